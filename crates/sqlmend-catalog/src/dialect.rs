@@ -1,0 +1,184 @@
+//! How engines differ, as named questions, so that callers never ask which engine they face.
+
+use std::borrow::Cow;
+
+use crate::reserved::is_reserved;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    Sqlite,
+    Postgres,
+    MySql,
+    MariaDb,
+}
+
+impl Dialect {
+    pub const ALL: [Self; 4] = [Self::Sqlite, Self::Postgres, Self::MySql, Self::MariaDb];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sqlite => "SQLite",
+            Self::Postgres => "PostgreSQL",
+            Self::MySql => "MySQL",
+            Self::MariaDb => "MariaDB",
+        }
+    }
+
+    pub fn is_mysql_family(self) -> bool {
+        matches!(self, Self::MySql | Self::MariaDb)
+    }
+
+    /// Whether `5/2` is 2.5 rather than 2.
+    pub fn divides_integers_exactly(self) -> bool {
+        self.is_mysql_family()
+    }
+
+    pub fn sorts_nulls_low(self) -> bool {
+        self != Self::Postgres
+    }
+
+    /// Whether an ungrouped column beside an aggregate runs, taking its value from some row.
+    pub fn accepts_bare_columns(self) -> bool {
+        matches!(self, Self::Sqlite | Self::MariaDb)
+    }
+
+    /// Whether such a column comes from the row that holds the query's only `MIN` or `MAX`.
+    pub fn takes_bare_columns_from_extreme_row(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    pub fn takes_first_row_of_scalar_subquery(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// Whether people write strings in double quotes on this engine.
+    pub fn tolerates_double_quoted_strings(self) -> bool {
+        self != Self::Postgres
+    }
+
+    pub fn folds_unquoted_names(self) -> bool {
+        self == Self::Postgres
+    }
+
+    pub fn stores_dates_as_text(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// Whether text used as a number is converted silently instead of being an error.
+    pub fn coerces_text(self) -> bool {
+        self != Self::Postgres
+    }
+
+    pub fn escapes_with_backslash(self) -> bool {
+        self.is_mysql_family()
+    }
+
+    pub fn sees_aliases_in_where(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// Whether select-list aliases may stand in HAVING, and inside expressions of GROUP BY and ORDER BY.
+    pub fn sees_aliases_in_expressions(self) -> bool {
+        self != Self::Postgres
+    }
+
+    /// Whether a key of ORDER BY or GROUP BY may name a select item that has no alias.
+    pub fn orders_by_output_names(self) -> bool {
+        self != Self::Sqlite
+    }
+
+    pub fn ctes_are_always_recursive(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// Whether a narrowly granted account is told "permission denied" for a name that does not exist.
+    pub fn reports_typos_as_denials(self) -> bool {
+        self.is_mysql_family()
+    }
+
+    /// Whether EXPLAIN may run a query's subqueries.
+    pub fn plans_by_running(self) -> bool {
+        self.is_mysql_family()
+    }
+
+    pub fn has_rowid(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// Whether a table's name is a value, and `row.f` may call the function `f`.
+    pub fn has_row_values(self) -> bool {
+        self == Self::Postgres
+    }
+
+    pub fn quote(self, name: &str) -> String {
+        // Backticks never fall back to being a string, as double quotes do on SQLite.
+        let mark = if self == Self::Postgres { "\"" } else { "`" };
+        format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
+    }
+
+    /// The name as a query must spell it: quoted only where it has to be.
+    pub fn identifier(self, name: &str) -> Cow<'_, str> {
+        let plain_char = |c: char| c == '_' || c.is_ascii_digit() || c.is_alphabetic();
+        let plain = name.chars().all(plain_char)
+            && name.chars().next().is_some_and(|first| !first.is_ascii_digit())
+            && !(self.folds_unquoted_names() && name.chars().any(char::is_uppercase))
+            && !self.reserves(name);
+        if plain { Cow::Borrowed(name) } else { Cow::Owned(self.quote(name)) }
+    }
+
+    pub fn reserves(self, word: &str) -> bool {
+        is_reserved(self, word)
+    }
+
+    pub fn string(self, text: &str) -> String {
+        let doubled = text.replace('\'', "''");
+        if self.escapes_with_backslash() {
+            format!("'{}'", doubled.replace('\\', "\\\\"))
+        } else {
+            format!("'{doubled}'")
+        }
+    }
+
+    pub fn cast_to_text(self, expression: &str) -> String {
+        format!("CAST({expression} AS {})", if self.is_mysql_family() { "CHAR" } else { "TEXT" })
+    }
+
+    pub fn cast_to_number(self, expression: &str) -> String {
+        let target = match self {
+            Self::Sqlite => "REAL",
+            Self::Postgres => "NUMERIC",
+            Self::MySql | Self::MariaDb => "DECIMAL(38, 10)",
+        };
+        format!("CAST({expression} AS {target})")
+    }
+
+    /// A clause that ends a subquery and stops the planner from moving outer conditions into it.
+    pub fn planner_fence(self) -> &'static str {
+        match self {
+            Self::Sqlite => "LIMIT -1 OFFSET 0",
+            Self::Postgres => "OFFSET 0",
+            Self::MySql | Self::MariaDb => "LIMIT 9223372036854775807",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_quoted_only_where_needed() {
+        assert_eq!(Dialect::Postgres.identifier("total"), "total");
+        assert_eq!(Dialect::Postgres.identifier("Total"), "\"Total\"");
+        assert_eq!(Dialect::Sqlite.identifier("Total"), "Total");
+        assert_eq!(Dialect::MySql.identifier("rank"), "`rank`");
+        assert_eq!(Dialect::Sqlite.identifier("地区"), "地区");
+        assert_eq!(Dialect::Sqlite.identifier("a`b c"), "`a``b c`");
+    }
+
+    #[test]
+    fn strings_cannot_be_escaped_from() {
+        assert_eq!(Dialect::MySql.string(r"a\' OR 1"), r"'a\\'' OR 1'");
+        assert_eq!(Dialect::Postgres.string(r"a\'"), r"'a\'''");
+    }
+}

@@ -1,0 +1,18 @@
+//! Plain types that every other crate shares: dialects, tables, values, engine errors and the access policy.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
+
+mod dialect;
+mod engine_error;
+mod policy;
+mod reserved;
+mod schema;
+mod types;
+mod value;
+
+pub use dialect::Dialect;
+pub use engine_error::{EngineError, ErrorClass};
+pub use policy::{Access, Policy, PolicyError};
+pub use schema::{Catalog, Column, ColumnId, ForeignKey, Table, TableId, TableKind};
+pub use types::Type;
+pub use value::{ResultColumn, Rows, Value};

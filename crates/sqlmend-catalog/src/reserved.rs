@@ -1,0 +1,31 @@
+//! Words that an engine does not accept as an unquoted name.
+
+use crate::Dialect;
+
+const EVERYWHERE: &str = "all and as case check collate constraint create cross default distinct else except foreign \
+    from group having in inner intersect into is join left limit natural not null on or order outer primary references \
+    right select table then to union unique using when where with";
+const SQLITE: &str = "add alter autoincrement between cast commit deferrable delete drop escape exists index insert \
+    isnull nothing notnull returning set transaction update values";
+const POSTGRES: &str = "analyse analyze any array asc asymmetric authorization binary both cast collation column \
+    concurrently current_date current_role current_time current_timestamp current_user deferrable desc do end false \
+    fetch for freeze full grant ilike initially isnull lateral leading like localtime localtimestamp notnull offset \
+    only overlaps placing returning session_user similar some symmetric trailing true user variadic verbose window";
+const MYSQL: &str = "add alter analyze asc before between binary both by call cascade change char character column \
+    condition continue convert cube cume_dist current_date current_time current_timestamp current_user cursor database \
+    databases dec decimal declare delayed delete dense_rank desc describe div double drop dual each empty exists exit \
+    explain false fetch first_value float for force fulltext function generated get grant grouping groups if ignore \
+    index insert int integer interval key keys kill lag last_value lateral lead leading leave like lines load lock \
+    long loop match mod nth_value ntile numeric of offset option out over partition percent_rank precision procedure \
+    range rank read real recursive regexp release rename repeat replace require restrict return revoke rlike row \
+    row_number rows schema separator set show signal spatial sql starting stored system trailing trigger true undo \
+    unlock unsigned update usage use values varchar virtual while window write xor year_month";
+
+pub(crate) fn is_reserved(dialect: Dialect, word: &str) -> bool {
+    let own = match dialect {
+        Dialect::Sqlite => SQLITE,
+        Dialect::Postgres => POSTGRES,
+        Dialect::MySql | Dialect::MariaDb => MYSQL,
+    };
+    EVERYWHERE.split(' ').chain(own.split(' ')).any(|reserved| reserved.eq_ignore_ascii_case(word))
+}

@@ -1,0 +1,180 @@
+//! What a database holds: tables, columns and keys.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::{Dialect, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ColumnId {
+    pub table: TableId,
+    pub position: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TableKind {
+    #[default]
+    Table,
+    View,
+    MaterializedView,
+    /// Shows rows that another table holds too: inheritance, a foreign table or a virtual one.
+    Linked,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub schema: String,
+    pub name: String,
+    pub kind: TableKind,
+    pub comment: Option<String>,
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<usize>,
+    pub unique_keys: Vec<Vec<usize>>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub row_estimate: Option<u64>,
+    /// The account can see that it exists but cannot read it.
+    pub unreadable: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub declared_type: String,
+    pub ty: Type,
+    pub nullable: bool,
+    pub comment: Option<String>,
+    pub enum_values: Vec<String>,
+    pub unreadable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ForeignKey {
+    pub columns: Vec<usize>,
+    pub parent: TableId,
+    pub parent_columns: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Catalog {
+    pub dialect: Dialect,
+    pub version: String,
+    /// The schemas in which an unqualified table is looked for, in order.
+    pub search_path: Vec<String>,
+    pub tables_are_case_sensitive: bool,
+    /// Functions that the engine lists, in lower case. The MySQL family lists stored routines only.
+    pub functions: HashSet<String>,
+    tables: Vec<Table>,
+    by_lowercase_name: HashMap<String, Vec<TableId>>,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, declared_type: impl Into<String>) -> Self {
+        let declared_type = declared_type.into();
+        let ty = Type::from_declared(&declared_type);
+        Self { name: name.into(), ty, declared_type, nullable: true, ..Self::default() }
+    }
+}
+
+impl Table {
+    /// Finds a column by a name from outside a query, where case only breaks ties.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let exact = self.columns.iter().position(|column| column.name == name);
+        exact.or_else(|| self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name)))
+    }
+
+    /// Whether declared keys allow at most one row for each combination of these columns.
+    pub fn is_unique_on(&self, positions: &[usize]) -> bool {
+        let covered = |key: &Vec<usize>| !key.is_empty() && key.iter().all(|part| positions.contains(part));
+        covered(&self.primary_key) || self.unique_keys.iter().any(covered)
+    }
+}
+
+impl Catalog {
+    pub fn new(dialect: Dialect, version: String, search_path: Vec<String>, tables: Vec<Table>) -> Self {
+        let mut by_lowercase_name: HashMap<String, Vec<TableId>> = HashMap::new();
+        for (index, table) in tables.iter().enumerate() {
+            by_lowercase_name.entry(table.name.to_lowercase()).or_default().push(TableId(index));
+        }
+        let tables_are_case_sensitive = dialect != Dialect::Sqlite;
+        let functions = HashSet::new();
+        Self { dialect, version, search_path, tables_are_case_sensitive, functions, tables, by_lowercase_name }
+    }
+
+    pub fn tables(&self) -> impl ExactSizeIterator<Item = (TableId, &Table)> {
+        self.tables.iter().enumerate().map(|(index, table)| (TableId(index), table))
+    }
+
+    pub fn table(&self, id: TableId) -> &Table {
+        &self.tables[id.0]
+    }
+
+    pub fn column(&self, id: ColumnId) -> &Column {
+        &self.table(id.table).columns[id.position]
+    }
+
+    /// Every table of this name, in any schema and any letter case.
+    pub fn namesakes(&self, name: &str) -> &[TableId] {
+        self.by_lowercase_name.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn same_table_name(&self, a: &str, b: &str) -> bool {
+        if self.tables_are_case_sensitive { a == b } else { a.eq_ignore_ascii_case(b) }
+    }
+
+    /// The table that the engine would read for this name.
+    pub fn find(&self, schema: Option<&str>, name: &str) -> Option<TableId> {
+        let in_schema = |schema: &str| {
+            self.namesakes(name).iter().copied().find(|&id| {
+                let table = self.table(id);
+                self.same_table_name(&table.name, name) && self.same_table_name(&table.schema, schema)
+            })
+        };
+        match schema {
+            Some(schema) => in_schema(schema),
+            None => self.search_path.iter().find_map(|schema| in_schema(schema)),
+        }
+    }
+
+    /// The shortest spelling that reaches the table from a query.
+    pub fn sql_name(&self, id: TableId) -> String {
+        let table = self.table(id);
+        if self.find(None, &table.name) == Some(id) {
+            self.dialect.identifier(&table.name).into_owned()
+        } else {
+            self.qualified_sql_name(id)
+        }
+    }
+
+    /// A spelling that no CTE can capture.
+    pub fn qualified_sql_name(&self, id: TableId) -> String {
+        let table = self.table(id);
+        format!("{}.{}", self.dialect.identifier(&table.schema), self.dialect.identifier(&table.name))
+    }
+
+    /// `table.column`, for messages.
+    pub fn label(&self, id: ColumnId) -> String {
+        format!("{}.{}", self.table(id.table).name, self.column(id).name)
+    }
+
+    /// Adds a foreign key given by names, as introspection reports it. One that leads nowhere is left out.
+    pub fn link(&mut self, child: TableId, columns: &[String], parent: TableId, parent_columns: &[String]) {
+        let positions = |id: TableId, names: &[String]| -> Option<Vec<usize>> {
+            names.iter().map(|name| self.table(id).position(name)).collect()
+        };
+        let parent_columns = match parent_columns {
+            [] => Some(self.table(parent).primary_key.clone()),
+            names => positions(parent, names),
+        };
+        if let (Some(columns), Some(parent_columns)) = (positions(child, columns), parent_columns)
+            && columns.len() == parent_columns.len()
+        {
+            let key = ForeignKey { columns, parent, parent_columns };
+            let keys = &mut self.tables[child.0].foreign_keys;
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+    }
+}
