@@ -1,0 +1,96 @@
+//! What a check found, and how it may be mended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Edit, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing. It never causes a repair.
+    Note,
+    /// The query runs, and there is evidence that its result is wrong.
+    Warning,
+    /// The query will not run.
+    Error,
+}
+
+/// How far a fix can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Grade {
+    /// Applied.
+    Certain,
+    /// Applied, and shown in the answer as an assumption.
+    Likely,
+    /// Passed to the model or the person.
+    Hint,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fix {
+    pub grade: Grade,
+    pub description: String,
+    #[serde(skip)]
+    pub(crate) edits: Vec<Edit>,
+    /// Why the fix is a guess. It stays on the answer as a warning.
+    #[serde(skip)]
+    pub(crate) doubt: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub message: String,
+    /// Bytes of the query that it is about.
+    pub span: Option<Span>,
+    /// What was seen in the data. This and the fix are the only parts that quote stored values.
+    pub evidence: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+impl Fix {
+    pub(crate) fn certain(description: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { grade: Grade::Certain, description: description.into(), edits: edits.into_iter().collect(), doubt: None }
+    }
+
+    pub(crate) fn likely(description: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { grade: Grade::Likely, ..Self::certain(description, edits) }
+    }
+
+    pub(crate) fn hint(description: impl Into<String>) -> Self {
+        Self { grade: Grade::Hint, ..Self::certain(description, []) }
+    }
+
+    pub(crate) fn doubted(self, doubt: impl Into<Option<String>>) -> Self {
+        Self { doubt: doubt.into(), ..self }
+    }
+}
+
+impl Finding {
+    #[doc(hidden)]
+    pub fn new(rule: &str, severity: Severity, message: impl Into<String>) -> Self {
+        Self { rule: rule.to_owned(), severity, message: message.into(), span: None, evidence: None, fix: None }
+    }
+
+    pub(crate) fn at(self, span: Span) -> Self {
+        Self { span: Some(span).filter(|span| span.end > 0), ..self }
+    }
+
+    pub(crate) fn with_evidence(self, evidence: impl Into<String>) -> Self {
+        Self { evidence: Some(evidence.into()), ..self }
+    }
+
+    pub(crate) fn with_fix(self, fix: impl Into<Option<Fix>>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        self.with_fix(Fix::hint(hint))
+    }
+}

@@ -1,0 +1,191 @@
+//! The gate that every statement passes: one read-only query, within the policy.
+
+mod names;
+mod read_only;
+mod rewrite;
+mod row_filters;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sqlmend_catalog::{Access, Catalog, Dialect, Policy, PolicyError, TableId};
+
+use self::row_filters::RowFilters;
+use crate::resolve::resolve;
+use crate::syntax::{self, Tokens, Unreadable};
+use crate::tree::Tree;
+use crate::{Edit, Finding, Severity, Span, text};
+
+/// A catalog, a policy and one caller's attributes.
+#[derive(Debug)]
+pub struct Guard {
+    catalog: Arc<Catalog>,
+    access: Access,
+    row_filters: RowFilters,
+}
+
+/// One read-only query. Only [`Guard::admit`] makes one, and connectors take nothing else.
+#[derive(Clone, Debug)]
+pub struct Admitted {
+    sql: String,
+    executable: String,
+    edits: Vec<Edit>,
+    unverified: Option<Finding>,
+    notes: Vec<Finding>,
+    pub(crate) tree: Tree,
+}
+
+/// An admitted query in which the guard also knows every name, so that it may be run as well as prepared.
+#[derive(Clone, Copy, Debug)]
+pub struct Runnable<'a>(&'a Admitted);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rejection {
+    /// It could not be read. A repair may help.
+    Syntax(Box<Finding>),
+    /// It is not allowed. It is never repaired.
+    Refused(Box<Finding>),
+}
+
+fn refusal(rule: &str, message: impl Into<String>, span: Span) -> Finding {
+    Finding::new(rule, Severity::Error, message).at(span)
+}
+
+impl From<Unreadable> for Rejection {
+    fn from(why: Unreadable) -> Self {
+        match why {
+            Unreadable::Syntax(message, span) => Self::Syntax(refusal("syntax", message, span).into()),
+            Unreadable::Forbidden(message, span) => Self::Refused(refusal("read-only", message, span).into()),
+            Unreadable::TooLarge(message) => Self::Refused(refusal("size-limit", message, Span::default()).into()),
+        }
+    }
+}
+
+/// Parses and resolves the only statement of a text.
+fn read(tokens: &Tokens, catalog: &Catalog) -> Result<(Tree, Span), Unreadable> {
+    let statements = tokens.statements();
+    let Some(first) = statements.first() else {
+        return Err(Unreadable::Syntax("there is no query; give one SELECT statement".into(), Span::default()));
+    };
+    let tree = syntax::with_room_for(tokens, || {
+        let query = syntax::parse_query(tokens, first.clone())?;
+        read_only::check_tree(&query, tokens)?;
+        read_only::check_tokens(tokens, first.clone())?;
+        resolve(&query, tokens, catalog)
+    })?;
+    if let Some(second) = statements.get(1) {
+        let message = "only one statement can run, but more text follows the semicolon";
+        return Err(Unreadable::Syntax(message.into(), tokens.span_between(second.start, second.end - 1)));
+    }
+    Ok((tree, tokens.span_between(first.start, first.end - 1)))
+}
+
+impl Guard {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        policy: &Policy,
+        attributes: &BTreeMap<String, String>,
+    ) -> Result<Self, PolicyError> {
+        let access = policy.apply(&catalog)?;
+        let row_filters = RowFilters::compile(&catalog, &access, attributes)?;
+        Ok(Self { catalog, access, row_filters })
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.catalog.dialect
+    }
+
+    /// The engine's estimate of a table's rows, unless it would count rows that the caller may not see.
+    pub fn row_estimate(&self, table: TableId) -> Option<u64> {
+        self.catalog.table(table).row_estimate.filter(|_| self.access.row_filters(table).is_empty())
+    }
+
+    pub fn admit(&self, sql: &str) -> Result<Admitted, Rejection> {
+        if sql.len() > syntax::MAX_BYTES {
+            let message = format!("the query is longer than {} bytes; shorten it", syntax::MAX_BYTES);
+            return Err(Unreadable::TooLarge(message).into());
+        }
+        if let Some(at) = sql.find('\0') {
+            return Err(Unreadable::Syntax("the text holds a NUL character".into(), Span::new(at, at + 1)).into());
+        }
+        let tokens = Tokens::new(sql, self.dialect());
+        let (tree, statement) = read(&tokens, &self.catalog).map_err(|why| read_only::worst_reading(&tokens, why))?;
+        let refused = |finding: Box<Finding>| Rejection::Refused(finding);
+        let unverified = names::check(self, &tree).map_err(refused)?;
+        let rewrite::Rewrite { mut edits, notes } = rewrite::enforce(self, &tree, &tokens).map_err(refused)?;
+        edits.extend([Span::new(0, statement.start), Span::new(statement.end, sql.len())].map(Edit::delete));
+        Ok(Admitted { sql: sql.to_owned(), executable: text::apply(sql, &edits), edits, unverified, notes, tree })
+    }
+}
+
+impl Admitted {
+    /// The query as it was given.
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    /// What the engine is sent: the same query with the policy applied.
+    pub fn executable(&self) -> &str {
+        &self.executable
+    }
+
+    /// What the policy changed that the reader should know.
+    pub fn notes(&self) -> &[Finding] {
+        &self.notes
+    }
+
+    /// A query that names something unknown to the guard may be prepared, to get the engine's own error, but not run.
+    /// If the engine accepts it after all, the finding is the refusal.
+    pub fn runnable(&self) -> Result<Runnable<'_>, &Finding> {
+        self.unverified.as_ref().map_or(Ok(Runnable(self)), Err)
+    }
+
+    /// Turns an engine's position in the executable text into one in the query as given. Both count characters from 1.
+    pub fn position_in_sql(&self, position: usize) -> usize {
+        let byte =
+            self.executable.char_indices().nth(position.saturating_sub(1)).map_or(self.executable.len(), |(at, _)| at);
+        let byte = self.sql.floor_char_boundary(text::offset_before(&self.edits, byte));
+        self.sql[..byte].chars().count() + 1
+    }
+
+    /// The stored tables that it reads, each with the name that the query calls it by.
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, &str)> {
+        self.tree.sources.iter().filter_map(|source| Some((source.table()?, source.label.as_deref()?)))
+    }
+
+    /// The names of the tables that the catalog does not hold.
+    pub fn unknown_tables(&self) -> impl Iterator<Item = &str> {
+        let missing = self.tree.sources.iter().filter(|source| source.origin == crate::tree::Origin::Missing);
+        missing.filter_map(|source| Some(source.path.last()?.text.as_str()))
+    }
+
+    /// Whether it names a column that the catalog does not hold.
+    pub fn has_unknown_column(&self) -> bool {
+        let mut references = self.tree.nodes().filter_map(crate::node::Node::reference);
+        references.any(|reference| reference.binding == crate::node::Binding::Missing)
+    }
+
+    /// The outermost LIMIT, if the query can stop there without reading all its rows first.
+    pub fn early_limit(&self) -> Option<u64> {
+        let main = self.tree.main()?;
+        let select = self.tree.select(main);
+        let windowed = self.tree.nodes_of(main).any(|(_, node)| node.call().is_some_and(|call| call.windowed));
+        select
+            .limit
+            .filter(|_| select.order_by.is_empty() && !select.distinct && !windowed && !self.tree.is_aggregated(main))
+    }
+}
+
+impl<'a> Runnable<'a> {
+    pub fn admitted(self) -> &'a Admitted {
+        self.0
+    }
+}

@@ -1,0 +1,119 @@
+//! Edits that make the engine read a query as the guard did, and see only what the policy allows.
+
+use std::collections::HashSet;
+
+use sqlmend_catalog::{ColumnId, Dialect, TableId};
+
+use super::Guard;
+use crate::node::{Binding, Op};
+use crate::syntax::{Kind, Tokens};
+use crate::tree::{Origin, Source, SourceId, Tree};
+use crate::{Edit, Finding, Severity, Span};
+
+#[derive(Default)]
+pub(super) struct Rewrite {
+    pub edits: Vec<Edit>,
+    pub notes: Vec<Finding>,
+}
+
+/// Spells out what each double-quoted token was taken for, so that a misspelt column is an error and never a string.
+pub(super) fn double_quotes(tree: &Tree, sql: &str, dialect: Dialect) -> Vec<Edit> {
+    let edits = tree.nodes().filter_map(|node| match &node.op {
+        Op::Text(text) if node.span.of(sql).starts_with('"') => Some(Edit::replace(node.span, dialect.string(text))),
+        Op::Column(reference) if reference.binding == Binding::Missing && reference.name.quote == Some('"') => {
+            Some(Edit::replace(reference.name.span, dialect.quote(&reference.name.text)))
+        }
+        _ => None,
+    });
+    let mut edits: Vec<Edit> = edits.collect();
+    // USING names one token from both sides.
+    edits.dedup();
+    edits
+}
+
+/// Whether anything in the query could reach a hidden column, even if the parser misread it.
+fn could_reach_hidden(guard: &Guard, tree: &Tree, source: &Source, table: TableId, words: &HashSet<String>) -> bool {
+    let columns = guard.catalog.table(table).columns.iter().enumerate();
+    let mut hidden = columns.filter(|&(position, _)| !guard.access.allows_column(ColumnId { table, position }));
+    let sources = &tree.select(source.select).sources;
+    hidden.any(|(_, column)| words.contains(&column.name.to_lowercase()))
+        || ["rowid", "oid", "_rowid_", "_rowid"].iter().any(|alias| words.contains(*alias))
+        || sources.iter().any(|&neighbour| tree.source(neighbour).join.natural)
+        // The MySQL family may match names without regard to accents.
+        || (guard.dialect().is_mysql_family() && words.iter().any(|word| word.chars().any(|c| ('\u{c0}'..'\u{2b0}').contains(&c))))
+}
+
+/// A subquery that stands in for a table and shows only its allowed rows and columns.
+fn stand_in(guard: &Guard, table: TableId, filter: Option<&str>) -> String {
+    let (catalog, dialect) = (&guard.catalog, guard.dialect());
+    let columns: Vec<String> =
+        guard.access.columns(catalog, table).map(|column| dialect.quote(&catalog.column(column).name)).collect();
+    // Without the fence, the caller's conditions could run first, and their errors would quote other tenants' values.
+    let filter = filter.map(|filter| format!(" WHERE {filter} {}", dialect.planner_fence())).unwrap_or_default();
+    format!("(SELECT {} FROM {}{filter})", columns.join(", "), catalog.qualified_sql_name(table))
+}
+
+/// Keeps the name that the query knows a replaced table by.
+fn keep_name(tree: &Tree, source: &Source, sql: &str) -> String {
+    let in_from = tree.select(source.select).spans.from.is_some();
+    let unnamed = source.path.last().filter(|_| source.alias.is_none() && in_from);
+    unnamed.map(|name| format!(" AS {}", name.span.of(sql))).unwrap_or_default()
+}
+
+/// Renames each CTE that shares a name with a restricted table. If the engine scoped that name differently than we
+/// did, it now reports an unknown table instead of reading the real one.
+fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<Edit>) {
+    for (index, cte) in tree.ctes.iter().enumerate() {
+        if guard.catalog.namesakes(&cte.name.text).iter().any(|&table| guard.access.restricts(table)) {
+            let name = format!("sqlmend_cte_{index}");
+            for source in tree.sources.iter().filter(|source| source.origin == Origin::Cte(index)) {
+                edits.extend(
+                    source
+                        .path_span()
+                        .map(|span| Edit::replace(span, format!("{name}{}", keep_name(tree, source, sql)))),
+                );
+            }
+            edits.push(Edit::replace(cte.name.span, name));
+        }
+    }
+}
+
+pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rewrite, Box<Finding>> {
+    let sql = tokens.sql;
+    let mut rewrite = Rewrite { edits: double_quotes(tree, sql, guard.dialect()), notes: Vec::new() };
+    if !guard.access.restricts_anything() {
+        return Ok(rewrite);
+    }
+    rename_lookalike_ctes(guard, tree, sql, &mut rewrite.edits);
+    let nameable = |&at: &usize| matches!(tokens.kind(at), Some(Kind::Word | Kind::QuotedName | Kind::Text));
+    let words: HashSet<String> = (0..tokens.len()).filter(nameable).map(|at| tokens.value(at).to_lowercase()).collect();
+    let stars: Vec<(Span, &Vec<SourceId>)> = tree
+        .nodes()
+        .filter_map(|node| if let Op::Star(_, sources) = &node.op { Some((node.span, sources)) } else { None })
+        .collect();
+    let mut replaced = HashSet::new();
+    for (id, source) in tree.all_sources() {
+        let (Some(table), Some(span)) = (source.table(), source.path_span()) else { continue };
+        let filter = guard.row_filters.condition(table, span)?;
+        let hides = guard.access.hides_columns_of(table);
+        let star = stars.iter().find(|(_, sources)| hides && sources.contains(&id));
+        if let Some((span, _)) = star {
+            let message =
+                format!("* leaves out the columns of {} that the policy hides", guard.catalog.table(table).name);
+            rewrite.notes.push(Finding::new("hidden-column", Severity::Note, message).at(*span));
+        }
+        if filter.is_some() || star.is_some() || (hides && could_reach_hidden(guard, tree, source, table, &words)) {
+            rewrite.edits.push(Edit::replace(span, stand_in(guard, table, filter) + &keep_name(tree, source, sql)));
+            replaced.insert(id);
+        }
+    }
+    // A subquery belongs to no schema, so `public.orders.id` must become `orders.id`.
+    for reference in tree.nodes().filter_map(|node| node.reference()) {
+        if let ([schema, .., table], Binding::Slot(slot)) = (&reference.qualifier[..], &reference.binding)
+            && replaced.contains(&slot.source)
+        {
+            rewrite.edits.push(Edit::delete(Span::new(schema.span.start, table.span.start)));
+        }
+    }
+    Ok(rewrite)
+}
