@@ -1,0 +1,100 @@
+//! A database as the rest of sqlmend sees it: it takes guarded queries only, and survives a lost connection.
+
+use std::time::Duration;
+
+use sqlmend_analysis::{Admitted, Runnable};
+use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
+
+use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
+use crate::location::{Location, Place, ServerKind};
+use crate::{mysql, postgres, sqlite};
+
+/// Long enough in all for a server to restart. The first retries are immediate: pooled connections die together.
+const RETRY_DELAYS_MS: [u64; 9] = [0, 0, 100, 250, 500, 1_000, 2_000, 3_000, 4_000];
+
+pub struct Database {
+    connector: Box<dyn Connector>,
+}
+
+async fn retrying<T, F: Future<Output = Outcome<T>>>(call: impl Fn() -> F) -> Outcome<T> {
+    let mut delays = RETRY_DELAYS_MS.into_iter();
+    loop {
+        match (call().await, delays.next()) {
+            (Err(error), Some(delay)) if error.class == ErrorClass::Connection => {
+                tokio::time::sleep(Duration::from_millis(delay)).await;
+            }
+            (outcome, _) => return outcome,
+        }
+    }
+}
+
+fn located(query: &Admitted, mut error: EngineError) -> EngineError {
+    error.position = error.position.map(|position| query.position_in_sql(position));
+    error
+}
+
+impl Database {
+    /// Connects and reads the catalog. A first connection is not retried: its failure is rarely a passing one.
+    pub async fn open(location: &Location) -> Result<(Self, Catalog), EngineError> {
+        let connector = connector(location)?;
+        let catalog = connector.catalog().await?;
+        Ok((Self { connector }, catalog))
+    }
+
+    pub async fn catalog(&self) -> Result<Catalog, EngineError> {
+        retrying(|| self.connector.catalog()).await
+    }
+
+    /// Has the engine check the query without running it.
+    pub async fn prepare(&self, query: &Admitted, limits: Limits) -> Result<(), EngineError> {
+        retrying(|| self.connector.prepare(query.executable(), limits)).await.map_err(|error| located(query, error))
+    }
+
+    /// Takes a runnable query, because planning may run parts of it.
+    pub async fn plan(&self, query: Runnable<'_>, catalog: &Catalog, limits: Limits) -> Result<Plan, EngineError> {
+        let query = query.admitted();
+        let table_named = |name: &str| {
+            let name = name.strip_prefix("main.").unwrap_or(name);
+            let tables = query.tables().map(|(id, label)| (catalog.table(id), label));
+            let mut named = tables
+                .filter(|(table, label)| label.eq_ignore_ascii_case(name) || table.name.eq_ignore_ascii_case(name));
+            named.next().map(|(table, _)| table)
+        };
+        let size_of = |name: &str| table_named(name)?.row_estimate;
+        let mut plan = retrying(|| self.connector.plan(query.executable(), limits, &size_of)).await?;
+        // Tables that the query does not name, such as those behind a view, are not the caller's to know.
+        plan.full_scans = plan.full_scans.iter().filter_map(|name| Some(table_named(name)?.name.clone())).collect();
+        plan.full_scans.sort();
+        plan.full_scans.dedup();
+        // Only PostgreSQL's estimate allows for stopping at a LIMIT.
+        if query.early_limit().is_some() && catalog.dialect != sqlmend_catalog::Dialect::Postgres {
+            plan.cost = None;
+        }
+        Ok(plan)
+    }
+
+    /// Dropping the future cancels the query on the server.
+    pub async fn fetch(&self, query: Runnable<'_>, limits: Limits) -> Result<Rows, EngineError> {
+        let query = query.admitted();
+        retrying(|| self.connector.fetch(query.executable(), limits)).await.map_err(|error| located(query, error))
+    }
+
+    pub async fn privileges(&self) -> Result<Privileges, EngineError> {
+        self.connector.privileges().await
+    }
+
+    /// Call before the process exits, so that no cancelled query is left running.
+    pub async fn settle(&self) {
+        self.connector.settle().await;
+    }
+}
+
+pub(crate) fn connector(location: &Location) -> Outcome<Box<dyn Connector>> {
+    Ok(match &location.0 {
+        Place::File(path) => Box::new(sqlite::Sqlite::new(path)?),
+        Place::Server(server) => match server.kind {
+            ServerKind::Postgres => Box::new(postgres::Postgres::new(server)?),
+            ServerKind::MySql => Box::new(mysql::MySql::new(server)?),
+        },
+    })
+}

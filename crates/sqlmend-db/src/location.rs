@@ -1,0 +1,258 @@
+//! Where a database is: a file, or a server given by URL.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use sqlmend_catalog::{EngineError, ErrorClass};
+
+use crate::tls::{Tls, TlsMode};
+
+const PARAMETERS: &str = "sslmode, sslrootcert, sslcert, sslkey, ssl-mode, ssl-ca, ssl-cert, ssl-key, host, socket, \
+    port, user, password, dbname, connect_timeout, application_name, options, charset";
+
+/// Shown without its password, by `Display` and `Debug` alike.
+#[derive(Clone)]
+pub struct Location(pub(crate) Place);
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    File(PathBuf),
+    Server(Box<Server>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ServerKind {
+    Postgres,
+    MySql,
+}
+
+#[derive(Clone)]
+pub(crate) struct Server {
+    pub kind: ServerKind,
+    /// A name, an address, or the path of a socket.
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+    pub password: Option<String>,
+    pub database: Option<String>,
+    pub tls: Tls,
+    pub connect_timeout: Duration,
+    pub application_name: String,
+    pub options: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LocationError(String);
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// Splits off `user:password`. People paste passwords unescaped, so it ends at the last `@` before the parameters.
+fn split_credentials(rest: &str) -> (&str, &str) {
+    let opens_parameters =
+        |at: usize| PARAMETERS.split(", ").any(|name| rest[at + 1..].starts_with(&format!("{name}=")));
+    let parameters = rest.match_indices('?').map(|(at, _)| at).find(|&at| opens_parameters(at)).unwrap_or(rest.len());
+    rest[..parameters].rfind('@').map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]))
+}
+
+impl Server {
+    fn parse(kind: ServerKind, rest: &str) -> Result<Self, LocationError> {
+        let (credentials, rest) = split_credentials(rest);
+        let (user, password) =
+            credentials.split_once(':').map_or((credentials, None), |(user, password)| (user, Some(password)));
+        let (rest, parameters) = rest.split_once('?').unwrap_or((rest, ""));
+        let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
+        let (host, port) = address.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((address, ""));
+        let (default_port, user_variable, password_variable) = match kind {
+            ServerKind::Postgres => (5432, "PGUSER", "PGPASSWORD"),
+            ServerKind::MySql => (3306, "MYSQL_USER", "MYSQL_PWD"),
+        };
+        let default_user = || [user_variable, "USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        let mut server = Self {
+            kind,
+            host: if host.is_empty() { "localhost".into() } else { decoded(host.trim_matches(['[', ']'])) },
+            port: default_port,
+            user: if user.is_empty() { default_user().unwrap_or_default() } else { decoded(user) },
+            password: password.map(decoded).or_else(|| std::env::var(password_variable).ok()),
+            database: (!database.is_empty()).then(|| decoded(database)),
+            tls: Tls::default(),
+            connect_timeout: Duration::from_secs(10),
+            application_name: "sqlmend".into(),
+            options: None,
+        };
+        let port = (!port.is_empty()).then_some(("port", port));
+        let pairs = parameters
+            .split('&')
+            .filter(|pair| !pair.is_empty())
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        port.into_iter().chain(pairs).try_for_each(|(name, value)| server.set(name, decoded(value)))?;
+        Ok(server)
+    }
+
+    /// Values are never quoted in errors: in a mistyped URL, any of them may be the password.
+    fn set(&mut self, name: &str, value: String) -> Result<(), LocationError> {
+        let invalid = |expected: &str| LocationError(format!("the database URL's {name} must be {expected}"));
+        match name.replace(['-', '_'], "").to_ascii_lowercase().as_str() {
+            "sslmode" => {
+                let modes = "disable, prefer, require, verify-ca or verify-full";
+                self.tls.mode = TlsMode::parse(&value).ok_or_else(|| invalid(modes))?;
+            }
+            "sslrootcert" | "sslca" => self.tls.root_certificate = (value != "system").then(|| value.into()),
+            "sslcert" => self.tls.certificate = Some(value.into()),
+            "sslkey" => self.tls.key = Some(value.into()),
+            "host" | "socket" | "unixsocket" => self.host = value,
+            "port" => self.port = value.parse().map_err(|_| invalid("a number up to 65535"))?,
+            "user" => self.user = value,
+            "password" => self.password = Some(value),
+            "dbname" => self.database = Some(value),
+            "connecttimeout" => {
+                self.connect_timeout = Duration::from_secs(value.parse().map_err(|_| invalid("whole seconds"))?)
+            }
+            "applicationname" => self.application_name = value,
+            "options" => self.options = Some(value),
+            // Connections always speak UTF-8, because the guard's reading of a query depends on it.
+            "charset" => {}
+            _ => {
+                return Err(LocationError(format!("the database URL has a parameter that is not one of: {PARAMETERS}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn uses_socket(&self) -> bool {
+        self.host.starts_with('/')
+    }
+
+    /// Says which server a failed connection was to, and what to look at.
+    pub(crate) fn unreachable(&self, mut cause: EngineError) -> EngineError {
+        cause.message = format!("cannot connect to {self}: {}", cause.message);
+        let answered = cause.code.is_some() && cause.class != ErrorClass::Connection;
+        cause.class = ErrorClass::Connection;
+        cause.with_hint(if answered {
+            "Check the user, the password and the database's name."
+        } else {
+            "Check that the server is running, and the URL's host, port and TLS settings."
+        })
+    }
+}
+
+impl Location {
+    /// Reads a URL, or else a file's path.
+    pub fn parse(text: &str) -> Result<Self, LocationError> {
+        let Some((scheme, rest)) = text.split_once("://") else {
+            return Ok(Self(Place::File(text.strip_prefix("sqlite:").unwrap_or(text).into())));
+        };
+        // SQLAlchemy adds its driver, as in `postgresql+psycopg`, and JDBC a prefix.
+        let engine = scheme.trim_start_matches("jdbc:").split('+').next().unwrap_or_default().to_ascii_lowercase();
+        let kind = match engine.as_str() {
+            "sqlite" | "file" => return Ok(Self(Place::File(sqlite_path(&decoded(rest))))),
+            "postgres" | "postgresql" => ServerKind::Postgres,
+            "mysql" | "mariadb" => ServerKind::MySql,
+            _ => {
+                let known = "give a SQLite file, or a postgres://, mysql:// or mariadb:// URL";
+                return Err(LocationError(format!(
+                    "{engine}:// is not a kind of database that sqlmend reads; {known}"
+                )));
+            }
+        };
+        Ok(Self(Place::Server(Box::new(Server::parse(kind, rest)?))))
+    }
+
+    pub fn with_password(mut self, password: String) -> Self {
+        if let Place::Server(server) = &mut self.0 {
+            server.password = Some(password);
+        }
+        self
+    }
+
+    /// Makes a relative file path start from a folder.
+    pub fn relative_to(self, folder: &Path) -> Self {
+        match self.0 {
+            Place::File(path) => Self(Place::File(folder.join(path))),
+            server => Self(server),
+        }
+    }
+}
+
+/// `sqlite:///shop.db` is an absolute path to most tools and a relative one to SQLAlchemy.
+fn sqlite_path(rest: &str) -> PathBuf {
+    let relative = rest.strip_prefix('/').filter(|relative| !Path::new(rest).exists() && Path::new(relative).exists());
+    relative.unwrap_or(rest).into()
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = if self.kind == ServerKind::Postgres { "postgres" } else { "mysql" };
+        let (user, host, port, database) =
+            (&self.user, &self.host, self.port, self.database.as_deref().unwrap_or_default());
+        match (self.uses_socket(), host.contains(':')) {
+            (true, _) => write!(out, "{scheme}://{user}@:{port}/{database}?host={host}"),
+            (_, true) => write!(out, "{scheme}://{user}@[{host}]:{port}/{database}"),
+            _ => write!(out, "{scheme}://{user}@{host}:{port}/{database}"),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Place::File(path) => std::path::absolute(path).as_deref().unwrap_or(path).display().fmt(out),
+            Place::Server(server) => server.fmt(out),
+        }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(url: &str) -> Server {
+        match Location::parse(url).unwrap().0 {
+            Place::Server(server) => *server,
+            Place::File(_) => panic!("{url} was read as a file"),
+        }
+    }
+
+    #[test]
+    fn passwords_may_hold_anything_and_are_never_shown() {
+        for (written, meant) in
+            [("p@ss/w?rd#1:x", "p@ss/w?rd#1:x"), ("a%40b%25", "a@b%"), ("100%", "100%"), ("密码", "密码")]
+        {
+            let parsed = server(&format!(
+                "postgresql+psycopg://ann:{written}@db.example:6432/shop?sslmode=require&application_name=a@b"
+            ));
+            assert_eq!(parsed.password.as_deref(), Some(meant));
+            assert_eq!(parsed.to_string(), "postgres://ann@db.example:6432/shop");
+            assert_eq!((parsed.tls.mode, parsed.application_name.as_str()), (TlsMode::Require, "a@b"));
+        }
+    }
+
+    #[test]
+    fn sockets_and_ipv6_are_hosts() {
+        assert_eq!(server("postgres://ann@/shop?host=/run/postgresql").host, "/run/postgresql");
+        assert_eq!(server("postgres://ann@%2Frun%2Fpg/shop").host, "/run/pg");
+        assert_eq!(server("mysql://ann@[::1]/shop").to_string(), "mysql://ann@[::1]:3306/shop");
+    }
+
+    #[test]
+    fn mistakes_are_named_without_quoting_the_url() {
+        for (url, cause) in [
+            ("postgres://ann:hunter2/shop", "port"),
+            ("mysql://h/db?hunter2", "parameter"),
+            ("oracle://a:hunter2@h", "oracle"),
+        ] {
+            let message = Location::parse(url).unwrap_err().to_string();
+            assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
+        }
+    }
+}
