@@ -1,0 +1,179 @@
+//! Models behind an HTTP API.
+
+mod failure;
+mod providers;
+mod wire;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, ClientBuilder, Response};
+use serde_json::{Map, Value};
+use url::Url;
+
+use self::failure::Failure;
+use self::providers::{Provider, Wire};
+use crate::{Completion, Model, ModelError, Prompt, estimate_tokens};
+
+const RETRIES: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(400);
+/// A person is waiting. If the service asks for longer, we say so instead.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_REPLY_BYTES: usize = 8 << 20;
+/// No server has a smaller window, so a lower count is a service that does not count.
+const SMALLEST_WINDOW_TOKENS: u64 = 256;
+
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct HostedOptions {
+    pub base_url: Option<String>,
+    /// By default, the provider's usual environment variable.
+    pub api_key: Option<String>,
+    /// For one call with all its retries. Two minutes by default.
+    pub timeout: Option<Duration>,
+    pub max_output_tokens: Option<u32>,
+    /// Further fields of the request, such as `temperature`. Nothing optional is sent unless it is here.
+    pub parameters: Map<String, Value>,
+}
+
+pub struct HostedModel {
+    provider: &'static Provider,
+    model: String,
+    url: Url,
+    key: Option<String>,
+    client: Client,
+    options: HostedOptions,
+}
+
+/// A client for one server. Reading the system's certificates takes tens of milliseconds, so plain HTTP skips it.
+pub fn http_client(url: &Url) -> ClientBuilder {
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let builder = Client::builder()
+        .connect_timeout(Duration::from_secs(10))
+        .user_agent(concat!("sqlmend/", env!("CARGO_PKG_VERSION")));
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) { builder.no_proxy() } else { builder }
+}
+
+async fn bounded_body(mut response: Response) -> Result<Vec<u8>, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(Failure::of_transport)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_REPLY_BYTES {
+            return Err(Failure::nonsense(&format!("a reply of more than {MAX_REPLY_BYTES} bytes")));
+        }
+    }
+    Ok(body)
+}
+
+impl HostedModel {
+    /// `spec` is `PROVIDER:NAME`.
+    pub fn new(spec: &str, options: HostedOptions) -> Result<Self, ModelError> {
+        let (provider, model) = providers::find(spec)?;
+        let key =
+            options.api_key.clone().or_else(|| provider.key_variables.iter().find_map(|name| std::env::var(name).ok()));
+        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        if let (None, [variable, ..], true) = (&key, provider.key_variables, options.base_url.is_none()) {
+            return Err(ModelError::Configuration(format!(
+                "{spec} needs a key; set {variable}, or give --base-url for a server that needs none"
+            )));
+        }
+        let url = provider.endpoint(options.base_url.as_deref(), model)?;
+        let mut headers = HeaderMap::new();
+        if provider.wire == Wire::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        if let Some(key) = &key {
+            let text = if provider.key_header == "authorization" { format!("Bearer {key}") } else { key.clone() };
+            let unfit = |_| {
+                ModelError::Configuration(format!(
+                    "the key for {spec} holds a character that no key has; copy it again"
+                ))
+            };
+            let mut value = HeaderValue::from_str(&text).map_err(unfit)?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::from_static(provider.key_header), value);
+        }
+        // A redirect would carry the key and the prompt to another host.
+        let client = http_client(&url).default_headers(headers).redirect(reqwest::redirect::Policy::none()).build();
+        let client = client.map_err(|cause| ModelError::Configuration(format!("cannot set up HTTPS: {cause}")))?;
+        Ok(Self { provider, model: model.to_owned(), url, key, client, options })
+    }
+
+    async fn call(&self, body: &Value) -> Result<Completion, Failure> {
+        let response = self.client.post(self.url.clone()).json(body).send().await.map_err(Failure::of_transport)?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = bounded_body(response).await?;
+        let text = String::from_utf8_lossy(&body);
+        let reply = if text.trim_start().starts_with(['d', ':']) {
+            wire::fold_stream(&text)
+        } else {
+            serde_json::from_str(&text).ok()
+        };
+        // Some servers put an error inside a 200.
+        if !(200..300).contains(&status) || reply.as_ref().is_some_and(|reply| !reply["error"].is_null()) {
+            let failure = Failure::of_response(self.provider, status, &headers, reply.as_ref(), &text);
+            return failure.into_declined();
+        }
+        reply.and_then(|reply| wire::completion(self.provider.wire, &reply)).ok_or_else(|| Failure::nonsense(&text))
+    }
+
+    async fn call_with_retries(&self, prompt: &Prompt) -> Result<Completion, Failure> {
+        let mut body = wire::request(self.provider, &self.model, prompt, &self.options);
+        let mut retries = 0;
+        loop {
+            let failure = match self.call(&body).await {
+                Ok(completion) => return Ok(completion),
+                Err(failure) => failure,
+            };
+            if failure.wants_stream() && body["stream"] != true {
+                wire::ask_for_stream(&mut body);
+                continue;
+            }
+            let backoff = (FIRST_BACKOFF * (1 << retries)).mul_f64(1.0 - fastrand::f64() / 4.0);
+            match failure.wait(backoff) {
+                Some(wait) if retries < RETRIES && wait <= LONGEST_WAIT => tokio::time::sleep(wait).await,
+                _ => return Err(failure),
+            }
+            retries += 1;
+        }
+    }
+
+    /// The server, without any credentials that its URL holds.
+    fn server(&self) -> String {
+        format!("{} at {}", self.name(), self.url.origin().ascii_serialization())
+    }
+
+    /// Services quote the key that they reject.
+    fn without_secrets(&self, text: String) -> String {
+        let secrets = self.key.as_deref().into_iter().chain(self.url.password());
+        secrets.filter(|secret| secret.len() >= 6).fold(text, |text, secret| text.replace(secret, "[hidden]"))
+    }
+}
+
+#[async_trait]
+impl Model for HostedModel {
+    fn name(&self) -> String {
+        format!("{}:{}", self.provider.name, self.model)
+    }
+
+    async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
+        // A total deadline, because a loaded service can keep a connection alive with blank lines for many minutes.
+        let limit = self.options.timeout.unwrap_or(Duration::from_secs(120));
+        let late = |_| {
+            ModelError::Unavailable(format!(
+                "{} gave no reply within {limit:?}; try again, or raise the model's `timeout`",
+                self.server()
+            ))
+        };
+        let outcome = tokio::time::timeout(limit, self.call_with_retries(prompt)).await.map_err(late)?;
+        let mut completion = outcome
+            .map_err(|failure| failure.explain(&self.server(), self.provider, |text| self.without_secrets(text)))?;
+        completion.text = self.without_secrets(completion.text);
+        let sent = estimate_tokens(&prompt.system) + estimate_tokens(&prompt.user);
+        let fewest = if self.provider.wire == Wire::Ollama { 1 } else { SMALLEST_WINDOW_TOKENS };
+        completion.prompt_truncated = (fewest..sent * 6 / 10).contains(&completion.input_tokens);
+        Ok(completion)
+    }
+}

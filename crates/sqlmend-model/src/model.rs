@@ -1,0 +1,92 @@
+//! What the loop needs from a language model.
+
+use async_trait::async_trait;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Purpose {
+    Generation,
+    Repair,
+    Interpretation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Prompt {
+    pub purpose: Purpose,
+    /// The part that stays the same from question to question, so that it can be cached.
+    pub system: String,
+    pub user: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    #[default]
+    Complete,
+    /// It stopped early. What it wrote may be valid SQL and still lack a filter.
+    CutOff,
+    /// The model or a content filter would not answer.
+    Declined,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Completion {
+    pub text: String,
+    pub ending: Ending,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// The server seems to have dropped part of the prompt without saying so.
+    pub prompt_truncated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelError {
+    /// The settings are wrong: a missing or rejected key, an unknown model, a prompt that cannot fit.
+    #[error("{0}")]
+    Configuration(String),
+    /// The service is down, busy or out of credit, or answers with nonsense.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// The name that answers give as their model.
+    fn name(&self) -> String;
+
+    /// Whether prompts stay inside this process.
+    fn is_embedded(&self) -> bool {
+        false
+    }
+
+    /// Does slow one-time work, such as a download, which must not count against a question's deadline.
+    async fn ready(&self) -> Result<(), ModelError> {
+        Ok(())
+    }
+
+    /// Dropping the future abandons the call.
+    async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError>;
+}
+
+impl Prompt {
+    pub fn new(purpose: Purpose, system: impl Into<String>, user: impl Into<String>) -> Self {
+        Self { purpose, system: system.into(), user: user.into() }
+    }
+}
+
+impl Completion {
+    pub fn new(text: impl Into<String>, ending: Ending) -> Self {
+        Self { text: text.into(), ending, ..Self::default() }
+    }
+}
+
+/// Errs on the low side: four ASCII characters or two others to a token.
+pub fn estimate_tokens(text: &str) -> u64 {
+    text.chars().map(|character| if character.is_ascii() { 1 } else { 2 }).sum::<u64>() / 4
+}
