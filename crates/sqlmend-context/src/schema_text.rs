@@ -1,0 +1,106 @@
+//! Tables written as the CREATE statements that models know best. Only what the policy allows appears.
+
+use std::collections::HashMap;
+
+use sqlmend_analysis::Guard;
+use sqlmend_catalog::{ColumnId, TableId, TableKind};
+
+use crate::Samples;
+
+const LONGEST_COMMENT: usize = 240;
+const ENUM_VALUES_SHOWN: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct SchemaText {
+    pub text: String,
+    /// Allowed tables that the budget had no room for.
+    pub omitted: usize,
+}
+
+/// Keeps a comment on its line, so that it stays a comment whatever it holds.
+fn one_line(text: &str) -> String {
+    text.split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(LONGEST_COMMENT)
+        .collect()
+}
+
+fn remark(guard: &Guard, id: ColumnId, samples: Option<&Samples>) -> String {
+    let column = guard.catalog().column(id);
+    let listed = |label: &str, values: &[String]| {
+        let literals: Vec<String> = values
+            .iter()
+            .take(ENUM_VALUES_SHOWN)
+            .map(|value| guard.dialect().string(&value.replace(char::is_control, " ")))
+            .collect();
+        (!values.is_empty()).then(|| format!("{label} {}", literals.join(", ")))
+    };
+    let whole = column.enum_values.len() <= ENUM_VALUES_SHOWN;
+    let values = listed(if whole { "one of" } else { "e.g." }, &column.enum_values)
+        .or_else(|| listed("e.g.", samples?.get(&id.position)?));
+    let parts: Vec<String> = column.comment.as_deref().map(one_line).into_iter().chain(values).collect();
+    if parts.is_empty() { String::new() } else { format!(" -- {}", parts.join("; ")) }
+}
+
+pub(crate) fn table_text(guard: &Guard, id: TableId, samples: Option<&Samples>, budget: usize) -> String {
+    let (catalog, access) = (guard.catalog(), guard.access());
+    let table = catalog.table(id);
+    // A key is left out if any column of it is hidden.
+    let names = |table: TableId, positions: &[usize]| -> Option<String> {
+        let columns = positions.iter().map(|&position| ColumnId { table, position });
+        let names = columns.map(|column| {
+            access.allows_column(column).then(|| catalog.dialect.identifier(&catalog.column(column).name))
+        });
+        Some(names.collect::<Option<Vec<_>>>()?.join(", "))
+    };
+    let target = |key: &sqlmend_catalog::ForeignKey| {
+        Some(format!("REFERENCES {} ({})", catalog.sql_name(key.parent), names(key.parent, &key.parent_columns)?))
+    };
+    let mut lines: Vec<(String, String)> = Vec::new();
+    for column in access.columns(catalog, id) {
+        let (alone, stored) = ([column.position], catalog.column(column));
+        let mut parts = vec![catalog.dialect.identifier(&stored.name).into_owned(), stored.declared_type.clone()];
+        parts.extend((table.primary_key == alone).then(|| "PRIMARY KEY".into()));
+        parts.extend(table.foreign_keys.iter().filter(|key| key.columns == alone).filter_map(target));
+        lines.push((parts.join(" ").trim_end().to_owned(), remark(guard, column, samples)));
+    }
+    let primary = names(id, &table.primary_key)
+        .filter(|_| table.primary_key.len() > 1)
+        .map(|names| format!("PRIMARY KEY ({names})"));
+    let composite = table.foreign_keys.iter().filter(|key| key.columns.len() > 1);
+    let foreign =
+        composite.filter_map(|key| Some(format!("FOREIGN KEY ({}) {}", names(id, &key.columns)?, target(key)?)));
+    lines.extend(primary.into_iter().chain(foreign).map(|line| (line, String::new())));
+
+    let kind = if matches!(table.kind, TableKind::View | TableKind::MaterializedView) { "VIEW" } else { "TABLE" };
+    let comment = table.comment.as_deref().map(|comment| format!(" -- {}", one_line(comment))).unwrap_or_default();
+    let mut text = format!("CREATE {kind} {} ({comment}\n", catalog.sql_name(id));
+    let (mut used, more) = (text.chars().count(), "  -- and more columns\n);\n");
+    for (index, (definition, remark)) in lines.iter().enumerate() {
+        let line = format!("  {definition}{}{remark}\n", if index + 1 < lines.len() { "," } else { "" });
+        used += line.chars().count();
+        if used + more.len() > budget {
+            return text + more;
+        }
+        text += &line;
+    }
+    text + ");\n"
+}
+
+/// Describes the tables within the budget. Sample values are the first thing to give way.
+pub fn describe(guard: &Guard, tables: &[TableId], samples: &HashMap<TableId, Samples>, budget: usize) -> SchemaText {
+    let plain: Vec<String> = tables.iter().map(|&id| table_text(guard, id, None, budget)).collect();
+    let mut spare = budget.saturating_sub(plain.iter().map(|text| text.chars().count()).sum());
+    let mut text = String::new();
+    for (&id, plain) in tables.iter().zip(plain) {
+        let sampled = table_text(guard, id, samples.get(&id), usize::MAX);
+        match spare.checked_sub(sampled.chars().count().saturating_sub(plain.chars().count())) {
+            Some(left) => (spare, text) = (left, text + &sampled),
+            None => text += &plain,
+        }
+    }
+    SchemaText { text, omitted: guard.access().tables(guard.catalog()).count() - tables.len() }
+}

@@ -1,0 +1,116 @@
+//! The answer and its trail. Their JSON is the same from every front end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{EngineError, Finding, ResultColumn, Severity, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    Answered,
+    /// The guard or the policy said no.
+    Refused,
+    #[default]
+    Failed,
+    NeedsClarification,
+    /// The data cannot answer the question.
+    Unanswerable,
+    AwaitingApproval,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Origin {
+    Model,
+    Rule,
+    #[default]
+    User,
+}
+
+/// What the engine's planner expects of a query.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// About how many rows the engine will handle.
+    pub cost: Option<f64>,
+    pub full_scans: Vec<String>,
+}
+
+/// One query and what became of it. It never changes once it is reported.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Attempt {
+    pub origin: Origin,
+    /// Empty if a model's reply held no query.
+    pub sql: String,
+    pub reason: Option<String>,
+    pub findings: Vec<Finding>,
+    pub error: Option<EngineError>,
+    pub unchecked: Vec<String>,
+    pub model: Option<String>,
+    pub estimate: Option<Estimate>,
+    /// How many rows came back, if it ran.
+    pub row_count: Option<usize>,
+    pub elapsed_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    pub model_calls: u32,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The caller's own id for the request.
+    pub id: Option<serde_json::Value>,
+    /// Its id in the history, if that could be written.
+    pub record: Option<String>,
+    pub status: Status,
+    /// Why there is no answer, and what to change.
+    pub message: Option<String>,
+    /// The final query, before row filters.
+    pub sql: Option<String>,
+    pub columns: Vec<ResultColumn>,
+    pub rows: Vec<Vec<Value>>,
+    /// More rows exist than are given.
+    pub truncated: bool,
+    /// Those that still hold for the final query.
+    pub findings: Vec<Finding>,
+    /// Checks that could not be finished, and so prove nothing.
+    pub unchecked: Vec<String>,
+    pub error: Option<EngineError>,
+    pub estimate: Option<Estimate>,
+    /// The model that wrote or last repaired the final query.
+    pub model: Option<String>,
+    pub attempts: Vec<Attempt>,
+    /// The index of the attempt that the rows and findings belong to.
+    pub final_attempt: Option<usize>,
+    pub usage: Usage,
+    pub elapsed_ms: f64,
+}
+
+impl Attempt {
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity > Severity::Note)
+    }
+}
+
+impl Answer {
+    /// An answer to a request that could not even be read, such as a bad line in a batch.
+    pub fn invalid(id: Option<serde_json::Value>, message: impl Into<String>) -> Self {
+        let error = EngineError::new(crate::ErrorClass::Input, message);
+        Self { id, message: Some(error.message.clone()), error: Some(error), ..Self::default() }
+    }
+
+    /// Whether any finding is a warning or an error.
+    pub fn is_doubted(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity > Severity::Note)
+    }
+}

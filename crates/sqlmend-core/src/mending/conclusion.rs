@@ -1,0 +1,109 @@
+//! Which attempt is the answer.
+
+use super::{Halt, Mending, Trial, Verdict};
+use crate::request::Task;
+use crate::{Answer, ErrorClass, Event, Origin, Status};
+
+impl Trial {
+    pub(super) fn changed_meaning(&self) -> bool {
+        self.attempt.doubts().any(|finding| finding.rule == sqlmend_analysis::MEANING_CHANGED)
+    }
+
+    /// Whether this trial, which ran, should replace an earlier one that ran.
+    pub(super) fn improves_on(&self, earlier: &Self) -> bool {
+        let (mine, theirs) = (self.attempt.doubts().count(), earlier.attempt.doubts().count());
+        match self.attempt.origin {
+            Origin::User => true,
+            _ if self.changed_meaning() != earlier.changed_meaning() => earlier.changed_meaning(),
+            // A rule removed a proven fault, even if that brought another to light.
+            Origin::Rule => mine <= theirs,
+            // A warning that went away only because its probe ran out of time has not gone away.
+            Origin::Model => {
+                mine + self.attempt.unchecked.len().saturating_sub(earlier.attempt.unchecked.len()) < theirs
+            }
+        }
+    }
+}
+
+impl Mending {
+    /// Why the last trial is no answer.
+    fn failure_message(&self, last: &Trial) -> Option<String> {
+        let error = last.attempt.error.as_ref()?;
+        let repairs_were_tried = self.trials.len() > 1 && last.verdict == Verdict::Faulty;
+        let told =
+            [Some(&error.message), error.hint.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join(". ");
+        Some(if repairs_were_tried {
+            format!("none of {} attempts ran; the last failed with: {told}", self.trials.len())
+        } else {
+            told
+        })
+    }
+
+    pub(super) fn conclude(&mut self, halt: Option<Halt>) -> Answer {
+        let last = self.trials.len().checked_sub(1);
+        let verdict = self.trials.last().map(|trial| trial.verdict.clone());
+        let (status, chosen, message, error) = match (self.best, halt, verdict) {
+            (_, _, Some(Verdict::AwaitingApproval)) => {
+                (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
+            }
+            (Some(best), halt, _) => {
+                if let Some(Halt::Error(error)) = halt {
+                    self.emit(Event::Notice(format!("no repair was made: {}", error.message)));
+                }
+                (Status::Answered, Some(best), None, None)
+            }
+            (None, Some(Halt::Unanswerable(why)), _) => {
+                (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
+            }
+            (None, Some(Halt::Error(error)), _) => {
+                let message = [Some(&error.message), error.hint.as_ref()]
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join(". ");
+                (Status::Failed, last, Some(message), Some(error))
+            }
+            (None, None, _) => {
+                let error = self.trials.last().and_then(|trial| trial.attempt.error.clone());
+                let status = match error.as_ref().map(|error| error.class) {
+                    // `check --no-run`: it was prepared, which is all that was asked.
+                    None => Status::Answered,
+                    Some(ErrorClass::Refused) => Status::Refused,
+                    Some(_) => Status::Failed,
+                };
+                (status, last, self.trials.last().and_then(|trial| self.failure_message(trial)), error)
+            }
+        };
+        let rows = chosen
+            .filter(|_| status == Status::Answered)
+            .and_then(|index| self.trials[index].rows.take())
+            .unwrap_or_default();
+        let attempt = chosen.map(|index| self.trials[index].attempt.clone()).unwrap_or_default();
+        let with_rows = !matches!(self.request.task, Task::Check { .. });
+        Answer {
+            id: self.request.id.clone(),
+            status,
+            message,
+            sql: Some(attempt.sql).filter(|sql| !sql.is_empty()),
+            columns: rows.columns,
+            rows: if with_rows { rows.rows } else { Vec::new() },
+            truncated: with_rows && rows.truncated,
+            findings: attempt.findings,
+            unchecked: attempt.unchecked,
+            error,
+            estimate: attempt.estimate,
+            model: attempt.model.or_else(|| {
+                self.shared
+                    .models
+                    .get(&crate::Purpose::Generation)
+                    .filter(|_| chosen.is_none())
+                    .map(|model| model.name())
+            }),
+            attempts: self.trials.iter().map(|trial| trial.attempt.clone()).collect(),
+            final_attempt: chosen,
+            usage: self.usage,
+            ..Answer::default()
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Asks a model for a first draft or a repair.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+use sqlmend_analysis::Legacy;
+use sqlmend_context::{describe, select_tables};
+use sqlmend_model::{Reading, ReplyContext, estimate_tokens, read_reply};
+use sqlmend_store::EntryKind;
+
+use super::{Draft, Halt, Mending, Trial, milliseconds};
+use crate::privacy::Masks;
+use crate::prompts::{Briefing, Failure};
+use crate::{
+    Completion, Ending, EngineError, ErrorClass, Event, Finding, Model, ModelError, Origin, Prompt, Purpose, Severity,
+    Stage,
+};
+
+/// An embedded model reads slowly and has a small window.
+const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
+const QUOTED_REPLY_CHARACTERS: usize = 200;
+
+fn model_error(code: &str, message: impl Into<String>) -> EngineError {
+    EngineError::new(ErrorClass::Model, message).with_code(code)
+}
+
+impl From<ModelError> for Halt {
+    fn from(cause: ModelError) -> Self {
+        let code =
+            if matches!(cause, ModelError::Configuration(_)) { "model_configuration" } else { "model_unavailable" };
+        Self::Error(model_error(code, cause.to_string()))
+    }
+}
+
+fn quoted(reply: &str) -> String {
+    format!("{:?}", reply.trim().chars().take(QUOTED_REPLY_CHARACTERS).collect::<String>())
+}
+
+impl Mending {
+    async fn prompt(
+        &self,
+        purpose: Purpose,
+        model: &dyn Model,
+        repairing: Option<usize>,
+        masks: Option<&Masks>,
+    ) -> Result<Prompt, Halt> {
+        let (guard, settings, request) = (&self.view.guard, &self.shared.settings, &self.request);
+        let budget =
+            settings.context_characters.min(if model.is_embedded() { EMBEDDED_CONTEXT_CHARACTERS } else { usize::MAX });
+        let failed_sql = repairing.map(|index| &self.trials[index].attempt.sql);
+        let subject =
+            request.question.iter().chain(&request.evidence).chain(failed_sql).cloned().collect::<Vec<_>>().join("\n");
+        let tables = select_tables(guard, &subject, budget);
+        let samples = match masks {
+            Some(_) => HashMap::new(),
+            None => self.clock.bound(self.shared.source.samples(&self.view, &tables, settings.probe_budget)).await?,
+        };
+        let schema = describe(guard, &tables, &samples, budget);
+        let failure = |trial: &Trial| match masks {
+            Some(masks) => masks.withhold(Failure::from(&trial.attempt), trial.failed_on_data),
+            None => Failure::from(&trial.attempt),
+        };
+        let earlier = self.trials.iter().enumerate().filter(|&(index, trial)| {
+            Some(index) != repairing
+                && !trial.attempt.sql.is_empty()
+                && (trial.attempt.error.is_some() || trial.attempt.doubts().next().is_some())
+        });
+        let briefing = Briefing {
+            dialect: guard.dialect().name(),
+            version: &guard.catalog().version,
+            schema: schema.text.trim_end(),
+            omitted_tables: schema.omitted,
+            calendar: settings.calendar(),
+            mentions_month: request
+                .question
+                .as_ref()
+                .is_some_and(|question| question.to_lowercase().contains("month") || question.contains('月')),
+            question: request.question.as_deref(),
+            evidence: request.evidence.as_deref(),
+            failed: repairing.map(|index| failure(&self.trials[index])),
+            earlier: earlier.map(|(_, trial)| failure(trial)).collect(),
+        };
+        self.shared
+            .templates
+            .render(purpose, &briefing)
+            .map_err(|message| EngineError::new(ErrorClass::Input, message).into())
+    }
+
+    async fn call(&mut self, model: &dyn Model, prompt: &Prompt) -> Result<Completion, Halt> {
+        let started = Instant::now();
+        let outcome = match self.clock.bound(model.complete(prompt)).await {
+            Ok(outcome) => outcome.map_err(Halt::from),
+            Err(stopped) => Err(stopped.into()),
+        };
+        let error = if let Err(Halt::Error(error)) = &outcome { Some(error) } else { None };
+        let elapsed_ms = milliseconds(started.elapsed());
+        let entry = json!({"model": model.name(), "prompt": prompt, "reply": outcome.as_ref().ok(), "error": error, "elapsed_ms": elapsed_ms});
+        self.journal.write(EntryKind::ModelCall, &entry).await;
+        let completion = outcome?;
+        // A service that does not count tokens must not escape the bound on them.
+        let counted = |reported: u64, texts: &[&str]| {
+            if reported > 0 { reported } else { texts.iter().map(|text| estimate_tokens(text)).sum() }
+        };
+        self.usage.model_calls += 1;
+        self.usage.input_tokens += counted(completion.input_tokens, &[&prompt.system, &prompt.user]);
+        self.usage.output_tokens += counted(completion.output_tokens, &[&completion.text]);
+        Ok(completion)
+    }
+
+    fn read(&self, completion: &Completion) -> Reading {
+        let catalog = self.view.guard.catalog();
+        let earlier: Vec<&str> = self.trials.iter().map(|trial| trial.attempt.sql.as_str()).collect();
+        let table_exists = |name: &str| !catalog.namesakes(name).is_empty();
+        match completion.ending {
+            Ending::Complete => read_reply(
+                &completion.text,
+                &ReplyContext { dialect: catalog.dialect, earlier: &earlier, table_exists: &table_exists },
+            ),
+            _ => Reading::CutOff,
+        }
+    }
+
+    pub(super) async fn draft(&mut self, purpose: Purpose, repairing: Option<usize>) -> Result<Draft, Halt> {
+        let no_model = || {
+            EngineError::new(
+                ErrorClass::Input,
+                "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`",
+            )
+        };
+        let model = Arc::clone(self.shared.models.get(&purpose).ok_or_else(no_model)?);
+        self.emit(Event::Stage(Stage::LoadingModel));
+        self.clock.paused(model.ready()).await??;
+        self.emit(Event::Stage(Stage::ReadingSchema));
+        let attempts = self.trials.iter().map(|trial| &trial.attempt);
+        let masks = (!self.shared.may_share_values_with(&*model)).then(|| Masks::of(&self.view.guard, attempts));
+        let prompt = self.prompt(purpose, &*model, repairing, masks.as_ref()).await?;
+        self.emit(Event::Stage(if repairing.is_some() { Stage::Repairing } else { Stage::Generating }));
+        let completion = self.call(&*model, &prompt).await?;
+        if completion.ending == Ending::Declined {
+            return Err(model_error(
+                "declined",
+                format!("{} declined to answer ({}); reword the question", model.name(), quoted(&completion.text)),
+            )
+            .into());
+        }
+
+        let mut draft = Draft { origin: Origin::Model, model: Some(model.name()), ..Draft::default() };
+        match self.read(&completion) {
+            Reading::Sql { sql, reason } => {
+                (draft.sql, draft.reason) =
+                    (masks.unwrap_or_default().restore(&sql), reason.filter(|_| repairing.is_some()))
+            }
+            Reading::Unanswerable(why) => return Err(Halt::Unanswerable(why)),
+            Reading::CutOff => {
+                let error = model_error("cut_off", "the model's reply was cut off before its end, so it was not run");
+                draft.unusable = Some(error.with_hint("A shorter query, or a higher `max_output_tokens`, may fit."));
+            }
+            Reading::Nothing => {
+                draft.unusable = Some(model_error(
+                    "no_query",
+                    format!("the model's reply holds no query: {}", quoted(&completion.text)),
+                ))
+            }
+        }
+        if let Some((index, repaired)) = repairing.map(|index| (index, &self.trials[index])) {
+            draft.legacy = repaired.legacy.iter().filter(|legacy| legacy.survives_in(&draft.sql)).cloned().collect();
+            draft.anchor =
+                if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
+        }
+        if completion.prompt_truncated {
+            let message = format!(
+                "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
+                 give the model a larger context window, or lower `context_characters`",
+                completion.input_tokens
+            );
+            draft.legacy.extend(Legacy::of_finding(Finding::new(
+                sqlmend_analysis::PROMPT_TRUNCATED,
+                Severity::Warning,
+                message,
+            )));
+        }
+        Ok(draft)
+    }
+}

@@ -1,0 +1,56 @@
+//! Rules do no I/O. They ask for probes; this runs them, together and within the budget, and asks the rules again.
+
+use std::time::Instant;
+
+use futures_util::future::join_all;
+use sqlmend_analysis::{Probed, Reach, Report, Subject};
+
+use super::{Mending, Trial};
+use crate::EngineError;
+
+/// A probe's result can raise a further question, but not endlessly.
+const MAX_ROUNDS: usize = 8;
+const MAX_PROBES_A_ROUND: usize = 48;
+
+impl Mending {
+    /// The report is whole even if the loop was interrupted: what was not probed is listed as unchecked.
+    pub(super) async fn check(&mut self, trial: &Trial, reach: Reach) -> (Report, Option<EngineError>) {
+        let question =
+            self.request.question.iter().chain(&self.request.evidence).cloned().collect::<Vec<_>>().join("\n");
+        let subject = Subject {
+            guard: &self.view.guard,
+            sql: &trial.attempt.sql,
+            admitted: trial.admitted.as_ref(),
+            syntax_error: trial.attempt.findings.first().filter(|_| trial.admitted.is_none()),
+            question: &question,
+            error: trial.attempt.error.as_ref(),
+            rows: trial.rows.as_ref(),
+            reach,
+            disabled: &self.shared.settings.disabled_rules,
+        };
+        let mut interrupted = None;
+        for _ in 0..MAX_ROUNDS {
+            let report = sqlmend_analysis::check(&subject, &self.evidence);
+            if report.wanted.is_empty() || interrupted.is_some() {
+                return (report, interrupted);
+            }
+            let (source, view, started) = (&self.shared.source, &self.view, Instant::now());
+            let time = self.probe_time_left.min(self.shared.settings.query_timeout);
+            let probe = async |sql: String| {
+                let probed = match view.cached_probe(&sql) {
+                    Some(rows) => Probed::Rows(rows),
+                    None => source.probe(view, &sql, time).await,
+                };
+                (sql, probed)
+            };
+            let mut probes = Vec::new();
+            report.wanted.into_iter().take(MAX_PROBES_A_ROUND).for_each(|sql| probes.push(probe(sql)));
+            match self.clock.bound(join_all(probes)).await {
+                Ok(results) => self.evidence.extend(results),
+                Err(stopped) => interrupted = Some(stopped),
+            }
+            self.probe_time_left = self.probe_time_left.saturating_sub(started.elapsed());
+        }
+        (sqlmend_analysis::check(&subject, &self.evidence), interrupted)
+    }
+}

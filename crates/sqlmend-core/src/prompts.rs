@@ -1,0 +1,90 @@
+//! Prompts, from the template files. Stable parts come first, so that services can cache them.
+
+use std::collections::HashMap;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment};
+use serde::Serialize;
+use sqlmend_context::Calendar;
+
+use crate::{Attempt, EngineError, Finding, Prompt, Purpose};
+
+const BUILT_IN: [(&str, &str); 6] = [
+    ("system", include_str!("../templates/system.j2")),
+    ("question", include_str!("../templates/question.j2")),
+    ("generation", include_str!("../templates/generation.j2")),
+    ("repair", include_str!("../templates/repair.j2")),
+    ("interpretation_system", include_str!("../templates/interpretation_system.j2")),
+    ("interpretation", include_str!("../templates/interpretation.j2")),
+];
+
+pub(crate) struct Templates(Environment<'static>);
+
+/// What the generation and repair templates can use.
+#[derive(Serialize)]
+pub(crate) struct Briefing<'a> {
+    pub dialect: &'a str,
+    pub version: &'a str,
+    pub schema: &'a str,
+    pub omitted_tables: usize,
+    pub calendar: Calendar,
+    pub mentions_month: bool,
+    pub question: Option<&'a str>,
+    pub evidence: Option<&'a str>,
+    pub failed: Option<Failure>,
+    pub earlier: Vec<Failure>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Failure {
+    pub sql: String,
+    pub ran: bool,
+    pub error: Option<EngineError>,
+    pub findings: Vec<Finding>,
+}
+
+impl From<&Attempt> for Failure {
+    fn from(attempt: &Attempt) -> Self {
+        let repeats_error = |finding: &&Finding| {
+            finding.fix.is_none() && attempt.error.as_ref().is_some_and(|error| error.message == finding.message)
+        };
+        let findings = attempt.doubts().filter(|finding| !repeats_error(finding)).cloned().collect();
+        Self { sql: attempt.sql.clone(), ran: attempt.row_count.is_some(), error: attempt.error.clone(), findings }
+    }
+}
+
+fn names(purpose: Purpose) -> (&'static str, &'static str) {
+    match purpose {
+        Purpose::Repair => ("system", "repair"),
+        Purpose::Interpretation => ("interpretation_system", "interpretation"),
+        _ => ("system", "generation"),
+    }
+}
+
+impl Templates {
+    pub fn new(custom: HashMap<Purpose, String>) -> Result<Self, String> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().map_err(|cause| cause.to_string())?);
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        environment.set_loader(|name| {
+            Ok(BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned()))
+        });
+        for (purpose, template) in custom {
+            let (_, name) = names(purpose);
+            environment
+                .add_template_owned(name, template)
+                .map_err(|cause| format!("the {name} template is not valid: {cause}"))?;
+        }
+        Ok(Self(environment))
+    }
+
+    pub fn render(&self, purpose: Purpose, values: &impl Serialize) -> Result<Prompt, String> {
+        let render = |name: &str| {
+            let text = self.0.get_template(name).and_then(|template| template.render(Serde(values)));
+            text.map(|text| text.trim().to_owned()).map_err(|cause| format!("the {name} template failed: {cause}"))
+        };
+        let (system, user) = names(purpose);
+        Ok(Prompt::new(purpose, render(system)?, render(user)?))
+    }
+}

@@ -1,0 +1,80 @@
+//! The loop's bounds and switches.
+
+use std::time::Duration;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use sqlmend_context::Calendar;
+use sqlmend_db::Limits;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Drafts for one request, the first included. Fixes by rule do not count.
+    pub max_attempts: usize,
+    pub max_rows: usize,
+    pub max_bytes: usize,
+    /// No further repair starts once a request has used this many tokens.
+    pub max_tokens: u64,
+    /// The most rows that a plan may expect to handle.
+    pub max_cost: f64,
+    /// For one statement.
+    pub query_timeout: Duration,
+    /// For all the probes of one request.
+    pub probe_budget: Duration,
+    /// For the whole loop. Waiting for a person or for a model's download does not count.
+    pub deadline: Duration,
+    /// The most characters of schema in a prompt.
+    pub context_characters: usize,
+    /// Ask for approval before each query runs.
+    pub confirm: bool,
+    /// Whether stored values may reach a model outside this process: as samples, as evidence or inside errors.
+    pub share_values: bool,
+    pub disabled_rules: Vec<String>,
+    /// By default, today in the time zone.
+    pub today: Option<Date>,
+    /// By default, the system's.
+    pub timezone: Option<TimeZone>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_attempts: 3,
+            max_rows: 1_000,
+            max_bytes: 64 << 20,
+            max_tokens: 200_000,
+            max_cost: 1e9,
+            query_timeout: Duration::from_secs(5),
+            probe_budget: Duration::from_secs(2),
+            deadline: Duration::from_secs(600),
+            context_characters: 20_000,
+            confirm: false,
+            share_values: true,
+            disabled_rules: Vec::new(),
+            today: None,
+            timezone: None,
+        }
+    }
+}
+
+impl Settings {
+    fn zone(&self) -> TimeZone {
+        self.timezone.clone().unwrap_or_else(TimeZone::system)
+    }
+
+    /// The date that questions are answered as of.
+    pub fn date(&self) -> Date {
+        self.today.unwrap_or_else(|| jiff::Timestamp::now().to_zoned(self.zone()).date())
+    }
+
+    pub(crate) fn calendar(&self) -> Calendar {
+        let zone = self.zone();
+        let offset = || format!("UTC{}", zone.to_offset(jiff::Timestamp::now())).replace("UTC+00", "UTC");
+        Calendar::new(self.date(), &zone.iana_name().map_or_else(offset, str::to_owned))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        Limits { time: self.query_timeout, rows: self.max_rows, bytes: self.max_bytes }
+    }
+}

@@ -1,0 +1,87 @@
+//! History: what was asked, tried and answered. Entries are only ever added.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
+
+mod sqlite;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use sqlite::SqliteStore;
+
+/// One question or statement, and whose it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub id: String,
+    pub created_at: Timestamp,
+    pub owner: String,
+    pub source: String,
+    /// The row filters' attributes, under which all of its entries were made.
+    pub attributes: BTreeMap<String, String>,
+    /// `ask`, `fix` or `check`.
+    pub task: String,
+    pub question: Option<String>,
+    pub evidence: Option<String>,
+    pub sql: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    /// A prompt, and the raw reply or the error.
+    ModelCall,
+    Attempt,
+    /// How the loop ended. A record that was approved later has several.
+    Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub kind: EntryKind,
+    pub body: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub record: Record,
+    /// From the last outcome. `None` while the loop runs, and after it was killed.
+    pub status: Option<String>,
+    pub attempts: u32,
+}
+
+/// Selects records, newest first. A field that is `None` selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub id_prefix: Option<String>,
+    pub owner: Option<String>,
+    pub source: Option<String>,
+    pub attributes: Option<BTreeMap<String, String>>,
+    /// Continues a listing after this record.
+    pub older_than_id: Option<String>,
+    pub limit: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(String);
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    async fn create(&self, record: Record) -> Result<(), StoreError>;
+
+    /// Once this returns, the entry survives the process being killed.
+    async fn append(&self, record: &str, kind: EntryKind, body: Value) -> Result<(), StoreError>;
+
+    async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError>;
+
+    async fn entries(&self, record: &str) -> Result<Vec<Entry>, StoreError>;
+
+    /// Deletes whole records made before a moment, and says how many.
+    async fn prune(&self, before: Timestamp) -> Result<usize, StoreError>;
+}
