@@ -39,6 +39,9 @@ pub struct Fix {
     /// Why the fix is a guess. It stays on the answer as a warning.
     #[serde(skip)]
     pub(crate) doubt: Option<String>,
+    /// It changes which tables the query reads, so other fixes wait for the next round.
+    #[serde(skip)]
+    pub(crate) restructures: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +59,8 @@ pub struct Finding {
 
 impl Fix {
     pub(crate) fn certain(description: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
-        Self { grade: Grade::Certain, description: description.into(), edits: edits.into_iter().collect(), doubt: None }
+        let (description, edits) = (description.into(), edits.into_iter().collect());
+        Self { grade: Grade::Certain, description, edits, doubt: None, restructures: false }
     }
 
     pub(crate) fn likely(description: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
@@ -65,6 +69,10 @@ impl Fix {
 
     pub(crate) fn hint(description: impl Into<String>) -> Self {
         Self { grade: Grade::Hint, ..Self::certain(description, []) }
+    }
+
+    pub(crate) fn restructuring(self) -> Self {
+        Self { restructures: true, ..self }
     }
 
     pub(crate) fn doubted(self, doubt: impl Into<Option<String>>) -> Self {

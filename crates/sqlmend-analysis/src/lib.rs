@@ -2,16 +2,29 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod dates;
 mod finding;
 mod functions;
 mod guard;
+mod inspect;
+mod links;
+mod meaning;
+mod mend;
 mod node;
 mod resolve;
+mod rules;
+mod spelling;
 mod syntax;
 mod text;
 mod tree;
 
 pub use finding::{Finding, Fix, Grade, Severity};
 pub use guard::{Admitted, Guard, Rejection, Runnable};
+pub use inspect::{Evidence, Probed, Reach, Report, Subject, check};
+pub use meaning::changes_of_meaning;
+pub use mend::{Legacy, Mended, mend};
+pub use rules::{MEANING_CHANGED, PROMPT_TRUNCATED, Rule, explains_cost, rules};
+pub use spelling::words;
 pub use syntax::statements::{Statement, StatementKind, find_statements};
+pub use syntax::{fingerprint, split_script, string_literals};
 pub use text::{Edit, Span};

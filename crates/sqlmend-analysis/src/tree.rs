@@ -295,3 +295,9 @@ impl Tree {
         !select.group_by.is_empty() || select.items.iter().any(|item| item.node.has_aggregate())
     }
 }
+
+impl JoinKind {
+    pub fn is_outer(self) -> bool {
+        matches!(self, Self::Left | Self::Right | Self::Full)
+    }
+}

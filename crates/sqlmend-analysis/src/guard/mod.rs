@@ -1,16 +1,18 @@
 //! The gate that every statement passes: one read-only query, within the policy.
 
+mod denials;
 mod names;
 mod read_only;
 mod rewrite;
 mod row_filters;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use sqlmend_catalog::{Access, Catalog, Dialect, Policy, PolicyError, TableId};
+use sqlmend_catalog::{Access, Catalog, Dialect, EngineError, ErrorClass, Policy, PolicyError, TableId};
 
 use self::row_filters::RowFilters;
+use crate::links::Links;
 use crate::resolve::resolve;
 use crate::syntax::{self, Tokens, Unreadable};
 use crate::tree::Tree;
@@ -22,6 +24,7 @@ pub struct Guard {
     catalog: Arc<Catalog>,
     access: Access,
     row_filters: RowFilters,
+    links: OnceLock<Links>,
 }
 
 /// One read-only query. Only [`Guard::admit`] makes one, and connectors take nothing else.
@@ -88,7 +91,7 @@ impl Guard {
     ) -> Result<Self, PolicyError> {
         let access = policy.apply(&catalog)?;
         let row_filters = RowFilters::compile(&catalog, &access, attributes)?;
-        Ok(Self { catalog, access, row_filters })
+        Ok(Self { catalog, access, row_filters, links: OnceLock::new() })
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {
@@ -106,6 +109,16 @@ impl Guard {
     /// The engine's estimate of a table's rows, unless it would count rows that the caller may not see.
     pub fn row_estimate(&self, table: TableId) -> Option<u64> {
         self.catalog.table(table).row_estimate.filter(|_| self.access.row_filters(table).is_empty())
+    }
+
+    pub(crate) fn links(&self) -> &Links {
+        self.links.get_or_init(|| Links::of(&self.catalog, &self.access))
+    }
+
+    /// What an engine's error is really about: the MySQL family reports some typos as denials.
+    pub fn true_class(&self, query: &Admitted, error: &EngineError) -> ErrorClass {
+        let may_be_typo = error.class == ErrorClass::Permission && self.dialect().reports_typos_as_denials();
+        may_be_typo.then(|| denials::typo_behind(self, &query.tree, error)).flatten().unwrap_or(error.class)
     }
 
     pub fn admit(&self, sql: &str) -> Result<Admitted, Rejection> {

@@ -11,6 +11,8 @@ pub(crate) use limits::{MAX_BYTES, with_room_for};
 pub(crate) use parser::{parse_query, parses_as_command};
 pub(crate) use tokens::{Fault, Kind, Tokens};
 
+use sqlmend_catalog::Dialect;
+
 use crate::Span;
 
 /// Why a text cannot be read as one query.
@@ -21,4 +23,29 @@ pub(crate) enum Unreadable {
     /// Something that is never allowed.
     Forbidden(String, Span),
     TooLarge(String),
+}
+
+/// The same text for queries that differ only in spacing, comments, letter case or a closing semicolon.
+pub fn fingerprint(sql: &str, dialect: Dialect) -> String {
+    let tokens = Tokens::new(sql, dialect);
+    // Where a table's name is case-sensitive, changing its case can be the whole repair.
+    let folds = |at: usize| !dialect.is_mysql_family() || dialect.reserves(tokens.text(at)) || tokens.is(at + 1, "(");
+    let spelt = |at: usize| match tokens.kind(at) {
+        Some(Kind::Word) if folds(at) => tokens.text(at).to_ascii_lowercase(),
+        _ => tokens.text(at).to_owned(),
+    };
+    let length = tokens.len() - usize::from(tokens.follows(tokens.len(), ";"));
+    (0..length).map(spelt).collect::<Vec<_>>().join(" ")
+}
+
+/// Each string of a query, with its quotes.
+pub fn string_literals(sql: &str, dialect: Dialect) -> Vec<String> {
+    let tokens = Tokens::new(sql, dialect);
+    (0..tokens.len()).filter(|&at| tokens.kind(at) == Some(Kind::Text)).map(|at| tokens.text(at).to_owned()).collect()
+}
+
+/// Where each statement of a script is.
+pub fn split_script(script: &str, dialect: Dialect) -> Vec<Span> {
+    let tokens = Tokens::new(script, dialect);
+    tokens.statements().into_iter().map(|range| tokens.span_between(range.start, range.end - 1)).collect()
 }

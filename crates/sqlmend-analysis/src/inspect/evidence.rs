@@ -1,0 +1,73 @@
+//! Probes: what rules ask of the data, and what comes back.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use sqlmend_catalog::Rows;
+
+/// What probes may read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Nothing,
+    /// Single stored tables, but no part of the query: it is not approved, or cannot run.
+    BaseTables,
+    Query,
+}
+
+#[derive(Clone, Debug)]
+pub enum Probed {
+    Rows(Arc<Rows>),
+    /// The probe is not valid SQL here, so the question does not apply.
+    Failed,
+    OutOfTime,
+}
+
+/// The results of probes, by their SQL.
+#[derive(Debug, Default)]
+pub struct Evidence(pub(super) HashMap<String, Probed>);
+
+/// What a rule learns when it asks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Seen<T> {
+    Known(T),
+    /// The probe has been asked for. The rule will run again.
+    Pending,
+    Unknown,
+}
+
+impl Evidence {
+    pub fn extend(&mut self, results: impl IntoIterator<Item = (String, Probed)>) {
+        self.0.extend(results);
+    }
+}
+
+impl<T> Seen<T> {
+    pub fn known(self) -> Option<T> {
+        match self {
+            Self::Known(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn and_then<U>(self, then: impl FnOnce(T) -> Seen<U>) -> Seen<U> {
+        match self {
+            Self::Known(value) => then(value),
+            Self::Pending => Seen::Pending,
+            Self::Unknown => Seen::Unknown,
+        }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Seen<U> {
+        self.and_then(|value| Seen::Known(change(value)))
+    }
+}
+
+impl Seen<bool> {
+    pub fn is_true(self) -> bool {
+        self == Self::Known(true)
+    }
+
+    pub fn is_false(self) -> bool {
+        self == Self::Known(false)
+    }
+}

@@ -1,0 +1,87 @@
+//! Runs the rules over a query, and gives them what they share: the query, the catalog and the evidence.
+
+mod data;
+mod editing;
+mod evidence;
+pub(crate) mod filters;
+pub(crate) mod grain;
+pub(crate) mod joining;
+pub(crate) mod pairings;
+mod question;
+mod scene;
+
+use sqlmend_catalog::{EngineError, ErrorClass, Rows};
+
+pub(crate) use self::evidence::Seen;
+pub use self::evidence::{Evidence, Probed, Reach};
+pub(crate) use self::scene::Scene;
+use crate::rules::{DATABASE, When};
+use crate::tree::Tree;
+use crate::{Admitted, Finding, Guard, Severity, rules};
+
+/// More would bury the reader, and cost more probes than a budget allows.
+pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;
+
+/// A query and all that is known of how it fared.
+pub struct Subject<'a> {
+    pub guard: &'a Guard,
+    pub sql: &'a str,
+    pub admitted: Option<&'a Admitted>,
+    /// Why the guard could not read it.
+    pub syntax_error: Option<&'a Finding>,
+    pub question: &'a str,
+    /// Background that came with the question.
+    pub background: &'a str,
+    pub error: Option<&'a EngineError>,
+    pub rows: Option<&'a Rows>,
+    pub reach: Reach,
+    pub disabled: &'a [String],
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// Probes to run before checking again.
+    pub wanted: Vec<String>,
+    pub unchecked: Vec<String>,
+}
+
+/// The engine's own words, for an error that no rule explains.
+fn unexplained(scene: &Scene, error: &EngineError) -> Finding {
+    let byte = error.position.and_then(|position| scene.sql.char_indices().nth(position.saturating_sub(1)));
+    let span = byte.map(|(byte, _)| scene.tokens().span(scene.tokens().at(byte)));
+    Finding::new(DATABASE, Severity::Error, &error.message).at(span.unwrap_or_default())
+}
+
+pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
+    let unparsed = Tree::default();
+    let scene = Scene::new(subject, subject.admitted.map_or(&unparsed, |admitted| &admitted.tree), evidence);
+    let fault = subject.error.filter(|error| error.class.is_fault_of_sql());
+    let parsed = subject.admitted.is_some();
+    let applies = |when: When| match when {
+        When::Unreadable => fault.is_some_and(|error| error.class == ErrorClass::Syntax),
+        When::Failed => parsed && fault.is_some(),
+        When::Parsed => parsed,
+        When::Always => true,
+        When::Prepared => parsed && fault.is_none_or(|error| error.class == ErrorClass::Data),
+        When::Answered => subject.rows.is_some(),
+        When::Elsewhere => false,
+    };
+    let mut findings: Vec<Finding> = Vec::new();
+    for rule in rules().filter(|rule| applies(rule.when) && !subject.disabled.iter().any(|name| name == rule.name)) {
+        let mut found = scene.run(rule);
+        found.dedup();
+        found.truncate(MAX_FINDINGS_A_RULE);
+        // A fault that an earlier rule has explained needs no second opinion.
+        found.retain(|new| {
+            !findings.iter().any(|old| old.span.is_some() && old.span == new.span && old.severity >= new.severity)
+        });
+        findings.extend(found);
+    }
+    if findings.iter().all(|finding| finding.severity != Severity::Error) {
+        findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
+    }
+    findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
+    let (wanted, unchecked) = scene.into_open_questions();
+    Report { findings, wanted, unchecked }
+}

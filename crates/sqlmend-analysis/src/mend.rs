@@ -1,0 +1,87 @@
+//! Applies the fixes that rules propose. Overlapping ones wait for the next round.
+
+use crate::{Edit, Finding, Fix, Grade, Guard, Rejection, Severity, text};
+
+/// Each fix is tried on its own against the guard, so their number is bounded.
+const MAX_FIXES_A_ROUND: usize = 64;
+
+pub struct Mended {
+    pub sql: String,
+    pub reason: String,
+    pub legacy: Vec<Legacy>,
+}
+
+/// What a fix leaves on the answer: an assumption as a note, or a guess as a warning.
+#[derive(Clone, Debug)]
+pub struct Legacy {
+    pub finding: Finding,
+    /// The text that the fix wrote.
+    written: Vec<String>,
+}
+
+impl Legacy {
+    /// `None` for a finding that checking the query again would bring back.
+    pub fn of_finding(finding: Finding) -> Option<Self> {
+        let inherited = [crate::rules::ASSUMPTION, crate::PROMPT_TRUNCATED].contains(&finding.rule.as_str());
+        inherited.then_some(Self { finding, written: Vec::new() })
+    }
+
+    fn of_fix(finding: &Finding, fix: &Fix) -> Option<Self> {
+        let (severity, message) = match &fix.doubt {
+            Some(doubt) => (Severity::Warning, doubt.clone()),
+            None if fix.grade == Grade::Likely => (Severity::Note, format!("assumed: {}", fix.description)),
+            None => return None,
+        };
+        let written = fix.edits.iter().map(|edit| edit.text.trim().to_lowercase()).collect();
+        let evidence = finding.evidence.clone();
+        Some(Self {
+            finding: Finding { evidence, ..Finding::new(crate::rules::ASSUMPTION, severity, message) },
+            written,
+        })
+    }
+
+    /// Whether a model's repair still rests on the fix.
+    pub fn survives_in(&self, sql: &str) -> bool {
+        let sql = sql.to_lowercase();
+        let converted = self.finding.message.contains("100 times") && crate::rules::scales_by_hundred(&sql);
+        !self.written.is_empty() && !converted && self.written.iter().all(|text| sql.contains(text))
+    }
+}
+
+/// `None` if no finding has a fix that may be applied.
+pub fn mend(guard: &Guard, sql: &str, findings: &[Finding]) -> Option<Mended> {
+    let applicable = findings.iter().filter(|finding| finding.severity > Severity::Note);
+    let mut fixes: Vec<(&Finding, &Fix)> = applicable
+        .filter_map(|finding| Some((finding, finding.fix.as_ref()?)))
+        .filter(|(_, fix)| fix.grade != Grade::Hint && !fix.edits.is_empty())
+        .take(MAX_FIXES_A_ROUND)
+        .collect();
+    // A sure fix may make a guess needless.
+    fixes.sort_by_key(|(_, fix)| (fix.doubt.is_some(), fix.grade != Grade::Certain));
+    let parsed = !fixes.is_empty() && guard.admit(sql).is_ok();
+    let (mut edits, mut taken): (Vec<Edit>, Vec<(&Finding, &Fix)>) = Default::default();
+    for (finding, fix) in fixes {
+        let waits = taken.first().is_some_and(|(_, first)| {
+            first.restructures || fix.restructures || first.doubt.is_some() != fix.doubt.is_some()
+        });
+        if waits || fix.edits.iter().any(|new| edits.iter().any(|old| old.collides_with(new))) {
+            continue;
+        }
+        let together = [&edits[..], &fix.edits[..]].concat();
+        match guard.admit(&text::apply(sql, &together)) {
+            Err(Rejection::Refused(_)) => continue,
+            Err(Rejection::Syntax(_)) if parsed => continue,
+            _ => edits = together,
+        }
+        taken.push((finding, fix));
+    }
+    let mut descriptions: Vec<&str> = Vec::new();
+    taken.retain(|(_, fix)| {
+        let is_new = !descriptions.contains(&fix.description.as_str());
+        descriptions.extend(is_new.then_some(fix.description.as_str()));
+        is_new
+    });
+    let legacy = taken.iter().filter_map(|(finding, fix)| Legacy::of_fix(finding, fix)).collect();
+    let mended = text::apply(sql, &edits);
+    (mended != sql).then(|| Mended { sql: mended, reason: descriptions.join("; "), legacy })
+}

@@ -1,0 +1,57 @@
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::node::{Binding, Node};
+use crate::tree::{JoinKind, SelectId, Slot};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// Several of the query's tables have a column of this name.
+    ///
+    /// Where the join makes them equal, any will do. Where the query qualifies the name elsewhere, that table is taken.
+    /// Otherwise the choice is a guess, and leaves a warning.
+    name: "ambiguous-column", when: Failed, check: check
+};
+
+fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Fix> {
+    let qualify = |slot: Slot| (format!("use {} for {}", scene.spelt(slot), scene.text(node)), [Edit::replace(node.span, scene.spelt(slot))]);
+    let &first = slots.first().filter(|_| node.reference().is_some_and(|found| found.qualifier.is_empty()))?;
+    let equalities: Vec<(Slot, Slot)> = scene.tree.conditions(select).filter_map(|(_, condition)| condition.equated_slots()).collect();
+    let mut equal = vec![first];
+    for _ in 0..equalities.len() {
+        let reached = equalities.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|(a, b)| equal.contains(a) && !equal.contains(b));
+        equal.extend(reached.map(|(_, next)| next));
+    }
+    let kinds = || scene.tree.select(select).sources.iter().map(|&source| scene.tree.source(source).join.kind);
+    if slots.iter().all(|slot| equal.contains(slot)) && !kinds().any(|kind| matches!(kind, JoinKind::Right | JoinKind::Full)) {
+        let (description, edits) = qualify(first);
+        // Under an outer join, counting one side or the other gives different numbers.
+        let counted = kinds().any(JoinKind::is_outer) && scene.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
+        let doubt = format!("{} was counted, which includes rows without a match", scene.spelt(first));
+        return Some(if counted { Fix::likely(description, edits).doubted(doubt) } else { Fix::certain(description, edits) });
+    }
+    let mut conditions = scene.tree.conditions(select).filter_map(|(_, condition)| condition.comparison());
+    let partner = conditions.find_map(|(left, _, right)| [(left, right), (right, left)].into_iter().find(|(side, _)| side.span == node.span)?.1.slot());
+    let in_joins = |slot: &Slot| equalities.iter().any(|(a, b)| a == slot || b == slot);
+    let used: Vec<Slot> = scene.tree.nodes_of(select).filter_map(|(_, other)| other.slot()).collect();
+    let tests: [&dyn Fn(&Slot) -> bool; 3] = [
+        &|slot| partner.is_some_and(|partner| partner.source != slot.source),
+        &|slot| used.contains(slot) && !in_joins(slot),
+        // A key that only serves the join is not what a reader wants to see.
+        &|slot| !in_joins(slot),
+    ];
+    let settled = tests.iter().find_map(|test| Some(slots.iter().copied().filter(test).collect::<Vec<_>>()).filter(|left| left.len() == 1));
+    let (description, edits) = qualify(settled.as_ref().map_or(first, |only| only[0]));
+    let doubt = || format!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(slots[slots.len() - 1]));
+    Some(Fix::likely(description, edits).doubted(settled.is_none().then(doubt)))
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let finding = |&(select, _, node): &(SelectId, _, &Node)| {
+        let Binding::Ambiguous(slots) = &node.reference()?.binding else { return None };
+        let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| scene.may_show(slot)).collect();
+        let names: Vec<String> = slots.iter().map(|&slot| scene.spelt(slot)).collect();
+        let finding = scene.error(node.span, format!("{} could be {}", scene.text(node), names.join(" or ")));
+        Some(finding.with_fix(choice(scene, select, node, &slots).unwrap_or_else(|| Fix::hint("give each table its own alias"))))
+    };
+    scene.nodes.iter().filter_map(finding).take(MAX_FINDINGS_A_RULE).collect()
+}

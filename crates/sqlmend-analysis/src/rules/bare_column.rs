@@ -1,0 +1,43 @@
+use super::Rule;
+use crate::inspect::Scene;
+use crate::node::Node;
+use crate::tree::{Clause, SelectId};
+use crate::{Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// A column stands beside an aggregate without being grouped, and its value comes from an arbitrary row.
+    ///
+    /// SQLite and MariaDB run such a query. It warns where a group that is shown really has several values. With no GROUP BY
+    /// at all, the column becomes the grouping. SQLite's promise for a lone MIN or MAX is respected.
+    name: "bare-column", when: Prepared, check: check
+};
+
+fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
+    let (tree, select) = (scene.tree, scene.tree.select(id));
+    let aggregates: Vec<&Node> = tree.nodes_of(id).map(|(_, node)| node).filter(|node| node.is_aggregate()).collect();
+    let extremes: Vec<&&Node> = aggregates.iter().filter(|node| node.calls(&["min", "max"])).collect();
+    let has_one_extreme = extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, scene.sql)));
+    if !tree.is_aggregated(id) || (has_one_extreme && scene.dialect.takes_bare_columns_from_extreme_row()) {
+        return None;
+    }
+    let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
+    let shown = tree.expressions(id).filter(|(clause, _)| matches!(clause, Clause::Items | Clause::Having));
+    let mut bare: Vec<&Node> = shown.flat_map(|(_, node)| scene.ungrouped(id, node)).filter(|part| part.slot().is_some_and(|slot| !fixed.holds(slot))).collect();
+    bare.dedup_by_key(|part| part.slot());
+    let (column, values) = bare.iter().take(8).find_map(|part| {
+        let counts = scene.with_extra_item(id, &format!("COUNT(DISTINCT {})", scene.text(part))).known()?;
+        Some((part, counts.iter().filter_map(|count| count.as_f64()).find(|&count| count > 1.0)?))
+    })?;
+    let keys = bare.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(", ");
+    let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
+    let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
+        true => Fix::likely(format!("group by {keys}"), [scene.add_grouping(id, &keys)]).doubted(format!("GROUP BY {keys} was added; if one overall figure was meant, {keys} should go instead")),
+        false => Fix::hint("group by it, aggregate it, or leave it out"),
+    };
+    let finding = scene.warning(column.span, format!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)));
+    Some(finding.with_evidence(format!("one group has {values} different values")).with_fix(fix))
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    scene.tree.all_selects().filter(|_| scene.dialect.accepts_bare_columns()).filter_map(|(id, _)| finding(scene, id)).collect()
+}

@@ -1,0 +1,64 @@
+//! Findings that the guard and the loop raise, listed here so that every name has an explanation.
+
+use super::{ASSUMPTION, DATABASE, MEANING_CHANGED, PROMPT_TRUNCATED, Rule};
+
+pub(super) const RULES: &[Rule] = &[
+    rule! {
+        /// The text is not one query that sqlmend can read.
+        ///
+        /// What cannot be parsed never runs. The message gives the place and what was expected there.
+        name: "syntax", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The database rejected the query, and no rule explains why.
+        ///
+        /// The message is the engine's own.
+        name: DATABASE, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// A fix assumed something.
+        ///
+        /// It is a note where the fix is the one likely reading, and a warning where the fix had to guess.
+        name: ASSUMPTION, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// A model's repair changed a filter, measure, grouping or limit that no finding called for.
+        ///
+        /// Such a repair never replaces a query that ran. If nothing else ran, it is the answer, with this warning.
+        name: MEANING_CHANGED, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The model's server seems to have dropped part of the prompt.
+        ///
+        /// Some servers cut a long prompt without an error, and the model then guesses at the schema.
+        name: PROMPT_TRUNCATED, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The statement writes, locks, or does more than read. It is refused, and never repaired.
+        name: "read-only", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query is past a limit of size, nesting or chain length. It is refused.
+        name: "size-limit", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query calls a function that is not on the allow-list. It is refused.
+        name: "function-not-allowed", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query reads a table that the policy does not allow. It is refused.
+        name: "table-not-allowed", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query touches a column that the policy hides. It is refused, but `*` just leaves such columns out.
+        name: "hidden-column", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query reads a system catalog, and the policy does not allow that. It is refused.
+        name: "system-catalog", when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// A row filter needs an attribute that was not given. The query is refused.
+        name: "row-filter", when: Elsewhere, check: |_| Vec::new()
+    },
+];

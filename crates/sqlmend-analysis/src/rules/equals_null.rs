@@ -1,0 +1,26 @@
+use super::Rule;
+use crate::inspect::Scene;
+use crate::node::{Comparison, Node, Op};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// A value is compared with NULL by `=` or `<>`, which is never true.
+    ///
+    /// The fix is `IS NULL` or `IS NOT NULL`.
+    name: "equals-null", when: Prepared, check: check
+};
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let finding = |node: &Node| {
+        let (Op::Compare(comparison), [left, right]) = (&node.op, &node.children[..]) else { return None };
+        let value = [(left, right), (right, left)].into_iter().find(|(_, other)| other.op == Op::Null)?.0;
+        let test = match comparison {
+            Comparison::Equal => "IS NULL",
+            Comparison::NotEqual => "IS NOT NULL",
+            _ => return None,
+        };
+        let fix = Fix::certain(format!("use {test}"), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+        Some(scene.warning(node.span, format!("{} is never true, whatever the rows hold", scene.quote(node.span))).with_fix(fix))
+    };
+    scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
+}

@@ -1,0 +1,100 @@
+mod fold;
+
+use super::Rule;
+use crate::inspect::grain::Fixed;
+use crate::inspect::{Scene, Seen};
+use crate::links::entity;
+use crate::node::{Node, Op};
+use crate::tree::{JoinKind, SelectId, Slot, SourceId};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// A join repeats rows, and SUM, AVG or COUNT takes each once for every match.
+    ///
+    /// Summing `orders.total` beside `order_items` counts each order once per item. Keys show where that can happen, and a
+    /// probe measures how often it does. Where the keys show it and the probe runs out of time, it still warns. The many
+    /// side is folded to one row for each key before the join, where that keeps the meaning.
+    name: "fan-out", when: Prepared, check: check
+};
+
+/// The columns whose values an aggregate adds up. Those that only choose between constants count joined rows on purpose.
+fn measured(node: &Node) -> Vec<Slot> {
+    match (&node.op, &node.children[..]) {
+        (Op::Case { operand }, branches) => branches[usize::from(*operand)..].chunks(2).filter_map(<[Node]>::last).flat_map(measured).collect(),
+        (Op::Call(_), [_, results @ ..]) if node.calls(&["if", "iif"]) => results.iter().flat_map(measured).collect(),
+        (Op::Call(_), _) => node.arguments().iter().flat_map(measured).collect(),
+        (Op::Column(_), _) => node.slot().into_iter().collect(),
+        _ if node.ty == sqlmend_catalog::Type::Boolean => Vec::new(),
+        (_, operands) => operands.iter().flat_map(measured).collect(),
+    }
+}
+
+/// Whether a source is known to hold several rows for one key of the join.
+fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> bool {
+    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else { return false };
+    let refers = |link: &crate::links::Link| link.declared && link.child() == table && link.pairs.iter().all(|(child, _)| positions.contains(&child.position));
+    scene.guard.links().touching(table).any(refers) || scene.is_unique(table, &positions).is_false()
+}
+
+fn noun(scene: &Scene, source: SourceId) -> String {
+    scene.tree.source(source).table().map_or_else(|| format!("row of {}", scene.handle(source)), |table| entity(scene.catalog.table(table)).join(" "))
+}
+
+/// The source whose rows a COUNT is meant to count.
+fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Option<SourceId> {
+    let asked_for = |source: &SourceId| scene.tree.source(*source).table().is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))));
+    let sources = &scene.tree.select(select).sources;
+    let one_per_group = scene.fixed_by(select, &[], scene.grouping_slots(select)).sources;
+    let candidate = match slots {
+        [] if call.arguments().iter().all(Node::is_literal) => sources.iter().copied().find(asked_for).filter(|_| scene.tree.main() == Some(select))?,
+        [only] if !sources.iter().any(|source| *source != only.source && asked_for(source)) => only.source,
+        _ => return None,
+    };
+    // Counting a group's own row is a common way to count its matches.
+    let is_grouped = one_per_group.contains(&candidate) || scene.grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
+    let is_identified = |slot: &Slot| scene.identity(candidate).known() == Some(vec![scene.spelt(*slot)]);
+    (!is_grouped && (asked_for(&candidate) || slots.iter().all(is_identified))).then_some(candidate)
+}
+
+fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Fix> {
+    let [key] = &scene.identity(source).known()?[..] else { return None };
+    let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| scene.spelt(slot) == *key));
+    (is_key && !call.call()?.filtered).then(|| Fix::likely(format!("count each {} once", noun(scene, source)), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]))
+}
+
+fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
+    let call = node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
+    let mut slots: Vec<Slot> = node.arguments().iter().flat_map(measured).collect();
+    slots.retain(|slot| scene.tree.source(slot.source).select == select);
+    let mut kept: Vec<SourceId> = if call.name == "count" { vec![counted(scene, select, node, &slots)?] } else { slots.iter().map(|slot| slot.source).collect() };
+    kept.sort();
+    kept.dedup();
+    let &first = kept.first()?;
+    let (many, fixed) = scene.multipliers(select, &kept);
+    // A row that an outer join failed to match is all NULLs, and adds nothing.
+    let is_optional = scene.tree.select(select).sources.iter().any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
+        || kept.iter().any(|&source| scene.tree.source(source).join.kind == JoinKind::Left);
+    let argument = node.arguments().first().filter(|argument| is_optional || !matches!(argument.op, Op::Column(_)));
+    let mut contributes = argument.map(|argument| format!("{} {}", scene.operand(argument), if matches!(argument.op, Op::Case { .. }) && call.name == "sum" { "<> 0" } else { "IS NOT NULL" })).unwrap_or_default();
+    if call.filtered {
+        contributes = scene.operand(node.children.last()?);
+    }
+    let joined = many.iter().copied().find(|&source| !scene.fixed_positions(&fixed, source).is_empty()).or(many.first().copied())?;
+    let evidence = match scene.repetition(select, &kept, &contributes) {
+        Seen::Known(times) if times > 1.0 => Some(format!("each {} is counted {:.*} times on average", noun(scene, first), if times < 1.05 { 3 } else { 1 }, times)),
+        Seen::Unknown if many.iter().any(|&source| is_many_side(scene, &fixed, source)) => None,
+        _ => return None,
+    };
+    let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
+    let message = format!("the join with {} repeats each {}, so {} {consequence}", scene.source_name(joined), noun(scene, first), scene.quote(node.span));
+    let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
+    let fix = recount.or_else(|| fold::many_side(scene, select, first, &many)).unwrap_or_else(|| {
+        Fix::hint(format!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
+    });
+    Some(Finding { evidence, ..scene.warning(node.span, message).with_fix(fix) })
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let joins = scene.nodes.iter().filter(|(select, ..)| scene.tree.select(*select).sources.len() > 1);
+    joins.filter_map(|&(select, _, node)| finding(scene, select, node)).collect()
+}

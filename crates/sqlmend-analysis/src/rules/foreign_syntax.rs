@@ -1,0 +1,153 @@
+use sqlmend_catalog::{Dialect, Type};
+
+use super::Rule;
+use super::translation::{Shift, date_part, shifted};
+use crate::inspect::Scene;
+use crate::node::{Arithmetic, Node, Op};
+use crate::syntax::Kind;
+use crate::{Edit, Finding, Fix, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// The query uses another engine's syntax.
+    ///
+    /// `TOP`, `FETCH FIRST`, `LIMIT a, b`, `ILIKE`, `::`, `EXTRACT`, `NULLS LAST`, typed literals and intervals are
+    /// translated. Two forms run and give a wrong result: `||` on MySQL and MariaDB, where it means OR, and a cast to
+    /// DATE on SQLite, which keeps only the year.
+    name: "foreign-syntax", when: Always, check: check
+};
+
+fn translated(scene: &Scene, span: Span, edits: impl IntoIterator<Item = Edit>) -> Finding {
+    let (what, engine) = (scene.quote(span), scene.dialect.name());
+    scene.fault(span, format!("{what} is not {engine} syntax")).with_fix(Fix::certain(format!("write {what} as {engine} does"), edits))
+}
+
+fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
+    let (tokens, dialect) = (scene.tokens(), scene.dialect);
+    let is_number = |at: usize| tokens.kind(at) == Some(Kind::Number);
+    let replaced = |last: usize, text: String| Some(translated(scene, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]));
+    match tokens.text(at).to_ascii_lowercase().as_str() {
+        "top" if tokens.follows(at, "select distinct") && (is_number(at + 1) || is_number(at + 2)) => {
+            let last = tokens.group_end(at + 1);
+            let mut rest = tokens.level(at);
+            if tokens.is_any(last + 1, "percent with") || rest.any(|next| tokens.is_any(next, "union intersect except limit")) {
+                return None;
+            }
+            let (count, end) = (tokens.text(at + 1 + usize::from(last > at + 1)), tokens.group_end(tokens.level(at).last()?));
+            let edits = [Edit::delete(Span::new(tokens.span(at).start, tokens.span(last + 1).start)), Edit::insert(tokens.span(end).end, format!(" LIMIT {count}"))];
+            Some(translated(scene, tokens.span_between(at, last), edits))
+        }
+        "fetch" if matches!(dialect, Dialect::Sqlite | Dialect::MySql) && is_number(at + 2) && tokens.is(at + 4, "only") && !tokens.follows(at, "rows row") => {
+            replaced(at + 4, format!("LIMIT {}", tokens.text(at + 2)))
+        }
+        "limit" if dialect == Dialect::Postgres && tokens.is(at + 2, ",") && is_number(at + 3) => {
+            replaced(at + 3, format!("LIMIT {} OFFSET {}", tokens.text(at + 3), tokens.text(at + 1)))
+        }
+        // LIKE ignores case on these engines.
+        "ilike" if dialect != Dialect::Postgres => replaced(at, "LIKE".into()),
+        "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
+        "separator" if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") => replaced(at, ",".into()),
+        "==" if dialect != Dialect::Sqlite => replaced(at, "=".into()),
+        // The form that the MySQL family has, which our parser and PostgreSQL's both need in quotes.
+        "interval" if dialect == Dialect::Postgres && is_number(at + 1) && tokens.is_name(at + 2) => {
+            replaced(at + 2, format!("INTERVAL '{} {}'", tokens.text(at + 1), tokens.text(at + 2).to_lowercase()))
+        }
+        "interval" if dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) => {
+            let shift = Shift::from_text(&tokens.value(at + 1))?;
+            replaced(at + 1, format!("INTERVAL {} {}", shift.amount, shift.unit.to_uppercase()))
+        }
+        _ => None,
+    }
+}
+
+fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
+    let own = match (scene.dialect, Type::from_declared(target)) {
+        (Dialect::Sqlite, Type::Date) => return Some(format!("DATE({value})")),
+        (Dialect::Sqlite, Type::Timestamp) => return Some(format!("DATETIME({value})")),
+        (Dialect::Sqlite, Type::Decimal) => "REAL",
+        (Dialect::Sqlite, _) => target,
+        (Dialect::Postgres, Type::Integer) => "BIGINT",
+        (Dialect::Postgres, Type::Float) => "DOUBLE PRECISION",
+        (Dialect::Postgres, Type::Timestamp) => "TIMESTAMP",
+        (Dialect::Postgres, _) => return None,
+        (_, Type::Integer) => "SIGNED",
+        (_, Type::Float) => "DOUBLE",
+        (_, Type::Decimal) if !target.contains('(') => "DECIMAL(38, 10)",
+        (_, Type::Decimal) => &target.replace("numeric", "decimal"),
+        (_, Type::Text) => "CHAR",
+        (_, Type::Timestamp) => "DATETIME",
+        (_, Type::Date) => "DATE",
+        _ => return None,
+    };
+    Some(format!("CAST({value} AS {})", own.to_uppercase()))
+}
+
+fn concatenated<'a>(scene: &Scene<'a>, node: &Node) -> Vec<&'a str> {
+    if node.op == Op::Pipes { node.children.iter().flat_map(|side| concatenated(scene, side)).collect() } else { vec![scene.text(node)] }
+}
+
+fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
+    let (dialect, failed) = (scene.dialect, scene.error.is_some_and(|error| error.class.is_fault_of_sql()));
+    let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
+    let misread = |message: &str, text: String| {
+        let fix = Fix::certain(format!("write {text}"), [Edit::replace(node.span, text)]);
+        Some(scene.warning(node.span, message).with_fix(fix))
+    };
+    match (&node.op, &node.children[..]) {
+        (Op::Pipes, sides) if dialect.is_mysql_family() && sides.iter().all(|side| side.ty != Type::Boolean) => {
+            misread("|| means OR here, so this gives 0 or 1 instead of joined text", format!("CONCAT({})", concatenated(scene, node).join(", ")))
+        }
+        (Op::Cast { postfix: false, target }, [value]) if dialect == Dialect::Sqlite && node.ty.is_dated() && value.span.end < node.span.end => {
+            misread("SQLite has no date type, so this cast keeps only the year", cast(scene, scene.text(value), target)?)
+        }
+        _ if !failed => None,
+        (Op::Cast { postfix, target }, [value]) => {
+            let is_typed_literal = !postfix && value.span.end == node.span.end;
+            let lacking = match dialect {
+                Dialect::Sqlite if is_typed_literal => return replaced(scene.text(value).to_owned()),
+                Dialect::Sqlite => "",
+                Dialect::Postgres => "signed unsigned double datetime",
+                Dialect::MySql => "int integer bigint numeric text varchar timestamp",
+                Dialect::MariaDb => "bigint numeric text real timestamp",
+            };
+            let word = target.split('(').next()?;
+            let is_foreign = (*postfix && dialect != Dialect::Postgres) || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
+            replaced(cast(scene, scene.text(value), target).filter(|_| is_foreign)?)
+        }
+        (Op::Extract(unit), [value]) if dialect == Dialect::Sqlite => replaced(date_part(dialect, unit, scene.text(value))?),
+        (Op::Arithmetic(sign @ (Arithmetic::Add | Arithmetic::Subtract)), [date, interval]) if dialect == Dialect::Sqlite => {
+            let shift = Shift::from_interval(interval)?.times(if *sign == Arithmetic::Add { 1 } else { -1 });
+            replaced(shifted(dialect, scene.text(date), date.ty, &shift))
+        }
+        _ => None,
+    }
+}
+
+/// The MySQL family sorts NULLs low, and has no words to say otherwise.
+fn null_orderings(scene: &Scene) -> Vec<Finding> {
+    let orderings = scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| scene.dialect.is_mysql_family());
+    let finding = |ordering: &crate::tree::Ordering| {
+        let (tokens, first) = (scene.tokens(), ordering.nulls_first?);
+        let after = tokens.at(ordering.node.span.end);
+        let nulls = (after..after + 2).find(|&at| tokens.is(at, "nulls"))?;
+        let mut edits = vec![Edit::delete(Span::new(tokens.span(nulls - 1).end, tokens.span(nulls + 1).end))];
+        if first == ordering.descending {
+            let key = scene.operand(scene.tree.unaliased(&ordering.node));
+            edits.push(Edit::insert(ordering.node.span.start, format!("{key} IS {}NULL, ", if first { "NOT " } else { "" })));
+        }
+        Some(translated(scene, tokens.span_between(nulls, nulls + 1), edits))
+    };
+    orderings.filter_map(finding).collect()
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if scene.error.is_some_and(|error| error.class.is_fault_of_sql()) {
+        findings.extend((0..scene.tokens().len()).filter_map(|at| in_tokens(scene, at)));
+        findings.extend(null_orderings(scene));
+    }
+    for (_, _, node) in &scene.nodes {
+        let is_inner_pipes = node.op == Op::Pipes && findings.last().and_then(|last: &Finding| last.span).is_some_and(|span| span.contains(node.span));
+        findings.extend(in_tree(scene, node).filter(|_| !is_inner_pipes));
+    }
+    findings
+}

@@ -1,0 +1,59 @@
+use sqlmend_catalog::ErrorClass;
+
+use super::Rule;
+use crate::inspect::Scene;
+use crate::node::{Node, Op};
+use crate::tree::{Clause, SelectId};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// A column stands beside an aggregate, and is not in GROUP BY.
+    ///
+    /// It is added. That is certain where keys show that it splits no group. Where it may split groups, the fix leaves a
+    /// warning, because the totals then mean something else.
+    name: "group-by", when: Failed, check: check
+};
+
+fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
+    let (tree, select) = (scene.tree, scene.tree.select(id));
+    let after_grouping = |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
+    let expressions: Vec<_> = tree.expressions(id).filter(after_grouping).collect();
+    let must_group = match scene.dialect.accepts_bare_columns() {
+        true => !tree.is_aggregated(id) && expressions.iter().any(|(_, node)| node.has_aggregate()),
+        false => !select.group_by.is_empty() || expressions.iter().any(|(_, node)| node.has_aggregate()),
+    };
+    let (mut keys, mut loose): (Vec<&str>, Vec<&Node>) = Default::default();
+    for (clause, node) in expressions.into_iter().filter(|_| must_group) {
+        let parts = scene.ungrouped(id, node);
+        let whole = clause == Clause::Items && !parts.is_empty() && !node.has_aggregate() && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
+        let texts = if whole { vec![scene.text(node)] } else { parts.iter().map(|part| scene.text(part)).collect() };
+        keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
+        loose.extend(parts);
+    }
+    let first = loose.first()?;
+    let finding = scene.error(first.span, format!("{} is neither grouped nor aggregated", scene.text(first)));
+    let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
+    let splits = loose.iter().any(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)));
+    let (description, edits) = (format!("group by {}", keys.join(", ")), [scene.add_grouping(id, &keys.join(", "))]);
+    let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
+    Some(finding.with_fix(match select.group_by.is_empty() {
+        _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => Fix::hint("name the columns, and group by them"),
+        _ if !splits => Fix::certain(description, edits),
+        true if extreme => Fix::hint("for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY"),
+        true => Fix::likely(description, edits),
+        false => Fix::likely(description, edits).doubted(format!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", "))),
+    }))
+}
+
+fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Finding> {
+    let select = scene.tree.select(id);
+    let (wrong, right): (Vec<&Node>, Vec<&Node>) = select.group_by.iter().partition(|key| scene.tree.unaliased(key).has_aggregate());
+    let finding = scene.error(wrong.first()?.span, "an aggregate cannot be a key of GROUP BY");
+    let kept = right.iter().map(|key| scene.text(key)).collect::<Vec<_>>().join(", ");
+    Some(finding.with_fix((!right.is_empty()).then_some(Fix::likely(format!("group by {kept} only"), [Edit::replace(select.spans.group_by?, kept)]))))
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let selects = scene.tree.all_selects().filter(|_| scene.failed_with(ErrorClass::Grouping));
+    selects.filter_map(|(id, _)| aggregate_as_key(scene, id).or_else(|| lacking(scene, id))).collect()
+}

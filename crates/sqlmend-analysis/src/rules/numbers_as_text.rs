@@ -1,0 +1,47 @@
+use sqlmend_catalog::{Dialect, Type};
+
+use super::Rule;
+use super::text_as_number::is_number;
+use crate::inspect::Scene;
+use crate::node::Node;
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// Numbers that are stored as text are sorted or compared as text, where '9' comes after '100'.
+    ///
+    /// Where every value is a number and a cast changes the result, the cast is added. Where some values are not numbers,
+    /// the right reading is unclear, and it is a note.
+    name: "numbers-as-text", when: Answered, check: check
+};
+
+fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
+    let column = scene.tree.base(node).filter(|_| node.ty == Type::Text)?;
+    let values = scene.values(column).known()?.list;
+    let numbers = values.iter().filter(|value| is_number(value)).count();
+    // Codes keep their leading zeros, and sort well as text.
+    let is_code = values.iter().filter_map(|value| value.as_text()).any(|text| text.len() > 1 && text.starts_with('0') && !text.starts_with("0."));
+    if numbers * 5 < values.len() * 4 || is_code || numbers == 0 {
+        return None;
+    }
+    let edits = [Edit::replace(node.span, scene.dialect.cast_to_number(scene.text(scene.tree.unaliased(node))))];
+    let message = format!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
+    if numbers < values.len() {
+        return Some(scene.note(node.span, message).with_hint("cast it to a number, and leave out the values that are not numbers"));
+    }
+    let as_number = |value: &sqlmend_catalog::Value| value.to_string().trim().parse::<f64>().ok();
+    let cast = scene.probe(crate::Reach::Query, crate::text::apply(scene.sql, &edits), || scene.catalog.label(column)).known()?;
+    let same = |(a, b): (&sqlmend_catalog::Value, _)| a == b || as_number(a).is_some_and(|a| Some(a) == as_number(b));
+    let rows = scene.rows?;
+    let unchanged = (rows.truncated || rows.rows.len() == cast.rows.len()) && rows.rows.iter().flatten().zip(cast.rows.iter().flatten()).all(same);
+    let fix = Fix::likely(format!("compare {} as numbers", scene.quote(node.span)), edits.clone());
+    (!unchanged).then(|| Finding { evidence: scene.changed_result(&edits), ..scene.warning(node.span, message).with_fix(fix) })
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let sorted = scene.tree.selects.iter().flat_map(|select| &select.order_by).map(|ordering| &ordering.node);
+    let extremes = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate() && node.calls(&["min", "max"])).flat_map(|(_, _, node)| node.arguments());
+    // The MySQL family compares text with a number as numbers.
+    let compares_as_text = |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
+    let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal)).map(|filter| filter.subject);
+    sorted.chain(extremes).chain(compared).filter_map(|node| finding(scene, node)).collect()
+}

@@ -1,0 +1,42 @@
+use super::Rule;
+use crate::Finding;
+use crate::inspect::Scene;
+use crate::inspect::filters::{Filter, Test};
+use crate::node::Comparison;
+use crate::tree::Clause;
+
+pub(super) const RULE: Rule = rule! {
+    /// A filter asks for dates or numbers beyond those that the table holds (a note).
+    ///
+    /// The note gives the range of the data. It is never repaired: last year's figure does not answer a question about
+    /// this year.
+    name: "range-outside-data", when: Answered, check: check
+};
+
+fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
+    let (Test::Compare(comparison), Clause::Where) = (filter.test, filter.clause) else { return None };
+    // `strftime('%Y', day) = '2031'` is about the range of `day`.
+    let column = filter.column.or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| scene.tree.base(part)))?;
+    let is_ranged = filter.column.is_none() || filter.literal.number().is_some() || filter.literal.text().and_then(crate::dates::read).is_some();
+    let name = scene.column_sql(column);
+    let rows = scene.read_table(column, &format!("MIN({name}), MAX({name})"), "").known().filter(|_| is_ranged)?;
+    let [low, high] = &rows.rows.first()?[..] else { return None };
+    let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
+    let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {
+        Some(number) => filter.literal.number()?.partial_cmp(&number),
+        None => Some(wanted.cmp(bound.as_text()?.get(..wanted.len()).filter(|_| wanted.len() >= 4)?)),
+    };
+    let (below, above) = (order(low)?.is_lt(), order(high)?.is_gt());
+    let outside = match comparison {
+        Comparison::Greater | Comparison::GreaterOrEqual => above,
+        Comparison::Less | Comparison::LessOrEqual => below,
+        Comparison::Equal => above || below,
+        Comparison::NotEqual => false,
+    };
+    let message = format!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
+    outside.then(|| scene.note(filter.literal.span, message).with_evidence(format!("the data runs from {low} to {high}")))
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    scene.filters().iter().filter(|_| scene.found_nothing()).filter_map(|filter| finding(scene, filter)).collect()
+}

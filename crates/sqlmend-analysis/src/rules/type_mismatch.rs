@@ -1,0 +1,64 @@
+use sqlmend_catalog::{Dialect, ErrorClass, Type};
+
+use super::Rule;
+use crate::inspect::Scene;
+use crate::inspect::filters::{Test, tests};
+use crate::node::{Node, Op};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// PostgreSQL has no operator or function for values of these types.
+    ///
+    /// A cast is added where its meaning is plain: `ROUND` of a float, `SUM` of a condition or of text, a date used as
+    /// text or the reverse, a boolean compared with 0 or 1, and text compared with a number.
+    name: "type-mismatch", when: Failed, check: check
+};
+
+fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
+    let fix = Fix::likely(format!("read {} as {}", scene.quote(node.span), target.to_lowercase()), [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))]);
+    scene.error(node.span, format!("{} {why}", scene.quote(node.span))).with_fix(fix)
+}
+
+fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Finding> {
+    let respelt = |text: String| {
+        let fix = Fix::certain(format!("write {text} for {}", scene.text(other)), [Edit::replace(other.span, text)]);
+        Some(scene.error(other.span, format!("{} cannot be compared with a number", scene.quote(subject.span))).with_fix(fix))
+    };
+    match (subject.ty, test, other.number()) {
+        (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => Some(recast(scene, subject, "is not text, so LIKE cannot read it", "TEXT")),
+        (Type::Boolean, _, Some(number)) if number == 0.0 || number == 1.0 => respelt(if number == 1.0 { "TRUE" } else { "FALSE" }.into()),
+        (Type::Text, Test::Compare(comparison), Some(_)) if !comparison.is_ordering() => respelt(scene.dialect.string(scene.text(other))),
+        (Type::Text, Test::Compare(_), _) if other.ty.is_number() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a number", "NUMERIC")),
+        (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP")),
+        (ty, Test::Compare(_), None) if ty.is_number() && other.ty == Type::Text && other.text().is_none() => {
+            Some(recast(scene, other, "is text, and is compared with a number", "NUMERIC"))
+        }
+        _ => None,
+    }
+}
+
+fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
+    let first = node.children.first().filter(|first| first.text().is_none())?;
+    let is_float = || first.walk().any(|part| part.ty == Type::Float && !part.calls(&["avg"]));
+    let takes_text = node.calls(&["substr", "left", "right", "length", "lower", "upper", "string_agg", "split_part"]) || scene.text(node).to_lowercase().starts_with("substr");
+    let takes_date = matches!(node.op, Op::Extract(_)) || node.calls(&["to_char"]);
+    match first.ty {
+        _ if node.calls(&["round"]) && node.arguments().len() == 2 && first.ty != Type::Decimal && is_float() => Some(recast(scene, first, "is a float, which ROUND cannot cut to digits", "NUMERIC")),
+        Type::Boolean if node.calls(&["sum", "avg"]) => Some(recast(scene, first, "is a condition, not a number", "INTEGER")),
+        Type::Text if node.calls(&["sum", "avg"]) => Some(recast(scene, first, "is text, not a number", "NUMERIC")),
+        Type::Text if takes_date => Some(recast(scene, first, "is text, not a date", "TIMESTAMP")),
+        ty if takes_text && (ty.is_dated() || ty.is_number()) => Some(recast(scene, first, "is not text", "TEXT")),
+        _ => None,
+    }
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    if scene.dialect != Dialect::Postgres || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function)) {
+        return Vec::new();
+    }
+    let findings = scene.nodes.iter().flat_map(|(_, _, node)| {
+        let comparisons = tests(node).into_iter().filter_map(|(subject, test, other)| in_comparison(scene, subject, test, other));
+        comparisons.chain(in_node(scene, node))
+    });
+    findings.collect()
+}

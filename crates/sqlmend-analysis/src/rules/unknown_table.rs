@@ -1,0 +1,84 @@
+use sqlmend_catalog::{Table, TableId};
+
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::links::entity;
+use crate::node::{Binding, Name, Node, Op};
+use crate::spelling::{Likeness, likeness, nearest, stems};
+use crate::tree::{Origin, Source};
+use crate::{Edit, Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// The query names a table that does not exist.
+    ///
+    /// It is replaced where one table differs only in case, schema, plural or a slip of spelling. Where only the columns
+    /// that are read from it point to a table, the replacement leaves a warning. Otherwise the nearest names are given.
+    name: "unknown-table", when: Failed, check: check
+};
+
+/// Each qualifier that refers to the source, with the column that it qualifies.
+fn uses<'a>(scene: &Scene<'a>, source: &Source) -> Vec<(&'a Name, Option<&'a Name>)> {
+    let within = scene.tree.select(source.select).spans.whole;
+    let qualified = scene.nodes.iter().filter(|(_, _, node)| within.contains(node.span)).filter_map(|&(_, _, node)| match &node.op {
+        Op::Column(reference) if reference.binding == Binding::Opaque => Some((reference.qualifier.last()?, Some(&reference.name))),
+        Op::Star(Some(qualifier), _) => Some((qualifier, None)),
+        _ => None,
+    });
+    qualified.filter(|(qualifier, _)| source.handle().is_some_and(|handle| handle.text.eq_ignore_ascii_case(&qualifier.text))).collect()
+}
+
+fn columns_read<'a>(scene: &Scene<'a>, source: &Source) -> Vec<&'a str> {
+    let bare = scene.tree.nodes_of(source.select).filter_map(|(_, node)| Node::reference(node));
+    let bare = bare.filter(|found| found.qualifier.is_empty() && found.binding == Binding::Opaque && found.name.quote != Some('"'));
+    let is_alias = |name: &&Name| scene.tree.select(source.select).items.iter().any(|item| item.alias.as_ref() == Some(&name.text));
+    let qualified = uses(scene, source).into_iter().filter_map(|(_, column)| column);
+    bare.map(|found| &found.name).filter(|name| !is_alias(name)).chain(qualified).map(|name| name.text.as_str()).collect()
+}
+
+fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
+    let (catalog, columns) = (scene.catalog, columns_read(scene, source));
+    let tables = || scene.guard.access().tables(catalog);
+    let shown = |id: TableId, name: &str| scene.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name));
+    let held = |id: TableId| columns.iter().filter(|name| shown(id, name)).count();
+    let like = |table: &Table| likeness(wanted, &table.name, "").into_iter().chain((entity(table) == stems(wanted)).then_some(Likeness::Wording)).min();
+    let mut named: Vec<_> = tables().filter_map(|(id, table)| Some(((like(table)?, columns.len() - held(id)), id))).collect();
+    named.retain(|&((like, lacking), _)| like <= Likeness::Typo || (lacking == 0 && !columns.is_empty()));
+    named.sort();
+    let (grade, table) = match named[..] {
+        [(best, _), (second, _), ..] if best == second => return None,
+        [((like, _), table), ..] => (like, table),
+        [] => match tables().filter(|(id, _)| !columns.is_empty() && held(*id) == columns.len()).collect::<Vec<_>>()[..] {
+            [(table, _)] => (Likeness::Wider, table),
+            _ => return None,
+        },
+    };
+    let name = catalog.sql_name(table);
+    let mut edits = vec![Edit::replace(source.path_span()?, &name)];
+    if source.alias.is_none() {
+        let bare_name = scene.dialect.identifier(&catalog.table(table).name);
+        edits.extend(uses(scene, source).into_iter().map(|(qualifier, _)| Edit::replace(qualifier.span, bare_name.clone())));
+    }
+    let description = format!("read {name} for {wanted}");
+    let other_schema = source.path.len() > 1 && !source.path[0].text.eq_ignore_ascii_case(&catalog.table(table).schema);
+    Some(match grade {
+        Likeness::Spelling if !other_schema => Fix::certain(description, edits),
+        Likeness::Spelling | Likeness::Wording | Likeness::Typo => Fix::likely(description, edits),
+        _ => Fix::likely(description, edits).doubted(format!("there is no table {wanted}; {name} was read instead, because it has the same columns")),
+    })
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let finding = |source: &Source| {
+        let (wanted, span) = (&source.path.last()?.text, source.path_span()?);
+        if scene.guard.access().system_catalogs && !scene.error?.message.contains(wanted.as_str()) {
+            return None;
+        }
+        let tables = scene.guard.access().tables(scene.catalog).map(|(id, table)| (table.name.clone(), id));
+        let hint = || {
+            let names: Vec<String> = nearest(wanted, tables).into_iter().map(|id| scene.catalog.sql_name(id)).collect();
+            Fix::hint(format!("the nearest tables are {}", names.join(", ")))
+        };
+        Some(scene.error(span, format!("there is no table {wanted}")).with_fix(replacement(scene, source, wanted).unwrap_or_else(hint)))
+    };
+    scene.tree.sources.iter().filter(|source| source.origin == Origin::Missing).take(MAX_FINDINGS_A_RULE).filter_map(finding).collect()
+}
