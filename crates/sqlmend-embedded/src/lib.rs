@@ -1,1 +1,110 @@
+//! A language model that runs inside this process.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod convert;
+mod download;
+mod generate;
+mod kernel;
+mod locate;
+mod transformer;
+mod vocabulary;
+mod weights;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use sqlmend_model::{Completion, Model, ModelError, Prompt};
+use tokio::sync::OnceCell;
+
+use self::generate::Generator;
+use self::locate::Shelf;
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// What a person waiting for the model should be told.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    Downloading { file: String, done: u64, total: u64 },
+    Quantising { done: u64, total: u64 },
+    Notice(String),
+}
+
+pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;
+
+pub struct EmbeddedModel {
+    wanted: Option<String>,
+    shelf: Shelf,
+    loaded: OnceCell<(String, Arc<Mutex<Generator>>)>,
+}
+
+/// Tells blocking work to stop when the future that waits for it is dropped.
+#[derive(Default)]
+struct StopOnDrop(Arc<AtomicBool>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Outcome<T> + Send + 'static) -> Outcome<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+impl EmbeddedModel {
+    /// `wanted` is a repository on Hugging Face, a folder or a GGUF file; by default, our choice. Nothing is read or
+    /// downloaded until the model is needed.
+    pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
+        let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
+        Self { wanted: wanted.map(str::to_owned), shelf: Shelf { cache, hub, report }, loaded: OnceCell::new() }
+    }
+
+    /// Whether it can start without a download.
+    pub fn is_on_disk(&self) -> bool {
+        self.shelf.on_disk(self.wanted.as_deref()).is_some()
+    }
+
+    async fn load(&self) -> Result<&(String, Arc<Mutex<Generator>>), ModelError> {
+        let load = async || {
+            let (name, file) = self.shelf.fetch(self.wanted.as_deref()).await?;
+            let shown = file.display().to_string();
+            let unusable = |cause| {
+                ModelError::Configuration(format!(
+                    "{shown} cannot be used as a model: {cause}. If it is damaged, delete it and run again"
+                ))
+            };
+            Ok((name, Arc::new(Mutex::new(blocking(move || Generator::open(&file)).await.map_err(unusable)?))))
+        };
+        self.loaded.get_or_try_init(load).await
+    }
+}
+
+#[async_trait]
+impl Model for EmbeddedModel {
+    fn name(&self) -> String {
+        let loaded = self.loaded.get().map(|(name, _)| name.clone());
+        let name = loaded.or_else(|| self.shelf.on_disk(self.wanted.as_deref())).or_else(|| self.wanted.clone());
+        format!("embedded:{}", name.as_deref().unwrap_or(locate::PREFERRED))
+    }
+
+    fn is_embedded(&self) -> bool {
+        true
+    }
+
+    async fn ready(&self) -> Result<(), ModelError> {
+        self.load().await.map(drop)
+    }
+
+    async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
+        let (generator, prompt, stop) = (Arc::clone(&self.load().await?.1), prompt.clone(), StopOnDrop::default());
+        let stopped = Arc::clone(&stop.0);
+        let work = move || generator.lock().unwrap_or_else(PoisonError::into_inner).complete(&prompt, &stopped);
+        blocking(work).await.map_err(|cause| ModelError::Configuration(format!("{} failed: {cause}", self.name())))
+    }
+}

@@ -1,0 +1,229 @@
+//! The forward pass that Llama, Qwen2 and Qwen3 share, with a cache that can be cut back to any prefix.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use rayon::prelude::*;
+
+use crate::Outcome;
+use crate::weights::{Matrix, Weights};
+
+struct Projection {
+    matrix: Matrix,
+    /// Qwen2 has these.
+    bias: Option<Vec<f32>>,
+    /// Qwen3 has these.
+    head_norm: Option<Vec<f32>>,
+}
+
+struct Layer {
+    attention_norm: Vec<f32>,
+    query: Projection,
+    key: Projection,
+    value: Projection,
+    merge: Matrix,
+    feed_norm: Vec<f32>,
+    gate: Matrix,
+    up: Matrix,
+    down: Matrix,
+}
+
+/// The keys and values of one head, token after token.
+#[derive(Clone, Default)]
+struct Memory {
+    keys: Vec<f16>,
+    values: Vec<f16>,
+}
+
+pub(crate) struct Transformer {
+    embedding: Matrix,
+    layers: Vec<Layer>,
+    output_norm: Vec<f32>,
+    output: Option<Matrix>,
+    head_size: usize,
+    epsilon: f32,
+    frequencies: Vec<f32>,
+    rotates_neighbours: bool,
+    pub window: usize,
+    /// The tokens that `memories` was made from.
+    pub seen: Vec<u32>,
+    memories: Vec<Vec<Memory>>,
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    a.iter().zip(b).for_each(|(a, b)| (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]));
+    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+fn normalised(vectors: &[f32], weights: &[f32], epsilon: f32) -> Vec<f32> {
+    let mut out = vectors.to_vec();
+    for vector in out.chunks_mut(weights.len()) {
+        let scale = (dot(vector, vector) / weights.len() as f32 + epsilon).sqrt().recip();
+        vector.iter_mut().zip(weights).for_each(|(value, weight)| *value *= scale * weight);
+    }
+    out
+}
+
+fn add(sums: &mut [f32], terms: &[f32]) {
+    sums.chunks_mut(terms.len()).for_each(|sums| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term));
+}
+
+/// What one query takes from the tokens so far.
+fn attend(query: &[f32], keys: &[f32], values: &[f32], out: &mut [f32]) {
+    let scale = (query.len() as f32).sqrt().recip();
+    let mut weights: Vec<f32> = keys.chunks(query.len()).map(|key| dot(query, key) * scale).collect();
+    let highest = weights.iter().copied().fold(f32::MIN, f32::max);
+    weights.iter_mut().for_each(|weight| *weight = (*weight - highest).exp());
+    let total: f32 = weights.iter().sum();
+    for (weight, value) in weights.iter().zip(values.chunks(query.len())) {
+        let share = weight / total;
+        out.iter_mut().zip(value).for_each(|(out, value)| *out += share * value);
+    }
+}
+
+impl Transformer {
+    pub fn load(weights: &Weights) -> Outcome<Self> {
+        let (width, heads) = (weights.count("embedding_length")?, weights.count("attention.head_count")?);
+        let shared_heads = weights.count("attention.head_count_kv").unwrap_or(heads);
+        let head_size = weights.count("attention.key_length").unwrap_or(width / heads);
+        if heads % shared_heads != 0 || head_size == 0 {
+            return Err("its attention heads do not divide evenly".into());
+        }
+        let layer = |index: usize| -> Outcome<Layer> {
+            let name = |part: &str| format!("blk.{index}.{part}");
+            let projection = |part: &str, heads: usize| -> Outcome<Projection> {
+                Ok(Projection {
+                    matrix: weights.matrix(&name(&format!("{part}.weight")), Some(heads * head_size), width)?,
+                    bias: weights.optional_vector(&name(&format!("{part}.bias")), heads * head_size)?,
+                    head_norm: weights.optional_vector(&name(&format!("{part}_norm.weight")), head_size)?,
+                })
+            };
+            let gate = weights.matrix(&name("ffn_gate.weight"), None, width)?;
+            Ok(Layer {
+                attention_norm: weights.vector(&name("attn_norm.weight"), width)?,
+                query: projection("attn_q", heads)?,
+                key: projection("attn_k", shared_heads)?,
+                value: projection("attn_v", shared_heads)?,
+                merge: weights.matrix(&name("attn_output.weight"), Some(width), heads * head_size)?,
+                feed_norm: weights.vector(&name("ffn_norm.weight"), width)?,
+                up: weights.matrix(&name("ffn_up.weight"), Some(gate.rows), width)?,
+                down: weights.matrix(&name("ffn_down.weight"), Some(width), gate.rows)?,
+                gate,
+            })
+        };
+        let layers: Vec<Layer> = (0..weights.count("block_count")?).map(layer).collect::<Outcome<_>>()?;
+        let theta = weights.number("rope.freq_base").unwrap_or(10_000.0);
+        let divisors =
+            weights.optional_vector("rope_freqs.weight", head_size / 2)?.unwrap_or_else(|| vec![1.0; head_size / 2]);
+        Ok(Self {
+            embedding: weights.matrix("token_embd.weight", None, width)?,
+            output_norm: weights.vector("output_norm.weight", width)?,
+            output: weights.has("output.weight").then(|| weights.matrix("output.weight", None, width)).transpose()?,
+            head_size,
+            epsilon: weights.number("attention.layer_norm_rms_epsilon").unwrap_or(1e-5),
+            frequencies: divisors
+                .iter()
+                .enumerate()
+                .map(|(pair, divisor)| theta.powf(-2.0 * pair as f32 / head_size as f32) / divisor)
+                .collect(),
+            rotates_neighbours: weights.architecture == "llama",
+            window: weights.count("context_length")?,
+            seen: Vec::new(),
+            memories: vec![vec![Memory::default(); shared_heads]; layers.len()],
+            layers,
+        })
+    }
+
+    /// Forgets all but the first tokens.
+    pub fn truncate(&mut self, length: usize) {
+        self.seen.truncate(length);
+        for memory in self.memories.iter_mut().flatten() {
+            memory.keys.truncate(self.seen.len() * self.head_size);
+            memory.values.truncate(self.seen.len() * self.head_size);
+        }
+    }
+
+    fn project(&self, projection: &Projection, input: &[f32], turns: Option<&[(f32, f32)]>) -> Outcome<Vec<f32>> {
+        let mut out = projection.matrix.apply(input)?;
+        if let Some(bias) = &projection.bias {
+            add(&mut out, bias);
+        }
+        if let Some(weights) = &projection.head_norm {
+            out = normalised(&out, weights, self.epsilon);
+        }
+        let pairs = self.frequencies.len();
+        for (token, turns) in out.chunks_mut(projection.matrix.rows).zip(turns.unwrap_or_default().chunks(pairs)) {
+            for head in token.chunks_mut(self.head_size) {
+                for (pair, (sin, cos)) in turns.iter().enumerate() {
+                    let (a, b) = if self.rotates_neighbours { (2 * pair, 2 * pair + 1) } else { (pair, pair + pairs) };
+                    (head[a], head[b]) = (head[a] * cos - head[b] * sin, head[a] * sin + head[b] * cos);
+                }
+            }
+        }
+        Ok(out)
+    }
+
+    fn attention(&mut self, layer: usize, tokens: usize, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
+        let (size, before) = (self.head_size, self.seen.len());
+        let (width, shared_width) = (queries.len() / tokens, keys.len() / tokens);
+        let group = width / shared_width * size;
+        let attend_by_head = |(head, memory): (usize, &mut Memory)| {
+            for token in 0..tokens {
+                let own = token * shared_width + head * size..token * shared_width + (head + 1) * size;
+                memory.keys.extend(keys[own.clone()].iter().copied().map(f16::from_f32));
+                memory.values.extend(values[own].iter().copied().map(f16::from_f32));
+            }
+            let (keys, values, mut out) =
+                (memory.keys.to_f32_vec(), memory.values.to_f32_vec(), vec![0.0; tokens * group]);
+            for (token, out) in out.chunks_mut(group).enumerate() {
+                let (own, visible) = (&queries[token * width + head * group..][..group], (before + token + 1) * size);
+                own.chunks(size)
+                    .zip(out.chunks_mut(size))
+                    .for_each(|(query, out)| attend(query, &keys[..visible], &values[..visible], out));
+            }
+            out
+        };
+        let heads: Vec<Vec<f32>> = self.memories[layer].par_iter_mut().enumerate().map(attend_by_head).collect();
+        (0..tokens)
+            .flat_map(|token| heads.iter().flat_map(move |head| &head[token * group..][..group]))
+            .copied()
+            .collect()
+    }
+
+    /// Reads more tokens. For each of the last `predictions` of them, gives the scores of the token to follow.
+    pub fn read(&mut self, tokens: &[u32], predictions: usize) -> Outcome<Vec<Vec<f32>>> {
+        // An earlier call that failed may have left some layers ahead of others.
+        self.truncate(self.seen.len());
+        let positions = self.seen.len()..self.seen.len() + tokens.len();
+        let turns: Vec<(f32, f32)> = positions
+            .flat_map(|position| self.frequencies.iter().map(move |frequency| (position as f32 * frequency).sin_cos()))
+            .collect();
+        let mut state = self.embedding.lookup(tokens)?;
+        for index in 0..self.layers.len() {
+            let layer = &self.layers[index];
+            let input = normalised(&state, &layer.attention_norm, self.epsilon);
+            let (queries, keys) =
+                (self.project(&layer.query, &input, Some(&turns))?, self.project(&layer.key, &input, Some(&turns))?);
+            let values = self.project(&layer.value, &input, None)?;
+            let attended = self.attention(index, tokens.len(), &queries, &keys, &values);
+            let layer = &self.layers[index];
+            add(&mut state, &layer.merge.apply(&attended)?);
+            let input = normalised(&state, &layer.feed_norm, self.epsilon);
+            let (mut gated, up) = (layer.gate.apply(&input)?, layer.up.apply(&input)?);
+            gated
+                .par_iter_mut()
+                .zip(&up)
+                .with_min_len(4_096)
+                .for_each(|(gate, up)| *gate *= up / (1.0 + (-*gate).exp()));
+            add(&mut state, &layer.down.apply(&gated)?);
+        }
+        self.seen.extend(tokens);
+        if predictions == 0 {
+            return Ok(Vec::new());
+        }
+        let output = self.output.as_ref().unwrap_or(&self.embedding);
+        let last = normalised(&state[state.len() - predictions * output.columns..], &self.output_norm, self.epsilon);
+        Ok(output.apply(&last)?.chunks(output.rows).map(<[f32]>::to_vec).collect())
+    }
+}
