@@ -90,8 +90,11 @@ impl Builder {
 
     /// Connects, reads the schema and checks the policy against it.
     pub async fn open(self) -> Result<Engine, Error> {
-        if let Some(unknown) =
-            self.settings.disabled_rules.iter().find(|name| !sqlmend_analysis::rules().any(|rule| rule.name == *name))
+        if let Some(unknown) = self
+            .settings
+            .disabled_rules
+            .iter()
+            .find(|name| !sqlmend_analysis::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
         {
             return Err(Error::Configuration(format!(
                 "there is no rule `{unknown}` to switch off; `sqlmend rules` lists them"

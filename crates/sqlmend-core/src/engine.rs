@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::prompts::Templates;
 use crate::source::Source;
-use crate::{Answer, Builder, Error, Event, Model, Purpose, Request, Run, Settings, interpretation, mending};
+use crate::{Answer, Builder, Error, Event, Model, Purpose, Request, Run, Settings, Span, interpretation, mending};
 
 /// One database under one policy. Clones share their connections and caches.
 #[derive(Clone)]
@@ -55,6 +55,11 @@ impl Engine {
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.
     pub async fn interpret(&self, question: Option<&str>, answer: &Answer) -> Result<String, Error> {
         interpretation::interpret(&self.0, question, answer).await
+    }
+
+    /// Where each statement of a script is, as this database would split it.
+    pub fn split_script(&self, script: &str) -> Vec<Span> {
+        sqlmend_analysis::split_script(script, self.0.source.dialect)
     }
 
     /// Waits until the server has been told to stop any cancelled query. Call it before the process exits.

@@ -65,7 +65,7 @@ impl Settings {
 
     /// The date that questions are answered as of.
     pub fn date(&self) -> Date {
-        self.today.unwrap_or_else(|| jiff::Timestamp::now().to_zoned(self.zone()).date())
+        self.today.unwrap_or_else(|| jiff::Timestamp::now().to_zoned_datetime(self.zone()).date())
     }
 
     pub(crate) fn calendar(&self) -> Calendar {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use sqlmend_analysis::{Guard, Probed};
-use sqlmend_catalog::{Catalog, ErrorClass, Rows, TableId};
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableId};
 use sqlmend_context::{SampleQuery, Samples};
 use sqlmend_db::{Database, Limits, Location};
 
@@ -23,6 +23,7 @@ const PROBE_BYTES: usize = 1 << 20;
 pub(crate) struct Source {
     pub name: String,
     pub database: Database,
+    pub dialect: Dialect,
     pub attributes: BTreeMap<String, String>,
     policy: Policy,
     view: Mutex<Arc<View>>,
@@ -89,8 +90,9 @@ impl Source {
                 "{location} is empty, or has no tables that this account can read; check the path or the database's name"
             )));
         }
+        let dialect = catalog.dialect;
         let view = Mutex::new(View::new(catalog, &policy, &attributes).map_err(Error::Configuration)?);
-        Ok(Self { name, database, attributes, policy, view })
+        Ok(Self { name, database, dialect, attributes, policy, view })
     }
 
     pub async fn view(&self) -> Result<Arc<View>, EngineError> {

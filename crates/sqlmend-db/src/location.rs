@@ -41,6 +41,8 @@ pub(crate) struct Server {
     pub connect_timeout: Duration,
     pub application_name: String,
     pub options: Option<String>,
+    /// The URL's TLS parameters as given, so that its shown form connects no less safely.
+    tls_parameters: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +85,11 @@ impl Server {
             connect_timeout: Duration::from_secs(10),
             application_name: "sqlmend".into(),
             options: None,
+            tls_parameters: parameters
+                .split('&')
+                .filter(|pair| pair.to_ascii_lowercase().starts_with("ssl"))
+                .map(str::to_owned)
+                .collect(),
         };
         let port = (!port.is_empty()).then_some(("port", port));
         let pairs = parameters
@@ -117,7 +124,9 @@ impl Server {
             // Connections always speak UTF-8, because the guard's reading of a query depends on it.
             "charset" => {}
             _ => {
-                return Err(LocationError(format!("the database URL has a parameter that is not one of: {PARAMETERS}")));
+                return Err(LocationError(format!(
+                    "the database URL has a parameter that is not one of: {PARAMETERS}"
+                )));
             }
         }
         Ok(())
@@ -169,12 +178,12 @@ impl Location {
         self
     }
 
-    /// Makes a relative file path start from a folder.
-    pub fn relative_to(self, folder: &Path) -> Self {
-        match self.0 {
-            Place::File(path) => Self(Place::File(folder.join(path))),
-            server => Self(server),
-        }
+    pub fn has_password(&self) -> bool {
+        matches!(&self.0, Place::Server(server) if server.password.is_some())
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        if let Place::File(path) = &self.0 { Some(path) } else { None }
     }
 }
 
@@ -189,10 +198,12 @@ impl fmt::Display for Server {
         let scheme = if self.kind == ServerKind::Postgres { "postgres" } else { "mysql" };
         let (user, host, port, database) =
             (&self.user, &self.host, self.port, self.database.as_deref().unwrap_or_default());
+        let tls = self.tls_parameters.join("&");
+        let tls = if tls.is_empty() { tls } else { format!("?{tls}") };
         match (self.uses_socket(), host.contains(':')) {
             (true, _) => write!(out, "{scheme}://{user}@:{port}/{database}?host={host}"),
-            (_, true) => write!(out, "{scheme}://{user}@[{host}]:{port}/{database}"),
-            _ => write!(out, "{scheme}://{user}@{host}:{port}/{database}"),
+            (_, true) => write!(out, "{scheme}://{user}@[{host}]:{port}/{database}{tls}"),
+            _ => write!(out, "{scheme}://{user}@{host}:{port}/{database}{tls}"),
         }
     }
 }
@@ -232,7 +243,7 @@ mod tests {
                 "postgresql+psycopg://ann:{written}@db.example:6432/shop?sslmode=require&application_name=a@b"
             ));
             assert_eq!(parsed.password.as_deref(), Some(meant));
-            assert_eq!(parsed.to_string(), "postgres://ann@db.example:6432/shop");
+            assert_eq!(parsed.to_string(), "postgres://ann@db.example:6432/shop?sslmode=require");
             assert_eq!((parsed.tls.mode, parsed.application_name.as_str()), (TlsMode::Require, "a@b"));
         }
     }

@@ -73,6 +73,7 @@ impl Tls {
         let invalid = |cause: rustls::Error| {
             EngineError::new(ErrorClass::Input, format!("the TLS settings cannot be used: {cause}"))
         };
+        #[allow(deprecated, reason = "the successor needs cmake to build")]
         let provider = Arc::new(ring::default_provider());
         let roots = self.roots()?.map(|certificates| {
             let mut roots = RootCertStore::empty();

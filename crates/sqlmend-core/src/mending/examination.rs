@@ -183,7 +183,7 @@ impl Mending {
         if let (Some(admitted), Some(anchor)) = (&trial.admitted, trial.anchor.map(|anchor| &self.trials[anchor]))
             && let Some(before) = &anchor.admitted
         {
-            findings.extend(changes_of_meaning(&self.view.guard, before, &anchor.attempt.findings, admitted));
+            findings.extend(changes_of_meaning(before, &anchor.attempt.findings, admitted));
         }
         findings.extend(trial.legacy.iter().map(|legacy| legacy.finding.clone()));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));

@@ -15,14 +15,13 @@ const MAX_PROBES_A_ROUND: usize = 48;
 impl Mending {
     /// The report is whole even if the loop was interrupted: what was not probed is listed as unchecked.
     pub(super) async fn check(&mut self, trial: &Trial, reach: Reach) -> (Report, Option<EngineError>) {
-        let question =
-            self.request.question.iter().chain(&self.request.evidence).cloned().collect::<Vec<_>>().join("\n");
         let subject = Subject {
             guard: &self.view.guard,
             sql: &trial.attempt.sql,
             admitted: trial.admitted.as_ref(),
             syntax_error: trial.attempt.findings.first().filter(|_| trial.admitted.is_none()),
-            question: &question,
+            question: self.request.question.as_deref().unwrap_or_default(),
+            background: self.request.evidence.as_deref().unwrap_or_default(),
             error: trial.attempt.error.as_ref(),
             rows: trial.rows.as_ref(),
             reach,

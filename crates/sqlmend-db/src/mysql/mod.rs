@@ -152,6 +152,7 @@ impl Session {
 impl MySql {
     pub fn new(server: &Server) -> Outcome<Self> {
         // The driver builds its own TLS configuration from the process-wide provider.
+        #[allow(deprecated, reason = "the successor needs cmake to build")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let tls = &server.tls;
         let roots = tls.roots()?;

@@ -48,6 +48,7 @@ pub struct HostedModel {
 
 /// A client for one server. Reading the system's certificates takes tens of milliseconds, so plain HTTP skips it.
 pub fn http_client(url: &Url) -> ClientBuilder {
+    #[allow(deprecated, reason = "the successor needs cmake to build")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let builder = Client::builder()
         .connect_timeout(Duration::from_secs(10))

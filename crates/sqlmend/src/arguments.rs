@@ -1,0 +1,205 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::civil::Date;
+
+const EXIT_CODES: &str = "Exit codes: 0 answered (check: nothing found), 1 no answer (check: findings), \
+    2 usage or configuration, 3 database or model out of reach.";
+
+/// Ask a database a question and get a checked answer.
+#[derive(Parser)]
+#[command(name = "sqlmend", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Answer a question: generate SQL, check it, repair it and run it
+    Ask {
+        /// In English or Chinese
+        #[arg(required_unless_present = "batch", conflicts_with = "batch")]
+        question: Option<String>,
+        #[command(flatten)]
+        job: Job,
+    },
+    /// Check, repair and run given SQL
+    Fix {
+        /// A query, a .sql file, or - for standard input
+        #[arg(required_unless_present = "batch", conflicts_with = "batch")]
+        sql: Option<String>,
+        /// What the query is meant to answer
+        #[arg(long)]
+        question: Option<String>,
+        #[command(flatten)]
+        job: Job,
+    },
+    /// Report what is wrong with SQL, and repair nothing
+    Check {
+        /// Queries, .sql files, or - for standard input
+        #[arg(required_unless_present = "batch", conflicts_with = "batch")]
+        sql: Vec<String>,
+        /// What the query is meant to answer
+        #[arg(long)]
+        question: Option<String>,
+        /// Stop once the database has prepared the query, and read no data
+        #[arg(long)]
+        no_run: bool,
+        #[command(flatten)]
+        job: Job,
+    },
+    /// List, show, approve, export and prune past questions
+    History {
+        #[command(subcommand)]
+        action: Option<HistoryAction>,
+        /// How many records to list
+        #[arg(long, global = true, default_value_t = 20, value_name = "N")]
+        limit: u32,
+    },
+    /// List the rules, or explain one
+    Rules { name: Option<String> },
+    /// Write a commented configuration file
+    Init,
+    /// Check the connection, the account's privileges and the model
+    Doctor,
+}
+
+#[derive(Args)]
+pub struct Job {
+    /// Read JSON Lines of {id, question, evidence, sql} (- is standard input), and write one answer a line
+    #[arg(long, value_name = "FILE")]
+    pub batch: Option<String>,
+    /// How many lines of a batch to work on at once
+    #[arg(long, default_value = "1", value_name = "N")]
+    pub jobs: NonZeroUsize,
+    /// Background for the model, such as a definition
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: Option<String>,
+    /// After the rows, have the model say what they show
+    #[arg(long, conflicts_with_all = ["batch", "no_model"])]
+    pub interpret: bool,
+}
+
+#[derive(Subcommand)]
+pub enum HistoryAction {
+    /// The latest records
+    List,
+    /// All that was recorded for one question
+    Show { id: String },
+    /// Run the query that a record is waiting with
+    Approve { id: String },
+    /// Every record with its prompts, replies and attempts, as JSON Lines
+    Export,
+    /// Delete old records
+    Prune {
+        /// An age such as 30d, or a date
+        #[arg(long, visible_alias = "before", value_name = "AGE")]
+        older_than: String,
+    },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Markdown,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Options {
+    /// A SQLite file, a postgres:// or mysql:// URL, or a source named in the configuration
+    #[arg(long, global = true, env = "SQLMEND_DB", hide_env_values = true, help_heading = "Database")]
+    pub db: Option<String>,
+    /// Use the built-in demo shop
+    #[arg(long, global = true, help_heading = "Database")]
+    pub demo: bool,
+    /// A value for the policy's row filters
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = attribute, help_heading = "Database")]
+    pub attr: Vec<(String, String)>,
+
+    /// PROVIDER:NAME (openai, azure, anthropic, gemini, deepseek, qwen, ollama), embedded, or embedded:REPO_OR_PATH
+    #[arg(long, global = true, env = "SQLMEND_MODEL", help_heading = "Model")]
+    pub model: Option<String>,
+    /// The model server's address; with openai:NAME, any compatible server
+    #[arg(
+        long,
+        global = true,
+        env = "SQLMEND_BASE_URL",
+        hide_env_values = true,
+        value_name = "URL",
+        help_heading = "Model"
+    )]
+    pub base_url: Option<String>,
+    /// Repair by rules only
+    #[arg(long, global = true, help_heading = "Model")]
+    pub no_model: bool,
+
+    /// Drafts for one question, the first included [default: 3]
+    #[arg(long, global = true, env = "SQLMEND_MAX_ATTEMPTS", value_name = "N", help_heading = "Limits")]
+    pub max_attempts: Option<NonZeroUsize>,
+    /// [default: 1000]
+    #[arg(long, global = true, env = "SQLMEND_MAX_ROWS", value_name = "N", help_heading = "Limits")]
+    pub max_rows: Option<NonZeroUsize>,
+    /// The most rows that a query's plan may expect to handle [default: 1e9]
+    #[arg(long, global = true, env = "SQLMEND_MAX_COST", value_name = "N", help_heading = "Limits")]
+    pub max_cost: Option<f64>,
+    /// For one statement, such as 500ms or 2m [default: 5s]
+    #[arg(long, global = true, env = "SQLMEND_QUERY_TIMEOUT", value_name = "T", value_parser = duration, help_heading = "Limits")]
+    pub query_timeout: Option<Duration>,
+    /// For all the probes of one question [default: 2s]
+    #[arg(long, global = true, env = "SQLMEND_PROBE_BUDGET", value_name = "T", value_parser = duration, help_heading = "Limits")]
+    pub probe_budget: Option<Duration>,
+    /// For the whole loop [default: 10m]
+    #[arg(long, global = true, env = "SQLMEND_DEADLINE", value_name = "T", value_parser = duration, help_heading = "Limits")]
+    pub deadline: Option<Duration>,
+
+    /// Answer as of this date, such as 2026-03-31
+    #[arg(long, global = true, env = "SQLMEND_TODAY", value_name = "DATE")]
+    pub today: Option<Date>,
+    /// Such as Asia/Shanghai [default: the system's]
+    #[arg(long, global = true, env = "SQLMEND_TIMEZONE", value_name = "ZONE")]
+    pub timezone: Option<String>,
+    /// Show each query and ask before it runs; with no terminal, leave it awaiting approval
+    #[arg(long, global = true)]
+    pub confirm: bool,
+    /// Exit with 1 if the answer has a warning, is capped, or has unchecked items
+    #[arg(long, global = true)]
+    pub strict: bool,
+    /// [default: ./sqlmend.toml]
+    #[arg(long, global = true, env = "SQLMEND_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// [default: table]
+    #[arg(long, global = true, env = "SQLMEND_FORMAT", ignore_case = true)]
+    pub format: Option<Format>,
+}
+
+fn attribute(text: &str) -> Result<(String, String), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write KEY=VALUE, such as tenant=7")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let spelt = || {
+        text.trim()
+            .to_lowercase()
+            .parse::<jiff::Span>()
+            .ok()?
+            .to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+            .ok()?
+            .try_into()
+            .ok()
+    };
+    seconds.or_else(spelt).ok_or_else(|| format!("`{text}` is not a length of time; write 500ms, 5s, 2m or 30d"))
+}

@@ -1,0 +1,35 @@
+//! `ask` and `fix`, for one question or query.
+
+use sqlmend_core::{Request, Status};
+
+use crate::arguments::Format;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, text};
+use crate::setup::Setup;
+
+/// `interpret` holds the question, if there is one, when an interpretation is wanted.
+pub async fn run(setup: &Setup, request: Request, interpret: Option<Option<&str>>) -> Outcome {
+    let (engine, format) = (setup.engine(true).await?, setup.format());
+    let (answer, interrupted) = setup.live.follow(&engine, request).await;
+    engine.close().await;
+    output::answer(&answer, format)?;
+    if interrupted {
+        return Ok(Exit::Interrupted);
+    }
+    if let Some(question) = interpret.filter(|_| answer.status == Status::Answered) {
+        setup.live.stage("Interpreting");
+        let outcome = tokio::select! {
+            outcome = engine.interpret(question, &answer) => Some(outcome),
+            Ok(()) = tokio::signal::ctrl_c() => None,
+        };
+        setup.live.clear();
+        match (outcome, format) {
+            (None, _) => return Ok(Exit::Interrupted),
+            (Some(Err(cause)), _) => setup.live.notice(&format!("there is no interpretation: {cause}")),
+            (Some(Ok(said)), Format::Table) => output::print(&format!("\n{}\n", text::plain(&said)))?,
+            (Some(Ok(said)), Format::Markdown) => output::print(&format!("\n{}\n", text::markdown(&said)))?,
+            (Some(Ok(said)), _) => text::tell(text::FAINT, "interpretation", &said),
+        }
+    }
+    Ok(Exit::of(&answer, false, setup.options.strict))
+}

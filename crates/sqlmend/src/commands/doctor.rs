@@ -1,0 +1,131 @@
+//! `doctor`.
+
+use serde::Serialize;
+use sqlmend_core::{Prompt, Purpose};
+use sqlmend_db::Database;
+use sqlmend_store::{Selection, SqliteStore, Store};
+
+use crate::arguments::Format;
+use crate::config::ModelChoice;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::output::text::{BAD, CAUTION, GOOD, plain};
+use crate::setup::{Setup, history_file};
+use crate::{models, output};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Check {
+    subject: &'static str,
+    state: State,
+    message: String,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    checks: Vec<Check>,
+    /// Makes an account that can only read.
+    reader_sql: Option<String>,
+    #[serde(skip)]
+    exit: Option<Exit>,
+}
+
+impl Report {
+    fn add(&mut self, subject: &'static str, outcome: Outcome<(State, String)>) {
+        let (state, message) = outcome.unwrap_or_else(|failure| {
+            self.exit.get_or_insert(failure.exit);
+            (State::Failed, failure.message)
+        });
+        self.checks.push(Check { subject, state, message });
+    }
+}
+
+async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)> {
+    // Opening an engine also checks the policy against the schema.
+    setup.engine(false).await?;
+    let location = setup.target()?.location()?;
+    let unreachable =
+        |error: sqlmend_core::EngineError| Failure { exit: Exit::Unreachable, message: error.to_string() };
+    let (database, catalog) = Database::open(&location).await.map_err(unreachable)?;
+    let tables = catalog.tables().filter(|(_, table)| !table.unreadable).count();
+    report.add(
+        "database",
+        Ok((
+            State::Ok,
+            format!("{} {} at {location}, with {tables} readable tables", catalog.dialect.name(), catalog.version),
+        )),
+    );
+    let privileges = database.privileges().await.map_err(unreachable)?;
+    report.reader_sql = privileges.reader_sql;
+    Ok(match &privileges.excess[..] {
+        [] => (State::Ok, format!("{} can only read", privileges.account)),
+        excess => (
+            State::Warning,
+            format!(
+                "{} can write or do more than read: {}. The guard stops that, but an account that cannot is safer",
+                privileges.account,
+                excess.join("; ")
+            ),
+        ),
+    })
+}
+
+async fn model(setup: &Setup, choice: &ModelChoice) -> Outcome<(State, String)> {
+    let model = models::build(setup, choice)?;
+    #[cfg(feature = "embedded")]
+    if let Some(wanted) = choice.embedded() {
+        if !models::embedded(setup, wanted)?.is_on_disk() {
+            return Ok((
+                State::Warning,
+                format!("{} is not on disk yet; the first question downloads it", model.name()),
+            ));
+        }
+        model.ready().await?;
+        return Ok((State::Ok, format!("{} loads", model.name())));
+    }
+    model
+        .complete(&Prompt::new(Purpose::Interpretation, "This is a test of the connection.", "Reply with OK."))
+        .await?;
+    Ok((State::Ok, format!("{} answers", model.name())))
+}
+
+pub async fn run(setup: &Setup) -> Outcome {
+    let mut report = Report::default();
+    setup.live.stage("Checking");
+    let account = database(setup, &mut report).await;
+    report.add(if report.checks.is_empty() { "database" } else { "account" }, account);
+    for (_, choice) in models::choices(setup) {
+        report.add("model", model(setup, &choice).await);
+    }
+    let history = SqliteStore::new(history_file()).list(Selection { limit: 1, ..Selection::default() }).await;
+    report.add(
+        "history",
+        Ok(history.map_or_else(
+            |cause| (State::Warning, cause.to_string()),
+            |_| (State::Ok, history_file().display().to_string()),
+        )),
+    );
+    setup.live.clear();
+    if setup.format() == Format::Json {
+        output::print_json(&report)?;
+    } else {
+        for Check { subject, state, message } in &report.checks {
+            let (style, label) = match state {
+                State::Ok => (GOOD, "ok"),
+                State::Warning => (CAUTION, "warning"),
+                State::Failed => (BAD, "failed"),
+            };
+            output::print(&format!("{style}{label:8}{style:#}{subject:9} {}\n", plain(message)))?;
+        }
+        report.reader_sql.iter().try_for_each(|sql| {
+            output::print(&format!("\nAn administrator can make a SELECT-only account with:\n\n{}\n", plain(sql)))
+        })?;
+    }
+    Ok(report.exit.unwrap_or(Exit::Success))
+}

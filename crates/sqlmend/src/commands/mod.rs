@@ -1,0 +1,67 @@
+//! One file for each command.
+
+mod answer;
+mod batch;
+mod check;
+mod doctor;
+mod history;
+mod init;
+mod rules;
+
+use sqlmend_core::Request;
+
+use crate::arguments::{Arguments, Command};
+use crate::exit::{Failure, Outcome};
+use crate::input;
+use crate::setup::Setup;
+
+/// What to do with a question or a query.
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Ask,
+    Fix,
+    Check { run: bool },
+}
+
+impl Verb {
+    fn request(self, question: Option<&str>, evidence: Option<&str>, sql: &str) -> Request {
+        let request = match self {
+            Self::Ask => Request::ask(""),
+            Self::Fix => Request::fix(sql),
+            Self::Check { run: true } => Request::check(sql),
+            Self::Check { run: false } => Request::check_without_running(sql),
+        };
+        request.question(question.unwrap_or_default()).evidence(evidence.unwrap_or_default())
+    }
+
+    fn needs_model(self) -> bool {
+        !matches!(self, Self::Check { .. })
+    }
+}
+
+pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
+    let (verb, question, texts, job) = match command {
+        Command::Rules { name } => return rules::run(name.as_deref(), options.format.unwrap_or_default()),
+        Command::Init => return init::run(&options),
+        Command::Doctor => return doctor::run(&Setup::new(options)?).await,
+        Command::History { action, limit } => return history::run(Setup::new(options)?, action, limit).await,
+        Command::Ask { .. } if options.no_model => {
+            return Err(Failure::usage(
+                "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`",
+            ));
+        }
+        Command::Ask { question, job } => (Verb::Ask, question, Vec::new(), job),
+        Command::Fix { sql, question, job } => (Verb::Fix, question, Vec::from_iter(sql), job),
+        Command::Check { sql, question, no_run, job } => (Verb::Check { run: !no_run }, question, sql, job),
+    };
+    let setup = Setup::new(options)?;
+    let request = |sql: &str| verb.request(question.as_deref(), job.evidence.as_deref(), sql);
+    match (&job.batch, verb) {
+        (Some(file), _) => batch::run(&setup, verb, file, &job).await,
+        (None, Verb::Check { .. }) => check::run(&setup, &texts, request).await,
+        (None, _) => {
+            let sql = texts.first().map(|text| input::sql(text)).transpose()?.unwrap_or_default();
+            answer::run(&setup, request(&sql), job.interpret.then_some(question.as_deref())).await
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Attempts and findings, for a person: each fault marked on its words, and each repair as a diff.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use similar::{ChangeTag, TextDiff};
+use sqlmend_core::{Attempt, Finding, Origin, Severity};
+
+use super::text::{BAD, FAINT, GOOD, STRONG, plain, plain_in_place};
+
+/// Longer SQL is not echoed under each finding, nor compared word by word.
+const LONGEST_SHOWN: usize = 20_000;
+
+/// Where a query stands in a file.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub path: &'a str,
+    pub line: usize,
+}
+
+pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>) -> String {
+    let source = plain_in_place(sql);
+    let render = |finding: &Finding| {
+        let level = match finding.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            _ => Level::NOTE,
+        };
+        let mut group = Group::with_title(level.primary_title(plain(&finding.message)).id(finding.rule.as_str()));
+        let span = finding
+            .span
+            .map(|span| span.start..span.end)
+            .filter(|span| source.get(span.clone()).is_some() && sql.len() <= LONGEST_SHOWN);
+        if let Some(span) = span {
+            let snippet = Snippet::source(&source)
+                .path(place.map(|place| plain(place.path)))
+                .line_start(place.map_or(1, |place| place.line));
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)));
+        } else if let Some(place) = place {
+            group = group.element(annotate_snippets::Origin::path(plain(place.path)).line(place.line));
+        }
+        let evidence =
+            finding.evidence.iter().map(|evidence| Level::NOTE.with_name("evidence").message(plain(evidence)));
+        let fix = finding.fix.iter().map(|fix| Level::HELP.message(plain(&fix.description)));
+        Renderer::styled().render(&[group.elements(evidence.chain(fix))]) + "\n"
+    };
+    findings.iter().map(render).collect()
+}
+
+/// The changed lines, with `-` and `+`, and the changed words in bold.
+pub fn diff(before: &str, after: &str) -> String {
+    let (before, after) = (plain(before.trim()) + "\n", plain(after.trim()) + "\n");
+    if before.len().max(after.len()) > LONGEST_SHOWN {
+        return String::new();
+    }
+    let words = TextDiff::from_words(&before, &after);
+    let side = |own: ChangeTag, sign: char, colour: anstyle::Style| {
+        let (mut lines, mut line, mut changed) = (String::new(), String::new(), false);
+        for change in words.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
+            let style = if change.tag() == own { colour.bold() } else { colour };
+            for part in change.value().split_inclusive('\n') {
+                line += &format!("{style}{}{style:#}", part.trim_end_matches('\n'));
+                changed |= change.tag() == own;
+                if part.ends_with('\n') {
+                    let whole = std::mem::take(&mut line);
+                    if std::mem::take(&mut changed) || !before.trim_end().contains('\n') {
+                        lines += &format!("{colour}{sign}{colour:#} {whole}\n");
+                    }
+                }
+            }
+        }
+        lines
+    };
+    side(ChangeTag::Delete, '-', BAD) + &side(ChangeTag::Insert, '+', GOOD)
+}
+
+pub fn heading(index: usize, attempt: &Attempt) -> String {
+    let author = match attempt.origin {
+        Origin::Model => "by the model",
+        Origin::Rule => "by a rule",
+        _ => "as given",
+    };
+    format!(
+        "Attempt {}, {author}{}",
+        index + 1,
+        attempt.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default()
+    )
+}
+
+/// The engine's own words, unless a finding already shows them.
+pub fn engine_error(attempt: &Attempt) -> Option<String> {
+    let error = attempt.error.as_ref()?;
+    let is_shown = error.hint.is_none() && attempt.findings.iter().any(|finding| finding.message == error.message);
+    (!is_shown).then(|| error.to_string())
+}
+
+/// Every attempt. The findings of `chosen` are left for the answer to show.
+pub fn attempts(attempts: &[Attempt], chosen: Option<usize>) -> String {
+    let mut text = String::new();
+    for (index, attempt) in attempts.iter().enumerate() {
+        text += &format!("{STRONG}{}{STRONG:#}\n", plain(&heading(index, attempt)));
+        text += &match attempts[..index].iter().rfind(|earlier| !earlier.sql.is_empty()) {
+            _ if attempt.sql.is_empty() => String::new(),
+            Some(earlier) if earlier.sql == attempt.sql => String::new(),
+            Some(earlier) => diff(&earlier.sql, &attempt.sql),
+            None => plain(attempt.sql.trim()) + "\n",
+        };
+        if Some(index) != chosen {
+            text.extend(engine_error(attempt).map(|error| format!("{FAINT}failed: {}{FAINT:#}\n", plain(&error))));
+            let doubts: Vec<Finding> =
+                attempt.findings.iter().filter(|finding| finding.severity > Severity::Note).cloned().collect();
+            text += &findings(&doubts, &attempt.sql, None);
+        }
+        text.push('\n');
+    }
+    text
+}

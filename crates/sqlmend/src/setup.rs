@@ -1,0 +1,163 @@
+//! Settles each setting: flags beat the environment, which beats the file.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use sqlmend_core::{Engine, Purpose, Settings};
+use sqlmend_db::Location;
+
+use crate::arguments::{Format, Options};
+use crate::config::{Config, PurposeChoice, Source};
+use crate::exit::{Failure, Outcome};
+use crate::live::Live;
+use crate::{input, models};
+
+pub const DEMO: &str = "demo";
+
+pub struct Setup {
+    pub options: Options,
+    pub config: Config,
+    pub live: Live,
+}
+
+/// The database that a command is about.
+pub struct Target {
+    /// If it is the demo, or is in the configuration.
+    pub name: Option<String>,
+    pub source: Source,
+}
+
+pub fn home() -> PathBuf {
+    let set = std::env::var_os("SQLMEND_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    set.or_else(|| Some(dirs::data_dir()?.join("sqlmend"))).unwrap_or_else(|| ".sqlmend".into())
+}
+
+pub fn history_file() -> PathBuf {
+    home().join("history.sqlite")
+}
+
+impl Target {
+    pub fn password(&self) -> Outcome<Option<String>> {
+        let read = |variable: &String| {
+            std::env::var(variable)
+                .map_err(|_| Failure::usage(format!("`password_env` names {variable}, which is not set")))
+        };
+        self.source.password_env.as_ref().map(read).transpose()
+    }
+
+    pub fn location(&self) -> Outcome<Location> {
+        let location = Location::parse(&self.source.url).map_err(Failure::usage)?;
+        Ok(self.password()?.into_iter().fold(location, Location::with_password))
+    }
+}
+
+impl Setup {
+    pub fn new(options: Options) -> Outcome<Self> {
+        Ok(Self { config: Config::load(options.config.as_deref())?, options, live: Live::new() })
+    }
+
+    pub fn format(&self) -> Format {
+        self.options.format.unwrap_or_default()
+    }
+
+    pub fn purposes(&self) -> [(Purpose, &PurposeChoice); 3] {
+        let purposes = &self.config.purposes;
+        [
+            (Purpose::Generation, &purposes.generation),
+            (Purpose::Repair, &purposes.repair),
+            (Purpose::Interpretation, &purposes.interpretation),
+        ]
+    }
+
+    fn demo(&self) -> Outcome<Target> {
+        let today = self.settings(&Source::default())?.date();
+        let make = |folder: &Path| sqlmend_db::demo::shop(&folder.join(DEMO), today);
+        let path = make(&home()).or_else(|cause| make(&std::env::temp_dir().join("sqlmend")).map_err(|_| cause));
+        let path = path.map_err(|cause| {
+            Failure::usage(format!("cannot make the demo in {}: {cause}; set SQLMEND_HOME", home().display()))
+        })?;
+        Ok(Target { name: Some(DEMO.into()), source: Source { url: path.display().to_string(), ..Source::default() } })
+    }
+
+    pub fn target(&self) -> Outcome<Target> {
+        let sources = &self.config.sources;
+        let names = || sources.keys().cloned().collect::<Vec<_>>().join(", ");
+        let (name, source) = match &self.options.db {
+            _ if self.options.demo => return self.demo(),
+            Some(db) => match sources.get_key_value(db) {
+                Some(found) => found,
+                None if !sources.is_empty() && !db.contains(['/', '.', ':']) && !Path::new(db).exists() => {
+                    return Err(Failure::usage(format!(
+                        "{db} is neither a file nor a configured source; the sources are {}",
+                        names()
+                    )));
+                }
+                None => return Ok(Target { name: None, source: Source { url: db.clone(), ..Source::default() } }),
+            },
+            None if sources.len() > 1 => return Err(Failure::usage(format!("choose a source with --db: {}", names()))),
+            None => sources
+                .first_key_value()
+                .ok_or_else(|| Failure::usage("no database is given; add --db FILE_OR_URL, or try --demo"))?,
+        };
+        let location = Location::parse(&source.url).map_err(Failure::usage)?;
+        let url = location
+            .file()
+            .map_or_else(|| source.url.clone(), |file| self.config.folder.join(file).display().to_string());
+        Ok(Target { name: Some(name.clone()), source: Source { url, ..source.clone() } })
+    }
+
+    pub fn settings(&self, source: &Source) -> Outcome<Settings> {
+        let (flags, file, mut settings) = (&self.options, &self.config.limits, Settings::default());
+        let count = |given: Option<NonZeroUsize>, default: usize| given.map_or(default, NonZeroUsize::get);
+        settings.max_attempts = count(flags.max_attempts.or(file.max_attempts), settings.max_attempts);
+        settings.max_rows = count(flags.max_rows.or(file.max_rows), settings.max_rows);
+        settings.max_bytes = count(file.max_bytes, settings.max_bytes);
+        settings.context_characters = count(file.context_characters, settings.context_characters);
+        settings.max_tokens = file.max_tokens.unwrap_or(settings.max_tokens);
+        settings.max_cost = flags.max_cost.or(file.max_cost).unwrap_or(settings.max_cost);
+        settings.query_timeout =
+            flags.query_timeout.or(file.query_timeout.map(|time| time.0)).unwrap_or(settings.query_timeout);
+        settings.probe_budget =
+            flags.probe_budget.or(file.probe_budget.map(|time| time.0)).unwrap_or(settings.probe_budget);
+        settings.deadline = flags.deadline.or(file.deadline.map(|time| time.0)).unwrap_or(settings.deadline);
+        // To the servers, a limit of 0 means none.
+        if settings.query_timeout.as_millis() == 0 {
+            return Err(Failure::usage("the query timeout must be at least 1ms"));
+        }
+        let zone = |name: &String| {
+            TimeZone::get(name).map_err(|_| {
+                Failure::usage(format!("`{name}` is not a time zone; write one such as Asia/Shanghai or UTC"))
+            })
+        };
+        settings.timezone = flags.timezone.as_ref().or(source.timezone.as_ref()).map(zone).transpose()?;
+        settings.today = flags.today;
+        settings.confirm = flags.confirm;
+        settings.share_values = source.share_values.unwrap_or(true);
+        settings.disabled_rules = self.config.rules.disabled.clone();
+        Ok(settings)
+    }
+
+    pub async fn engine(&self, with_models: bool) -> Outcome<Engine> {
+        let target = self.target()?;
+        let mut builder =
+            Engine::builder(&target.source.url).settings(self.settings(&target.source)?).history(history_file());
+        builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));
+        builder =
+            target.name.into_iter().fold(builder, |builder, name| builder.name(name)).policy(target.source.policy);
+        builder = self.options.attr.iter().fold(builder, |builder, (name, value)| builder.attribute(name, value));
+        for (purpose, choice) in models::choices(self).into_iter().filter(|_| with_models) {
+            let model = models::build(self, &choice)?;
+            builder = match purpose {
+                Some(purpose) => builder.model_for(purpose, model),
+                None => builder.model(model),
+            };
+        }
+        for (purpose, choice) in self.purposes() {
+            if let Some(template) = &choice.template {
+                builder = builder.template_for(purpose, input::read_file(&self.config.folder.join(template))?);
+            }
+        }
+        Ok(builder.open().await?)
+    }
+}
