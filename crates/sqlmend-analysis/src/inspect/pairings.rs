@@ -57,17 +57,21 @@ impl<'a> Scene<'a> {
 
     /// Matches a value with a subquery through the keys that link their tables.
     pub fn rematch(&self, value: &Node, outer: Slot, item: &Node, inner: SelectId) -> Option<Fix> {
-        let (from, inner) = (self.tree.source(outer.source).table()?, self.tree.select(inner));
+        let (from, inner_id, inner) = (self.tree.source(outer.source).table()?, inner, self.tree.select(inner));
         let target =
             |table| inner.sources.iter().copied().find(|&source| self.tree.source(source).table() == Some(table));
         let routes = self.routes(&[from], &|table| target(table).is_some());
-        let Route { steps } =
-            routes.first().filter(|_| inner.group_by.is_empty() && !inner.distinct || routes[0].steps.len() == 1)?;
+        let Route { steps } = routes.first()?;
         let pairs: Vec<(ColumnId, ColumnId)> = steps.iter().map(|step| step.only_pair()).collect::<Option<_>>()?;
         let (first, last) = (pairs.first()?.0, pairs.last()?.1);
         let own = self.spelt(Slot { source: outer.source, position: first.position });
         let theirs = self.spelt(Slot { source: target(last.table)?, position: last.position });
-        let mut edits = vec![Edit::replace(value.span, own), Edit::replace(item.span, theirs)];
+        let mut edits = vec![Edit::replace(value.span, own)];
+        // The subquery often groups or counts by the same name.
+        let follows = |(clause, node): &(Clause, &Node)| {
+            node.span == item.span || (!matches!(clause, Clause::On | Clause::Where) && self.text(node).eq_ignore_ascii_case(self.text(item)))
+        };
+        edits.extend(self.tree.nodes_of(inner_id).filter(follows).map(|(_, node)| Edit::replace(node.span, &theirs)));
         // Each table between the two becomes one more level of IN.
         for bridge in pairs.windows(2) {
             let (enters, leaves) = (bridge[0].1, bridge[1].0);

@@ -8,6 +8,7 @@ pub(crate) struct Question {
     /// In lower case, as is the background.
     pub text: String,
     background: String,
+    written: String,
     stems: OnceCell<Vec<String>>,
 }
 
@@ -20,7 +21,7 @@ fn holds(text: &str, phrase: &str) -> bool {
 
 impl Question {
     pub fn new(text: &str, background: &str) -> Self {
-        Self { text: text.to_lowercase(), background: background.to_lowercase(), stems: OnceCell::new() }
+        Self { text: text.to_lowercase(), background: background.to_lowercase(), written: text.to_owned(), stems: OnceCell::new() }
     }
 
     pub fn is_english(&self) -> bool {
@@ -64,6 +65,23 @@ impl Question {
                 || phrase.first().is_some_and(|first| *first == thing.concat())
                     && phrase.get(1).is_some_and(|next| next.ends_with("ed"))
         })
+    }
+
+    /// What the question quotes or capitalises, other than at the start of a sentence.
+    pub fn names(&self) -> Vec<&str> {
+        let (text, mut names, mut open) = (self.written.as_str(), Vec::new(), None);
+        let (mut at, mut starts_sentence) = (0, true);
+        for piece in text.split_inclusive(' ').chain([""]) {
+            let word = piece.trim_matches(|c: char| !c.is_alphanumeric()).trim_end_matches("'s");
+            let start = at + piece.find(word).unwrap_or(0);
+            let is_name = word.starts_with(char::is_uppercase) && word.len() > 1 && !starts_sentence;
+            let ends_name = !is_name || start + word.len() < at + piece.trim_end().len();
+            open = if is_name { Some(open.map_or(start, |(start, _)| start)).map(|first| (first, start + word.len())) } else { open };
+            names.extend(open.take_if(|_| ends_name).map(|(first, end)| &text[first..end]));
+            (at, starts_sentence) = (at + piece.len(), piece.trim_end().ends_with(['.', '?', '!']));
+        }
+        names.extend(text.split(['"', '“', '”', '「', '」']).skip(1).step_by(2).filter(|quoted| quoted.len() > 1 && !names.contains(quoted)).collect::<Vec<_>>());
+        names
     }
 
     /// Whether a value could have been taken from the question or its background, in any form of its words.

@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = rule! {
     name: "numbers-as-text", when: Answered, check: check
 };
 
-fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
+/// `bound` is what the column is compared with.
+fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
     let column = scene.tree.base(node).filter(|_| node.ty == Type::Text)?;
     let values = scene.values(column).known()?.list;
     let numbers = values.iter().filter(|value| is_number(value)).count();
@@ -23,7 +24,15 @@ fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
     if numbers * 5 < values.len() * 4 || is_code || numbers == 0 {
         return None;
     }
-    let edits = [Edit::replace(node.span, scene.dialect.cast_to_number(scene.text(scene.tree.unaliased(node))))];
+    let mut texts: Vec<&str> = values.iter().filter_map(|value| value.as_text()).chain(bound).collect();
+    texts.sort_unstable();
+    if texts.iter().map(|text| text.trim().parse::<f64>().ok()).is_sorted() {
+        return None;
+    }
+    let own = scene.text(scene.tree.unaliased(node));
+    // SQLite compares a text column with a number as text, where 25.0 is not '25'.
+    let is_whole = scene.dialect == Dialect::Sqlite && texts.iter().all(|text| text.trim().parse::<i64>().is_ok());
+    let edits = [Edit::replace(node.span, if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) })];
     let message = format!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
     if numbers < values.len() {
         return Some(scene.note(node.span, message).with_hint("cast it to a number, and leave out the values that are not numbers"));
@@ -42,6 +51,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let extremes = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate() && node.calls(&["min", "max"])).flat_map(|(_, _, node)| node.arguments());
     // The MySQL family compares text with a number as numbers.
     let compares_as_text = |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
-    let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal)).map(|filter| filter.subject);
-    sorted.chain(extremes).chain(compared).filter_map(|node| finding(scene, node)).collect()
+    let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
+    let compared = compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(scene.text(filter.literal)))));
+    sorted.chain(extremes).map(|node| (node, None)).chain(compared).filter_map(|(node, bound)| finding(scene, node, bound)).collect()
 }

@@ -3,7 +3,7 @@ use crate::inspect::Scene;
 use crate::node::{Node, Op};
 use crate::spelling::squeezed;
 use crate::tree::SelectId;
-use crate::{Edit, Finding, Fix};
+use crate::{Edit, Finding, Fix, Severity};
 
 pub(super) const RULE: Rule = rule! {
     /// A column's name stands in single quotes, so it is a constant.
@@ -24,7 +24,9 @@ fn named(scene: &Scene, select: SelectId, text: &str) -> Option<String> {
 fn unquoted(scene: &Scene, select: SelectId, node: &Node, consequence: &str) -> Option<Finding> {
     let name = named(scene, select, node.text()?)?;
     let fix = Fix::likely(format!("use {name} for {}", scene.text(node)), [Edit::replace(node.span, name)]);
-    Some(scene.warning(node.span, format!("{} is a string, not a column, so {consequence}", scene.quote(node.span))).with_fix(fix))
+    let severity = if scene.would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
+    let message = format!("{} is a string, not a column, so {consequence}", scene.quote(node.span));
+    Some(scene.finding(severity, node.span, message).with_fix(fix))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

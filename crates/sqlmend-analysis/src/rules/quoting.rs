@@ -86,7 +86,9 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
                 && (!scene.dialect.reserves(name) || stands_as_name(scene, at))
         };
         let is_alias = || tokens.follows(at, "as") && scene.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
-        let name = names.iter().find(is_here).copied().or_else(|| is_alias().then(|| tokens.text(at)));
+        // `FROM order` may mean `orders`, which the rule for unknown tables can say once this parses.
+        let is_table = || tokens.follows(at, "from join") && tokens.is_any(at, "order group user") && scene.dialect.reserves(tokens.text(at)) && !tokens.is(at + 1, "by");
+        let name = names.iter().find(is_here).copied().or_else(|| (is_alias() || is_table()).then(|| tokens.text(at)));
         if let Some(name) = name.filter(|_| start >= resume) {
             resume = start + name.len();
             edits.push(Edit::replace(Span::new(start, resume), scene.dialect.quote(name)));

@@ -36,6 +36,7 @@ fn finding(scene: &Scene) -> Option<Finding> {
         false => Fix::hint(format!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
     };
     let message = format!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
+    let message = format!("{message}{}", if fix.edits.is_empty() { if rows.rows.len() >= 2 * different { " [heavy]" } else { " [light]" } } else { " [key]" });
     Some(scene.warning(select.spans.items, message).with_evidence(format!("only {different} of the {} rows differ", rows.rows.len())).with_fix(fix))
 }
 

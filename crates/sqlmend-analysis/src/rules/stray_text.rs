@@ -34,6 +34,15 @@ fn around_the_query(scene: &Scene) -> Option<Finding> {
     })
 }
 
+/// A second query that follows the first with no semicolon.
+fn run_on(scene: &Scene) -> Option<Finding> {
+    let tokens = scene.tokens();
+    let second = tokens.level(0).filter(|&at| tokens.is(at, "select")).skip(1).find(|&at| !tokens.follows(at, "union intersect except minus all distinct"))?;
+    let rest = Span::new(tokens.span(second - 1).end, scene.sql.len());
+    let fix = Fix::likely("keep only the first of several queries", [Edit::delete(rest)]).restructuring();
+    scene.guard.admit(&scene.sql[..rest.start]).is_ok().then(|| scene.error(tokens.span(second), "a second query starts here").with_fix(fix))
+}
+
 fn inside_the_query(scene: &Scene) -> Vec<Finding> {
     let (tokens, mut findings) = (scene.tokens(), Vec::new());
     let mut report = |message: &str, description: &str, edits: Vec<Edit>| {
@@ -66,7 +75,7 @@ fn inside_the_query(scene: &Scene) -> Vec<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = around_the_query(scene).into_iter().collect();
+    let mut findings: Vec<Finding> = around_the_query(scene).or_else(|| run_on(scene)).into_iter().collect();
     findings.extend(inside_the_query(scene));
     findings
 }

@@ -1,5 +1,40 @@
+use sqlmend_catalog::TableId;
+
 use super::Rule;
+use crate::inspect::Scene;
+use crate::node::Op;
+use crate::spelling::{squeezed, words};
+use crate::{Finding, Span};
+
 pub(super) const RULE: Rule = rule! {
-    /// Draft.
-    name: "unused-value", when: Answered, check: |_| Vec::new()
+    /// The question names a stored value, and the query never uses it.
+    ///
+    /// A name in the question that is quoted or capitalised is looked up in the tables near the query's. If a row holds
+    /// it and the query does not mention it, a filter is probably missing, or an id was guessed in its place.
+    name: "unused-value", when: Answered, check: check
 };
+
+const MAX_NAMES: usize = 4;
+const MAX_TABLES: usize = 6;
+
+fn nearby_tables(scene: &Scene) -> Vec<TableId> {
+    let own: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
+    let neighbours = own.iter().flat_map(|&table| scene.guard.links().touching(table)).flat_map(|link| [link.parent(), link.child()]);
+    let mut tables = Vec::new();
+    for table in own.iter().copied().chain(neighbours) {
+        tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
+    }
+    tables
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let literals: Vec<String> = scene.nodes.iter().filter_map(|(_, _, node)| if let Op::Text(text) = &node.op { Some(squeezed(text)) } else { None }).collect();
+    let sql = squeezed(scene.sql);
+    let is_used = |name: &str| words(name).iter().any(|word| sql.contains(word)) || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal));
+    let finding = |name: &str| {
+        let (column, value) = nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
+        let finding = scene.warning(Span::default(), format!("the question names {name}, but the query never uses it"));
+        Some(finding.with_evidence(format!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
+    };
+    scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
+}

@@ -4,7 +4,7 @@ use super::Rule;
 use crate::inspect::grain::Fixed;
 use crate::inspect::{Scene, Seen};
 use crate::links::entity;
-use crate::node::{Node, Op};
+use crate::node::{Arithmetic, Node, Op};
 use crate::tree::{JoinKind, SelectId, Slot, SourceId};
 use crate::{Edit, Finding, Fix};
 
@@ -45,6 +45,12 @@ fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Opti
     let asked_for = |source: &SourceId| scene.tree.source(*source).table().is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))));
     let sources = &scene.tree.select(select).sources;
     let one_per_group = scene.fixed_by(select, &[], scene.grouping_slots(select)).sources;
+    // Under a part that counts joined rows, the whole must count them too.
+    let counts_joined_rows = |part: &Node| part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none();
+    let mut ratios = scene.tree.nodes_of(select).filter(|(_, node)| node.op == Op::Arithmetic(Arithmetic::Divide) && node.span.contains(call.span));
+    if ratios.any(|(_, ratio)| ratio.walk().any(counts_joined_rows)) {
+        return None;
+    }
     let candidate = match slots {
         [] if call.arguments().iter().all(Node::is_literal) => sources.iter().copied().find(asked_for).filter(|_| scene.tree.main() == Some(select))?,
         [only] if !sources.iter().any(|source| *source != only.source && asked_for(source)) => only.source,
@@ -70,6 +76,11 @@ fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
     kept.sort();
     kept.dedup();
     let &first = kept.first()?;
+    // The average of one row's value is that value, however often it is repeated.
+    let grouped = scene.grouping_slots(select);
+    if call.name == "avg" && kept.iter().all(|source| scene.fixed_by(select, &[], grouped.clone()).sources.contains(source)) {
+        return None;
+    }
     let (many, fixed) = scene.multipliers(select, &kept);
     // A row that an outer join failed to match is all NULLs, and adds nothing.
     let is_optional = scene.tree.select(select).sources.iter().any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
@@ -91,7 +102,8 @@ fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
     let fix = recount.or_else(|| fold::many_side(scene, select, first, &many)).unwrap_or_else(|| {
         Fix::hint(format!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
     });
-    Some(Finding { evidence, ..scene.warning(node.span, message).with_fix(fix) })
+    let is_harmless = call.name == "avg" && !fix.edits.is_empty() && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
+    (!is_harmless).then(|| Finding { evidence, ..scene.warning(node.span, message).with_fix(fix) })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -6,6 +6,7 @@ use super::elsewhere::Matched;
 use super::{Lost, in_scope};
 use crate::inspect::Scene;
 use crate::inspect::filters::tests;
+use crate::node::{Binding, Node};
 use crate::spelling::{Likeness, likeness, squeezed, unit_of};
 use crate::tree::{Clause, Slot, SourceId};
 use crate::{Edit, Fix};
@@ -20,11 +21,16 @@ pub(super) fn slot_named(scene: &Scene, source: SourceId, name: &str) -> Option<
     scene.slots_of(source).find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name)))
 }
 
-fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, [Edit; 1]) {
+fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
     let name = scene.tree.field(slot).name.as_deref().unwrap_or_default();
     let namesakes = in_scope(scene, lost.select).into_iter().filter(|&source| slot_named(scene, source, name).is_some()).count();
     let text = if lost.reference.qualifier.is_empty() && namesakes == 1 { scene.dialect.identifier(name).into_owned() } else { scene.spelt(slot) };
-    (format!("use {text} for {}", scene.text(lost.node)), [Edit::replace(lost.node.span, text)])
+    // Left as they are, the other uses in a subquery could bind to the outer query.
+    let same = |node: &&Node| node.reference().is_some_and(|found| found.binding == Binding::Missing) && scene.text(node) == scene.text(lost.node);
+    let uses = scene.tree.nodes_of(lost.select).filter(|(clause, _)| *clause != Clause::On && lost.clause != Clause::On).map(|(_, node)| node);
+    let others = uses.filter(same).filter(|node| node.span != lost.node.span);
+    let edits = [lost.node].into_iter().chain(others).map(|node| Edit::replace(node.span, &text)).collect();
+    (format!("use {text} for {}", scene.text(lost.node)), edits)
 }
 
 fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<String> {
@@ -63,7 +69,7 @@ pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<F
 pub(super) fn alias(scene: &Scene, lost: &Lost) -> Option<Fix> {
     let mut items = scene.tree.select(lost.select).items.iter().filter(|item| !item.node.span.contains(lost.node.span));
     let item = items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(lost.name())))?;
-    let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != crate::node::Binding::Missing));
+    let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != Binding::Missing));
     (is_sound && !item.node.call().is_some_and(|call| call.windowed && lost.clause != Clause::OrderBy))
         .then(|| Fix::certain(format!("write out the alias {}", lost.name()), [Edit::replace(lost.node.span, scene.operand(&item.node))]))
 }

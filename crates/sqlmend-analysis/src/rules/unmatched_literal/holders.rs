@@ -1,6 +1,6 @@
 //! Other columns that do hold an absent value.
 
-use sqlmend_catalog::{ColumnId, TableId, Type, Value};
+use sqlmend_catalog::{ColumnId, TableId, Value};
 
 use super::{Absent, spellings};
 use crate::inspect::{Scene, Seen};
@@ -9,33 +9,7 @@ use crate::spelling::{contrasts, stems};
 use crate::tree::Slot;
 use crate::{Edit, Fix};
 
-const MAX_COLUMNS: usize = 24;
 const MAX_TABLES: usize = 8;
-/// Looking further afield is a courtesy, and not worth reading a large table for.
-const ROWS_SEARCHED: usize = 100_000;
-
-/// The text columns of a table that hold the value, each with its stored spelling.
-fn holding<'a>(scene: &Scene<'a>, table: TableId, absent: &Absent) -> Vec<(ColumnId, &'a Value)> {
-    let is_text = |column: &ColumnId| *column != absent.column && matches!(scene.catalog.column(*column).ty, Type::Text | Type::Unknown);
-    let columns: Vec<ColumnId> = scene.guard.access().columns(scene.catalog, table).filter(is_text).take(MAX_COLUMNS).collect();
-    let Some(&first) = columns.first() else { return Vec::new() };
-    let lowercase = absent.wanted.trim().to_lowercase();
-    let test = match absent.filter.literal.text().filter(|_| absent.filter.is_like()) {
-        Some(pattern) => format!("LIKE {}", scene.dialect.string(&pattern.to_lowercase())),
-        None => format!("IN ({}, {})", scene.dialect.string(&lowercase), scene.dialect.string(spellings::stem(&lowercase))),
-    };
-    let item = |&column: &ColumnId| format!("MAX(CASE WHEN LOWER(TRIM({0})) {test} THEN {0} END)", scene.text_sql(column));
-    let names: Vec<_> = columns.iter().map(|&column| scene.column_sql(column)).collect();
-    let sql = format!(
-        "SELECT {} FROM (SELECT {} FROM {} LIMIT {ROWS_SEARCHED}) AS sampled",
-        columns.iter().map(item).collect::<Vec<_>>().join(", "),
-        names.join(", "),
-        scene.catalog.sql_name(table)
-    );
-    let rows = scene.probe(crate::Reach::BaseTables, sql, || scene.catalog.table(first.table).name.clone()).known();
-    let row = rows.and_then(|rows| rows.rows.first()).into_iter().flatten();
-    columns.into_iter().zip(row).filter(|(_, value)| !value.is_null()).collect()
-}
 
 /// Whether two columns hold the same kind of thing, as a billing city and a shipping city do. A value that only one
 /// of them holds is then no sign of a mistake.
@@ -60,7 +34,8 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     for table in parents.iter().map(|parent| parent.table).chain([absent.column.table]).chain(scene.tables_of(joined)).chain(neighbours) {
         tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
     }
-    let mut found: Vec<(ColumnId, &Value)> = tables.into_iter().flat_map(|table| holding(scene, table, absent)).collect();
+    let mut found: Vec<(ColumnId, &Value)> = tables.into_iter().flat_map(|table| scene.columns_holding(table, spellings::stem(&absent.wanted), filter.literal.text().filter(|_| filter.is_like()))).collect();
+    found.retain(|(column, _)| *column != absent.column);
     if found.iter().any(|(column, _)| scene.guard.links().relates(absent.column, *column)) {
         return None;
     }

@@ -1,0 +1,140 @@
+//! A fresh database on any of the engines that `scripts/test-servers` has started.
+
+use std::io::Write;
+use std::sync::Once;
+
+use mysql_async::prelude::Queryable;
+use sqlmend_catalog::Dialect;
+use tempfile::TempDir;
+use tokio_postgres::{NoTls, SimpleQueryMessage};
+
+/// A small shop, in SQL that every engine reads once [`TestDatabase::new`] has adjusted it.
+pub const SHOP: &str = include_str!("shop.sql");
+
+fn port(dialect: Dialect) -> Option<u16> {
+    let name = if dialect == Dialect::Postgres { "POSTGRES".into() } else { dialect.name().to_uppercase() };
+    std::env::var(format!("SQLMEND_TEST_{name}_PORT")).ok()?.parse().ok()
+}
+
+/// The servers that are running. Those that are not are named once, past the test harness's capture.
+pub fn servers() -> Vec<Dialect> {
+    static TOLD: Once = Once::new();
+    let (running, absent): (Vec<Dialect>, Vec<Dialect>) = Dialect::ALL[1..].iter().partition(|&&dialect| port(dialect).is_some());
+    let names = absent.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ");
+    if !absent.is_empty() {
+        assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
+        TOLD.call_once(|| writeln!(std::io::stderr(), "\nskipped engines: {names} (scripts/test-servers starts them)").unwrap());
+    }
+    running
+}
+
+pub fn engines() -> Vec<Dialect> {
+    [vec![Dialect::Sqlite], servers()].concat()
+}
+
+pub struct TestDatabase {
+    pub dialect: Dialect,
+    pub name: String,
+    pub folder: TempDir,
+}
+
+impl TestDatabase {
+    /// In the script, names are quoted with backticks and timestamps are DATETIME.
+    pub async fn new(dialect: Dialect, script: &str) -> Self {
+        let database = Self { dialect, name: format!("test_{:x}", fastrand::u64(..)), folder: TempDir::new().unwrap() };
+        if dialect != Dialect::Sqlite {
+            let always_there = if dialect == Dialect::Postgres { "postgres" } else { "mysql" };
+            database.run_in(always_there, &format!("CREATE DATABASE {}", database.name)).await;
+        }
+        let postgres = || script.replace('`', "\"").replace("DATETIME", "TIMESTAMP");
+        database.run(&if dialect == Dialect::Postgres { postgres() } else { script.to_owned() }).await;
+        database
+    }
+
+    pub async fn shop(dialect: Dialect) -> Self {
+        Self::new(dialect, SHOP).await
+    }
+
+    fn url_of(&self, credentials: &str, name: &str) -> String {
+        match port(self.dialect) {
+            Some(port) if self.dialect == Dialect::Postgres => format!("postgres://{credentials}@127.0.0.1:{port}/{name}"),
+            Some(port) => format!("mysql://{credentials}@127.0.0.1:{port}/{name}"),
+            None => self.folder.path().join("test.sqlite").display().to_string(),
+        }
+    }
+
+    fn superuser(&self) -> &'static str {
+        if self.dialect == Dialect::Postgres { "postgres" } else { "root" }
+    }
+
+    /// As the superuser.
+    pub fn url(&self) -> String {
+        self.url_of(self.superuser(), &self.name)
+    }
+
+    /// The URL of a new account with these grants, such as `SELECT ON orders`. Its password needs escaping.
+    pub async fn account(&self, grants: &[&str]) -> String {
+        let name = format!("user_{:x}", fastrand::u64(..));
+        let (create, user) = match self.dialect {
+            Dialect::Postgres => (format!("CREATE ROLE {name} LOGIN PASSWORD"), name.clone()),
+            _ => (format!("CREATE USER {name}@'127.0.0.1' IDENTIFIED BY"), format!("{name}@'127.0.0.1'")),
+        };
+        self.run(&format!("{create} 'p@ss/w:rd#1'")).await;
+        for grant in grants {
+            self.run(&format!("GRANT {grant} TO {user}")).await;
+        }
+        self.url_of(&format!("{name}:p@ss/w:rd#1"), &self.name)
+    }
+
+    /// Runs any SQL, unguarded, and gives the last statement's rows as text.
+    pub async fn run(&self, sql: &str) -> Vec<Vec<String>> {
+        self.run_in(&self.name, sql).await
+    }
+
+    pub async fn value(&self, sql: &str) -> String {
+        self.run(sql).await.remove(0).remove(0)
+    }
+
+    async fn run_in(&self, name: &str, sql: &str) -> Vec<Vec<String>> {
+        let (url, null) = (self.url_of(self.superuser(), name), || "NULL".to_owned());
+        match self.dialect {
+            Dialect::Sqlite => {
+                let connection = rusqlite::Connection::open(url).unwrap();
+                if !sql.starts_with("SELECT") {
+                    connection.execute_batch(sql).unwrap();
+                    return Vec::new();
+                }
+                let text = |value: rusqlite::types::Value| match value {
+                    rusqlite::types::Value::Integer(number) => number.to_string(),
+                    rusqlite::types::Value::Real(number) => number.to_string(),
+                    rusqlite::types::Value::Text(text) => text,
+                    _ => null(),
+                };
+                let mut statement = connection.prepare(sql).unwrap();
+                let width = statement.column_count();
+                let rows = statement.query_map([], |row| (0..width).map(|at| row.get(at).map(text)).collect());
+                rows.unwrap().map(Result::unwrap).collect()
+            }
+            Dialect::Postgres => {
+                let (client, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
+                tokio::spawn(connection);
+                let cells = |message| match message {
+                    SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|at| row.get(at).map_or_else(null, str::to_owned)).collect()),
+                    _ => None,
+                };
+                client.simple_query(sql).await.unwrap_or_else(|error| panic!("{sql}: {error:?}")).into_iter().filter_map(cells).collect()
+            }
+            Dialect::MySql | Dialect::MariaDb => {
+                let mut connection = mysql_async::Conn::from_url(format!("{url}?prefer_socket=false")).await.unwrap();
+                let (mut result, mut rows) = (connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")), Vec::<mysql_async::Row>::new());
+                while !result.is_empty() {
+                    rows = result.collect().await.unwrap_or_else(|error| panic!("{sql}: {error}"));
+                }
+                drop(result);
+                connection.disconnect().await.unwrap();
+                let text = |value| mysql_async::from_value::<Option<String>>(value).unwrap_or_else(null);
+                rows.into_iter().map(|row| row.unwrap().into_iter().map(text).collect()).collect()
+            }
+        }
+    }
+}
