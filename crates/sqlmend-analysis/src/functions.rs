@@ -66,7 +66,10 @@ const PLACES: &str = "point st_x st_y st_astext st_geomfromtext st_asgeojson st_
 /// Built-ins of the MySQL family and SQLite that the catalog cannot list, and that must not even be prepared.
 const HARMFUL: &str = "sleep benchmark load_file get_lock release_lock release_all_locks is_free_lock is_used_lock \
     master_pos_wait source_pos_wait master_gtid_wait wait_for_executed_gtid_set nextval setval lastval last_insert_id \
-    sys_exec sys_eval load_extension readfile writefile edit fts3_tokenizer pg_sleep pg_read_file dblink dblink_exec";
+    sys_exec sys_eval load_extension readfile writefile edit fts3_tokenizer \
+    pg_sleep pg_read_file";
+/// Families of PostgreSQL functions, which are refused even where the extension that brings them is not installed.
+const HARMFUL_PREFIXES: [&str; 3] = ["dblink", "pg_file_", "lo_"];
 
 fn words(lists: &[&'static str]) -> HashSet<&'static str> {
     lists.iter().flat_map(|list| list.split_whitespace()).collect()
@@ -83,6 +86,7 @@ pub(crate) fn is_allowed(name: &str) -> bool {
 
 pub(crate) fn is_harmful(name: &str) -> bool {
     HARMFUL.split_whitespace().any(|harmful| harmful == name)
+        || HARMFUL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 pub(crate) fn is_aggregate(name: &str, arguments: usize) -> bool {

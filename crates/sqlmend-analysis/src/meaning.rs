@@ -189,7 +189,10 @@ impl Comparer<'_> {
                 {
                     changes.push(format!("made {was} a figure in {unit}s, without converting it"));
                 }
-                _ if (renamed && !new_measures.is_empty()) || recounted || reworked => {}
+                _ if (renamed
+                    && new_measures.iter().any(|new| new.kind == old.kind || new.kind.starts_with("count")))
+                    || recounted
+                    || reworked => {}
                 _ => changes.push(format!("changed or dropped the measure {was}")),
             }
         }

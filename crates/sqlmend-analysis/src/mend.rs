@@ -4,6 +4,7 @@ use crate::{Edit, Finding, Fix, Grade, Guard, Rejection, Severity, text};
 
 /// Each fix is tried on its own against the guard, so their number is bounded.
 const MAX_FIXES_A_ROUND: usize = 64;
+const MANY_ASSUMPTIONS: usize = 3;
 
 pub struct Mended {
     pub sql: String,
@@ -14,16 +15,18 @@ pub struct Mended {
 /// What a fix leaves on the answer: an assumption as a note, or a guess as a warning.
 #[derive(Clone, Debug)]
 pub struct Legacy {
-    pub finding: Finding,
+    finding: Finding,
     /// The text that the fix wrote.
     written: Vec<String>,
+    /// The fix chose which rows are read, and not just how a name is spelt.
+    chose_rows: bool,
 }
 
 impl Legacy {
     /// `None` for a finding that checking the query again would bring back.
     pub fn of_finding(finding: Finding) -> Option<Self> {
         let inherited = [crate::rules::ASSUMPTION, crate::PROMPT_TRUNCATED].contains(&finding.rule.as_str());
-        inherited.then_some(Self { finding, written: Vec::new() })
+        inherited.then_some(Self { finding, written: Vec::new(), chose_rows: false })
     }
 
     fn of_fix(finding: &Finding, fix: &Fix) -> Option<Self> {
@@ -34,10 +37,26 @@ impl Legacy {
         };
         let written = fix.edits.iter().map(|edit| edit.text.trim().to_lowercase()).collect();
         let evidence = finding.evidence.clone();
-        Some(Self {
-            finding: Finding { evidence, ..Finding::new(crate::rules::ASSUMPTION, severity, message) },
-            written,
-        })
+        let finding = Finding { evidence, ..Finding::new(crate::rules::ASSUMPTION, severity, message) };
+        Some(Self { finding, written, chose_rows: fix.restructures && fix.grade == Grade::Likely })
+    }
+
+    /// What earlier fixes leave on a query that has these findings of its own. An assumption is less safe when the
+    /// query then finds nothing, or when it is one of many.
+    pub fn findings(inherited: &[Self], own: &[Finding]) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = inherited.iter().map(|legacy| legacy.finding.clone()).collect();
+        let found_nothing = own.iter().any(|finding| finding.rule == "empty-result");
+        let doubt = match inherited.iter().filter(|legacy| legacy.finding.severity == Severity::Note).count() {
+            _ if found_nothing && inherited.iter().any(|legacy| legacy.chose_rows) => {
+                "the query finds nothing, and its joins were assumed, so they may be the cause"
+            }
+            MANY_ASSUMPTIONS.. if inherited.iter().filter(|legacy| legacy.chose_rows).count() > 1 => {
+                "the query rests on several assumptions at once; check them before using the result"
+            }
+            _ => return findings,
+        };
+        findings.push(Finding::new(crate::rules::ASSUMPTION, Severity::Warning, doubt));
+        findings
     }
 
     /// Whether a model's repair still rests on the fix.

@@ -31,6 +31,8 @@ pub struct PolicyError(pub String);
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     denied: HashSet<TableId>,
+    /// Readable by name, but never offered.
+    unlisted: HashSet<TableId>,
     hidden: HashSet<ColumnId>,
     row_filters: HashMap<TableId, Vec<String>>,
     functions: HashSet<String>,
@@ -72,6 +74,11 @@ impl Policy {
                     }
                 }
             }
+        }
+        // On the MySQL family, the other schemas are other applications' databases.
+        if self.tables.is_none() && catalog.dialect.is_mysql_family() && !catalog.search_path.is_empty() {
+            let others = catalog.tables().filter(|(_, table)| !catalog.search_path.contains(&table.schema));
+            access.unlisted = others.map(|(id, _)| id).collect();
         }
         for (pattern, condition) in &self.row_filters {
             for id in tables("row_filters", pattern)? {
@@ -133,7 +140,9 @@ impl Access {
 
     /// The tables that may be shown and suggested: those that both the policy and the account allow.
     pub fn tables<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = (TableId, &'a Table)> {
-        catalog.tables().filter(|(id, table)| self.allows_table(*id) && !table.unreadable)
+        catalog
+            .tables()
+            .filter(|(id, table)| self.allows_table(*id) && !table.unreadable && !self.unlisted.contains(id))
     }
 
     pub fn columns<'a>(&'a self, catalog: &'a Catalog, table: TableId) -> impl Iterator<Item = ColumnId> + use<'a> {

@@ -19,11 +19,14 @@ fn port(dialect: Dialect) -> Option<u16> {
 /// The servers that are running. Those that are not are named once, past the test harness's capture.
 pub fn servers() -> Vec<Dialect> {
     static TOLD: Once = Once::new();
-    let (running, absent): (Vec<Dialect>, Vec<Dialect>) = Dialect::ALL[1..].iter().partition(|&&dialect| port(dialect).is_some());
+    let (running, absent): (Vec<Dialect>, Vec<Dialect>) =
+        Dialect::ALL[1..].iter().partition(|&&dialect| port(dialect).is_some());
     let names = absent.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ");
     if !absent.is_empty() {
         assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
-        TOLD.call_once(|| writeln!(std::io::stderr(), "\nskipped engines: {names} (scripts/test-servers starts them)").unwrap());
+        TOLD.call_once(|| {
+            writeln!(std::io::stderr(), "\nskipped engines: {names} (scripts/test-servers starts them)").unwrap()
+        });
     }
     running
 }
@@ -57,7 +60,9 @@ impl TestDatabase {
 
     fn url_of(&self, credentials: &str, name: &str) -> String {
         match port(self.dialect) {
-            Some(port) if self.dialect == Dialect::Postgres => format!("postgres://{credentials}@127.0.0.1:{port}/{name}"),
+            Some(port) if self.dialect == Dialect::Postgres => {
+                format!("postgres://{credentials}@127.0.0.1:{port}/{name}")
+            }
             Some(port) => format!("mysql://{credentials}@127.0.0.1:{port}/{name}"),
             None => self.folder.path().join("test.sqlite").display().to_string(),
         }
@@ -119,14 +124,25 @@ impl TestDatabase {
                 let (client, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
                 tokio::spawn(connection);
                 let cells = |message| match message {
-                    SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|at| row.get(at).map_or_else(null, str::to_owned)).collect()),
+                    SimpleQueryMessage::Row(row) => {
+                        Some((0..row.len()).map(|at| row.get(at).map_or_else(null, str::to_owned)).collect())
+                    }
                     _ => None,
                 };
-                client.simple_query(sql).await.unwrap_or_else(|error| panic!("{sql}: {error:?}")).into_iter().filter_map(cells).collect()
+                client
+                    .simple_query(sql)
+                    .await
+                    .unwrap_or_else(|error| panic!("{sql}: {error:?}"))
+                    .into_iter()
+                    .filter_map(cells)
+                    .collect()
             }
             Dialect::MySql | Dialect::MariaDb => {
                 let mut connection = mysql_async::Conn::from_url(format!("{url}?prefer_socket=false")).await.unwrap();
-                let (mut result, mut rows) = (connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")), Vec::<mysql_async::Row>::new());
+                let (mut result, mut rows) = (
+                    connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")),
+                    Vec::<mysql_async::Row>::new(),
+                );
                 while !result.is_empty() {
                     rows = result.collect().await.unwrap_or_else(|error| panic!("{sql}: {error}"));
                 }

@@ -79,17 +79,23 @@ impl<'a> Scene<'a> {
     /// The text columns of a table that hold a value, or match a pattern, each with its stored spelling.
     pub fn columns_holding(&self, table: TableId, value: &str, pattern: Option<&str>) -> Vec<(ColumnId, &'a Value)> {
         let is_text = |column: &ColumnId| matches!(self.catalog.column(*column).ty, Type::Text | Type::Unknown);
-        let columns: Vec<ColumnId> = self.guard.access().columns(self.catalog, table).filter(is_text).take(SEARCHED_COLUMNS).collect();
+        let columns: Vec<ColumnId> =
+            self.guard.access().columns(self.catalog, table).filter(is_text).take(SEARCHED_COLUMNS).collect();
         if columns.is_empty() {
             return Vec::new();
         }
         let operator = if pattern.is_some() { "LIKE" } else { "=" };
         let wanted = self.dialect.string(pattern.unwrap_or(value.trim()));
-        let item = |&column: &ColumnId| format!("MAX(CASE WHEN LOWER(TRIM({0})) {operator} LOWER({wanted}) THEN {0} END)", self.text_sql(column));
+        let item = |&column: &ColumnId| {
+            format!("MAX(CASE WHEN LOWER(TRIM({0})) {operator} LOWER({wanted}) THEN {0} END)", self.text_sql(column))
+        };
         let items = columns.iter().map(item).collect::<Vec<_>>().join(", ");
         let names = columns.iter().map(|&column| self.column_sql(column)).collect::<Vec<_>>().join(", ");
         // Looking further afield is a courtesy, and not worth reading a large table for.
-        let sql = format!("SELECT {items} FROM (SELECT {names} FROM {} LIMIT {SAMPLE_ROWS}) AS sampled", self.catalog.sql_name(table));
+        let sql = format!(
+            "SELECT {items} FROM (SELECT {names} FROM {} LIMIT {SAMPLE_ROWS}) AS sampled",
+            self.catalog.sql_name(table)
+        );
         let rows = self.probe(Reach::BaseTables, sql, || self.catalog.table(table).name.clone()).known();
         let row = rows.and_then(|rows| rows.rows.first()).into_iter().flatten();
         columns.into_iter().zip(row).filter(|(_, value)| !value.is_null()).collect()

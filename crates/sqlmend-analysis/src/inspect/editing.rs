@@ -13,6 +13,11 @@ impl Scene<'_> {
         if closed { self.text(node).to_owned() } else { format!("({})", self.text(node)) }
     }
 
+    pub fn conjunction(&self, conditions: &[&Node]) -> String {
+        let term = |part: &&Node| if part.op == Op::Or { self.operand(part) } else { self.text(part).to_owned() };
+        conditions.iter().map(term).collect::<Vec<_>>().join(" AND ")
+    }
+
     /// Adds a condition to the end of WHERE or HAVING, or starts the clause at `place`.
     fn extend_clause(&self, existing: Option<&Node>, keyword: &str, place: usize, condition: &str) -> Vec<Edit> {
         match existing {

@@ -69,7 +69,9 @@ impl<'a> Scene<'a> {
         let mut edits = vec![Edit::replace(value.span, own)];
         // The subquery often groups or counts by the same name.
         let follows = |(clause, node): &(Clause, &Node)| {
-            node.span == item.span || (!matches!(clause, Clause::On | Clause::Where) && self.text(node).eq_ignore_ascii_case(self.text(item)))
+            node.span == item.span
+                || (!matches!(clause, Clause::On | Clause::Where)
+                    && self.text(node).eq_ignore_ascii_case(self.text(item)))
         };
         edits.extend(self.tree.nodes_of(inner_id).filter(follows).map(|(_, node)| Edit::replace(node.span, &theirs)));
         // Each table between the two becomes one more level of IN.

@@ -21,7 +21,12 @@ fn holds(text: &str, phrase: &str) -> bool {
 
 impl Question {
     pub fn new(text: &str, background: &str) -> Self {
-        Self { text: text.to_lowercase(), background: background.to_lowercase(), written: text.to_owned(), stems: OnceCell::new() }
+        Self {
+            text: text.to_lowercase(),
+            background: background.to_lowercase(),
+            written: text.to_owned(),
+            stems: OnceCell::new(),
+        }
     }
 
     pub fn is_english(&self) -> bool {
@@ -76,11 +81,21 @@ impl Question {
             let start = at + piece.find(word).unwrap_or(0);
             let is_name = word.starts_with(char::is_uppercase) && word.len() > 1 && !starts_sentence;
             let ends_name = !is_name || start + word.len() < at + piece.trim_end().len();
-            open = if is_name { Some(open.map_or(start, |(start, _)| start)).map(|first| (first, start + word.len())) } else { open };
+            open = if is_name {
+                Some(open.map_or(start, |(start, _)| start)).map(|first| (first, start + word.len()))
+            } else {
+                open
+            };
             names.extend(open.take_if(|_| ends_name).map(|(first, end)| &text[first..end]));
             (at, starts_sentence) = (at + piece.len(), piece.trim_end().ends_with(['.', '?', '!']));
         }
-        names.extend(text.split(['"', '“', '”', '「', '」']).skip(1).step_by(2).filter(|quoted| quoted.len() > 1 && !names.contains(quoted)).collect::<Vec<_>>());
+        names.extend(
+            text.split(['"', '“', '”', '「', '」'])
+                .skip(1)
+                .step_by(2)
+                .filter(|quoted| quoted.len() > 1 && !names.contains(quoted))
+                .collect::<Vec<_>>(),
+        );
         names
     }
 

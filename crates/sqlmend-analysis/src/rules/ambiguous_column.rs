@@ -39,10 +39,13 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
         // A key that only serves the join is not what a reader wants to see.
         &|slot| !in_joins(slot),
     ];
-    let settled = tests.iter().find_map(|test| Some(slots.iter().copied().filter(test).collect::<Vec<_>>()).filter(|left| left.len() == 1));
-    let (description, edits) = qualify(settled.as_ref().map_or(first, |only| only[0]));
-    let doubt = || format!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(slots[slots.len() - 1]));
-    Some(Fix::likely(description, edits).doubted(settled.is_none().then(doubt)))
+    let only = |test: &&dyn Fn(&Slot) -> bool| Some(slots.iter().copied().filter(test).collect::<Vec<_>>()).filter(|left| left.len() == 1)?.pop();
+    let settled = tests[..2].iter().find_map(only);
+    let chosen = settled.or_else(|| only(&tests[2])).unwrap_or(first);
+    let (description, edits) = qualify(chosen);
+    let rival = slots.iter().find(|&&slot| slot != chosen && settled.is_none());
+    let doubt = rival.map(|&rival| format!("{} was used, but {} would fit too", scene.spelt(chosen), scene.spelt(rival)));
+    Some(Fix::likely(description, edits).doubted(doubt))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -31,10 +31,19 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
     nowhere.split_whitespace().chain(own.split_whitespace()).any(|lacking| lacking == name)
 }
 
+fn as_date(scene: &Scene, node: &Node) -> String {
+    match node.text() {
+        Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
+        // PostgreSQL has no date functions for text.
+        _ if node.ty == Type::Text && scene.dialect == Dialect::Postgres => format!("CAST({} AS TIMESTAMP)", scene.text(node)),
+        _ => scene.operand(node),
+    }
+}
+
 /// SQLite's `date('now', 'start of month', '-1 month')`.
 fn modified_date(scene: &Scene, name: &str, start: &Node, modifiers: &[Node]) -> Option<String> {
     let is_now = start.text().is_some_and(|text| text.eq_ignore_ascii_case("now"));
-    let mut date = if is_now { "CURRENT_TIMESTAMP".to_owned() } else { scene.operand(start) };
+    let mut date = as_date(scene, start);
     for modifier in modifiers {
         date = match modifier.text()?.strip_prefix("start of ") {
             Some(unit) => truncated(scene.dialect, unit, &date)?,
@@ -49,12 +58,7 @@ fn modified_date(scene: &Scene, name: &str, start: &Node, modifiers: &[Node]) ->
 
 fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> {
     let dialect = scene.dialect;
-    // PostgreSQL has no date functions for text.
-    let date = |node: &Node| match node.text() {
-        Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
-        _ if node.ty == Type::Text && dialect == Dialect::Postgres => format!("CAST({} AS TIMESTAMP)", scene.text(node)),
-        _ => scene.operand(node),
-    };
+    let date = |node: &Node| as_date(scene, node);
     let word = |node: &Node| node.text().unwrap_or(scene.text(node)).to_lowercase();
     match (name, arguments) {
         ("now" | "getdate" | "sysdate", []) => Some("CURRENT_TIMESTAMP".into()),

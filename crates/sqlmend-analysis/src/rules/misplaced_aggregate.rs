@@ -1,6 +1,6 @@
 use super::Rule;
 use crate::inspect::Scene;
-use crate::node::{Node, Op};
+use crate::node::Node;
 use crate::tree::{Clause, Select, SelectId};
 use crate::{Edit, Finding, Fix, Span};
 
@@ -19,7 +19,7 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let first = misplaced.first()?;
     let compares_rows = misplaced.iter().any(|part| !scene.ungrouped(id, part).is_empty());
     let fix = if !select.group_by.is_empty() && !compares_rows {
-        let condition = misplaced.iter().map(|part| if part.op == Op::Or { scene.operand(part) } else { scene.text(part).to_owned() }).collect::<Vec<_>>().join(" AND ");
+        let condition = scene.conjunction(&misplaced);
         let edits = scene.remove_conditions(filter, &misplaced).into_iter().chain(scene.add_having(id, &condition));
         Fix::certain("move the condition to HAVING", edits).restructuring()
     } else if select.group_by.is_empty() && compares_rows {
@@ -31,6 +31,11 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
         let edits = calls.map(|call| Edit::replace(call.span, format!("(SELECT {} {rows})", scene.text(call))));
         let doubt = others.iter().any(|part| part.equated_slots().is_none()).then(|| "the aggregate was taken over the filtered rows, not over all".to_owned());
         Fix::likely("compute the aggregate in a subquery over the same rows", edits).doubted(doubt).restructuring()
+    } else if select.group_by.is_empty() && !select.items.is_empty() && select.items.iter().all(|item| item.node.slot().is_some()) {
+        let keys = select.items.iter().map(|item| scene.text(&item.node)).collect::<Vec<_>>().join(", ");
+        let edits = scene.remove_conditions(filter, &misplaced).into_iter();
+        let grouping = Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
+        Fix::likely(format!("group by {keys}, and move the condition to HAVING"), edits.chain([grouping])).doubted(format!("the query had no GROUP BY, so it was grouped by {keys}")).restructuring()
     } else {
         Fix::hint("group the rows and use HAVING, or compute the aggregate in a subquery")
     };

@@ -59,9 +59,10 @@ in_order! {
     double_quoted_string quoted_name equals_null outer_binding
     missing_join_condition unrelated_join empty_join
     contradiction date_format last_day unmatched_literal text_as_number numbers_as_text range_outside_data
-    fan_out outer_join_undone not_in_null scalar_subquery_rows and_or_precedence integer_division bare_column nulls_first
+    fan_out outer_join_undone not_in_null scalar_subquery_rows and_or_precedence integer_division bare_column
+    idle_grouping nulls_first
     empty_result lone_null negative_total count_above_rows repeated_key share_out_of_range
-    unused_value question_shape engine_warning
+    unused_value excluded_bound question_shape engine_warning
 }
 
 pub(crate) const ASSUMPTION: &str = "assumption";

@@ -1,5 +1,5 @@
 use super::Rule;
-use crate::Finding;
+use crate::{Edit, Finding, Fix};
 use crate::inspect::Scene;
 use crate::node::{Node, Op};
 use crate::tree::SelectId;
@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// In `id IN (SELECT id FROM visits)`, if visits has no `id`, each row is compared with itself. The fix matches the two
     /// tables by their keys.
-    name: "outer-binding", when: Prepared, check: check
+    name: "outer-binding", when: Parsed, check: check
 };
 
 fn strays(scene: &Scene, inner: SelectId, node: &Node) -> bool {
@@ -20,7 +20,15 @@ fn strays(scene: &Scene, inner: SelectId, node: &Node) -> bool {
 fn blame(scene: &Scene, inner: SelectId, node: &Node) -> Finding {
     let tables: Vec<&str> = scene.tree.select(inner).sources.iter().map(|&source| scene.source_name(source)).collect();
     let message = format!("{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own", scene.text(node), tables.join(" or "));
-    scene.warning(node.span, message)
+    scene.fault(node.span, message)
+}
+
+/// In `(SELECT MAX(price) FROM orders)`, where nothing else uses orders, the table that has `price` was meant.
+fn own_table(scene: &Scene, inner: SelectId, node: &Node) -> Option<Fix> {
+    let (&[only], outer) = (&scene.tree.select(inner).sources[..], node.slot()?.source) else { return None };
+    let is_unused = scene.tree.nodes_of(inner).filter_map(|(_, other)| other.slot()).all(|slot| slot.source == outer);
+    let (name, span) = (scene.catalog.sql_name(scene.tree.source(outer).table()?), scene.tree.source(only).span);
+    is_unused.then(|| Fix::likely(format!("read {name} for {}", scene.quote(span)), [Edit::replace(span, name)]).restructuring())
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
@@ -31,7 +39,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
         } else if let Some(inner) = node.subquery().filter(|_| !matches!(node.op, Op::Exists(_))).and_then(|query| scene.tree.only_select(query)) {
             let aggregated = scene.tree.select(inner).items.iter().flat_map(|item| item.node.walk()).filter(|part| part.is_aggregate());
             let arguments = aggregated.flat_map(Node::arguments).filter(|argument| strays(scene, inner, argument));
-            findings.extend(arguments.map(|argument| blame(scene, inner, argument)));
+            findings.extend(arguments.map(|argument| blame(scene, inner, argument).with_fix(own_table(scene, inner, argument))));
         }
     }
     for filter in scene.filters().iter().filter(|filter| strays(scene, filter.select, filter.subject)) {

@@ -4,7 +4,7 @@ use sqlmend_catalog::{Rows, Value};
 
 use super::Rule;
 use crate::inspect::Scene;
-use crate::node::{Arithmetic, Comparison, Op};
+use crate::node::{Arithmetic, Op};
 use crate::spelling::stems;
 use crate::{Finding, Span};
 
@@ -40,7 +40,7 @@ fn count(scene: &Scene, rows: &Rows) -> Option<&'static str> {
 fn one_count(scene: &Scene, rows: &Rows) -> Option<&'static str> {
     let select = scene.tree.select(scene.tree.main()?);
     let only_counts = select.items.iter().all(|item| item.node.has_aggregate()) && !select.group_by.is_empty() && rows.rows.len() > 1;
-    only_counts.then_some("the query gives one figure for each group, but does not show which group each belongs to")
+    (only_counts && select.having.is_none()).then_some("the query gives one figure for each group, but does not show which group each belongs to")
 }
 
 fn average(scene: &Scene, _: &Rows) -> Option<&'static str> {
@@ -63,6 +63,28 @@ fn extreme(scene: &Scene, rows: &Rows) -> Option<&'static str> {
         .then_some("the question asks for an extreme, but the query neither sorts nor takes one")
 }
 
+fn one_winner(scene: &Scene, rows: &Rows) -> Option<&'static str> {
+    let select = scene.tree.select(scene.tree.main()?);
+    let asks = scene.question.says("has the most|has the highest|has the largest|has the lowest|has the fewest|has the least|has the smallest|has the maximum|has the minimum|is the maximum|is the minimum|is the highest|is the lowest|is the largest|has most|the top|most common");
+    let allows_several = scene.question.says("each|per|every|different|by|for all|list|all") || scene.question.text.contains("top ") && scene.question.text.contains(|c: char| c.is_ascii_digit());
+    let ties = scene.nodes.iter().any(|(_, _, node)| node.subquery().is_some() || node.call().is_some_and(|call| call.windowed));
+    (asks && !allows_several && !ties && !select.limited && rows.rows.len() > 1).then_some("the question asks for the one at the top, but the query gives them all")
+}
+
+fn key_for_name(scene: &Scene, _: &Rows) -> Option<&'static str> {
+    let columns: Vec<_> = scene.shown_items().filter(|(_, item)| !item.node.has_aggregate()).map(|(_, item)| scene.tree.base(&item.node)).collect::<Option<_>>()?;
+    let is_reference = |column| scene.guard.links().parents(column).any(|(parent, _)| scene.catalog.column(parent).ty.is_number());
+    let shows_name = columns.iter().any(|&column| scene.catalog.column(column).name.to_lowercase().contains("name"));
+    (scene.question.says("name|names") && !scene.question.says("id|ids") && !shows_name && columns.into_iter().any(is_reference))
+        .then_some("the question asks for names, but the query shows a key that refers to them")
+}
+
+fn uncounted(scene: &Scene, rows: &Rows) -> Option<&'static str> {
+    let counts = any_call(scene, &["count", "sum"]) || reads_column_named(scene, "number count quantity total") || has_star(scene);
+    let has_numbers = rows.rows.first()?.iter().any(|value| value.as_f64().is_some());
+    (scene.question.says("and the number of|and how many|and number of") && !counts && !has_numbers).then_some("the question asks for a count as well, but the query computes none")
+}
+
 fn different(scene: &Scene, rows: &Rows) -> Option<&'static str> {
     let repeats = || rows.rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len() < rows.rows.len();
     (scene.question.says("distinct|different|unique|不同的") && !scene.tree.is_aggregated(scene.tree.main()?) && repeats()).then_some("the question asks for different values, but rows repeat")
@@ -80,19 +102,6 @@ fn direction(scene: &Scene, rows: &Rows) -> Option<&'static str> {
     let select = scene.tree.select(scene.tree.main()?);
     let (down, up) = (scene.question.says("descending|high to low|highest to lowest|降序|从高到低"), scene.question.says("ascending|low to high|lowest to highest|升序|从低到高"));
     (down != up && rows.rows.len() > 1 && select.order_by.iter().all(|ordering| ordering.descending != down)).then_some("the rows are not in the order that the question asks for")
-}
-
-fn bound(scene: &Scene, _: &Rows) -> Option<&'static str> {
-    let excludes_bound = |filter: &&crate::inspect::filters::Filter| {
-        let number = scene.text(filter.literal);
-        let says = |phrases: &[&str]| scene.question.says(&phrases.join("|").replace('#', number));
-        match filter.test {
-            crate::inspect::filters::Test::Compare(Comparison::Greater) => says(&["at least #", "# or more", "至少#"]),
-            crate::inspect::filters::Test::Compare(Comparison::Less) => says(&["at most #", "# or fewer", "# or less", "至多#"]),
-            _ => false,
-        }
-    };
-    scene.filters().iter().find(excludes_bound).map(|_| "the question includes its bound, but the query leaves it out")
 }
 
 fn every_column(scene: &Scene, rows: &Rows) -> Option<&'static str> {
@@ -114,7 +123,7 @@ fn only_ids(scene: &Scene, rows: &Rows) -> Option<&'static str> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let tests: [Test; 12] = [count, one_count, average, per_group, extreme, different, percentage, direction, bound, every_column, negation, only_ids];
+    let tests: [Test; 14] = [one_winner, key_for_name, uncounted, count, one_count, average, per_group, extreme, different, percentage, direction, every_column, negation, only_ids];
     let rows = scene.rows.filter(|_| !scene.question.text.is_empty());
     tests.into_iter().filter_map(|test| test(scene, rows?)).map(|message| scene.warning(Span::default(), message)).collect()
 }

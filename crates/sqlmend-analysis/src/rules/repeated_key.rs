@@ -3,13 +3,13 @@ use std::collections::HashSet;
 use super::Rule;
 use crate::inspect::{Scene, Seen};
 use crate::tree::SourceId;
-use crate::{Edit, Finding, Fix};
+use crate::{Edit, Finding, Fix, Severity};
 
 pub(super) const RULE: Rule = rule! {
     /// A list of things shows the same thing several times, because a join repeats it.
     ///
-    /// It warns where the result has identical rows, the repeating table adds nothing to them, and a probe shows that they
-    /// are the same stored row. DISTINCT is added where the list shows that row's key.
+    /// The result must have identical rows, and a probe must show that they are the same stored row. Where the list shows
+    /// that row's key, it warns and adds DISTINCT. Otherwise one line for each match may be meant, and it is a note.
     name: "repeated-key", when: Answered, check: check
 };
 
@@ -36,8 +36,8 @@ fn finding(scene: &Scene) -> Option<Finding> {
         false => Fix::hint(format!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
     };
     let message = format!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
-    let message = format!("{message}{}", if fix.edits.is_empty() { if rows.rows.len() >= 2 * different { " [heavy]" } else { " [light]" } } else { " [key]" });
-    Some(scene.warning(select.spans.items, message).with_evidence(format!("only {different} of the {} rows differ", rows.rows.len())).with_fix(fix))
+    let severity = if fix.edits.is_empty() { Severity::Note } else { Severity::Warning };
+    Some(scene.finding(severity, select.spans.items, message).with_evidence(format!("only {different} of the {} rows differ", rows.rows.len())).with_fix(fix))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

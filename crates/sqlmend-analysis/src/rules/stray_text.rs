@@ -1,3 +1,5 @@
+use sqlmend_catalog::ErrorClass;
+
 use super::Rule;
 use crate::inspect::Scene;
 use crate::syntax::{Fault, Kind};
@@ -8,10 +10,15 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Code fences, prose, Markdown escapes, full-width punctuation, a comma before FROM and a second read-only statement
     /// are removed. A write anywhere in the text refuses all of it.
-    name: "stray-text", when: Unreadable, check: check
+    name: "stray-text", when: Always, check: check
 };
 
 const WIDE: [(char, &str); 8] = [('，', ", "), ('（', "("), ('）', ")"), ('；', ";"), ('＝', "="), ('\u{a0}', " "), ('\u{3000}', " "), ('\u{200b}', "")];
+
+fn first_only(edits: impl IntoIterator<Item = Edit>) -> Fix {
+    let doubt = "only the first of several queries was run, so the answer may be incomplete".to_owned();
+    Fix::likely("keep only the first of several queries", edits).doubted(doubt).restructuring()
+}
 
 fn around_the_query(scene: &Scene) -> Option<Finding> {
     let statements = find_statements(scene.sql, scene.dialect);
@@ -29,8 +36,7 @@ fn around_the_query(scene: &Scene) -> Option<Finding> {
     Some(if queries.iter().all(|other| same(other.span)) {
         scene.error(stray, "this text is not part of the query").with_fix(Fix::certain("remove the text around the query", edits).restructuring())
     } else {
-        let fix = Fix::likely("keep only the first of several queries", edits).restructuring();
-        scene.error(stray, "only one statement can run, but there are several").with_fix(fix)
+        scene.error(stray, "only one statement can run, but there are several").with_fix(first_only(edits))
     })
 }
 
@@ -39,14 +45,14 @@ fn run_on(scene: &Scene) -> Option<Finding> {
     let tokens = scene.tokens();
     let second = tokens.level(0).filter(|&at| tokens.is(at, "select")).skip(1).find(|&at| !tokens.follows(at, "union intersect except minus all distinct"))?;
     let rest = Span::new(tokens.span(second - 1).end, scene.sql.len());
-    let fix = Fix::likely("keep only the first of several queries", [Edit::delete(rest)]).restructuring();
+    let fix = first_only([Edit::delete(rest)]);
     scene.guard.admit(&scene.sql[..rest.start]).is_ok().then(|| scene.error(tokens.span(second), "a second query starts here").with_fix(fix))
 }
 
 fn inside_the_query(scene: &Scene) -> Vec<Finding> {
     let (tokens, mut findings) = (scene.tokens(), Vec::new());
     let mut report = |message: &str, description: &str, edits: Vec<Edit>| {
-        findings.extend(edits.first().map(|edit| edit.span).map(|span| scene.error(span, message).with_fix(Fix::certain(description, edits))));
+        findings.extend(edits.first().map(|edit| edit.span).map(|span| scene.error(span, message).with_fix(Fix::certain(description, edits).restructuring())));
     };
     let is_escape = |&at: &usize| tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && tokens.is(at, "\\");
     let escapes_markdown = (0..tokens.len()).filter(is_escape).any(|at| scene.sql[tokens.span(at).end..].starts_with(['_', '*']));
@@ -75,7 +81,12 @@ fn inside_the_query(scene: &Scene) -> Vec<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = around_the_query(scene).or_else(|| run_on(scene)).into_iter().collect();
-    findings.extend(inside_the_query(scene));
-    findings
+    if scene.failed_with(ErrorClass::Syntax) {
+        around_the_query(scene).or_else(|| run_on(scene)).into_iter().chain(inside_the_query(scene)).collect()
+    } else if scene.failed_with(ErrorClass::UnknownColumn) || scene.failed_with(ErrorClass::UnknownTable) {
+        // `a，b` parses, as one name.
+        inside_the_query(scene)
+    } else {
+        Vec::new()
+    }
 }

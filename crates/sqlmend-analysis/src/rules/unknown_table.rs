@@ -6,7 +6,7 @@ use crate::links::entity;
 use crate::node::{Binding, Name, Node, Op};
 use crate::spelling::{Likeness, likeness, nearest, stems};
 use crate::tree::{Origin, Source};
-use crate::{Edit, Finding, Fix};
+use crate::{Edit, Finding, Fix, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a table that does not exist.
@@ -41,12 +41,13 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
     let shown = |id: TableId, name: &str| scene.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name));
     let held = |id: TableId| columns.iter().filter(|name| shown(id, name)).count();
     let like = |table: &Table| likeness(wanted, &table.name, "").into_iter().chain((entity(table) == stems(wanted)).then_some(Likeness::Wording)).min();
-    let mut named: Vec<_> = tables().filter_map(|(id, table)| Some(((like(table)?, columns.len() - held(id)), id))).collect();
-    named.retain(|&((like, lacking), _)| like <= Likeness::Typo || (lacking == 0 && !columns.is_empty()));
+    let is_afar = |table: &Table| !catalog.search_path.contains(&table.schema);
+    let mut named: Vec<_> = tables().filter_map(|(id, table)| Some(((like(table)?, columns.len() - held(id), is_afar(table)), id))).collect();
+    named.retain(|&((like, lacking, _), _)| like <= Likeness::Typo || (lacking == 0 && !columns.is_empty()));
     named.sort();
     let (grade, table) = match named[..] {
         [(best, _), (second, _), ..] if best == second => return None,
-        [((like, _), table), ..] => (like, table),
+        [((like, ..), table), ..] => (like, table),
         [] => match tables().filter(|(id, _)| !columns.is_empty() && held(*id) == columns.len()).collect::<Vec<_>>()[..] {
             [(table, _)] => (Likeness::Wider, table),
             _ => return None,
@@ -67,6 +68,24 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
     })
 }
 
+/// A table that was invented to hold columns which the query's other tables have.
+fn removal(scene: &Scene, source: &Source) -> Option<Fix> {
+    let (select, on) = (scene.tree.select(source.select), source.join.on.as_ref()?);
+    let is_last = select.spans.from?.end == on.span.end;
+    let holder = |name: &Name| {
+        let slots = select.sources.iter().flat_map(|&other| scene.slots_of(other));
+        let named: Vec<_> = slots.filter(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&name.text))).collect();
+        named.first().copied().filter(|_| named.len() == 1)
+    };
+    let outside = uses(scene, source).into_iter().filter(|(qualifier, _)| !on.span.contains(qualifier.span));
+    let mut edits: Vec<Edit> = outside.map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), scene.spelt(holder(column?)?)))).collect::<Option<_>>()?;
+    let previous = scene.tree.source(*select.sources.iter().rev().nth(1).filter(|_| is_last && !edits.is_empty())?);
+    edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
+    let name = scene.quote(source.path_span()?);
+    let doubt = format!("there is no table {name}; its join was removed, because the other tables have its columns");
+    Some(Fix::likely(format!("remove the join with {name}"), edits).doubted(doubt).restructuring()).filter(|_| previous.join.using.is_empty())
+}
+
 fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |source: &Source| {
         let (wanted, span) = (&source.path.last()?.text, source.path_span()?);
@@ -74,11 +93,12 @@ fn check(scene: &Scene) -> Vec<Finding> {
             return None;
         }
         let tables = scene.guard.access().tables(scene.catalog).map(|(id, table)| (table.name.clone(), id));
+        let is_named_like_a_table = || scene.guard.access().tables(scene.catalog).any(|(_, table)| likeness(wanted, &table.name, "").is_some());
         let hint = || {
             let names: Vec<String> = nearest(wanted, tables).into_iter().map(|id| scene.catalog.sql_name(id)).collect();
             Fix::hint(format!("the nearest tables are {}", names.join(", ")))
         };
-        Some(scene.error(span, format!("there is no table {wanted}")).with_fix(replacement(scene, source, wanted).unwrap_or_else(hint)))
+        Some(scene.error(span, format!("there is no table {wanted}")).with_fix(removal(scene, source).filter(|_| !is_named_like_a_table()).or_else(|| replacement(scene, source, wanted)).unwrap_or_else(hint)))
     };
     scene.tree.sources.iter().filter(|source| source.origin == Origin::Missing).take(MAX_FINDINGS_A_RULE).filter_map(finding).collect()
 }

@@ -1,7 +1,8 @@
-use sqlmend_catalog::TableId;
+use sqlmend_catalog::{ColumnId, TableId};
 
 use super::Rule;
 use crate::inspect::Scene;
+use crate::inspect::filters::Filter;
 use crate::node::Op;
 use crate::spelling::{squeezed, words};
 use crate::{Finding, Span};
@@ -33,6 +34,17 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let is_used = |name: &str| words(name).iter().any(|word| sql.contains(word)) || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal));
     let finding = |name: &str| {
         let (column, value) = nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
+        // An id that stands in for the name may be the right one.
+        let is_its_row = |filter: &Filter| {
+            let stands_for = |key: &ColumnId| key.table == column.table;
+            let own = filter.column.filter(|_| filter.literal.number().is_some());
+            let key = own.and_then(|own| [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for));
+            let row = |key| format!("{} = {} AND {} = {}", scene.column_sql(key), scene.text(filter.literal), scene.column_sql(column), scene.dialect.string(&value.to_string()));
+            key.is_some_and(|key| !scene.any_row(column, &row(key)).is_false())
+        };
+        if scene.filters().iter().any(is_its_row) {
+            return None;
+        }
         let finding = scene.warning(Span::default(), format!("the question names {name}, but the query never uses it"));
         Some(finding.with_evidence(format!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
     };

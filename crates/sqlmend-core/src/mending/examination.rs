@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sqlmend_analysis::{Admitted, Evidence, Reach, Rejection, Runnable, changes_of_meaning};
+use sqlmend_analysis::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
 use tokio::sync::oneshot;
 
 use super::clock::cancellation;
@@ -185,7 +185,7 @@ impl Mending {
         {
             findings.extend(changes_of_meaning(before, &anchor.attempt.findings, admitted));
         }
-        findings.extend(trial.legacy.iter().map(|legacy| legacy.finding.clone()));
+        findings.extend(Legacy::findings(&trial.legacy, &findings));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         (trial.attempt.findings, trial.attempt.unchecked) = (findings, report.unchecked);
         interrupted.map_or(Ok(()), Err)

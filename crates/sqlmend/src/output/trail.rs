@@ -1,7 +1,7 @@
 //! Attempts and findings, for a person: each fault marked on its words, and each repair as a diff.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use similar::{ChangeTag, TextDiff};
+use similar::{ChangeTag, DiffTag, TextDiff};
 use sqlmend_core::{Attempt, Finding, Origin, Severity};
 
 use super::text::{BAD, FAINT, GOOD, STRONG, plain, plain_in_place};
@@ -45,31 +45,34 @@ pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>) -> String
     findings.iter().map(render).collect()
 }
 
-/// The changed lines, with `-` and `+`, and the changed words in bold.
+/// One side of a change: each line after its sign, with the words that are its own in bold.
+fn side(before: &str, after: &str, own: ChangeTag) -> String {
+    let (sign, colour) = if own == ChangeTag::Delete { ('-', BAD) } else { ('+', GOOD) };
+    let (words, mut text) = (TextDiff::from_words(before, after), String::new());
+    for change in words.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
+        let style = if change.tag() == own { colour.bold() } else { colour };
+        for part in change.value().split_inclusive('\n') {
+            if text.is_empty() || text.ends_with('\n') {
+                text += &format!("{colour}{sign}{colour:#} ");
+            }
+            text += &format!("{style}{}{style:#}", part.trim_end_matches('\n'));
+            text.extend(part.ends_with('\n').then_some('\n'));
+        }
+    }
+    text
+}
+
+/// The changed lines, with `-` and `+`.
 pub fn diff(before: &str, after: &str) -> String {
     let (before, after) = (plain(before.trim()) + "\n", plain(after.trim()) + "\n");
     if before.len().max(after.len()) > LONGEST_SHOWN {
         return String::new();
     }
-    let words = TextDiff::from_words(&before, &after);
-    let side = |own: ChangeTag, sign: char, colour: anstyle::Style| {
-        let (mut lines, mut line, mut changed) = (String::new(), String::new(), false);
-        for change in words.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
-            let style = if change.tag() == own { colour.bold() } else { colour };
-            for part in change.value().split_inclusive('\n') {
-                line += &format!("{style}{}{style:#}", part.trim_end_matches('\n'));
-                changed |= change.tag() == own;
-                if part.ends_with('\n') {
-                    let whole = std::mem::take(&mut line);
-                    if std::mem::take(&mut changed) || !before.trim_end().contains('\n') {
-                        lines += &format!("{colour}{sign}{colour:#} {whole}\n");
-                    }
-                }
-            }
-        }
-        lines
-    };
-    side(ChangeTag::Delete, '-', BAD) + &side(ChangeTag::Insert, '+', GOOD)
+    let [old, new] = [&before, &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let lines = TextDiff::from_slices(&old, &new);
+    let changes = lines.ops().iter().filter(|change| change.tag() != DiffTag::Equal);
+    let parts = changes.map(|change| (old[change.old_range()].concat(), new[change.new_range()].concat()));
+    parts.map(|(old, new)| side(&old, &new, ChangeTag::Delete) + &side(&old, &new, ChangeTag::Insert)).collect()
 }
 
 pub fn heading(index: usize, attempt: &Attempt) -> String {

@@ -65,7 +65,10 @@ fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Opti
 fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Fix> {
     let [key] = &scene.identity(source).known()?[..] else { return None };
     let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| scene.spelt(slot) == *key));
-    (is_key && !call.call()?.filtered).then(|| Fix::likely(format!("count each {} once", noun(scene, source)), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]))
+    let noun = noun(scene, source);
+    let doubt = call.arguments().is_empty().then(|| format!("COUNT(*) was taken to mean the number of {noun} rows, going by the question"));
+    let fix = Fix::likely(format!("count each {noun} once"), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
+    (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
 fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {

@@ -64,9 +64,9 @@ pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, lost: &Lost, matched: &Matched
     scene.rejoin(lost.select, matched.condition, [earlier, joined]).filter(|_| earlier != joined)
 }
 
-/// The query reads one table, and all that it names is in another.
+/// The query reads one table or none, and all that it names is in another.
 fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Option<Fix> {
-    let &[only] = &scene.tree.select(lost.select).sources[..] else { return None };
+    let select = scene.tree.select(lost.select);
     let references: Vec<_> = scene.tree.nodes_of(lost.select).filter_map(|(_, node)| node.reference()).collect();
     let has_all = |table: &&TableId| {
         references.iter().all(|found| match found.binding {
@@ -77,8 +77,15 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     };
     let counts_rows = scene.tree.nodes_of(lost.select).any(|(_, node)| matches!(node.op, Op::Star(..)) || (node.calls(&["count"]) && node.children.is_empty()));
     let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
-    let (name, span) = (scene.catalog.sql_name(*table), scene.tree.source(only).path_span()?);
-    (!counts_rows).then(|| Fix::likely(format!("read {name}, which has these columns, for {}", scene.quote(span)), [Edit::replace(span, name)]).restructuring())
+    let name = scene.catalog.sql_name(*table);
+    let span = match select.sources[..] {
+        [only] => scene.tree.source(only).path_span()?,
+        [] => return Some(Fix::likely(format!("read from {name}"), [Edit::insert(select.spans.items.end, format!(" FROM {name}"))]).restructuring()),
+        _ => return None,
+    };
+    let doubt = format!("{name} was read instead of {}, which may have been meant to narrow its rows", scene.quote(span));
+    let fix = Fix::likely(format!("read {name}, which has these columns, for {}", scene.quote(span)), [Edit::replace(span, name)]);
+    (!counts_rows).then(|| fix.doubted(select.parent.is_none().then_some(doubt)).restructuring())
 }
 
 pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Fix> {

@@ -66,6 +66,7 @@ fn fix<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Fix> {
         .or_else(|| nearby::alias(scene, lost))
         .or_else(|| nearby::under_another_alias(scene, lost))
         .or_else(|| nearby::similar(scene, lost, Likeness::Wording))
+        .or_else(|| nearby::name_of_the_thing(scene, lost))
         .or_else(|| elsewhere::in_another_table(scene, lost))
         .or_else(|| nearby::similar(scene, lost, Likeness::Narrower))
         .or_else(|| nearby::unquoted_value(scene, lost))
@@ -81,8 +82,9 @@ fn check<'a>(scene: &Scene<'a>) -> Vec<Finding> {
         })
         .take(MAX_FINDINGS_A_RULE)
         .collect();
-    // Mending a join can bring in the table that the other names need.
-    lost.sort_by_key(|lost| lost.clause != Clause::On);
+    // Subqueries come first, or their names could bind to a table that is added outside. Then joins, because mending
+    // one can bring in the table that the other names need.
+    lost.sort_by_key(|lost| (std::cmp::Reverse(lost.select), lost.clause != Clause::On));
     let finding = |lost: &Lost<'a>| {
         let message = match (lost.owner, lost.reference.qualifier.last()) {
             (Some(source), _) if nearby::slot_named(scene, source, lost.name()).is_none() => format!("{} has no column {}", scene.source_name(source), lost.name()),

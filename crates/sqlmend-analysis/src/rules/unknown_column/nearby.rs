@@ -7,7 +7,7 @@ use super::{Lost, in_scope};
 use crate::inspect::Scene;
 use crate::inspect::filters::tests;
 use crate::node::{Binding, Node};
-use crate::spelling::{Likeness, likeness, squeezed, unit_of};
+use crate::spelling::{Likeness, likeness, squeezed, stems, unit_of};
 use crate::tree::{Clause, Slot, SourceId};
 use crate::{Edit, Fix};
 
@@ -65,6 +65,15 @@ pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<F
     })
 }
 
+/// `country` in a table `countries` means the country's name.
+pub(super) fn name_of_the_thing(scene: &Scene, lost: &Lost) -> Option<Fix> {
+    let sources = lost.owner.map_or_else(|| scene.tree.select(lost.select).sources.clone(), |owner| vec![owner]);
+    let source = sources.into_iter().find(|&source| stems(scene.source_name(source)) == stems(lost.name()))?;
+    let is_name = |slot: &Slot| scene.tree.field(*slot).name.as_ref().is_some_and(|real| likeness("name", real, lost.name()).is_some_and(|like| like <= Likeness::Wording));
+    let (description, edits) = renamed(scene, lost, scene.slots_of(source).find(is_name)?);
+    Some(Fix::likely(description, edits))
+}
+
 /// A select item's alias, used where the engine does not see it or spelt another way.
 pub(super) fn alias(scene: &Scene, lost: &Lost) -> Option<Fix> {
     let mut items = scene.tree.select(lost.select).items.iter().filter(|item| !item.node.span.contains(lost.node.span));
@@ -81,10 +90,13 @@ pub(super) fn under_another_alias(scene: &Scene, lost: &Lost) -> Option<Fix> {
     let &first = slots.first()?;
     // `o.name` may mean the order's name, and the only `name` may be the customer's.
     let rival = lost.owner.and_then(|_| similar(scene, lost, Likeness::Wording));
-    if rival.is_some() {
-        return rival;
-    }
     let (description, edits) = renamed(scene, lost, first);
+    if let Some(rival) = rival {
+        let mut equalities = scene.tree.conditions(lost.select).filter_map(|(_, condition)| condition.equated_slots());
+        let is_joined_key = equalities.any(|(a, b)| [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == lost.owner));
+        let doubt = format!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(lost.node), rival.description);
+        return Some(if is_joined_key { Fix::likely(description, edits).doubted(doubt) } else { rival });
+    }
     let fixed = scene.fixed_by(lost.select, &[], [first]);
     let doubt = slots.iter().find(|&&other| !fixed.holds(other)).map(|&other| format!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(other)));
     Some(Fix::likely(description, edits).doubted(doubt))

@@ -1,0 +1,124 @@
+//! Runs the files in `cases/`. Under a `[rule]`, a case starts with `error`, `warning`, `note` or `passes` and its SQL.
+//!
+//! - `on`: the engines that it is for. By default, all.
+//! - `asked`: the question.
+//! - `says`: text in the finding.
+//! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text.
+//! - `hints`: text in the hint. The query must stay as it is.
+
+use std::collections::HashMap;
+
+use sqlmend_core::{Engine, Finding, Request, Status};
+
+use crate::support::{builder, rows, shops, warnings};
+
+const FILES: [&str; 5] = [
+    include_str!("cases/errors.txt"),
+    include_str!("cases/values.txt"),
+    include_str!("cases/joins.txt"),
+    include_str!("cases/logic.txt"),
+    include_str!("cases/results.txt"),
+];
+
+struct Case {
+    rule: &'static str,
+    expected: &'static str,
+    sql: String,
+    fields: HashMap<&'static str, &'static str>,
+}
+
+fn cases() -> Vec<Case> {
+    let (mut cases, mut rule) = (Vec::<Case>::new(), "");
+    for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.is_empty()) {
+        match line.split_once(' ').map_or((line, ""), |(key, value)| (key, value.trim())) {
+            (heading, _) if heading.starts_with('[') => rule = heading.trim_matches(['[', ']']),
+            (expected @ ("error" | "warning" | "note" | "passes"), sql) => {
+                cases.push(Case { rule, expected, sql: sql.replace("\\n", "\n"), fields: HashMap::new() });
+            }
+            (key @ ("on" | "asked" | "says" | "gives" | "doubt" | "hints"), value) => {
+                drop(cases.last_mut().unwrap().fields.insert(key, value))
+            }
+            _ => panic!("cannot read {line}"),
+        }
+    }
+    cases
+}
+
+fn told(finding: &Finding) -> String {
+    format!("{} {:?} {:?}", finding.message, finding.evidence, finding.fix.as_ref().map(|fix| &fix.description))
+}
+
+async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
+    let field = |key: &str| case.fields.get(key).copied();
+    let question = field("asked").unwrap_or_default();
+    let checked = engine.answer(Request::check(&case.sql).question(question)).await;
+    let finding = checked.findings.iter().find(|finding| finding.rule == case.rule);
+    let is_as_expected = match finding {
+        None => case.expected == "passes" && checked.status == Status::Answered && !checked.is_doubted(),
+        Some(finding) => {
+            format!("{:?}", finding.severity).eq_ignore_ascii_case(case.expected)
+                && [field("says"), field("hints")].iter().flatten().all(|text| told(finding).contains(text))
+        }
+    };
+    if !is_as_expected || !checked.unchecked.is_empty() {
+        return Err(format!(
+            "check gave {:?} {:?} {:?}",
+            checked.message,
+            checked.findings.iter().map(|found| (&found.rule, found.severity, told(found))).collect::<Vec<_>>(),
+            checked.unchecked
+        ));
+    }
+    let fixed = engine.answer(Request::fix(&case.sql).question(question)).await;
+    let sql = fixed.sql.clone().unwrap_or_default();
+    let is_right = match (field("gives"), field("doubt")) {
+        (None, _) => sql == case.sql && (case.expected != "note" || !fixed.is_doubted()),
+        (Some(wanted), None) => rows(&fixed) == wanted && !fixed.is_doubted(),
+        (Some(wanted), Some(doubt)) => {
+            rows(&fixed) == wanted && warnings(&fixed) == ["assumption"] && told(&fixed.findings[0]).contains(doubt)
+        }
+    };
+    if !is_right {
+        return Err(format!(
+            "fix gave {sql} => {} {:?} {:?}",
+            rows(&fixed),
+            fixed.message,
+            fixed.findings.iter().map(told).collect::<Vec<_>>()
+        ));
+    }
+    let again = engine.answer(Request::fix(&sql).question(question)).await;
+    if again.attempts.len() == 1 { Ok(()) } else { Err(format!("{sql} is no fixed point: {:?}", again.sql)) }
+}
+
+#[tokio::test]
+async fn every_case_holds_on_every_engine() {
+    let mut failures = Vec::new();
+    for shop in shops().await {
+        let (engine, name) = (builder(&shop).open().await.unwrap(), shop.dialect.name().to_lowercase());
+        let is_for_engine = |case: &Case| {
+            case.fields.get("on").is_none_or(|names| names.split(' ').any(|wanted| name.starts_with(wanted)))
+        };
+        for case in cases().into_iter().filter(is_for_engine) {
+            failures.extend(
+                judge(&engine, &case)
+                    .await
+                    .err()
+                    .map(|why| format!("[{}] on {name}: {}\n    {why}", case.rule, case.sql)),
+            );
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_rule_has_a_flagged_case_and_a_look_alike() {
+    let cases = cases();
+    for rule in sqlmend_analysis::rules().filter(|rule| rule.can_be_disabled()) {
+        for passes in [true, false] {
+            assert!(
+                cases.iter().any(|case| case.rule == rule.name && (case.expected == "passes") == passes),
+                "{}",
+                rule.name
+            );
+        }
+    }
+}
