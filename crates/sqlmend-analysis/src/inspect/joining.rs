@@ -111,6 +111,10 @@ impl<'a> Scene<'a> {
             [only] if only.detours() > 0 => {
                 Some(format!("the tables were matched on {taken}, which pairs all rows that share a parent"))
             }
+            // The query ran, and now reads tables that its author never named.
+            [only] if only.steps.len() > 1 && self.error.is_none() => Some(format!(
+                "further tables were brought in to match on {taken}; check that this is the link that was meant"
+            )),
             _ => None,
         };
         Fix::likely(format!("{verb} on {taken}"), edits).doubted(doubt).restructuring()

@@ -350,6 +350,13 @@ impl Resolver<'_> {
                 };
                 match (clause, own_column) {
                     (Clause::GroupBy, true) => None,
+                    // PostgreSQL looks among the tables' columns first, and stops if that is ambiguous.
+                    (Clause::GroupBy, _)
+                        if matches!(binding, Binding::Ambiguous(_))
+                            && !self.catalog.dialect.sees_aliases_in_expressions() =>
+                    {
+                        None
+                    }
                     (_, true) => by_alias,
                     (_, false) => by_alias.or_else(shown),
                 }

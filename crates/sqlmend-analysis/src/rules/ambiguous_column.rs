@@ -23,7 +23,8 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
     }
     let kinds = || scene.tree.select(select).sources.iter().map(|&source| scene.tree.source(source).join.kind);
     if slots.iter().all(|slot| equal.contains(slot)) && !kinds().any(|kind| matches!(kind, JoinKind::Right | JoinKind::Full)) {
-        let (description, edits) = qualify(first);
+        let mut shown = scene.tree.select(select).items.iter().filter_map(|item| item.node.slot());
+        let (description, edits) = qualify(shown.find(|slot| slots.contains(slot) && !kinds().any(JoinKind::is_outer)).unwrap_or(first));
         // Under an outer join, counting one side or the other gives different numbers.
         let counted = kinds().any(JoinKind::is_outer) && scene.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
         let doubt = format!("{} was counted, which includes rows without a match", scene.spelt(first));

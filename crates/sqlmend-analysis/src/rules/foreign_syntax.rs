@@ -10,7 +10,7 @@ use crate::{Edit, Finding, Fix, Span};
 pub(super) const RULE: Rule = rule! {
     /// The query uses another engine's syntax.
     ///
-    /// `TOP`, `FETCH FIRST`, `LIMIT a, b`, `ILIKE`, `::`, `EXTRACT`, `NULLS LAST`, typed literals and intervals are
+    /// `TOP`, `FETCH FIRST`, `LIMIT a, b`, `ILIKE`, `::`, `EXTRACT`, `FILTER`, `NULLS LAST`, typed literals and intervals are
     /// translated. Two forms run and give a wrong result: `||` on MySQL and MariaDB, where it means OR, and a cast to
     /// DATE on SQLite, which keeps only the year.
     name: "foreign-syntax", when: Always, check: check
@@ -44,6 +44,17 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         }
         // LIKE ignores case on these engines.
         "ilike" if dialect != Dialect::Postgres => replaced(at, "LIKE".into()),
+        "filter" if dialect.is_mysql_family() && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
+            let (open, last) = (tokens.partner(at - 1), tokens.group_end(at + 1));
+            let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
+            let (argument, condition) = (tokens.span_between(first, at.checked_sub(2)?), tokens.span_between(at + 3, last - 1));
+            let value = if tokens.is(first, "*") { "1" } else { argument.of(scene.sql) };
+            let edits = [
+                Edit::replace(argument, format!("CASE WHEN {} THEN {value} END", condition.of(scene.sql))),
+                Edit::delete(Span::new(tokens.span(at - 1).end, tokens.span(last).end)),
+            ];
+            Some(translated(scene, tokens.span(at), edits))
+        }
         "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
         "separator" if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") => replaced(at, ",".into()),
         "==" if dialect != Dialect::Sqlite => replaced(at, "=".into()),

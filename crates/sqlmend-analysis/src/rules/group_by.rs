@@ -53,7 +53,20 @@ fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Finding> {
     Some(finding.with_fix((!right.is_empty()).then_some(Fix::likely(format!("group by {kept} only"), [Edit::replace(select.spans.group_by?, kept)]))))
 }
 
+/// The MySQL family's HAVING sees only what is selected or grouped, and calls any other column unknown.
+fn row_test_in_having(scene: &Scene, id: SelectId) -> Option<Finding> {
+    let having = scene.tree.select(id).having.as_ref()?;
+    let tests_rows = |part: &&Node| !part.walk().any(|node| scene.tree.unaliased(node).has_aggregate()) && !scene.ungrouped(id, part).is_empty();
+    let parts: Vec<&Node> = having.conjuncts().into_iter().filter(tests_rows).collect();
+    let finding = scene.error(parts.first()?.span, "this tests single rows, so it belongs in WHERE");
+    let edits = scene.remove_conditions(having, &parts).into_iter().chain(scene.add_condition(id, &scene.conjunction(&parts)));
+    Some(finding.with_fix(Fix::likely("move the condition to WHERE", edits).restructuring()))
+}
+
 fn check(scene: &Scene) -> Vec<Finding> {
+    if scene.dialect.is_mysql_family() && scene.error.is_some_and(|error| error.message.to_lowercase().contains("in 'having")) {
+        return scene.tree.all_selects().filter_map(|(id, _)| row_test_in_having(scene, id)).collect();
+    }
     let selects = scene.tree.all_selects().filter(|_| scene.failed_with(ErrorClass::Grouping));
     selects.filter_map(|(id, _)| aggregate_as_key(scene, id).or_else(|| lacking(scene, id))).collect()
 }

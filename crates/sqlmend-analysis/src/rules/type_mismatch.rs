@@ -22,11 +22,12 @@ fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
 fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Finding> {
     let respelt = |text: String| {
         let fix = Fix::certain(format!("write {text} for {}", scene.text(other)), [Edit::replace(other.span, text)]);
-        Some(scene.error(other.span, format!("{} cannot be compared with a number", scene.quote(subject.span))).with_fix(fix))
+        Some(scene.error(other.span, format!("{} is of another type than {}", scene.quote(subject.span), scene.text(other))).with_fix(fix))
     };
     match (subject.ty, test, other.number()) {
         (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => Some(recast(scene, subject, "is not text, so LIKE cannot read it", "TEXT")),
         (Type::Boolean, _, Some(number)) if number == 0.0 || number == 1.0 => respelt(if number == 1.0 { "TRUE" } else { "FALSE" }.into()),
+        (Type::Text, Test::Compare(_), None) if matches!(other.op, Op::Boolean(_)) => respelt(scene.dialect.string(&scene.text(other).to_lowercase())),
         (Type::Text, Test::Compare(comparison), Some(_)) if !comparison.is_ordering() => respelt(scene.dialect.string(scene.text(other))),
         (Type::Text, Test::Compare(_), _) if other.ty.is_number() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a number", "NUMERIC")),
         (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP")),

@@ -68,21 +68,23 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
     })
 }
 
-/// A table that was invented to hold columns which the query's other tables have.
+/// A table that was invented as a bridge, or to hold columns which the query's other tables have.
 fn removal(scene: &Scene, source: &Source) -> Option<Fix> {
     let (select, on) = (scene.tree.select(source.select), source.join.on.as_ref()?);
-    let is_last = select.spans.from?.end == on.span.end;
+    let (from, position) = (select.spans.from?, select.sources.iter().position(|&other| scene.tree.source(other).span == source.span)?);
+    // If a later join names it, that condition is then mended by the real keys.
+    let is_bridge = position + 1 < select.sources.len();
     let holder = |name: &Name| {
         let slots = select.sources.iter().flat_map(|&other| scene.slots_of(other));
         let named: Vec<_> = slots.filter(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&name.text))).collect();
         named.first().copied().filter(|_| named.len() == 1)
     };
-    let outside = uses(scene, source).into_iter().filter(|(qualifier, _)| !on.span.contains(qualifier.span));
+    let outside = uses(scene, source).into_iter().filter(|(qualifier, _)| !from.contains(qualifier.span));
     let mut edits: Vec<Edit> = outside.map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), scene.spelt(holder(column?)?)))).collect::<Option<_>>()?;
-    let previous = scene.tree.source(*select.sources.iter().rev().nth(1).filter(|_| is_last && !edits.is_empty())?);
+    let previous = scene.tree.source(*select.sources[..position].last().filter(|_| is_bridge || !edits.is_empty())?);
     edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
     let name = scene.quote(source.path_span()?);
-    let doubt = format!("there is no table {name}; its join was removed, because the other tables have its columns");
+    let doubt = format!("there is no table {name}; its join was removed, because the other tables can do without it");
     Some(Fix::likely(format!("remove the join with {name}"), edits).doubted(doubt).restructuring()).filter(|_| previous.join.using.is_empty())
 }
 
@@ -93,7 +95,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
             return None;
         }
         let tables = scene.guard.access().tables(scene.catalog).map(|(id, table)| (table.name.clone(), id));
-        let is_named_like_a_table = || scene.guard.access().tables(scene.catalog).any(|(_, table)| likeness(wanted, &table.name, "").is_some());
+        let is_named_like_a_table = || scene.guard.access().tables(scene.catalog).any(|(_, table)| likeness(wanted, &table.name, "").is_some_and(|like| like <= Likeness::Narrower));
         let hint = || {
             let names: Vec<String> = nearest(wanted, tables).into_iter().map(|id| scene.catalog.sql_name(id)).collect();
             Fix::hint(format!("the nearest tables are {}", names.join(", ")))
