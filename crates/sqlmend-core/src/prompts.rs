@@ -29,6 +29,7 @@ pub(crate) struct Briefing<'a> {
     pub schema: &'a str,
     pub omitted_tables: usize,
     pub calendar: Calendar,
+    pub shows_date: bool,
     pub mentions_month: bool,
     pub question: Option<&'a str>,
     pub evidence: Option<&'a str>,

@@ -143,7 +143,7 @@ impl Source {
                 _ => (table, Samples::new()),
             }
         };
-        let read = join_all(unread.into_iter().map(|table| sample(table))).await;
+        let read = join_all(unread.into_iter().map(&sample)).await;
         let mut known = locked(&view.samples);
         known.extend(read);
         tables.iter().filter_map(|table| Some((*table, known.get(table)?.clone()))).collect()

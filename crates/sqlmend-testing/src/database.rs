@@ -25,7 +25,8 @@ pub fn servers() -> Vec<Dialect> {
     if !absent.is_empty() {
         assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
         TOLD.call_once(|| {
-            writeln!(std::io::stderr(), "\nskipped engines: {names} (scripts/test-servers starts them)").unwrap()
+            let notice = format!("\nskipped engines: {names} (scripts/test-servers starts them)\n");
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
         });
     }
     running

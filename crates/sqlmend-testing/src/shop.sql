@@ -41,7 +41,8 @@ CREATE TABLE refunds (
 INSERT INTO refunds VALUES (1, 1, 10, -10), (2, 1, 5, -5), (3, 1, 1, -1), (4, 4, 30, -30);
 
 -- As in a warehouse: no keys are declared.
-CREATE TABLE dim_stores (store_id INTEGER, store_name VARCHAR(20), rent INTEGER);
-INSERT INTO dim_stores VALUES (1, 'Harbour', 500), (2, 'Station', 700);
-CREATE TABLE visits (visit_id INTEGER, store_id INTEGER, minutes INTEGER);
-INSERT INTO visits VALUES (1, 1, 10), (2, 1, 25), (3, 1, 5), (4, 2, 40);
+CREATE TABLE dim_stores (store_id INTEGER, store_name VARCHAR(20), rent INTEGER, town VARCHAR(9), opened VARCHAR(10));
+INSERT INTO dim_stores VALUES (1, 'Harbour', 500, '吉林市', '12/31/2022'), (2, 'Station', 700, '上海市', '01/15/2023');
+CREATE TABLE visits (visit_id INTEGER, store_id INTEGER, minutes INTEGER, mood INTEGER, -- 0=不满意 1=满意
+  day_key INTEGER);
+INSERT INTO visits VALUES (1, 1, 10, 1, 20240105), (2, 1, 25, 0, 20240210), (3, 1, 5, 1, 20240301), (4, 2, 40, 1, 20240302);

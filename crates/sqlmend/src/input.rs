@@ -43,5 +43,10 @@ pub fn names_script(argument: &str) -> bool {
 }
 
 pub fn sql(argument: &str) -> Outcome<String> {
-    if argument == "-" || names_script(argument) { read_file(Path::new(argument)) } else { Ok(argument.to_owned()) }
+    if argument != "-" && !names_script(argument) {
+        return Ok(argument.to_owned());
+    }
+    let text = read_file(Path::new(argument))?;
+    // Where lines end in a bare carriage return, a comment would swallow all that follows it.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }

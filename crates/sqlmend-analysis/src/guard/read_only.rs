@@ -43,9 +43,9 @@ fn effect_at(tokens: &Tokens, at: usize) -> Option<&'static str> {
     let reads = |first, then| tokens.is(at, first) && tokens.is_any(at + 1, then);
     if tokens.is(at, "into") {
         Some(STORES)
-    } else if reads("for", "update share") || (reads("for", "no key") && tokens.is_any(at + 2, "key share")) {
-        Some(LOCKS)
-    } else if reads("lock", "in") && tokens.is(at + 2, "share") {
+    } else if reads("for", "update share")
+        || ((reads("for", "no key") || reads("lock", "in")) && tokens.is_any(at + 2, "key share"))
+    {
         Some(LOCKS)
     } else if (reads("next", "value") && tokens.is(at + 2, "for")) || reads("procedure", "analyse") {
         Some(WRITES)

@@ -22,6 +22,9 @@ use crate::{Admitted, Finding, Guard, Severity, rules};
 /// More would bury the reader, and cost more probes than a budget allows.
 pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;
 
+/// Some rules compare each part of a query with every other.
+const MAX_PARTS: usize = 4_000;
+
 /// A query and all that is known of how it fared.
 pub struct Subject<'a> {
     pub guard: &'a Guard,
@@ -58,7 +61,9 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
     let scene = Scene::new(subject, subject.admitted.map_or(&unparsed, |admitted| &admitted.tree), evidence);
     let fault = subject.error.filter(|error| error.class.is_fault_of_sql());
     let parsed = subject.admitted.is_some();
+    let is_too_large = scene.nodes.iter().filter(|(_, _, node)| !node.is_literal()).count() > MAX_PARTS;
     let applies = |when: When| match when {
+        _ if is_too_large => false,
         When::Unreadable => fault.is_some_and(|error| error.class == ErrorClass::Syntax),
         When::Failed => parsed && fault.is_some(),
         When::Parsed => parsed,
@@ -82,6 +87,8 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
-    let (wanted, unchecked) = scene.into_open_questions();
+    let (wanted, mut unchecked) = scene.into_open_questions();
+    unchecked
+        .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
     Report { findings, wanted, unchecked }
 }

@@ -67,7 +67,7 @@ impl<'a> Scene<'a> {
     pub(super) fn into_open_questions(self) -> (Vec<String>, Vec<String>) {
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
-            format!("{rule}: the probe of {} did not finish", subjects.join(", "))
+            format!("{rule}: the probe of {} did not finish within --probe-budget", subjects.join(", "))
         };
         (self.wanted.into_inner().into_iter().collect(), self.unchecked.into_inner().into_iter().map(listed).collect())
     }
@@ -183,6 +183,13 @@ impl<'a> Scene<'a> {
             .into_iter()
             .flatten()
             .enumerate()
+    }
+
+    /// What the query sorts by, or takes the least or greatest of.
+    pub fn ordered_values(&self) -> impl Iterator<Item = &'a Node> {
+        let sorted = self.tree.selects.iter().flat_map(|select| &select.order_by).map(|ordering| &ordering.node);
+        let extremes = self.nodes.iter().filter(|(_, _, node)| node.is_aggregate() && node.calls(&["min", "max"]));
+        sorted.chain(extremes.flat_map(|&(_, _, node)| node.arguments()))
     }
 
     /// Whether the query gave no rows, or only the NULL or 0 that an aggregate gives for none.

@@ -184,7 +184,7 @@ impl Resolver<'_> {
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 let first = self.tree.select(select).sources.len();
                 self.joined(select, table_with_joins, kind, conditions)?;
-                for source in self.tree.select(select).sources[first..].to_vec() {
+                for source in &self.tree.selects[select.0].sources[first..] {
                     self.tree.sources[source.0].join.nested = true;
                 }
                 return Ok(());

@@ -26,7 +26,7 @@ fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
     // `a = 1 AND b = 1 OR b = 2 AND a = 2` spells out two cases, and means what it says.
     let is_lopsided = (parts(first) > 1 || parts(last) > 1) && before.is_disjoint(&after) && alternative.is_disjoint(&before) && alternative.is_disjoint(&after);
     let edits = [Edit::insert(opening.span.start, "("), Edit::insert(closing.span.end, ")")];
-    if !same_column || !is_lopsided || matches!(scene.would_change(&edits), Seen::Known(false) | Seen::Pending) {
+    if !same_column || !is_lopsided || scene.question.says("or else|否则") || matches!(scene.would_change(&edits), Seen::Known(false) | Seen::Pending) {
         return None;
     }
     let finding = scene.warning(node.span, "AND binds tighter than OR, so the other conditions apply to only one of these alternatives");

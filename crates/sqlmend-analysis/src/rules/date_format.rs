@@ -39,6 +39,11 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let as_text = filter.column.filter(|_| scene.dialect.stores_dates_as_text() || subject.ty == Type::Text);
     let (example, pattern, stored_time) = match as_text.map(|column| stored(scene, column)) {
         Some(Some((example, Some(spelt)))) => (Some(example), spelt.sortable, spelt.time),
+        Some(Some((example @ Value::Integer(10_000_101..=29_991_231), None))) if written.sortable != Some("%Y%m%d") => {
+            let own = written.readings.first().filter(|_| written.readings.len() == 1)?.strftime("%Y%m%d").to_string();
+            let finding = scene.warning(span, format!("{} holds dates as numbers, so comparing it with text ignores the date", scene.quote(subject.span)));
+            return Some(finding.with_evidence(format!("it holds {example}")).with_fix(Fix::certain(format!("write {own} for {text}"), [Edit::replace(span, own)])));
+        }
         Some(Some((example @ Value::Integer(number), None))) if *number > 100_000_000 => {
             let finding = scene.warning(span, format!("{} holds numbers, not dates as text, so this comparison ignores the date", scene.quote(subject.span)));
             return Some(finding.with_evidence(format!("it holds {example}")).with_hint("convert the date to Unix time"));
@@ -100,8 +105,18 @@ fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Finding> {
     (!readable).then(|| scene.warning(call.span, message).with_evidence(format!("it holds {}", scene.examples(&[example], 1))).with_fix(fix))
 }
 
+/// Sorting `12/31/2024` as text puts it after `01/02/2025`.
+fn unsortable(scene: &Scene, node: &Node) -> Option<Finding> {
+    let values = scene.values(scene.tree.base(node).filter(|_| node.ty == Type::Text && scene.rows.is_some())?).known()?.list;
+    let spelt: Vec<Spelt> = values.iter().map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())).collect::<Option<_>>()?;
+    let message = format!("{} holds dates as text in a form that does not sort, so this order is not by date", scene.quote(node.span));
+    let finding = scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
+    spelt.iter().any(|spelt| spelt.sortable.is_none()).then(|| finding.with_evidence(format!("it holds {}", scene.examples(&values, 2))))
+}
+
 fn check(scene: &Scene) -> Vec<Finding> {
     let mut findings: Vec<Finding> = scene.filters().iter().filter_map(|filter| literal(scene, filter)).collect();
+    findings.extend(scene.ordered_values().filter_map(|node| unsortable(scene, node)));
     if scene.dialect.stores_dates_as_text() {
         findings.extend(scene.filters().iter().filter_map(|filter| formatted_part(scene, filter)));
         findings.extend(scene.nodes.iter().filter_map(|(_, _, node)| unreadable_argument(scene, node)));

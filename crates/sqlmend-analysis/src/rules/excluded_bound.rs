@@ -21,7 +21,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         _ => return None,
     };
     let number = scene.text(filter.literal);
-    let is_only_use = scene.question.text.matches(number).count() == 1 && filter.subject.span < filter.literal.span;
+    let is_only_use = scene.question.text.matches(number).count() == 1
+ && scene.filters().iter().filter(|other| scene.text(other.literal) == number).count() == 1 && filter.subject.span < filter.literal.span;
     let edits = [Edit::replace(scene.between(filter.subject, filter.literal), operator)];
     if !is_only_use || !scene.question.says(&phrases.replace('#', number)) || !scene.would_change(&edits).is_true() {
         return None;

@@ -1,8 +1,9 @@
 use sqlmend_catalog::{Dialect, Type};
 
 use super::Rule;
-use crate::inspect::{Scene, Seen};
-use crate::node::{Arithmetic, Node, Op};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
+use crate::node::{Arithmetic, Comparison, Node, Op};
+use crate::spelling::stems;
 use crate::tree::{Clause, SelectId};
 use crate::{Edit, Finding, Fix};
 
@@ -13,6 +14,9 @@ pub(super) const RULE: Rule = rule! {
     /// `year / 10 * 10` or a key of GROUP BY, is left alone.
     name: "integer-division", when: Prepared, check: check
 };
+
+/// Dividing such a column picks out some of its digits.
+const CODES: [&str; 7] = ["id", "key", "code", "date", "year", "zip", "sk"];
 
 fn may_be_integer(scene: &Scene, node: &Node) -> bool {
     // SQLite keeps a whole number in a DECIMAL column as an integer.
@@ -28,11 +32,16 @@ fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: 
     let mut around = scene.tree.nodes_of(select).map(|(_, node)| node).filter(|node| node.children.iter().any(|child| child.bare().span == division.span));
     let is_rounded = around.any(|outer| match outer.op {
         Op::Arithmetic(Arithmetic::Multiply) => divisor.number().is_some() && outer.children.iter().any(|factor| factor.number() == divisor.number()),
-        Op::Arithmetic(Arithmetic::Remainder) => true,
+        Op::Arithmetic(Arithmetic::Remainder) | Op::InList { .. } | Op::Compare(Comparison::Equal | Comparison::NotEqual) => true,
         Op::Cast { .. } => outer.ty == Type::Integer,
         _ => outer.calls(&["floor", "trunc"]) || scene.text(outer).to_lowercase().starts_with("floor"),
     });
-    is_key || is_calendar || is_rounded
+    let dividend = division.children[0].bare();
+    let keeps_remainder = scene.tree.nodes_of(select).any(|(_, other)| other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, scene.sql));
+    // `(n + 9) / 10` rounds up.
+    let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add) && dividend.children[1].number().is_some_and(|added| Some(added + 1.0) == divisor.number());
+    let cuts_code = dividend.reference().is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
+    is_key || is_calendar || is_rounded || keeps_remainder || rounds_up || cuts_code
 }
 
 fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Finding> {
@@ -52,5 +61,5 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let nodes = scene.nodes.iter().filter(|_| !scene.dialect.divides_integers_exactly());
-    nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).collect()
+    nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
 }

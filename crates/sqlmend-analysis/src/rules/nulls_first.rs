@@ -15,7 +15,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let key = scene.tree.unaliased(&ordering.node);
     let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
     let is_required = |slot| scene.tree.stored(slot).is_some_and(|column| !scene.catalog.column(column).nullable);
-    if key.calls(&["count", "coalesce"]) || (!has_outer_join && key.slots().all(is_required)) {
+    if key.calls(&["count", "coalesce"]) || scene.question.says("never|null|nulls|missing|从未|为空") || (!has_outer_join && key.slots().all(is_required)) {
         return None;
     }
     let shown = select.items.iter().position(|item| item.node.same_as(key, scene.sql)).filter(|_| scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len());

@@ -47,11 +47,9 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let sorted = scene.tree.selects.iter().flat_map(|select| &select.order_by).map(|ordering| &ordering.node);
-    let extremes = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate() && node.calls(&["min", "max"])).flat_map(|(_, _, node)| node.arguments());
     // The MySQL family compares text with a number as numbers.
     let compares_as_text = |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
     let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
     let compared = compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(scene.text(filter.literal)))));
-    sorted.chain(extremes).map(|node| (node, None)).chain(compared).filter_map(|(node, bound)| finding(scene, node, bound)).collect()
+    scene.ordered_values().map(|node| (node, None)).chain(compared).filter_map(|(node, bound)| finding(scene, node, bound)).collect()
 }

@@ -113,7 +113,7 @@ fn every_column(scene: &Scene, rows: &Rows) -> Option<&'static str> {
 fn negation(scene: &Scene, _: &Rows) -> Option<&'static str> {
     let sql = crate::spelling::words(scene.sql);
     let negates = sql.iter().any(|word| ["not", "except", "null", "0", "false", "no", "n", "f"].contains(&word.as_str())) || ["!=", "<", ">"].iter().any(|sign| scene.sql.contains(sign));
-    (scene.question.says("do not have|does not have|don't have|have no|has no|without any|never|did not|have not|没有") && !negates && scene.filters().is_empty())
+    (scene.question.says("do not have|does not have|don't have|have no|has no|without any|never|did not|have not|没有") && !negates && scene.filters().is_empty() && !scene.tree.root().limited)
         .then_some("the question asks for what is absent, but the query excludes nothing")
 }
 

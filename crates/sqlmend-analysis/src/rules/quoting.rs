@@ -13,6 +13,8 @@ pub(super) const RULE: Rule = rule! {
     name: "quoting", when: Unreadable, check: check
 };
 
+type Finder = fn(&Scene) -> Vec<Edit>;
+
 fn apostrophes(scene: &Scene) -> Vec<Edit> {
     let tokens = scene.tokens();
     // Only the first can be trusted: after it, strings and code have changed places.
@@ -98,7 +100,7 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let faults: [(fn(&Scene) -> Vec<Edit>, &str, &str); 3] = [
+    let faults: [(Finder, &str, &str); 3] = [
         (apostrophes, "this apostrophe ends the string early", "double the apostrophe"),
         (foreign_quotes, "this database does not read these quotes", "use this database's quotes"),
         (bare_names, "this name is a reserved word or holds special characters, so it must be quoted", "quote the name"),

@@ -19,12 +19,15 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
         return None;
     }
     let failed = scene.error.is_some_and(|error| matches!(error.code.as_deref(), Some("21000" | "1242")));
-    if !failed && !scene.dialect.takes_first_row_of_scalar_subquery() {
+    // Whoever sorts it means its first row.
+    let is_sorted = !entry.compound && !entry.limited && !scene.tree.select(first).order_by.is_empty();
+    if !failed && (is_sorted || !scene.dialect.takes_first_row_of_scalar_subquery()) {
         return None;
     }
     let values = scene.probe_part(first, &format!("SELECT DISTINCT * FROM {} AS several LIMIT 4", scene.text(node))).known();
     let values: Vec<_> = values.into_iter().flat_map(|rows| rows.column(0)).collect();
     let fix = match parent.and_then(Node::comparison).filter(|(_, _, right)| right.span == node.span) {
+        _ if is_sorted => Fix::likely("take its first row", [Edit::insert(scene.tree.select(first).spans.whole.end, " LIMIT 1")]),
         Some((left, Comparison::Equal, _)) => Fix::likely("match any of its values", [Edit::replace(scene.between(left, node), " IN ")]),
         Some((left, Comparison::NotEqual, _)) => Fix::likely("match none of its values", [Edit::replace(scene.between(left, node), " NOT IN ")]),
         _ => Fix::hint("reduce it to one value with an aggregate, or match it to the outer row"),

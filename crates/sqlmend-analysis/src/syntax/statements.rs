@@ -175,8 +175,8 @@ pub fn find_statements(text: &str, dialect: Dialect) -> Vec<Statement> {
             starts += 1;
             let lead = &text[line_start..at];
             // Prose between fences that a stray mark has paired wrongly is still prose.
-            let in_code = fenced && lead.split_whitespace().count() <= 1 + usize::from(lead.contains("```")) * 8
-                || fenced && lead.trim_end().ends_with(';');
+            let starts_line = lead.split_whitespace().count() <= 1 + usize::from(lead.contains("```")) * 8;
+            let in_code = fenced && (starts_line || lead.trim_end().ends_with(';'));
             if let Some((statement, length)) = read(rest, &Place { lead, fenced: in_code }, dialect) {
                 let span = Span::new(at + statement.span.start, at + statement.span.end);
                 found.push(Statement { span, ..statement });

@@ -20,6 +20,8 @@ use crate::{
 
 /// An embedded model reads slowly and has a small window.
 const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
+const ABOUT_TIME: &str = "day week month quarter year hour now current recent last past next ago since ytd due \
+    今 昨 近 现在 目前 年 季 月 周 天 日";
 const QUOTED_REPLY_CHARACTERS: usize = 200;
 
 fn model_error(code: &str, message: impl Into<String>) -> EngineError {
@@ -67,16 +69,17 @@ impl Mending {
                 && !trial.attempt.sql.is_empty()
                 && (trial.attempt.error.is_some() || trial.attempt.doubts().next().is_some())
         });
+        let question = request.question.as_deref().unwrap_or_default().to_lowercase();
+        let mentions = |words: &str| words.split_whitespace().any(|word| question.contains(word));
         let briefing = Briefing {
             dialect: guard.dialect().name(),
             version: &guard.catalog().version,
             schema: schema.text.trim_end(),
             omitted_tables: schema.omitted,
             calendar: settings.calendar(),
-            mentions_month: request
-                .question
-                .as_ref()
-                .is_some_and(|question| question.to_lowercase().contains("month") || question.contains('月')),
+            // A small model turns the date into a filter that nobody asked for.
+            shows_date: !model.is_embedded() || mentions(ABOUT_TIME),
+            mentions_month: mentions("month 月"),
             question: request.question.as_deref(),
             evidence: request.evidence.as_deref(),
             failed: repairing.map(|index| failure(&self.trials[index])),

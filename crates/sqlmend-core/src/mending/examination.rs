@@ -66,10 +66,12 @@ impl Mending {
             let admitted = match self.view.guard.admit(sql) {
                 Ok(admitted) => admitted,
                 Err(Rejection::Syntax(finding)) => {
-                    return Ok(trial.reject(ErrorClass::Syntax, *finding)).map(|()| None);
+                    trial.reject(ErrorClass::Syntax, *finding);
+                    return Ok(None);
                 }
                 Err(Rejection::Refused(finding)) => {
-                    return Ok(trial.reject(ErrorClass::Refused, *finding)).map(|()| None);
+                    trial.reject(ErrorClass::Refused, *finding);
+                    return Ok(None);
                 }
             };
             let prepared =
@@ -151,7 +153,10 @@ impl Mending {
         let Some(admitted) = self.admit(sql, trial).await? else { return Ok(()) };
         let query = match admitted.runnable() {
             Ok(query) => query,
-            Err(refusal) => return Ok(trial.reject(ErrorClass::Refused, refusal.clone())),
+            Err(refusal) => {
+                trial.reject(ErrorClass::Refused, refusal.clone());
+                return Ok(());
+            }
         };
         if self.request.task == (Task::Check { run: false }) {
             return Ok(());

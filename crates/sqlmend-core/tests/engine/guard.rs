@@ -81,6 +81,19 @@ async fn oversized_sql_is_refused_and_the_largest_allowed_does_not_overflow() {
 }
 
 #[tokio::test]
+async fn a_query_too_large_for_the_rules_runs_and_says_that_it_was_not_checked() {
+    let shop = sqlmend_testing::TestDatabase::shop(Dialect::Sqlite).await;
+    let branches: String = (0..2_500).map(|n| format!("WHEN status = 's{n}' THEN {n} ")).collect();
+    let answer = builder(&shop)
+        .open()
+        .await
+        .unwrap()
+        .answer(Request::fix(format!("SELECT CASE {branches}END FROM orders")))
+        .await;
+    assert!(answer.rows.len() == 5 && answer.unchecked[0].starts_with("all rules"));
+}
+
+#[tokio::test]
 async fn the_policy_can_open_functions_and_system_catalogs() {
     for shop in shops().await {
         let (function, catalog) = match shop.dialect {

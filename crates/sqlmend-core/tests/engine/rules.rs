@@ -36,7 +36,7 @@ fn cases() -> Vec<Case> {
                 cases.push(Case { rule, expected, sql: sql.replace("\\n", "\n"), fields: HashMap::new() });
             }
             (key @ ("on" | "asked" | "says" | "gives" | "doubt" | "hints"), value) => {
-                drop(cases.last_mut().unwrap().fields.insert(key, value))
+                cases.last_mut().unwrap().fields.insert(key, value);
             }
             _ => panic!("cannot read {line}"),
         }

@@ -6,6 +6,10 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Result};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
+type TableRow = (String, String, String, Option<String>, Option<u64>);
+type ColumnRow = (String, String, String, String, String, Option<String>, String);
+type KeyRow = (String, String, String, u64, String, String, String, String);
+
 const USER_SCHEMAS: &str = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')";
 
 /// The labels of `enum('a','it''s')`.
@@ -21,7 +25,7 @@ fn comment(text: Option<String>) -> Option<String> {
 pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<Catalog> {
     let from = |view: &str| format!("FROM information_schema.{view} WHERE {USER_SCHEMAS}");
     let (mut tables, mut index_of) = (Vec::new(), HashMap::new());
-    let listed: Vec<(String, String, String, Option<String>, Option<u64>)> = connection
+    let listed: Vec<TableRow> = connection
         .query(format!("SELECT table_schema, table_name, table_type, table_comment, table_rows {} AND table_type <> 'SEQUENCE' ORDER BY 1, 2", from("tables")))
         .await?;
     for (schema, name, kind, remark, row_estimate) in listed {
@@ -31,7 +35,7 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
     }
 
     let fields = "table_schema, table_name, column_name, column_type, is_nullable, column_comment, privileges";
-    let columns: Vec<(String, String, String, String, String, Option<String>, String)> =
+    let columns: Vec<ColumnRow> =
         connection.query(format!("SELECT {fields} {} ORDER BY ordinal_position", from("columns"))).await?;
     for (schema, table, name, declared, nullable, remark, privileges) in columns {
         let Some(&index) = index_of.get(&(schema, table)) else { continue };
@@ -75,7 +79,7 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
 
     let fields = "table_schema, table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, \
         referenced_table_name, referenced_column_name";
-    let mut parts: Vec<(String, String, String, u64, String, String, String, String)> = connection
+    let mut parts: Vec<KeyRow> = connection
         .query(format!("SELECT {fields} {} AND referenced_column_name IS NOT NULL", from("key_column_usage")))
         .await?;
     parts.sort();

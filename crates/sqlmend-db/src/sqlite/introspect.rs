@@ -32,14 +32,22 @@ fn attach_comments(table: &mut Table, definition: &str) {
         };
         let comment =
             Some(comment.split("*/").next().unwrap_or_default().trim().to_owned()).filter(|text| !text.is_empty());
-        let code = code.trim_start_matches([' ', '\t', ',', '(', '"', '`', '[']);
-        let defines = |column: &&mut Column| {
-            code.strip_prefix(&column.name)
-                .is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+        let code = if index == 0 { code.split_once('(').map_or("", |(_, columns)| columns) } else { code };
+        let defined = |definition: &str| {
+            let definition = definition.trim_start_matches([' ', '\t', '(', '"', '`', '[']);
+            let is_whole = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+            let named = table
+                .columns
+                .iter()
+                .enumerate()
+                .filter(|(_, column)| definition.strip_prefix(&column.name).is_some_and(is_whole));
+            named.max_by_key(|(_, column)| column.name.len()).map(|(position, _)| position)
         };
-        match table.columns.iter_mut().filter(defines).max_by_key(|column| column.name.len()) {
-            _ if index == 0 => table.comment = comment,
-            Some(column) => column.comment = comment,
+        // A comment is about the last column on its line. A key's list of columns defines none.
+        let is_key = code.to_ascii_uppercase().trim_start_matches([' ', '\t', ',']).starts_with("PRIMARY KEY");
+        match code.rsplit(',').find_map(defined).filter(|_| !is_key) {
+            Some(position) => table.columns[position].comment = comment,
+            None if index == 0 => table.comment = comment,
             None => {}
         }
     }

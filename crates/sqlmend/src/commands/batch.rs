@@ -90,8 +90,7 @@ pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
         }
     };
     let work = async {
-        let mut answers =
-            stream::poll_fn(|context| receiver.poll_recv(context)).map(|line| answer(line)).buffered(job.jobs.get());
+        let mut answers = stream::poll_fn(|context| receiver.poll_recv(context)).map(&answer).buffered(job.jobs.get());
         while let Some(answer) = answers.next().await {
             setup.live.clear();
             output::print_json(&answer)?;

@@ -51,10 +51,7 @@ fn cautions(answer: &Answer) -> Vec<(&'static str, String)> {
             ),
         )
     });
-    capped
-        .into_iter()
-        .chain(answer.unchecked.iter().map(|item| ("unchecked", format!("{item}; raise --probe-budget"))))
-        .collect()
+    capped.into_iter().chain(answer.unchecked.iter().map(|item| ("unchecked", item.clone()))).collect()
 }
 
 fn why_not(answer: &Answer) -> Option<String> {
@@ -176,9 +173,9 @@ pub fn verdict(answer: &Answer, format: Format, place: Option<Place>) -> io::Res
     match format {
         Format::Json => print_json(answer)?,
         Format::Markdown if answer.findings.is_empty() && is_clean && answer.unchecked.is_empty() => {
-            print(&format!("{} No findings.\n", markdown(&at)).trim_start())?
+            print(format!("{} No findings.\n", markdown(&at)).trim_start())?
         }
-        Format::Markdown => print(&format!("{}\n\n{}\n", markdown(&at), listed_in_markdown(answer)).trim_start())?,
+        Format::Markdown => print(format!("{}\n\n{}\n", markdown(&at), listed_in_markdown(answer)).trim_start())?,
         Format::Table => {
             print(&trail::findings(&answer.findings, answer.sql.as_deref().unwrap_or_default(), place))?;
             cautions(answer).iter().try_for_each(|(label, caution)| {

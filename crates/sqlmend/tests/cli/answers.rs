@@ -96,7 +96,8 @@ fn check_reads_scripts_as_editors_save_them() {
         "WIDE.SQL",
         [0xfeff].into_iter().chain(script.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<u8>>(),
     );
-    for file in ["plain.sql", "WIDE.SQL"] {
+    desk.write("returns.sql", script.replace('\n', ""));
+    for file in ["plain.sql", "WIDE.SQL", "returns.sql"] {
         let ran = desk.run("check --demo", &[file]);
         assert!(
             ran.code == 1 && ran.out.contains("warning[equals-null]") && ran.out.contains(&format!("{file}:5:")),

@@ -1,8 +1,9 @@
+mod derived;
 mod fold;
 
 use super::Rule;
 use crate::inspect::grain::Fixed;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
 use crate::links::entity;
 use crate::node::{Arithmetic, Node, Op};
 use crate::tree::{JoinKind, SelectId, Slot, SourceId};
@@ -71,9 +72,27 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Fix> {
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
-fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
+fn times_counted(scene: &Scene, source: SourceId, times: f64) -> String {
+    format!("each {} is counted {times:.*} times on average", noun(scene, source), if times < 1.05 { 3 } else { 1 })
+}
+
+/// The terms of a sum or difference. Each can be repeated on its own.
+fn terms(node: &Node) -> Vec<&Node> {
+    match node.bare().op {
+        Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => node.bare().children.iter().flat_map(terms).collect(),
+        _ => vec![node],
+    }
+}
+
+/// A list price that is summed over its sales is meant to count once for each of them.
+fn is_unit_price(scene: &Scene, slot: &Slot) -> bool {
+    let name = scene.tree.field(*slot).name.as_deref().unwrap_or_default().to_lowercase();
+    ["price", "rate", "单价", "价格"].iter().any(|word| name.contains(word)) && !name.contains("total")
+}
+
+fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) -> Option<Finding> {
     let call = node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
-    let mut slots: Vec<Slot> = node.arguments().iter().flat_map(measured).collect();
+    let mut slots: Vec<Slot> = term.map(measured).unwrap_or_default();
     slots.retain(|slot| scene.tree.source(slot.source).select == select);
     let mut kept: Vec<SourceId> = if call.name == "count" { vec![counted(scene, select, node, &slots)?] } else { slots.iter().map(|slot| slot.source).collect() };
     kept.sort();
@@ -95,14 +114,15 @@ fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
     }
     let joined = many.iter().copied().find(|&source| !scene.fixed_positions(&fixed, source).is_empty()).or(many.first().copied())?;
     let evidence = match scene.repetition(select, &kept, &contributes) {
-        Seen::Known(times) if times > 1.0 => Some(format!("each {} is counted {:.*} times on average", noun(scene, first), if times < 1.05 { 3 } else { 1 }, times)),
+        Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
         Seen::Unknown if many.iter().any(|&source| is_many_side(scene, &fixed, source)) => None,
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
     let message = format!("the join with {} repeats each {}, so {} {consequence}", scene.source_name(joined), noun(scene, first), scene.quote(node.span));
     let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
-    let fix = recount.or_else(|| fold::many_side(scene, select, first, &many)).unwrap_or_else(|| {
+    let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
+    let fix = recount.or_else(|| fold::many_side(scene, select, first, &many).filter(|_| is_safe)).unwrap_or_else(|| {
         Fix::hint(format!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
     });
     let is_harmless = call.name == "avg" && !fix.edits.is_empty() && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
@@ -110,6 +130,12 @@ fn finding(scene: &Scene, select: SelectId, node: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let joins = scene.nodes.iter().filter(|(select, ..)| scene.tree.select(*select).sources.len() > 1);
-    joins.filter_map(|&(select, _, node)| finding(scene, select, node)).collect()
+    let in_join = |select: SelectId, call: &Node| match call.arguments().first() {
+        _ if scene.tree.select(select).sources.len() < 2 => None,
+        Some(argument) if call.calls(&["sum", "total"]) => terms(argument).into_iter().find_map(|term| finding(scene, select, call, Some(term))),
+        argument => finding(scene, select, call, argument),
+    };
+    let aggregates = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate());
+    let findings = aggregates.filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(scene, select, call)));
+    findings.take(MAX_FINDINGS_A_RULE).collect()
 }

@@ -5,9 +5,12 @@ use sqlmend_catalog::{ColumnId, TableId};
 use super::{Lost, owner};
 use crate::inspect::Scene;
 use crate::node::{Binding, Comparison, Node, Op};
-use crate::spelling::{Likeness, likeness};
+use crate::spelling::{Likeness, likeness, stems};
 use crate::tree::{Clause, SelectId, Slot};
 use crate::{Edit, Fix};
+
+/// Any table might have a column that starts so, and another table's would mean something else.
+const ANY_TABLES_OWN: [&str; 9] = ["created", "updated", "modified", "deleted", "status", "date", "type", "description", "id"];
 
 /// A comparison that matches the unknown column with a column of another table.
 pub(super) struct Matched<'a> {
@@ -79,7 +82,7 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
     let name = scene.catalog.sql_name(*table);
     let span = match select.sources[..] {
-        [only] => scene.tree.source(only).path_span()?,
+        [only] => scene.tree.source(only).path_span().filter(|_| !scene.routes(&scene.tables_of(&[only]), &|other| other == *table).is_empty())?,
         [] => return Some(Fix::likely(format!("read from {name}"), [Edit::insert(select.spans.items.end, format!(" FROM {name}"))]).restructuring()),
         _ => return None,
     };
@@ -118,5 +121,9 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Fix> {
     let same_name = |node: &&Node| node.reference().is_some_and(|found| found.binding == Binding::Missing) && scene.text(node).eq_ignore_ascii_case(scene.text(lost.node));
     let uses = scene.tree.nodes_of(lost.select).map(|(_, node)| node).filter(same_name);
     edits.extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", scene.column_sql(*column)))));
-    Some(scene.along(&routes, &format!("take {} from {}, joined", lost.name(), scene.catalog.table(route.end()).name), edits))
+    let table = &scene.catalog.table(route.end()).name;
+    let fix = scene.along(&routes, &format!("take {} from {table}, joined", lost.name()), edits);
+    let is_anyones = qualifier.is_none() && stems(lost.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
+    let doubt = || format!("{} was taken from {table}, but it may have meant something of this query's own tables", lost.name());
+    Some(if is_anyones { fix.doubted(doubt()) } else { fix })
 }

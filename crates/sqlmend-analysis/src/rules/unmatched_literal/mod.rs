@@ -128,7 +128,7 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
         !contrasts(&text, &absent.wanted) && !squeezed(&text).is_empty() && (is_typo(&text, &absent.wanted) || within(&wanted_words, &own_words) || within(&own_words, &wanted_words) || shares_characters)
     };
     let similar: Vec<&Value> = values.iter().copied().filter(is_near).collect();
-    if !similar.is_empty() && !filter.is_negated() {
+    if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
         let hint = format!("use {} only if it means the same", scene.examples(&similar, 5));
         return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
     }

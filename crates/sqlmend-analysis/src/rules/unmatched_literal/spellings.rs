@@ -14,6 +14,12 @@ pub(super) fn stem(name: &str) -> &str {
     KINDS.iter().filter_map(|kind| name.strip_suffix(kind)).find(|stem| stem.chars().count() >= 2).unwrap_or(name)
 }
 
+/// An ending may be added or left out, but not exchanged: `吉林省` is not `吉林市`. The words for a region are one.
+fn names_same_place(a: &str, b: &str) -> bool {
+    let is_region = |name: &str| ["地区", "区域", "大区", "区"].iter().any(|kind| name.ends_with(kind));
+    stem(a) == b || a == stem(b) || (stem(a) == stem(b) && is_region(a) && is_region(b))
+}
+
 /// Without case, spaces, or the punctuation that only separates words. `C++` and `A-` keep theirs.
 fn folded(text: &str) -> String {
     let text = text.trim().to_lowercase();
@@ -43,7 +49,7 @@ pub(super) fn same_meaning<'a>(scene: &Scene, absent: &Absent, values: &[&'a Val
     let synonyms = SYNONYMS.iter().enumerate().find(|(_, words)| words.split(' ').any(|word| word == wanted) && wanted != "f");
     let tests: [&dyn Fn(&str) -> bool; 4] = [
         &|text| folded(text) == wanted,
-        &|text| !wanted.is_ascii() && stem(&folded(text)) == stem(&wanted),
+        &|text| names_same_place(&folded(text), &wanted),
         &|text| wanted.len() > 3 && is_wordy(text) && is_wordy(&absent.wanted) && !essence(text).is_empty() && essence(text) == essence(&absent.wanted),
         &|text| {
             synonyms.is_some_and(|(index, same)| {
