@@ -1,0 +1,126 @@
+//! Multiplies by Q8_0 weights on x86-64, with the widest instructions that the processor has.
+//!
+//! candle's fast kernels need AVX-512 and a second copy of the weights. These read the mapped file, and take several
+//! tokens through each weight that they load.
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_variables))]
+#![allow(unsafe_code, reason = "vector instructions, used once detected, on arrays of exactly their size")]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
+
+use half::f16;
+use rayon::prelude::*;
+
+pub(crate) const BLOCK: usize = 32;
+/// A half-precision scale, then the values.
+const BLOCK_BYTES: usize = 2 + BLOCK;
+/// Few enough to stay in the cache while all tokens pass over them.
+const ROWS_A_TASK: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Block {
+    values: [i8; BLOCK],
+    scale: f32,
+}
+
+pub(crate) fn row_bytes(columns: usize) -> usize {
+    columns / BLOCK * BLOCK_BYTES
+}
+
+pub(crate) fn dequantise(row: &[u8]) -> impl Iterator<Item = f32> {
+    row.chunks_exact(BLOCK_BYTES).flat_map(|block| {
+        let scale = f16::from_le_bytes([block[0], block[1]]).to_f32();
+        block[2..].iter().map(move |&value| f32::from(value as i8) * scale)
+    })
+}
+
+fn quantise(values: &[f32]) -> Block {
+    let scale = values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs())) / 127.0;
+    let inverse = if scale > 0.0 { scale.recip() } else { 0.0 };
+    Block { values: std::array::from_fn(|at| (values[at] * inverse + 0.5f32.copysign(values[at])) as i8), scale }
+}
+
+trait Kernel {
+    /// How many tokens one input holds.
+    const TOKENS: usize;
+    type Input: Send + Sync;
+
+    fn is_available() -> bool;
+
+    fn prepare(tokens: &[f32], columns: usize) -> Self::Input;
+
+    /// For each row of weights, `out` has `TOKENS` places for each input.
+    fn apply(weights: &[u8], columns: usize, inputs: &[Self::Input], out: &mut [f32]);
+}
+
+fn multiply_with<K: Kernel>(weights: &[u8], columns: usize, input: &[f32]) -> Vec<f32> {
+    let inputs: Vec<K::Input> =
+        input.par_chunks(K::TOKENS * columns).map(|tokens| K::prepare(tokens, columns)).collect();
+    let (rows, width) = (weights.len() / row_bytes(columns), inputs.len() * K::TOKENS);
+    let mut by_row = vec![0.0; rows * width];
+    let tasks = by_row.par_chunks_mut(ROWS_A_TASK * width).zip(weights.par_chunks(ROWS_A_TASK * row_bytes(columns)));
+    tasks.for_each(|(out, weights)| K::apply(weights, columns, &inputs, out));
+    let mut by_token = vec![0.0; input.len() / columns * rows];
+    // Few at once, because the places that are written to share a set of the cache.
+    by_token.par_chunks_mut(8 * rows).enumerate().for_each(|(index, out)| {
+        let count = out.len() / rows;
+        for (row, sums) in by_row.chunks(width).enumerate() {
+            (0..count).for_each(|token| out[token * rows + row] = sums[index * 8 + token]);
+        }
+    });
+    by_token
+}
+
+pub(crate) fn is_available() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return avx2::Avx2::is_available();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// For each of the input's vectors, its product with every row.
+pub(crate) fn multiply(weights: &[u8], columns: usize, input: &[f32]) -> Vec<f32> {
+    #[cfg(target_arch = "x86_64")]
+    return if vnni::Vnni::is_available() {
+        multiply_with::<vnni::Vnni>(weights, columns, input)
+    } else {
+        multiply_with::<avx2::Avx2>(weights, columns, input)
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    unreachable!("other processors use candle's kernels")
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    fn agrees_with_plain_arithmetic<K: Kernel>() {
+        let (mut random, rows, columns) = (fastrand::Rng::with_seed(2), 39, 96);
+        let block = |_| {
+            [f16::from_f32(0.01).to_le_bytes().to_vec(), (0..BLOCK).map(|_| random.i8(-127..) as u8).collect()].concat()
+        };
+        let weights: Vec<u8> = (0..rows * columns / BLOCK).flat_map(block).collect();
+        for tokens in [1, 7, 16, 35].into_iter().filter(|_| K::is_available()) {
+            let input: Vec<f32> = (0..tokens * columns).map(|_| random.f32() - 0.5).collect();
+            let plain = input.chunks(columns).flat_map(|token| {
+                weights
+                    .chunks(row_bytes(columns))
+                    .map(move |row| dequantise(row).zip(token).map(|(weight, value)| weight * value).sum::<f32>())
+            });
+            let errors: Vec<f32> = multiply_with::<K>(&weights, columns, &input)
+                .iter()
+                .zip(plain)
+                .map(|(ours, plain)| (ours - plain).abs())
+                .collect();
+            assert!(errors.len() == tokens * rows && errors.iter().all(|&error| error < 0.05), "{tokens} tokens");
+        }
+    }
+
+    #[test]
+    fn each_kernel_that_this_processor_has_is_right() {
+        agrees_with_plain_arithmetic::<avx2::Avx2>();
+        agrees_with_plain_arithmetic::<vnni::Vnni>();
+    }
+}
