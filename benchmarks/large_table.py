@@ -28,19 +28,15 @@ def psql(url: str, sql: str) -> None:
 
 
 def report(label: str, url: str) -> None:
-    without_probes = 0.0
-    for budget in ["0s", "100ms", "2s"]:
+    for budget in ["500ms", "2s", "10s"]:
         limits = ["--query-timeout", "1m", "--probe-budget", budget]
         done = subprocess.run(
             [sys.argv[1], "check", "--db", url, "--format", "json", *limits, QUERY], capture_output=True, check=False
         )
         answer = json.loads(done.stdout)
-        without_probes = without_probes or answer["elapsed_ms"]
         findings = [(finding["rule"], finding["evidence"]) for finding in answer["findings"]]
-        print(
-            f"{label}, budget {budget}: {answer['elapsed_ms']:.0f} ms, {answer['elapsed_ms'] - without_probes:+.0f} ms "
-            f"over no probes; {findings}; {len(answer['unchecked'])} unchecked"
-        )
+        probing = answer["attempts"][0]["probe_ms"]
+        print(f"{label}, budget {budget}: probes {probing:.0f} ms; {findings}; {len(answer['unchecked'])} unchecked")
 
 
 def main() -> None:

@@ -54,6 +54,8 @@ pub struct Attempt {
     pub estimate: Option<Estimate>,
     /// How many rows came back, if it ran.
     pub row_count: Option<usize>,
+    /// The part of `elapsed_ms` that probes took.
+    pub probe_ms: f64,
     pub elapsed_ms: f64,
 }
 

@@ -183,7 +183,9 @@ impl Mending {
 
     /// Runs the rules, and adds what the trial inherits and what it changed without cause.
     async fn inspect(&mut self, trial: &mut Trial, reach: Reach) -> Result<(), EngineError> {
-        let (report, interrupted) = self.check(trial, reach).await;
+        let (report, interrupted, probing) = self.check(trial, reach).await;
+        self.probe_time_left = self.probe_time_left.saturating_sub(probing);
+        trial.attempt.probe_ms += milliseconds(probing);
         let mut findings = report.findings;
         if let (Some(admitted), Some(anchor)) = (&trial.admitted, trial.anchor.map(|anchor| &self.trials[anchor]))
             && let Some(before) = &anchor.admitted

@@ -1,6 +1,6 @@
 //! Rules do no I/O. They ask for probes; this runs them, together and within the budget, and asks the rules again.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use sqlmend_analysis::{Probed, Reach, Report, Subject};
@@ -14,7 +14,8 @@ const MAX_PROBES_A_ROUND: usize = 48;
 
 impl Mending {
     /// The report is whole even if the loop was interrupted: what was not probed is listed as unchecked.
-    pub(super) async fn check(&mut self, trial: &Trial, reach: Reach) -> (Report, Option<EngineError>) {
+    /// Also gives the time that the probes took.
+    pub(super) async fn check(&mut self, trial: &Trial, reach: Reach) -> (Report, Option<EngineError>, Duration) {
         let subject = Subject {
             guard: &self.view.guard,
             sql: &trial.attempt.sql,
@@ -27,14 +28,14 @@ impl Mending {
             reach,
             disabled: &self.shared.settings.disabled_rules,
         };
-        let mut interrupted = None;
+        let (mut interrupted, mut spent) = (None, Duration::ZERO);
         for _ in 0..MAX_ROUNDS {
             let report = sqlmend_analysis::check(&subject, &self.evidence);
             if report.wanted.is_empty() || interrupted.is_some() {
-                return (report, interrupted);
+                return (report, interrupted, spent);
             }
             let (source, view, started) = (&self.shared.source, &self.view, Instant::now());
-            let time = self.probe_time_left.min(self.shared.settings.query_timeout);
+            let time = self.probe_time_left.saturating_sub(spent).min(self.shared.settings.query_timeout);
             let probe = async |sql: String| {
                 let probed = match view.cached_probe(&sql) {
                     Some(rows) => Probed::Rows(rows),
@@ -48,8 +49,8 @@ impl Mending {
                 Ok(results) => self.evidence.extend(results),
                 Err(stopped) => interrupted = Some(stopped),
             }
-            self.probe_time_left = self.probe_time_left.saturating_sub(started.elapsed());
+            spent += started.elapsed();
         }
-        (sqlmend_analysis::check(&subject, &self.evidence), interrupted)
+        (sqlmend_analysis::check(&subject, &self.evidence), interrupted, spent)
     }
 }

@@ -25,9 +25,10 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
     let mut used = narrowing.flat_map(|(_, node)| scene.tree.unaliased(node).slots()).filter(|slot| slot.source == source);
     let is_per_row = |item: &Node| item.slots().all(|slot| fixed.holds(slot)) && item.walk().all(|part| part.call().is_none_or(|call| !call.windowed));
     let &joined = many.first().filter(|_| used.all(|slot| behind(&slot).is_some_and(is_per_row)))?;
+    let is_many = is_many_side(scene, &fixed, joined);
     let evidence = match scene.repetition(inner, &kept, "") {
         Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
-        Seen::Unknown if is_many_side(scene, &fixed, joined) => None,
+        Seen::Unknown if is_many.is_true() => None,
         _ => return None,
     };
     let (name, joined) = (scene.handle(source), scene.source_name(joined));

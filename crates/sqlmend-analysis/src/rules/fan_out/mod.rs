@@ -30,11 +30,11 @@ fn measured(node: &Node) -> Vec<Slot> {
     }
 }
 
-/// Whether a source is known to hold several rows for one key of the join.
-fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> bool {
-    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else { return false };
+/// Whether a source holds several rows for one key of the join.
+fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
+    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else { return Seen::Unknown };
     let refers = |link: &crate::links::Link| link.declared && link.child() == table && link.pairs.iter().all(|(child, _)| positions.contains(&child.position));
-    scene.guard.links().touching(table).any(refers) || scene.is_unique(table, &positions).is_false()
+    if scene.guard.links().touching(table).any(refers) { Seen::Known(true) } else { scene.is_unique(table, &positions).map(|unique| !unique) }
 }
 
 fn noun(scene: &Scene, source: SourceId) -> String {
@@ -113,9 +113,14 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         contributes = scene.operand(node.children.last()?);
     }
     let joined = many.iter().copied().find(|&source| !scene.fixed_positions(&fixed, source).is_empty()).or(many.first().copied())?;
+    // Asked first, because a sample settles it where measuring the join could use up the budget.
+    let sides: Vec<Seen<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
+    if sides.contains(&Seen::Pending) || sides.iter().all(|side| side.is_false()) {
+        return None;
+    }
     let evidence = match scene.repetition(select, &kept, &contributes) {
         Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
-        Seen::Unknown if many.iter().any(|&source| is_many_side(scene, &fixed, source)) => None,
+        Seen::Unknown if sides.iter().any(|side| side.is_true()) => None,
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
