@@ -79,9 +79,12 @@ class Bench:
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def check_gold(self, address: str, golds: list[str]) -> None:
-        for sql, answer in zip(
-            golds, self.batch("check --no-run", address, [{"sql": sql} for sql in golds]), strict=True
-        ):
+        """Under any row filter, a name that the resolver cannot bind is a refusal. So this tests it and the guard."""
+        with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
+            config.write(f"sources.gold = {{ url = '{address}', policy.row_filters = {{ '*' = '1 = 1' }} }}")
+            config.flush()
+            answers = self.batch(f"check --no-run --config {config.name}", "gold", [{"sql": sql} for sql in golds])
+        for sql, answer in zip(golds, answers, strict=True):
             # An error that the engine itself raised has a code, and is not ours.
             is_ours = answer["status"] != "answered" and not answer["error"]["code"]
             self.counts["gold"] += 1

@@ -82,9 +82,11 @@ fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
             // The longest ending that names a key: `billing_address_id` refers to an address.
             let endings = (0..words.len().saturating_sub(1).max(1)).filter_map(|skipped| words.get(skipped..));
             let parents = endings.filter_map(|ending| keys_by_name.get(&ending.concat())).next();
+            let is_near = |parent: &ColumnId| catalog.table(parent.table).schema == table.schema;
+            let has_near = parents.into_iter().flatten().any(is_near);
             let fitting = parents.into_iter().flatten().filter(|parent| {
                 parent.table != id
-                    && catalog.table(parent.table).schema == table.schema
+                    && (is_near(parent) || !has_near)
                     && comparable(catalog.column(child).ty, catalog.column(**parent).ty)
             });
             links.extend(fitting.take(3).map(|&parent| Link { pairs: vec![(child, parent)], declared: false }));

@@ -162,7 +162,7 @@ pub struct Options {
     #[arg(long, global = true, env = "SQLMEND_DEADLINE", value_name = "T", value_parser = duration, help_heading = "Limits")]
     pub deadline: Option<Duration>,
 
-    /// Answer as of this date, such as 2026-03-31
+    /// The date that the model and the demo take for today, such as 2026-03-31
     #[arg(long, global = true, env = "SQLMEND_TODAY", value_name = "DATE")]
     pub today: Option<Date>,
     /// Such as Asia/Shanghai [default: the system's]

@@ -140,6 +140,15 @@ impl Setup {
 
     pub async fn engine(&self, with_models: bool) -> Outcome<Engine> {
         let target = self.target()?;
+        let given = &self.options.attr;
+        if let Some((name, _)) =
+            given.iter().find(|(name, value)| given.iter().any(|other| other.0 == *name && other.1 != *value))
+        {
+            return Err(Failure::usage(format!("--attr gives {name} two values; give one")));
+        }
+        if !given.is_empty() && target.source.policy.row_filters.is_empty() {
+            self.live.notice("--attr has no effect, because this database has no row filters; choose a configured source by its name");
+        }
         let mut builder =
             Engine::builder(&target.source.url).settings(self.settings(&target.source)?).history(history_file());
         builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));

@@ -1,6 +1,6 @@
 //! Checks every table, column and function that a query names against the policy and the allow-list.
 
-use sqlmend_catalog::{ColumnId, Dialect};
+use sqlmend_catalog::{ColumnId, Dialect, TableKind};
 
 use super::{Guard, refusal};
 use crate::node::{Binding, Name, Node, Op, Reference};
@@ -53,7 +53,13 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
     }
     let not_allowed = || refusal("table-not-allowed", format!("the policy does not allow reading {}", name.text), span);
     match source.origin {
-        Origin::Table(table) if !guard.access.allows_table(table) => Err(not_allowed().into()),
+        Origin::Table(table) if !guard.access.allows_table(table) => {
+            let mut finding = not_allowed();
+            if guard.catalog.table(table).kind != TableKind::Table {
+                finding.message += "; a view does not inherit its tables' row filters or hidden columns, so give it its own if you allow it";
+            }
+            Err(finding.into())
+        }
         Origin::Table(table) if source.renames_columns && guard.access.hides_columns_of(table) => {
             let message = format!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
             Err(refusal("hidden-column", message, source.span).into())

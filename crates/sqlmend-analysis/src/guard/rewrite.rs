@@ -7,7 +7,7 @@ use sqlmend_catalog::{ColumnId, Dialect, TableId};
 use super::Guard;
 use crate::node::{Binding, Op};
 use crate::syntax::{Kind, Tokens};
-use crate::tree::{Origin, Source, SourceId, Tree};
+use crate::tree::{Origin, Slot, Source, SourceId, Tree};
 use crate::{Edit, Finding, Severity, Span};
 
 #[derive(Default)]
@@ -78,6 +78,27 @@ fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<
     }
 }
 
+/// Grouping by a table's key lets a query show its other columns. A stand-in has no key, so they join the grouping.
+fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool, sql: &str) -> Option<Edit> {
+    let source = tree.source(id);
+    let (select, table) = (tree.select(source.select), source.table()?);
+    let keys = select.group_by.iter().filter_map(|key| tree.unaliased(key).slot());
+    let grouped: Vec<usize> = keys.filter(|slot| slot.source == id).map(|slot| slot.position).collect();
+    let grouping = select.spans.group_by.filter(|span| !span.of(sql).to_lowercase().contains("rollup"))?;
+    let is_used = |position| all || tree.nodes().any(|node| node.slot() == Some(Slot { source: id, position }));
+    let handle = source.handle()?.span.of(sql);
+    let columns = guard
+        .access
+        .columns(&guard.catalog, table)
+        .filter(|column| !grouped.contains(&column.position) && is_used(column.position));
+    // PostgreSQL's `json` has no equality, so it cannot be grouped by.
+    let names = columns.map(|column| guard.catalog.column(column)).filter(|column| column.declared_type != "json");
+    let added = names.map(|column| format!(", {handle}.{}", guard.dialect().quote(&column.name)));
+    let key = &guard.catalog.table(table).primary_key;
+    (!key.is_empty() && key.iter().all(|part| grouped.contains(part)) && !guard.dialect().accepts_bare_columns())
+        .then(|| Edit::insert(grouping.end, added.collect::<String>()))
+}
+
 pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rewrite, Box<Finding>> {
     let sql = tokens.sql;
     let mut rewrite = Rewrite { edits: double_quotes(tree, sql, guard.dialect()), notes: Vec::new() };
@@ -104,7 +125,20 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         }
         if filter.is_some() || star.is_some() || (hides && could_reach_hidden(guard, tree, source, table, &words)) {
             rewrite.edits.push(Edit::replace(span, stand_in(guard, table, filter) + &keep_name(tree, source, sql)));
+            rewrite.edits.extend(dependent_keys(
+                guard,
+                tree,
+                id,
+                stars.iter().any(|(_, sources)| sources.contains(&id)),
+                sql,
+            ));
             replaced.insert(id);
+            let (before, after) = (tokens.at(source.span.start), tokens.at(source.span.end));
+            if tokens.follows(before, "only") || tokens.is_any(after, "tablesample force use ignore indexed partition")
+            {
+                let message = "the policy restricts this table, so it cannot take ONLY, a sample, a partition or an index hint; remove that";
+                return Err(super::refusal("row-filter", message, source.span).into());
+            }
         }
     }
     // A subquery belongs to no schema, so `public.orders.id` must become `orders.id`.

@@ -10,9 +10,11 @@ pub(super) const RULE: Rule = rule! {
     /// AND binds tighter than OR, so a filter applies to only one of the alternatives.
     ///
     /// In `city = 'A' OR city = 'B' AND paid = 1`, the alternatives test one column and the other filter is on another.
-    /// They are put in parentheses, where that changes the result.
+    /// They are put in parentheses, where that changes the result. That is a guess, so a warning stays.
     name: "and-or-precedence", when: Prepared, check: check
 };
+
+const DOUBT: &str = "parentheses were put around the OR; if the other filter was meant for one alternative only, the first query was right";
 
 fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
     let (Op::Or, [first, middle @ .., last]) = (&node.op, &node.children[..]) else { return None };
@@ -30,7 +32,7 @@ fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
         return None;
     }
     let finding = scene.warning(node.span, "AND binds tighter than OR, so the other conditions apply to only one of these alternatives");
-    Some(Finding { evidence: scene.changed_result(&edits), ..finding.with_fix(Fix::likely("put the alternatives in parentheses", edits)) })
+    Some(Finding { evidence: scene.changed_result(&edits), ..finding.with_fix(Fix::likely("put the alternatives in parentheses", edits).doubted(DOUBT.to_owned())) })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -2,13 +2,14 @@ use super::Rule;
 use crate::inspect::Scene;
 use crate::node::Node;
 use crate::tree::{Clause, SelectId};
-use crate::{Finding, Fix};
+use crate::{Finding, Fix, Severity};
 
 pub(super) const RULE: Rule = rule! {
     /// A column stands beside an aggregate without being grouped, and its value comes from an arbitrary row.
     ///
     /// SQLite and MariaDB run such a query. It warns where a group that is shown really has several values. With no GROUP BY
-    /// at all, the column becomes the grouping. SQLite's promise for a lone MIN or MAX is respected.
+    /// at all, the column becomes the grouping. SQLite's promise for a lone MIN or MAX is respected. Where HAVING or
+    /// LIMIT picks out some groups, any one row of each is often all that is wanted, and it is a note.
     name: "bare-column", when: Prepared, check: check
 };
 
@@ -34,7 +35,9 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
         true => Fix::likely(format!("group by {keys}"), [scene.add_grouping(id, &keys)]).doubted(format!("GROUP BY {keys} was added; if one overall figure was meant, {keys} should go instead")),
         false => Fix::hint("group by it, aggregate it, or leave it out"),
     };
-    let finding = scene.warning(column.span, format!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)));
+    let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
+    let severity = if picks_groups { Severity::Note } else { Severity::Warning };
+    let finding = scene.finding(severity, column.span, format!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)));
     Some(finding.with_evidence(format!("one group has {values} different values")).with_fix(fix))
 }
 

@@ -58,7 +58,7 @@ pub(super) const RULES: &[Rule] = &[
         name: "system-catalog", when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
-        /// A row filter needs an attribute that was not given. The query is refused.
+        /// A row filter cannot be applied, usually because an attribute was not given. The query is refused.
         name: "row-filter", when: Elsewhere, check: |_| Vec::new()
     },
 ];

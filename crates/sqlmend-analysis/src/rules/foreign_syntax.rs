@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     /// The query uses another engine's syntax.
     ///
     /// `TOP`, `FETCH FIRST`, `LIMIT a, b`, `ILIKE`, `::`, `EXTRACT`, `FILTER`, `NULLS LAST`, typed literals and intervals are
-    /// translated. Two forms run and give a wrong result: `||` on MySQL and MariaDB, where it means OR, and a cast to
+    /// translated. Some forms run and give a wrong result: on MySQL and MariaDB `||`, which means OR, and date minus date; and a cast to
     /// DATE on SQLite, which keeps only the year.
     name: "foreign-syntax", when: Always, check: check
 };
@@ -57,6 +57,7 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         }
         "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
         "separator" if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") => replaced(at, ",".into()),
+        "separator" if tokens.text(at + 1).starts_with('"') && tokens.is(at + 2, ")") => replaced(at + 1, format!("SEPARATOR {}", dialect.string(&tokens.value(at + 1)))),
         "==" if dialect != Dialect::Sqlite => replaced(at, "=".into()),
         // The form that the MySQL family has, which our parser and PostgreSQL's both need in quotes.
         "interval" if dialect == Dialect::Postgres && is_number(at + 1) && tokens.is_name(at + 2) => {
@@ -96,6 +97,13 @@ fn concatenated<'a>(scene: &Scene<'a>, node: &Node) -> Vec<&'a str> {
     if node.op == Op::Pipes { node.children.iter().flat_map(|side| concatenated(scene, side)).collect() } else { vec![scene.text(node)] }
 }
 
+/// In `a = 1 || b = 2`, OR is meant, though the parser binds `1 || b` first.
+fn joins_conditions(scene: &Scene, node: &Node) -> bool {
+    let (tokens, tests) = (scene.tokens(), "= <> != < > <= >= <=> like regexp");
+    let (before, after) = (tokens.at(node.span.start), tokens.at(node.span.end));
+    (tokens.follows(before, tests) || tokens.follows(before, "and")) && (tokens.is_any(after, tests) || tokens.is_any(after, "is in not between")) && node.children[0].reference().is_none()
+}
+
 fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
     let (dialect, failed) = (scene.dialect, scene.error.is_some_and(|error| error.class.is_fault_of_sql()));
     let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
@@ -104,11 +112,15 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
         Some(scene.warning(node.span, message).with_fix(fix))
     };
     match (&node.op, &node.children[..]) {
-        (Op::Pipes, sides) if dialect.is_mysql_family() && sides.iter().all(|side| side.ty != Type::Boolean) => {
+        (Op::Pipes, sides) if dialect.is_mysql_family() && sides.iter().all(|side| side.ty != Type::Boolean) && !joins_conditions(scene, node) => {
             misread("|| means OR here, so this gives 0 or 1 instead of joined text", format!("CONCAT({})", concatenated(scene, node).join(", ")))
         }
         (Op::Cast { postfix: false, target }, [value]) if dialect == Dialect::Sqlite && node.ty.is_dated() && value.span.end < node.span.end => {
             misread("SQLite has no date type, so this cast keeps only the year", cast(scene, scene.text(value), target)?)
+        }
+        (Op::Arithmetic(Arithmetic::Subtract), [later, earlier]) if dialect.is_mysql_family() && later.ty.is_dated() && earlier.ty.is_dated() => {
+            let finding = scene.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
+            Some(finding.with_hint("use DATEDIFF for days, or TIMESTAMPDIFF with a unit"))
         }
         _ if !failed => None,
         (Op::Cast { postfix, target }, [value]) => {

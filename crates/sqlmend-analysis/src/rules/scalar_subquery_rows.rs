@@ -6,7 +6,8 @@ use crate::{Edit, Finding, Fix};
 pub(super) const RULE: Rule = rule! {
     /// A subquery that stands for one value gives several.
     ///
-    /// SQLite silently takes the first, and other engines fail. `= (…)` becomes `IN (…)`.
+    /// SQLite silently takes the first, and other engines fail. `= (…)` becomes `IN (…)`. On SQLite it is a note where
+    /// that changes nothing, or where the value is only a bound, as in `> (…)`.
     name: "scalar-subquery-rows", when: Prepared, check: check
 };
 
@@ -32,7 +33,14 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
         Some((left, Comparison::NotEqual, _)) => Fix::likely("match none of its values", [Edit::replace(scene.between(left, node), " NOT IN ")]),
         _ => Fix::hint("reduce it to one value with an aggregate, or match it to the outer row"),
     };
-    let finding = scene.fault(node.span, if failed { "this subquery must give one row, but gives several" } else { "this subquery gives several values, and only the first is used" });
+    let is_bound = parent.and_then(Node::comparison).is_some_and(|(_, comparison, _)| comparison.is_ordering());
+    let is_harmless = || is_bound || (values.len() > 1 && !fix.edits.is_empty() && scene.would_change(&fix.edits).is_false());
+    let takes_first = "this subquery gives several values, and only the first is used";
+    let finding = match failed {
+        true => scene.error(node.span, "this subquery must give one row, but gives several"),
+        false if is_harmless() => scene.note(node.span, takes_first),
+        false => scene.warning(node.span, takes_first),
+    };
     let evidence = (!values.is_empty()).then(|| format!("it gives {}", scene.examples(&values, 3)));
     (failed || values.len() > 1).then(|| Finding { evidence, ..finding.with_fix(fix) })
 }

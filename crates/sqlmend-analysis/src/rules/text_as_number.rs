@@ -43,7 +43,7 @@ fn stripped(scene: &Scene, operand: &Node, others: &[&Value]) -> Option<Fix> {
 
 fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
     let may_be_text = operand.ty == Type::Text || (scene.dialect.stores_dates_as_text() && operand.ty.is_dated());
-    let column = scene.tree.base(operand).filter(|_| may_be_text)?;
+    let column = scene.tree.base(operand).filter(|&column| may_be_text && scene.catalog.column(column).enum_values.is_empty())?;
     let values = scene.values(column).known()?.list;
     let others: Vec<&Value> = values.iter().copied().filter(|value| !is_number(value)).collect();
     let is_date = |value: &&Value| value.as_text().and_then(crate::dates::read).is_some();
@@ -56,6 +56,7 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
             finding.with_hint(if node.op == Op::Arithmetic(Arithmetic::Subtract) { "subtract day numbers, such as julianday() gives" } else { "use date functions" })
         }
         None if others.len() * 2 <= values.len() && scene.error.is_none() => scene.note(operand.span, format!("some values of {label} are not numbers, and count as 0")),
+        fix if !scene.dialect.coerces_text() => scene.fault(operand.span, format!("{label} holds text that is not a number")).with_fix(fix),
         fix => scene.fault(operand.span, format!("{label} holds text that is not a number, so each value counts as 0 or as its first digits")).with_fix(fix),
     };
     Some(finding.with_evidence(evidence))

@@ -80,6 +80,17 @@ fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
         b"character" if mysql && tokens.is(at + 1, "set") && tokens.is_name(at + 2) => (Vec::new(), 3),
         b"charset" if mysql && tokens.follows(at, "char )") && tokens.is(at + 2, ")") => (Vec::new(), 2),
         b"with" if mysql && tokens.is(at + 1, "rollup") => (Vec::new(), 2),
+        b"year_month" | b"day_hour" | b"day_minute" | b"day_second" | b"hour_minute" | b"hour_second"
+        | b"minute_second"
+            if mysql =>
+        {
+            (keywords("DAY"), 1)
+        }
+        b"exclude"
+            if tokens.follows(at, "row preceding following") && tokens.is_any(at + 1, "current group ties no") =>
+        {
+            (Vec::new(), 2 + usize::from(tokens.is_any(at + 1, "current no")))
+        }
         b"sounds" if mysql && tokens.is(at + 1, "like") => (Vec::new(), 1),
         b"mod" if mysql && after_operand() => (vec![Token::Mod], 1),
         b"binary" if mysql && !tokens.is_any(at + 1, ") (") && !tokens.follows(at, "as") => (Vec::new(), 1),

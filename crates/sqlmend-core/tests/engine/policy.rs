@@ -51,6 +51,20 @@ async fn what_is_not_allowed_is_refused_however_it_is_reached() {
 }
 
 #[tokio::test]
+async fn grouping_by_a_key_still_shows_its_row_under_a_filter() {
+    for shop in shops().await {
+        let engine = first_tenant(&shop).open().await.unwrap();
+        for items in ["c.*", "c.name"] {
+            let sql = format!(
+                "SELECT {items}, COUNT(o.id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id"
+            );
+            let answer = engine.answer(Request::fix(sql)).await;
+            assert_eq!((answer.rows.len(), answer.attempts.len()), (3, 1), "{:?}: {:?}", shop.dialect, answer.message);
+        }
+    }
+}
+
+#[tokio::test]
 async fn attributes_stay_values_and_a_missing_one_refuses() {
     for shop in shops().await {
         let by_status = || builder(&shop).policy(policy("row_filters = { orders = 'status = :status' }"));

@@ -28,6 +28,7 @@ fn each_mistake_names_its_cause_and_has_its_exit_code() {
         ("check --demo --config absent.toml", "SELECT 1", 2, "absent.toml"),
         ("check --demo --timezone Mars/Base", "SELECT 1", 2, "not a time zone"),
         ("check --demo --query-timeout soon", "SELECT 1", 2, "500ms"),
+        ("check --demo --attr t=1 --attr t=2", "SELECT 1", 2, "two values"),
         ("check --demo", "absent.sql", 2, "absent.sql"),
         ("check --demo", "latin.sql", 2, "UTF-8"),
         ("history show", "f00", 2, "no record"),

@@ -67,6 +67,7 @@ fn fix<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Fix> {
         .or_else(|| nearby::under_another_alias(scene, lost))
         .or_else(|| nearby::similar(scene, lost, Likeness::Wording))
         .or_else(|| nearby::name_of_the_thing(scene, lost))
+        .or_else(|| nearby::double_quoted_text(scene, lost))
         .or_else(|| elsewhere::in_another_table(scene, lost))
         .or_else(|| nearby::similar(scene, lost, Likeness::Narrower))
         .or_else(|| nearby::unquoted_value(scene, lost))

@@ -6,7 +6,7 @@ use super::elsewhere::Matched;
 use super::{Lost, in_scope};
 use crate::inspect::Scene;
 use crate::inspect::filters::tests;
-use crate::node::{Binding, Node};
+use crate::node::{Binding, Node, Op};
 use crate::spelling::{Likeness, likeness, squeezed, stems, unit_of};
 use crate::tree::{Clause, Slot, SourceId};
 use crate::{Edit, Fix};
@@ -120,6 +120,21 @@ pub(super) fn related_key(scene: &Scene, lost: &Lost, matched: &Matched) -> Opti
     };
     let (description, edits) = renamed(scene, lost, slot);
     Some(Fix::likely(description, edits))
+}
+
+/// `IFNULL(city, "n/a")` or `THEN "big"`, on an engine whose users write strings so.
+pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Fix> {
+    let (_, parent) = scene.tree.nodes_of(lost.select).find(|(_, node)| node.children.iter().any(|child| child.span == lost.node.span))?;
+    let is_first = parent.children[0].span == lost.node.span;
+    let could_be_name = lost.name().starts_with(char::is_alphabetic) && lost.name().chars().all(|c| c.is_alphanumeric() || "_ ".contains(c));
+    let takes_text = match parent.op {
+        Op::Case { .. } => parent.children.iter().skip(1).all(|part| part.ty == Type::Boolean || !part.ty.is_number()),
+        Op::Call(_) | Op::Pipes | Op::Other => !parent.is_aggregate() && (!could_be_name || !is_first && !parent.children[0].ty.is_number()),
+        _ => false,
+    };
+    let (value, is_quoted) = (scene.dialect.string(lost.name()), lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"'));
+    (takes_text && is_quoted && scene.dialect.tolerates_double_quoted_strings())
+        .then(|| Fix::likely(format!("read {} as the text {value}", scene.text(lost.node)), [Edit::replace(lost.node.span, value)]))
 }
 
 /// `status = paid`, or `city = "Paris"` where double quotes always mean a name.
