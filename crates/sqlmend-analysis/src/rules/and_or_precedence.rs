@@ -19,20 +19,43 @@ const DOUBT: &str = "parentheses were put around the OR; if the other filter was
 fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
     let (Op::Or, [first, middle @ .., last]) = (&node.op, &node.children[..]) else { return None };
     let parts = |side: &'_ Node| if side.op == Op::And { side.children.len() } else { 1 };
-    let (opening, closing) = (if first.op == Op::And { first.children.last()? } else { first }, if last.op == Op::And { last.children.first()? } else { last });
+    let (opening, closing) = (
+        if first.op == Op::And { first.children.last()? } else { first },
+        if last.op == Op::And { last.children.first()? } else { last },
+    );
     let columns = |node: &Node| node.slots().collect::<BTreeSet<Slot>>();
     let alternative = columns(opening);
-    let same_column = !alternative.is_empty() && middle.iter().chain([closing]).all(|other| other.op != Op::And && columns(other) == alternative);
-    let outside = |side: &Node, inner: &Node| side.children.iter().filter(|part| parts(side) > 1 && part.span != inner.span).flat_map(Node::slots).collect::<BTreeSet<Slot>>();
+    let same_column = !alternative.is_empty()
+        && middle.iter().chain([closing]).all(|other| other.op != Op::And && columns(other) == alternative);
+    let outside = |side: &Node, inner: &Node| {
+        side.children
+            .iter()
+            .filter(|part| parts(side) > 1 && part.span != inner.span)
+            .flat_map(Node::slots)
+            .collect::<BTreeSet<Slot>>()
+    };
     let (before, after) = (outside(first, opening), outside(last, closing));
     // `a = 1 AND b = 1 OR b = 2 AND a = 2` spells out two cases, and means what it says.
-    let is_lopsided = (parts(first) > 1 || parts(last) > 1) && before.is_disjoint(&after) && alternative.is_disjoint(&before) && alternative.is_disjoint(&after);
+    let is_lopsided = (parts(first) > 1 || parts(last) > 1)
+        && before.is_disjoint(&after)
+        && alternative.is_disjoint(&before)
+        && alternative.is_disjoint(&after);
     let edits = [Edit::insert(opening.span.start, "("), Edit::insert(closing.span.end, ")")];
-    if !same_column || !is_lopsided || scene.question.says("or else|否则") || matches!(scene.would_change(&edits), Seen::Known(false) | Seen::Pending) {
+    if !same_column
+        || !is_lopsided
+        || scene.question.says("or else|否则")
+        || matches!(scene.would_change(&edits), Seen::Known(false) | Seen::Pending)
+    {
         return None;
     }
-    let finding = scene.warning(node.span, "AND binds tighter than OR, so the other conditions apply to only one of these alternatives");
-    Some(Finding { evidence: scene.changed_result(&edits), ..finding.with_fix(Fix::likely("put the alternatives in parentheses", edits).doubted(DOUBT.to_owned())) })
+    let finding = scene.warning(
+        node.span,
+        "AND binds tighter than OR, so the other conditions apply to only one of these alternatives",
+    );
+    Some(Finding {
+        evidence: scene.changed_result(&edits),
+        ..finding.with_fix(Fix::likely("put the alternatives in parentheses", edits).doubted(DOUBT.to_owned()))
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

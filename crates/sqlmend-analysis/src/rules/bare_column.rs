@@ -17,13 +17,17 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
     let (tree, select) = (scene.tree, scene.tree.select(id));
     let aggregates: Vec<&Node> = tree.nodes_of(id).map(|(_, node)| node).filter(|node| node.is_aggregate()).collect();
     let extremes: Vec<&&Node> = aggregates.iter().filter(|node| node.calls(&["min", "max"])).collect();
-    let has_one_extreme = extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, scene.sql)));
+    let has_one_extreme =
+        extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, scene.sql)));
     if !tree.is_aggregated(id) || (has_one_extreme && scene.dialect.takes_bare_columns_from_extreme_row()) {
         return None;
     }
     let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
     let shown = tree.expressions(id).filter(|(clause, _)| matches!(clause, Clause::Items | Clause::Having));
-    let mut bare: Vec<&Node> = shown.flat_map(|(_, node)| scene.ungrouped(id, node)).filter(|part| part.slot().is_some_and(|slot| !fixed.holds(slot))).collect();
+    let mut bare: Vec<&Node> = shown
+        .flat_map(|(_, node)| scene.ungrouped(id, node))
+        .filter(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)))
+        .collect();
     bare.dedup_by_key(|part| part.slot());
     let (column, values) = bare.iter().take(8).find_map(|part| {
         let counts = scene.with_extra_item(id, &format!("COUNT(DISTINCT {})", scene.text(part))).known()?;
@@ -32,15 +36,25 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
     let keys = bare.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(", ");
     let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
     let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
-        true => Fix::likely(format!("group by {keys}"), [scene.add_grouping(id, &keys)]).doubted(format!("GROUP BY {keys} was added; if one overall figure was meant, {keys} should go instead")),
+        true => Fix::likely(format!("group by {keys}"), [scene.add_grouping(id, &keys)])
+            .doubted(format!("GROUP BY {keys} was added; if one overall figure was meant, {keys} should go instead")),
         false => Fix::hint("group by it, aggregate it, or leave it out"),
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
     let severity = if picks_groups { Severity::Note } else { Severity::Warning };
-    let finding = scene.finding(severity, column.span, format!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)));
+    let finding = scene.finding(
+        severity,
+        column.span,
+        format!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)),
+    );
     Some(finding.with_evidence(format!("one group has {values} different values")).with_fix(fix))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    scene.tree.all_selects().filter(|_| scene.dialect.accepts_bare_columns()).filter_map(|(id, _)| finding(scene, id)).collect()
+    scene
+        .tree
+        .all_selects()
+        .filter(|_| scene.dialect.accepts_bare_columns())
+        .filter_map(|(id, _)| finding(scene, id))
+        .collect()
 }

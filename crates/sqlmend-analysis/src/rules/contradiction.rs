@@ -31,7 +31,12 @@ fn order(subject: &Node, a: &Node, b: &Node) -> Option<Ordering> {
 
 fn excludes(subject: &Node, (first, a, _): Bound, (second, b, _): Bound) -> bool {
     use Comparison::*;
-    let spelt = |node: &Node| node.number().or_else(|| node.text()?.trim().parse().ok()).map(|number| number.to_string()).or_else(|| Some(node.text()?.trim().to_lowercase()));
+    let spelt = |node: &Node| {
+        node.number()
+            .or_else(|| node.text()?.trim().parse().ok())
+            .map(|number| number.to_string())
+            .or_else(|| Some(node.text()?.trim().to_lowercase()))
+    };
     let floor = |test| matches!(test, Equal | Greater | GreaterOrEqual);
     let ceiling = |test| matches!(test, Equal | Less | LessOrEqual);
     let strict = matches!(first, Less | Greater) || matches!(second, Less | Greater);
@@ -40,27 +45,38 @@ fn excludes(subject: &Node, (first, a, _): Bound, (second, b, _): Bound) -> bool
         (Equal, NotEqual, _) | (NotEqual, Equal, _) => a.op == b.op && a.children.is_empty(),
         (_, _, Some(Ordering::Greater)) => floor(first) && ceiling(second),
         (_, _, Some(Ordering::Less)) => ceiling(first) && floor(second),
-        (_, _, Some(Ordering::Equal)) => strict && ((floor(first) && ceiling(second)) || (ceiling(first) && floor(second))),
+        (_, _, Some(Ordering::Equal)) => {
+            strict && ((floor(first) && ceiling(second)) || (ceiling(first) && floor(second)))
+        }
         _ => false,
     }
 }
 
 fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Option<Finding> {
     let mut bounds: HashMap<Slot, Vec<Bound>> = HashMap::new();
-    for condition in conditions.map(Node::bare).filter(|condition| matches!(condition.op, Op::Compare(_) | Op::Between { .. })) {
+    for condition in
+        conditions.map(Node::bare).filter(|condition| matches!(condition.op, Op::Compare(_) | Op::Between { .. }))
+    {
         for (subject, test, literal) in tests(condition).into_iter().filter(|(_, _, other)| other.is_literal()) {
             let (Test::Compare(comparison), Some(slot)) = (test, subject.slot()) else { continue };
             let (earlier, bound) = (bounds.entry(slot).or_default(), (comparison, literal, condition));
-            let Some(&(_, other, rival)) = earlier.iter().take(MAX_EARLIER).find(|&&old| excludes(subject, old, bound)) else {
+            let Some(&(_, other, rival)) = earlier.iter().take(MAX_EARLIER).find(|&&old| excludes(subject, old, bound))
+            else {
                 earlier.push(bound);
                 continue;
             };
             return Some(if rival.span == condition.span {
-                let edits = [Edit::replace(other.span, scene.text(literal)), Edit::replace(literal.span, scene.text(other))];
-                scene.warning(condition.span, "BETWEEN needs its lower bound first, so no row passes").with_fix(Fix::likely("exchange the bounds", edits))
+                let edits =
+                    [Edit::replace(other.span, scene.text(literal)), Edit::replace(literal.span, scene.text(other))];
+                scene
+                    .warning(condition.span, "BETWEEN needs its lower bound first, so no row passes")
+                    .with_fix(Fix::likely("exchange the bounds", edits))
             } else {
-                let message = format!("no row can have both {} and {}", scene.quote(rival.span), scene.quote(condition.span));
-                scene.warning(rival.span.to(condition.span), message).with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")
+                let message =
+                    format!("no row can have both {} and {}", scene.quote(rival.span), scene.quote(condition.span));
+                scene
+                    .warning(rival.span.to(condition.span), message)
+                    .with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")
             });
         }
     }
@@ -68,8 +84,14 @@ fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Optio
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let required = scene.tree.all_selects().filter_map(|(id, _)| among(scene, scene.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node)));
-    let chains = scene.nodes.iter().filter(|(_, _, node)| node.op == Op::And).filter_map(|(_, _, node)| among(scene, node.children.iter()));
+    let required = scene.tree.all_selects().filter_map(|(id, _)| {
+        among(scene, scene.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node))
+    });
+    let chains = scene
+        .nodes
+        .iter()
+        .filter(|(_, _, node)| node.op == Op::And)
+        .filter_map(|(_, _, node)| among(scene, node.children.iter()));
     let mut findings: Vec<Finding> = required.chain(chains).collect();
     findings.sort_by_key(|finding| finding.span);
     findings

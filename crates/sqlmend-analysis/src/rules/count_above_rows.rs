@@ -18,19 +18,31 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<F
     tables.dedup();
     let counts_rows = item.is_aggregate() && item.calls(&["count"]) && !item.call()?.distinct;
     // If one table's row fixes all the others, the count cannot pass that table's size.
-    if !counts_rows || tables.len() < 2 || tables.len() != sources.len() || sources.iter().any(|&source| scene.multipliers(main, &[source]).0.is_empty()) {
+    if !counts_rows
+        || tables.len() < 2
+        || tables.len() != sources.len()
+        || sources.iter().any(|&source| scene.multipliers(main, &[source]).0.is_empty())
+    {
         return None;
     }
     let count = scene.rows?.column(index).filter_map(|value| value.as_f64()).fold(0.0, f64::max);
     let size = |&source| {
         let column = scene.slots_of(source).find_map(|slot| scene.tree.stored(slot))?;
-        let sql = format!("SELECT COUNT(*) FROM (SELECT 1 AS one FROM {} LIMIT {count}) AS first_rows", scene.catalog.sql_name(column.table));
+        let sql = format!(
+            "SELECT COUNT(*) FROM (SELECT 1 AS one FROM {} LIMIT {count}) AS first_rows",
+            scene.catalog.sql_name(column.table)
+        );
         scene.probe(crate::Reach::BaseTables, sql, || scene.source_name(source).to_owned()).known()?.number(0)
     };
     let sizes: Vec<Option<f64>> = sources.iter().map(size).collect();
     let largest = sizes.into_iter().collect::<Option<Vec<f64>>>()?.into_iter().fold(0.0, f64::max);
-    let finding = scene.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
-    (count > largest).then(|| finding.with_evidence(format!("it is {count}, and the largest table has {largest} rows")).with_hint("count DISTINCT keys of the thing that is asked for"))
+    let finding =
+        scene.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
+    (count > largest).then(|| {
+        finding
+            .with_evidence(format!("it is {count}, and the largest table has {largest} rows"))
+            .with_hint("count DISTINCT keys of the thing that is asked for")
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -20,7 +20,8 @@ pub(super) const RULE: Rule = rule! {
 fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<Spelt<'a>>)> {
     let name = scene.column_sql(column);
     let rows = scene.read_table(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 20")).known()?;
-    let spelt = |value: &'a Value| Some((value, dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())?));
+    let spelt =
+        |value: &'a Value| Some((value, dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())?));
     let dated: Vec<_> = rows.column(0).filter_map(spelt).collect();
     // A format sorts only if every value keeps to it.
     let odd_one = dated.iter().find(|(_, spelt)| spelt.sortable.is_none()).or(dated.first());
@@ -29,7 +30,10 @@ fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<
 
 fn respelt(scene: &Scene, filter: &Filter, message: String, text: &str) -> Finding {
     let literal = scene.dialect.string(text);
-    let fix = Fix::certain(format!("write {literal} for {}", scene.text(filter.literal)), [Edit::replace(filter.literal.span, literal)]);
+    let fix = Fix::certain(
+        format!("write {literal} for {}", scene.text(filter.literal)),
+        [Edit::replace(filter.literal.span, literal)],
+    );
     scene.fault(filter.literal.span, message).with_fix(fix)
 }
 
@@ -41,31 +45,65 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
         Some(Some((example, Some(spelt)))) => (Some(example), spelt.sortable, spelt.time),
         Some(Some((example @ Value::Integer(10_000_101..=29_991_231), None))) if written.sortable != Some("%Y%m%d") => {
             let own = written.readings.first().filter(|_| written.readings.len() == 1)?.strftime("%Y%m%d").to_string();
-            let finding = scene.warning(span, format!("{} holds dates as numbers, so comparing it with text ignores the date", scene.quote(subject.span)));
-            return Some(finding.with_evidence(format!("it holds {example}")).with_fix(Fix::certain(format!("write {own} for {text}"), [Edit::replace(span, own)])));
+            let finding = scene.warning(
+                span,
+                format!(
+                    "{} holds dates as numbers, so comparing it with text ignores the date",
+                    scene.quote(subject.span)
+                ),
+            );
+            return Some(
+                finding
+                    .with_evidence(format!("it holds {example}"))
+                    .with_fix(Fix::certain(format!("write {own} for {text}"), [Edit::replace(span, own)])),
+            );
         }
         Some(Some((example @ Value::Integer(number), None))) if *number > 100_000_000 => {
-            let finding = scene.warning(span, format!("{} holds numbers, not dates as text, so this comparison ignores the date", scene.quote(subject.span)));
-            return Some(finding.with_evidence(format!("it holds {example}")).with_hint("convert the date to Unix time"));
+            let finding = scene.warning(
+                span,
+                format!(
+                    "{} holds numbers, not dates as text, so this comparison ignores the date",
+                    scene.quote(subject.span)
+                ),
+            );
+            return Some(
+                finding.with_evidence(format!("it holds {example}")).with_hint("convert the date to Unix time"),
+            );
         }
         None if subject.ty.is_dated() => (None, Some(ISO), written.time),
         _ => return None,
     };
-    let message = format!("{} is not how {} spells dates, so they do not compare as dates", scene.text(filter.literal), scene.quote(subject.span));
+    let message = format!(
+        "{} is not how {} spells dates, so they do not compare as dates",
+        scene.text(filter.literal),
+        scene.quote(subject.span)
+    );
     let finding = match (&written.readings[..], pattern) {
         ([], _) => scene.fault(span, format!("{} is not a day of the calendar", scene.text(filter.literal))),
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
-            let message = format!("{} holds dates as text in a form that does not sort, so this comparison is not by date", scene.quote(subject.span));
+            let message = format!(
+                "{} holds dates as text in a form that does not sort, so this comparison is not by date",
+                scene.quote(subject.span)
+            );
             scene.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
         }
         // These engines read a literal that starts with the year as a date, however it is punctuated.
         (_, None) => return None,
-        _ if example.is_none() && !scene.dialect.stores_dates_as_text() && text.starts_with(|c: char| c.is_ascii_digit()) && text.get(..4)?.parse::<u16>().is_ok() && text.is_ascii() => return None,
+        _ if example.is_none()
+            && !scene.dialect.stores_dates_as_text()
+            && text.starts_with(|c: char| c.is_ascii_digit())
+            && text.get(..4)?.parse::<u16>().is_ok()
+            && text.is_ascii() =>
+        {
+            return None;
+        }
         ([date], Some(pattern)) => {
             let is_midnight = written.time.chars().skip(1).all(|c| "0:.".contains(c));
             let time = match (written.time.get(1..), stored_time.get(..1)) {
                 (Some(time), Some(separator)) => format!("{separator}{time}"),
-                (Some(_), None) if is_midnight && filter.test != Test::Compare(Comparison::LessOrEqual) => String::new(),
+                (Some(_), None) if is_midnight && filter.test != Test::Compare(Comparison::LessOrEqual) => {
+                    String::new()
+                }
                 _ => written.time.to_owned(),
             };
             let wildcards = &text[text.trim_end_matches('%').len()..];
@@ -75,15 +113,25 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
             }
             respelt(scene, filter, message, &own)
         }
-        ([first, second, ..], _) => scene.fault(span, message).with_hint(format!("it could be {first} or {second}; write the one that is meant, year first")),
+        ([first, second, ..], _) => scene
+            .fault(span, message)
+            .with_hint(format!("it could be {first} or {second}; write the one that is meant, year first")),
     };
     Some(Finding { evidence: example.map(|value| format!("it holds {}", scene.examples(&[value], 1))), ..finding })
 }
 
 /// `strftime('%m', day) = 3` compares the text '03' with a number.
 fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let format = filter.subject.arguments().first().filter(|_| filter.subject.calls(&["strftime"]) && !filter.is_like())?.text()?;
-    let width = [("%Y", 4), ("%m", 2), ("%d", 2), ("%H", 2), ("%w", 1), ("%Y%m", 6)].iter().find(|(known, _)| *known == format)?.1;
+    let format = filter
+        .subject
+        .arguments()
+        .first()
+        .filter(|_| filter.subject.calls(&["strftime"]) && !filter.is_like())?
+        .text()?;
+    let width = [("%Y", 4), ("%m", 2), ("%d", 2), ("%H", 2), ("%w", 1), ("%Y%m", 6)]
+        .iter()
+        .find(|(known, _)| *known == format)?
+        .1;
     let number: u32 = filter.literal.text().unwrap_or(scene.text(filter.literal)).parse().ok()?;
     let own = format!("{number:0width$}");
     let message = format!("strftime gives text such as '{own}', which never equals {}", scene.text(filter.literal));
@@ -92,26 +140,47 @@ fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Finding> {
 
 fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Finding> {
     let position = usize::from(call.calls(&["strftime"]));
-    let argument = call.arguments().get(position).filter(|_| call.calls(&["strftime", "date", "datetime", "julianday"]))?;
+    let argument =
+        call.arguments().get(position).filter(|_| call.calls(&["strftime", "date", "datetime", "julianday"]))?;
     let (example, spelt) = stored(scene, scene.tree.base(argument)?)?;
     let is_unix_time = example.as_f64().is_some_and(|number| number > 1e8);
     let readable = match (example, spelt) {
         (Value::Text(_), Some(spelt)) => spelt.sortable == Some(ISO),
         (Value::Text(text), None) => text.contains(':') || text.is_empty(),
-        _ => call.arguments().len() > position + 1 || example.as_f64().is_some_and(|number| (1e6..1e7).contains(&number)),
+        _ => {
+            call.arguments().len() > position + 1 || example.as_f64().is_some_and(|number| (1e6..1e7).contains(&number))
+        }
     };
-    let message = format!("SQLite's date functions read only year-month-day, which {} does not hold", scene.quote(argument.span));
-    let fix = is_unix_time.then(|| Fix::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
-    (!readable).then(|| scene.warning(call.span, message).with_evidence(format!("it holds {}", scene.examples(&[example], 1))).with_fix(fix))
+    let message =
+        format!("SQLite's date functions read only year-month-day, which {} does not hold", scene.quote(argument.span));
+    let fix = is_unix_time
+        .then(|| Fix::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
+    (!readable).then(|| {
+        scene
+            .warning(call.span, message)
+            .with_evidence(format!("it holds {}", scene.examples(&[example], 1)))
+            .with_fix(fix)
+    })
 }
 
 /// Sorting `12/31/2024` as text puts it after `01/02/2025`.
 fn unsortable(scene: &Scene, node: &Node) -> Option<Finding> {
-    let values = scene.values(scene.tree.base(node).filter(|_| node.ty == Type::Text && scene.rows.is_some())?).known()?.list;
-    let spelt: Vec<Spelt> = values.iter().map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())).collect::<Option<_>>()?;
-    let message = format!("{} holds dates as text in a form that does not sort, so this order is not by date", scene.quote(node.span));
-    let finding = scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
-    spelt.iter().any(|spelt| spelt.sortable.is_none()).then(|| finding.with_evidence(format!("it holds {}", scene.examples(&values, 2))))
+    let values =
+        scene.values(scene.tree.base(node).filter(|_| node.ty == Type::Text && scene.rows.is_some())?).known()?.list;
+    let spelt: Vec<Spelt> = values
+        .iter()
+        .map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty()))
+        .collect::<Option<_>>()?;
+    let message = format!(
+        "{} holds dates as text in a form that does not sort, so this order is not by date",
+        scene.quote(node.span)
+    );
+    let finding =
+        scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
+    spelt
+        .iter()
+        .any(|spelt| spelt.sortable.is_none())
+        .then(|| finding.with_evidence(format!("it holds {}", scene.examples(&values, 2))))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -12,7 +12,13 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let strings = scene.nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Text(_)) && scene.text(node).starts_with('"'));
-    let note = |span| scene.note(span, format!("{} names no column, so it was read as a string; single quotes say so plainly", scene.quote(span)));
+    let strings =
+        scene.nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Text(_)) && scene.text(node).starts_with('"'));
+    let note = |span| {
+        scene.note(
+            span,
+            format!("{} names no column, so it was read as a string; single quotes say so plainly", scene.quote(span)),
+        )
+    };
     strings.map(|(_, _, node)| note(node.span)).collect()
 }

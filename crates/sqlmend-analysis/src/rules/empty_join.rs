@@ -14,10 +14,15 @@ pub(super) const RULE: Rule = rule! {
 fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
     let ([a, b], catalog) = (pairing.columns, scene.catalog);
     let related = scene.guard.links().relates(a, b);
-    if scene.result_proves(pairing.select, pairing.node) && !matches!(pairing.node.op, crate::node::Op::InQuery { negated: true, .. }) || (related && !scene.found_nothing()) {
+    if scene.result_proves(pairing.select, pairing.node)
+        && !matches!(pairing.node.op, crate::node::Op::InQuery { negated: true, .. })
+        || (related && !scene.found_nothing())
+    {
         return None;
     }
-    let overlaps = |own: &str, theirs: &str| scene.any_row(a, &format!("{own} IN (SELECT {theirs} FROM {})", catalog.sql_name(b.table)));
+    let overlaps = |own: &str, theirs: &str| {
+        scene.any_row(a, &format!("{own} IN (SELECT {theirs} FROM {})", catalog.sql_name(b.table)))
+    };
     if !overlaps(&scene.column_sql(a), &scene.column_sql(b)).is_false() {
         return None;
     }
@@ -27,20 +32,27 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
     }
     let (first, second) = (catalog.label(a), catalog.label(b));
     let message = format!("no value of {first} occurs in {second}, so this matches nothing");
-    let evidence = format!("{first} holds {}; {second} holds {}", scene.examples(&own.list, 3), scene.examples(&theirs.list, 3));
+    let evidence =
+        format!("{first} holds {}; {second} holds {}", scene.examples(&own.list, 3), scene.examples(&theirs.list, 3));
     let folded = |text: &str| format!("LOWER(TRIM({text}))");
     let finding = match overlaps(&folded(&scene.text_sql(a)), &folded(&scene.text_sql(b))) {
         Seen::Known(true) => {
             let edits = pairing.sides.map(|side| Edit::replace(side.span, folded(scene.text(side))));
-            let hint = format!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);
+            let hint =
+                format!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);
             scene.note(pairing.node.span, message).with_fix(Fix::hint(hint))
         }
         _ if related => return None,
         _ => {
             let fix = scene.repair(pairing);
             // Without keys that say otherwise, two like columns that happen not to overlap are a true answer.
-            let alike = catalog.column(a).name.eq_ignore_ascii_case(&catalog.column(b).name) && catalog.column(a).ty == catalog.column(b).ty;
-            if fix.is_none() && (alike || catalog.column(a).ty.is_dated()) { scene.note(pairing.node.span, message) } else { scene.warning(pairing.node.span, message).with_fix(fix) }
+            let alike = catalog.column(a).name.eq_ignore_ascii_case(&catalog.column(b).name)
+                && catalog.column(a).ty == catalog.column(b).ty;
+            if fix.is_none() && (alike || catalog.column(a).ty.is_dated()) {
+                scene.note(pairing.node.span, message)
+            } else {
+                scene.warning(pairing.node.span, message).with_fix(fix)
+            }
         }
     };
     Some(finding.with_evidence(evidence))

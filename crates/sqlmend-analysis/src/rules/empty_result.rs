@@ -22,16 +22,24 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
     let any_row = |parts: &[&Node]| {
         let all: Vec<String> = joins.iter().chain(parts).map(|part| scene.operand(part)).collect();
         let filter = if all.is_empty() { String::new() } else { format!("WHERE {}", all.join(" AND ")) };
-        scene.probe_part(id, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql))).map(|rows| !rows.rows.is_empty())
+        scene
+            .probe_part(id, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql)))
+            .map(|rows| !rows.rows.is_empty())
     };
     let (whole, unfiltered) = (any_row(&filters), any_row(&[]));
     let alone: Vec<Seen<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
     match (whole, alone.iter().position(|seen| seen.is_false())) {
-        (Seen::Known(true), _) => select.spans.having.map(|having| (having, format!("no group has {}", scene.quote(having)))),
-        _ if unfiltered.is_false() && select.sources.len() == 1 => Some((from, format!("{} has no rows", scene.quote(from)))),
+        (Seen::Known(true), _) => {
+            select.spans.having.map(|having| (having, format!("no group has {}", scene.quote(having))))
+        }
+        _ if unfiltered.is_false() && select.sources.len() == 1 => {
+            Some((from, format!("{} has no rows", scene.quote(from))))
+        }
         _ if unfiltered.is_false() => Some((from, "the join matches no rows, before any filter".into())),
         (_, Some(index)) => Some((filters[index].span, format!("no row has {}", scene.quote(filters[index].span)))),
-        (Seen::Known(false), None) => select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", scene.quote(filter)))),
+        (Seen::Known(false), None) => {
+            select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", scene.quote(filter))))
+        }
         _ => None,
     }
 }
@@ -42,7 +50,10 @@ fn check(scene: &Scene) -> Vec<Finding> {
     }
     let finding = match scene.tree.main().and_then(|main| cause(scene, main)) {
         Some((span, why)) => Some(scene.note(span, format!("the query found nothing: {why}"))),
-        None => scene.rows.filter(|rows| rows.rows.is_empty()).map(|_| scene.note(Span::default(), "the query found nothing")),
+        None => scene
+            .rows
+            .filter(|rows| rows.rows.is_empty())
+            .map(|_| scene.note(Span::default(), "the query found nothing")),
     };
     finding.into_iter().collect()
 }

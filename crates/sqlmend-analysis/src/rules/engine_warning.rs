@@ -19,7 +19,10 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |warning: &sqlmend_catalog::EngineError| {
         let (code, engine) = (warning.code.as_deref().unwrap_or_default(), scene.dialect.name());
         let finding = match ALTER_VALUES.contains(&code) {
-            true => scene.warning(Span::default(), format!("{engine} had to cut or convert a value to run this query (warning {code})")),
+            true => scene.warning(
+                Span::default(),
+                format!("{engine} had to cut or convert a value to run this query (warning {code})"),
+            ),
             false => scene.note(Span::default(), format!("{engine} remarked on this query (warning {code})")),
         };
         finding.with_evidence(&warning.message)

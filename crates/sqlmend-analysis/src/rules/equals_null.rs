@@ -19,8 +19,13 @@ fn check(scene: &Scene) -> Vec<Finding> {
             Comparison::NotEqual => "IS NOT NULL",
             _ => return None,
         };
-        let fix = Fix::certain(format!("use {test}"), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
-        Some(scene.warning(node.span, format!("{} is never true, whatever the rows hold", scene.quote(node.span))).with_fix(fix))
+        let fix =
+            Fix::certain(format!("use {test}"), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+        Some(
+            scene
+                .warning(node.span, format!("{} is never true, whatever the rows hold", scene.quote(node.span)))
+                .with_fix(fix),
+        )
     };
     scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
 }

@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 const AT_LEAST: &str = "at least #|no less than #|no fewer than #|# or more|至少#|不少于#|不低于#";
-const AT_MOST: &str = "at most #|no more than #|not more than #|not have more than #|# or fewer|# or less|至多#|不超过#|不高于#";
+const AT_MOST: &str =
+    "at most #|no more than #|not more than #|not have more than #|# or fewer|# or less|至多#|不超过#|不高于#";
 
 fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let (phrases, operator) = match filter.test {
@@ -22,13 +23,18 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     };
     let number = scene.text(filter.literal);
     let is_only_use = scene.question.text.matches(number).count() == 1
- && scene.filters().iter().filter(|other| scene.text(other.literal) == number).count() == 1 && filter.subject.span < filter.literal.span;
+        && scene.filters().iter().filter(|other| scene.text(other.literal) == number).count() == 1
+        && filter.subject.span < filter.literal.span;
     let edits = [Edit::replace(scene.between(filter.subject, filter.literal), operator)];
     if !is_only_use || !scene.question.says(&phrases.replace('#', number)) || !scene.would_change(&edits).is_true() {
         return None;
     }
-    let finding = scene.warning(filter.node.span, format!("the question includes {number} itself, but this leaves it out"));
-    Some(Finding { evidence: scene.changed_result(&edits), ..finding.with_fix(Fix::likely(format!("include {number}"), edits)) })
+    let finding =
+        scene.warning(filter.node.span, format!("the question includes {number} itself, but this leaves it out"));
+    Some(Finding {
+        evidence: scene.changed_result(&edits),
+        ..finding.with_fix(Fix::likely(format!("include {number}"), edits))
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -26,7 +26,9 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
             "year quarter month day dayofmonth hour minute second curdate sysdate date_format strftime date_add date_sub datediff \
              ifnull isnull if iif group_concat instr locate julianday date datetime rand lcase ucase total"
         }
-        Dialect::MySql | Dialect::MariaDb => "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total",
+        Dialect::MySql | Dialect::MariaDb => {
+            "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total"
+        }
     };
     nowhere.split_whitespace().chain(own.split_whitespace()).any(|lacking| lacking == name)
 }
@@ -35,7 +37,9 @@ fn as_date(scene: &Scene, node: &Node) -> String {
     match node.text() {
         Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
         // PostgreSQL has no date functions for text.
-        _ if node.ty == Type::Text && scene.dialect == Dialect::Postgres => format!("CAST({} AS TIMESTAMP)", scene.text(node)),
+        _ if node.ty == Type::Text && scene.dialect == Dialect::Postgres => {
+            format!("CAST({} AS TIMESTAMP)", scene.text(node))
+        }
         _ => scene.operand(node),
     }
 }
@@ -64,7 +68,9 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
         ("now" | "getdate" | "sysdate", []) => Some("CURRENT_TIMESTAMP".into()),
         ("curdate" | "today", []) => Some("CURRENT_DATE".into()),
         ("dayofmonth", [value]) => date_part(dialect, "day", &date(value)),
-        ("year" | "quarter" | "month" | "day" | "hour" | "minute" | "second", [value]) => date_part(dialect, name, &date(value)),
+        ("year" | "quarter" | "month" | "day" | "hour" | "minute" | "second", [value]) => {
+            date_part(dialect, name, &date(value))
+        }
         ("date_part" | "datepart", [unit, value]) => date_part(dialect, &word(unit), &date(value)),
         ("date_trunc", [unit, value]) => truncated(dialect, &word(unit), &date(value)),
         ("strftime", [format, value]) => formatted(dialect, &date(value), format.text()?, Dialect::Sqlite),
@@ -74,10 +80,16 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
             let shift = Shift::from_interval(interval)?.times(if name == "date_add" { 1 } else { -1 });
             Some(shifted(dialect, &date(value), value.ty, &shift))
         }
-        ("dateadd", [unit, amount, value]) => Some(shifted(dialect, &date(value), value.ty, &Shift::new(&amount.number()?.to_string(), &word(unit))?)),
+        ("dateadd", [unit, amount, value]) => {
+            Some(shifted(dialect, &date(value), value.ty, &Shift::new(&amount.number()?.to_string(), &word(unit))?))
+        }
         ("datediff", [later, earlier]) => Some(days_between(dialect, &date(later), &date(earlier))),
-        ("datediff", [unit, earlier, later]) if word(unit) == "day" => Some(days_between(dialect, &date(later), &date(earlier))),
-        ("julianday", [value]) if dialect == Dialect::Postgres => Some(format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value))),
+        ("datediff", [unit, earlier, later]) if word(unit) == "day" => {
+            Some(days_between(dialect, &date(later), &date(earlier)))
+        }
+        ("julianday", [value]) if dialect == Dialect::Postgres => {
+            Some(format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)))
+        }
         ("julianday", [value]) => Some(format!("(TO_SECONDS({}) / 86400 + 1721059.5)", date(value))),
         ("date" | "datetime", [start, modifiers @ ..]) => modified_date(scene, name, start, modifiers),
         _ => None,
@@ -88,13 +100,19 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
     let (dialect, plain) = (scene.dialect, node.children.len() == node.arguments().len());
     let texts: Vec<&str> = node.arguments().iter().map(|argument| scene.text(argument)).collect();
     let operands: Vec<String> = node.arguments().iter().map(|argument| scene.operand(argument)).collect();
-    let find = |text: &str, part: &str| format!("{}({text}, {part})", if dialect == Dialect::Postgres { "STRPOS" } else { "INSTR" });
+    let find = |text: &str, part: &str| {
+        format!("{}({text}, {part})", if dialect == Dialect::Postgres { "STRPOS" } else { "INSTR" })
+    };
     let distinct = if node.call()?.distinct { "DISTINCT " } else { "" };
     Some(match (name, &texts[..]) {
         _ if !plain || node.call()?.windowed => return None,
         ("ifnull" | "isnull" | "nvl", [value, otherwise]) => format!("COALESCE({value}, {otherwise})"),
-        ("if" | "iif", [condition, then, otherwise]) => format!("CASE WHEN {condition} THEN {then} ELSE {otherwise} END"),
-        ("len" | "char_length", [text]) => format!("{}({text})", if dialect == Dialect::Sqlite { "LENGTH" } else { "CHAR_LENGTH" }),
+        ("if" | "iif", [condition, then, otherwise]) => {
+            format!("CASE WHEN {condition} THEN {then} ELSE {otherwise} END")
+        }
+        ("len" | "char_length", [text]) => {
+            format!("{}({text})", if dialect == Dialect::Sqlite { "LENGTH" } else { "CHAR_LENGTH" })
+        }
         ("left", [text, length]) => format!("SUBSTR({text}, 1, {length})"),
         ("right", [text, _]) => format!("SUBSTR({text}, -{})", operands[1]),
         ("instr" | "strpos", [text, part]) | ("locate" | "charindex", [part, text]) => find(text, part),
@@ -106,7 +124,9 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
         ("random", []) => "RAND()".into(),
         ("average", [value]) => format!("AVG({distinct}{value})"),
         ("total", [value]) => format!("COALESCE(SUM({distinct}{value}), 0)"),
-        ("group_concat", [value, rest @ ..]) => format!("STRING_AGG({distinct}{}, {})", dialect.cast_to_text(value), rest.first().unwrap_or(&"','")),
+        ("group_concat", [value, rest @ ..]) => {
+            format!("STRING_AGG({distinct}{}, {})", dialect.cast_to_text(value), rest.first().unwrap_or(&"','"))
+        }
         ("string_agg", [value, separator]) => format!("GROUP_CONCAT({distinct}{value} SEPARATOR {separator})"),
         ("divide", [_, _]) => format!("({} * 1.0 / {})", operands[0], operands[1]),
         ("subtract", [_, _]) => format!("({})", operands.join(" - ")),
@@ -122,7 +142,9 @@ fn check(scene: &Scene) -> Vec<Finding> {
         let own = about_dates(scene, &call.name, node.arguments()).or_else(|| about_values(scene, &call.name, node))?;
         let (name, engine) = (call.name.to_uppercase(), scene.dialect.name());
         let fix = Fix::certain(format!("write {name} as {engine} does"), [Edit::replace(node.span, own)]);
-        Some(scene.error(node.span, format!("{engine} has no function {name} that takes these arguments")).with_fix(fix))
+        Some(
+            scene.error(node.span, format!("{engine} has no function {name} that takes these arguments")).with_fix(fix),
+        )
     };
     scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
 }

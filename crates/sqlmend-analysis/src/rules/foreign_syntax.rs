@@ -18,25 +18,40 @@ pub(super) const RULE: Rule = rule! {
 
 fn translated(scene: &Scene, span: Span, edits: impl IntoIterator<Item = Edit>) -> Finding {
     let (what, engine) = (scene.quote(span), scene.dialect.name());
-    scene.fault(span, format!("{what} is not {engine} syntax")).with_fix(Fix::certain(format!("write {what} as {engine} does"), edits))
+    scene
+        .fault(span, format!("{what} is not {engine} syntax"))
+        .with_fix(Fix::certain(format!("write {what} as {engine} does"), edits))
 }
 
 fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
     let (tokens, dialect) = (scene.tokens(), scene.dialect);
     let is_number = |at: usize| tokens.kind(at) == Some(Kind::Number);
-    let replaced = |last: usize, text: String| Some(translated(scene, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]));
+    let replaced = |last: usize, text: String| {
+        Some(translated(scene, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]))
+    };
     match tokens.text(at).to_ascii_lowercase().as_str() {
         "top" if tokens.follows(at, "select distinct") && (is_number(at + 1) || is_number(at + 2)) => {
             let last = tokens.group_end(at + 1);
             let mut rest = tokens.level(at);
-            if tokens.is_any(last + 1, "percent with") || rest.any(|next| tokens.is_any(next, "union intersect except limit")) {
+            if tokens.is_any(last + 1, "percent with")
+                || rest.any(|next| tokens.is_any(next, "union intersect except limit"))
+            {
                 return None;
             }
-            let (count, end) = (tokens.text(at + 1 + usize::from(last > at + 1)), tokens.group_end(tokens.level(at).last()?));
-            let edits = [Edit::delete(Span::new(tokens.span(at).start, tokens.span(last + 1).start)), Edit::insert(tokens.span(end).end, format!(" LIMIT {count}"))];
+            let (count, end) =
+                (tokens.text(at + 1 + usize::from(last > at + 1)), tokens.group_end(tokens.level(at).last()?));
+            let edits = [
+                Edit::delete(Span::new(tokens.span(at).start, tokens.span(last + 1).start)),
+                Edit::insert(tokens.span(end).end, format!(" LIMIT {count}")),
+            ];
             Some(translated(scene, tokens.span_between(at, last), edits))
         }
-        "fetch" if matches!(dialect, Dialect::Sqlite | Dialect::MySql) && is_number(at + 2) && tokens.is(at + 4, "only") && !tokens.follows(at, "rows row") => {
+        "fetch"
+            if matches!(dialect, Dialect::Sqlite | Dialect::MySql)
+                && is_number(at + 2)
+                && tokens.is(at + 4, "only")
+                && !tokens.follows(at, "rows row") =>
+        {
             replaced(at + 4, format!("LIMIT {}", tokens.text(at + 2)))
         }
         "limit" if dialect == Dialect::Postgres && tokens.is(at + 2, ",") && is_number(at + 3) => {
@@ -47,7 +62,8 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         "filter" if dialect.is_mysql_family() && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
             let (open, last) = (tokens.partner(at - 1), tokens.group_end(at + 1));
             let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
-            let (argument, condition) = (tokens.span_between(first, at.checked_sub(2)?), tokens.span_between(at + 3, last - 1));
+            let (argument, condition) =
+                (tokens.span_between(first, at.checked_sub(2)?), tokens.span_between(at + 3, last - 1));
             let value = if tokens.is(first, "*") { "1" } else { argument.of(scene.sql) };
             let edits = [
                 Edit::replace(argument, format!("CASE WHEN {} THEN {value} END", condition.of(scene.sql))),
@@ -56,8 +72,14 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
             Some(translated(scene, tokens.span(at), edits))
         }
         "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
-        "separator" if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") => replaced(at, ",".into()),
-        "separator" if tokens.text(at + 1).starts_with('"') && tokens.is(at + 2, ")") => replaced(at + 1, format!("SEPARATOR {}", dialect.string(&tokens.value(at + 1)))),
+        "separator"
+            if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") =>
+        {
+            replaced(at, ",".into())
+        }
+        "separator" if tokens.text(at + 1).starts_with('"') && tokens.is(at + 2, ")") => {
+            replaced(at + 1, format!("SEPARATOR {}", dialect.string(&tokens.value(at + 1))))
+        }
         "==" if dialect != Dialect::Sqlite => replaced(at, "=".into()),
         // The form that the MySQL family has, which our parser and PostgreSQL's both need in quotes.
         "interval" if dialect == Dialect::Postgres && is_number(at + 1) && tokens.is_name(at + 2) => {
@@ -94,14 +116,20 @@ fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
 }
 
 fn concatenated<'a>(scene: &Scene<'a>, node: &Node) -> Vec<&'a str> {
-    if node.op == Op::Pipes { node.children.iter().flat_map(|side| concatenated(scene, side)).collect() } else { vec![scene.text(node)] }
+    if node.op == Op::Pipes {
+        node.children.iter().flat_map(|side| concatenated(scene, side)).collect()
+    } else {
+        vec![scene.text(node)]
+    }
 }
 
 /// In `a = 1 || b = 2`, OR is meant, though the parser binds `1 || b` first.
 fn joins_conditions(scene: &Scene, node: &Node) -> bool {
     let (tokens, tests) = (scene.tokens(), "= <> != < > <= >= <=> like regexp");
     let (before, after) = (tokens.at(node.span.start), tokens.at(node.span.end));
-    (tokens.follows(before, tests) || tokens.follows(before, "and")) && (tokens.is_any(after, tests) || tokens.is_any(after, "is in not between")) && node.children[0].reference().is_none()
+    (tokens.follows(before, tests) || tokens.follows(before, "and"))
+        && (tokens.is_any(after, tests) || tokens.is_any(after, "is in not between"))
+        && node.children[0].reference().is_none()
 }
 
 fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
@@ -112,14 +140,29 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
         Some(scene.warning(node.span, message).with_fix(fix))
     };
     match (&node.op, &node.children[..]) {
-        (Op::Pipes, sides) if dialect.is_mysql_family() && sides.iter().all(|side| side.ty != Type::Boolean) && !joins_conditions(scene, node) => {
-            misread("|| means OR here, so this gives 0 or 1 instead of joined text", format!("CONCAT({})", concatenated(scene, node).join(", ")))
+        (Op::Pipes, sides)
+            if dialect.is_mysql_family()
+                && sides.iter().all(|side| side.ty != Type::Boolean)
+                && !joins_conditions(scene, node) =>
+        {
+            misread(
+                "|| means OR here, so this gives 0 or 1 instead of joined text",
+                format!("CONCAT({})", concatenated(scene, node).join(", ")),
+            )
         }
-        (Op::Cast { postfix: false, target }, [value]) if dialect == Dialect::Sqlite && node.ty.is_dated() && value.span.end < node.span.end => {
-            misread("SQLite has no date type, so this cast keeps only the year", cast(scene, scene.text(value), target)?)
+        (Op::Cast { postfix: false, target }, [value])
+            if dialect == Dialect::Sqlite && node.ty.is_dated() && value.span.end < node.span.end =>
+        {
+            misread(
+                "SQLite has no date type, so this cast keeps only the year",
+                cast(scene, scene.text(value), target)?,
+            )
         }
-        (Op::Arithmetic(Arithmetic::Subtract), [later, earlier]) if dialect.is_mysql_family() && later.ty.is_dated() && earlier.ty.is_dated() => {
-            let finding = scene.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
+        (Op::Arithmetic(Arithmetic::Subtract), [later, earlier])
+            if dialect.is_mysql_family() && later.ty.is_dated() && earlier.ty.is_dated() =>
+        {
+            let finding =
+                scene.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
             Some(finding.with_hint("use DATEDIFF for days, or TIMESTAMPDIFF with a unit"))
         }
         _ if !failed => None,
@@ -133,11 +176,16 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
                 Dialect::MariaDb => "bigint numeric text real timestamp",
             };
             let word = target.split('(').next()?;
-            let is_foreign = (*postfix && dialect != Dialect::Postgres) || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
+            let is_foreign = (*postfix && dialect != Dialect::Postgres)
+                || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
             replaced(cast(scene, scene.text(value), target).filter(|_| is_foreign)?)
         }
-        (Op::Extract(unit), [value]) if dialect == Dialect::Sqlite => replaced(date_part(dialect, unit, scene.text(value))?),
-        (Op::Arithmetic(sign @ (Arithmetic::Add | Arithmetic::Subtract)), [date, interval]) if dialect == Dialect::Sqlite => {
+        (Op::Extract(unit), [value]) if dialect == Dialect::Sqlite => {
+            replaced(date_part(dialect, unit, scene.text(value))?)
+        }
+        (Op::Arithmetic(sign @ (Arithmetic::Add | Arithmetic::Subtract)), [date, interval])
+            if dialect == Dialect::Sqlite =>
+        {
             let shift = Shift::from_interval(interval)?.times(if *sign == Arithmetic::Add { 1 } else { -1 });
             replaced(shifted(dialect, scene.text(date), date.ty, &shift))
         }
@@ -147,7 +195,8 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
 
 /// The MySQL family sorts NULLs low, and has no words to say otherwise.
 fn null_orderings(scene: &Scene) -> Vec<Finding> {
-    let orderings = scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| scene.dialect.is_mysql_family());
+    let orderings =
+        scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| scene.dialect.is_mysql_family());
     let finding = |ordering: &crate::tree::Ordering| {
         let (tokens, first) = (scene.tokens(), ordering.nulls_first?);
         let after = tokens.at(ordering.node.span.end);
@@ -155,7 +204,10 @@ fn null_orderings(scene: &Scene) -> Vec<Finding> {
         let mut edits = vec![Edit::delete(Span::new(tokens.span(nulls - 1).end, tokens.span(nulls + 1).end))];
         if first == ordering.descending {
             let key = scene.operand(scene.tree.unaliased(&ordering.node));
-            edits.push(Edit::insert(ordering.node.span.start, format!("{key} IS {}NULL, ", if first { "NOT " } else { "" })));
+            edits.push(Edit::insert(
+                ordering.node.span.start,
+                format!("{key} IS {}NULL, ", if first { "NOT " } else { "" }),
+            ));
         }
         Some(translated(scene, tokens.span_between(nulls, nulls + 1), edits))
     };
@@ -169,7 +221,8 @@ fn check(scene: &Scene) -> Vec<Finding> {
         findings.extend(null_orderings(scene));
     }
     for (_, _, node) in &scene.nodes {
-        let is_inner_pipes = node.op == Op::Pipes && findings.last().and_then(|last: &Finding| last.span).is_some_and(|span| span.contains(node.span));
+        let is_inner_pipes = node.op == Op::Pipes
+            && findings.last().and_then(|last: &Finding| last.span).is_some_and(|span| span.contains(node.span));
         findings.extend(in_tree(scene, node).filter(|_| !is_inner_pipes));
     }
     findings

@@ -16,7 +16,8 @@ pub(super) const RULE: Rule = rule! {
 
 fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
     let (tree, select) = (scene.tree, scene.tree.select(id));
-    let after_grouping = |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
+    let after_grouping =
+        |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
     let expressions: Vec<_> = tree.expressions(id).filter(after_grouping).collect();
     let must_group = match scene.dialect.accepts_bare_columns() {
         true => !tree.is_aggregated(id) && expressions.iter().any(|(_, node)| node.has_aggregate()),
@@ -25,7 +26,10 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
     let (mut keys, mut loose): (Vec<&str>, Vec<&Node>) = Default::default();
     for (clause, node) in expressions.into_iter().filter(|_| must_group) {
         let parts = scene.ungrouped(id, node);
-        let whole = clause == Clause::Items && !parts.is_empty() && !node.has_aggregate() && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
+        let whole = clause == Clause::Items
+            && !parts.is_empty()
+            && !node.has_aggregate()
+            && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
         let texts = if whole { vec![scene.text(node)] } else { parts.iter().map(|part| scene.text(part)).collect() };
         keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
         loose.extend(parts);
@@ -37,34 +41,54 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
     let (description, edits) = (format!("group by {}", keys.join(", ")), [scene.add_grouping(id, &keys.join(", "))]);
     let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
     Some(finding.with_fix(match select.group_by.is_empty() {
-        _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => Fix::hint("name the columns, and group by them"),
+        _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => {
+            Fix::hint("name the columns, and group by them")
+        }
         _ if !splits => Fix::certain(description, edits),
-        true if extreme => Fix::hint("for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY"),
+        true if extreme => Fix::hint(
+            "for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY",
+        ),
         true => Fix::likely(description, edits),
-        false => Fix::likely(description, edits).doubted(format!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", "))),
+        false => {
+            Fix::likely(description, edits).doubted(format!(
+                "{} was added to GROUP BY, which may split the groups that were meant",
+                keys.join(", ")
+            ))
+        }
     }))
 }
 
 fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Finding> {
     let select = scene.tree.select(id);
-    let (wrong, right): (Vec<&Node>, Vec<&Node>) = select.group_by.iter().partition(|key| scene.tree.unaliased(key).has_aggregate());
+    let (wrong, right): (Vec<&Node>, Vec<&Node>) =
+        select.group_by.iter().partition(|key| scene.tree.unaliased(key).has_aggregate());
     let finding = scene.error(wrong.first()?.span, "an aggregate cannot be a key of GROUP BY");
     let kept = right.iter().map(|key| scene.text(key)).collect::<Vec<_>>().join(", ");
-    Some(finding.with_fix((!right.is_empty()).then_some(Fix::likely(format!("group by {kept} only"), [Edit::replace(select.spans.group_by?, kept)]))))
+    Some(
+        finding.with_fix(
+            (!right.is_empty())
+                .then_some(Fix::likely(format!("group by {kept} only"), [Edit::replace(select.spans.group_by?, kept)])),
+        ),
+    )
 }
 
 /// The MySQL family's HAVING sees only what is selected or grouped, and calls any other column unknown.
 fn row_test_in_having(scene: &Scene, id: SelectId) -> Option<Finding> {
     let having = scene.tree.select(id).having.as_ref()?;
-    let tests_rows = |part: &&Node| !part.walk().any(|node| scene.tree.unaliased(node).has_aggregate()) && !scene.ungrouped(id, part).is_empty();
+    let tests_rows = |part: &&Node| {
+        !part.walk().any(|node| scene.tree.unaliased(node).has_aggregate()) && !scene.ungrouped(id, part).is_empty()
+    };
     let parts: Vec<&Node> = having.conjuncts().into_iter().filter(tests_rows).collect();
     let finding = scene.error(parts.first()?.span, "this tests single rows, so it belongs in WHERE");
-    let edits = scene.remove_conditions(having, &parts).into_iter().chain(scene.add_condition(id, &scene.conjunction(&parts)));
+    let edits =
+        scene.remove_conditions(having, &parts).into_iter().chain(scene.add_condition(id, &scene.conjunction(&parts)));
     Some(finding.with_fix(Fix::likely("move the condition to WHERE", edits).restructuring()))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    if scene.dialect.is_mysql_family() && scene.error.is_some_and(|error| error.message.to_lowercase().contains("in 'having")) {
+    if scene.dialect.is_mysql_family()
+        && scene.error.is_some_and(|error| error.message.to_lowercase().contains("in 'having"))
+    {
         return scene.tree.all_selects().filter_map(|(id, _)| row_test_in_having(scene, id)).collect();
     }
     let selects = scene.tree.all_selects().filter(|_| scene.failed_with(ErrorClass::Grouping));

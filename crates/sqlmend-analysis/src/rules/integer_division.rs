@@ -22,41 +22,76 @@ fn may_be_integer(scene: &Scene, node: &Node) -> bool {
     // SQLite keeps a whole number in a DECIMAL column as an integer.
     let is_loose = scene.dialect == Dialect::Sqlite
         && matches!(node.ty, Type::Decimal | Type::Unknown)
-        && !node.walk().any(|part| part.ty == Type::Float || part.calls(&["round"]) || matches!(part.op, Op::Number(_)) && part.ty == Type::Decimal);
+        && !node.walk().any(|part| {
+            part.ty == Type::Float
+                || part.calls(&["round"])
+                || matches!(part.op, Op::Number(_)) && part.ty == Type::Decimal
+        });
     node.ty == Type::Integer || is_loose
 }
 
 fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: &Node) -> bool {
-    let is_key = scene.tree.select(select).group_by.iter().any(|key| scene.tree.unaliased(key).walk().any(|part| part.same_as(division, scene.sql)));
-    let is_calendar = division.walk().any(|part| part.calls(&["strftime", "month", "year"]) || matches!(part.op, Op::Extract(_))) && divisor.number().is_some();
-    let mut around = scene.tree.nodes_of(select).map(|(_, node)| node).filter(|node| node.children.iter().any(|child| child.bare().span == division.span));
+    let is_key = scene
+        .tree
+        .select(select)
+        .group_by
+        .iter()
+        .any(|key| scene.tree.unaliased(key).walk().any(|part| part.same_as(division, scene.sql)));
+    let is_calendar =
+        division.walk().any(|part| part.calls(&["strftime", "month", "year"]) || matches!(part.op, Op::Extract(_)))
+            && divisor.number().is_some();
+    let mut around = scene
+        .tree
+        .nodes_of(select)
+        .map(|(_, node)| node)
+        .filter(|node| node.children.iter().any(|child| child.bare().span == division.span));
     let is_rounded = around.any(|outer| match outer.op {
-        Op::Arithmetic(Arithmetic::Multiply) => divisor.number().is_some() && outer.children.iter().any(|factor| factor.number() == divisor.number()),
-        Op::Arithmetic(Arithmetic::Remainder) | Op::InList { .. } | Op::Compare(Comparison::Equal | Comparison::NotEqual) => true,
+        Op::Arithmetic(Arithmetic::Multiply) => {
+            divisor.number().is_some() && outer.children.iter().any(|factor| factor.number() == divisor.number())
+        }
+        Op::Arithmetic(Arithmetic::Remainder)
+        | Op::InList { .. }
+        | Op::Compare(Comparison::Equal | Comparison::NotEqual) => true,
         Op::Cast { .. } => outer.ty == Type::Integer,
         _ => outer.calls(&["floor", "trunc"]) || scene.text(outer).to_lowercase().starts_with("floor"),
     });
     let dividend = division.children[0].bare();
-    let keeps_remainder = scene.tree.nodes_of(select).any(|(_, other)| other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, scene.sql));
+    let keeps_remainder = scene.tree.nodes_of(select).any(|(_, other)| {
+        other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, scene.sql)
+    });
     // `(n + 9) / 10` rounds up.
-    let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add) && dividend.children[1].number().is_some_and(|added| Some(added + 1.0) == divisor.number());
-    let cuts_code = dividend.reference().is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
+    let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add)
+        && dividend.children[1].number().is_some_and(|added| Some(added + 1.0) == divisor.number());
+    let cuts_code = dividend
+        .reference()
+        .is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
     is_key || is_calendar || is_rounded || keeps_remainder || rounds_up || cuts_code
 }
 
 fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Finding> {
     let (Op::Arithmetic(Arithmetic::Divide), [dividend, divisor]) = (&node.op, &node.children[..]) else { return None };
-    if clause == Clause::GroupBy || !may_be_integer(scene, dividend) || !may_be_integer(scene, divisor) || rounds_on_purpose(scene, select, node, divisor) {
+    if clause == Clause::GroupBy
+        || !may_be_integer(scene, dividend)
+        || !may_be_integer(scene, divisor)
+        || rounds_on_purpose(scene, select, node, divisor)
+    {
         return None;
     }
-    let edits = [if matches!(divisor.op, Op::Number(_)) { Edit::insert(divisor.span.end, ".0") } else { Edit::insert(dividend.span.end, " * 1.0") }];
+    let edits = [if matches!(divisor.op, Op::Number(_)) {
+        Edit::insert(divisor.span.end, ".0")
+    } else {
+        Edit::insert(dividend.span.end, " * 1.0")
+    }];
     match scene.would_change(&edits) {
         Seen::Known(true) => {}
         Seen::Unknown if node.ty == Type::Integer => {}
         _ => return None,
     }
     let finding = scene.warning(node.span, "both sides are integers, so the division drops the fraction");
-    Some(Finding { evidence: scene.changed_result(&edits), ..finding.with_fix(Fix::likely("keep the fraction", edits)) })
+    Some(Finding {
+        evidence: scene.changed_result(&edits),
+        ..finding.with_fix(Fix::likely("keep the fraction", edits))
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -15,39 +15,67 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let (Test::Compare(comparison @ (Comparison::LessOrEqual | Comparison::Equal)), Some(column)) = (filter.test, filter.column) else { return None };
+    let (Test::Compare(comparison @ (Comparison::LessOrEqual | Comparison::Equal)), Some(column)) =
+        (filter.test, filter.column)
+    else {
+        return None;
+    };
     let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.stores_dates_as_text();
-    let day = dates::plain(filter.literal.text()?).filter(|_| may_hold_times && matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }))?;
+    let day = dates::plain(filter.literal.text()?)
+        .filter(|_| may_hold_times && matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }))?;
     let (next, name, subject) = (day.tomorrow().ok()?, scene.column_sql(column), scene.text(filter.subject));
     // From the first of one month to the first of another, the end is meant to be left out.
     let starts_a_month = |other: &Filter| {
-        other.column == filter.column && other.test == Test::Compare(Comparison::GreaterOrEqual)
+        other.column == filter.column
+            && other.test == Test::Compare(Comparison::GreaterOrEqual)
             && other.literal.text().and_then(dates::plain).is_some_and(|start| start.day() == 1 && start < day)
     };
     if day.day() == 1 && scene.filters().iter().any(starts_a_month) {
         return None;
     }
-    let evidence = match scene.read_table(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
-        Seen::Known(rows) => Some(format!("it holds {}", scene.examples(&[rows.first()?], 1))),
-        Seen::Unknown if filter.subject.ty == Type::Timestamp => None,
-        _ => return None,
-    };
+    let evidence =
+        match scene.read_table(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
+            Seen::Known(rows) => Some(format!("it holds {}", scene.examples(&[rows.first()?], 1))),
+            Seen::Unknown if filter.subject.ty == Type::Timestamp => None,
+            _ => return None,
+        };
     let range = match (&filter.node.op, comparison) {
-        (Op::Between { negated: true }, _) => format!("({subject} < {} OR {subject} >= '{next}')", scene.text(&filter.node.children[1])),
-        (Op::Between { .. }, _) => format!("{subject} >= {} AND {subject} < '{next}'", scene.text(&filter.node.children[1])),
+        (Op::Between { negated: true }, _) => {
+            format!("({subject} < {} OR {subject} >= '{next}')", scene.text(&filter.node.children[1]))
+        }
+        (Op::Between { .. }, _) => {
+            format!("{subject} >= {} AND {subject} < '{next}'", scene.text(&filter.node.children[1]))
+        }
         (_, Comparison::Equal) => format!("{subject} >= '{day}' AND {subject} < '{next}'"),
         _ => format!("{subject} < '{next}'"),
     };
-    let is_required = scene.tree.conditions(filter.select).any(|(_, condition)| condition.bare().span == filter.node.span);
-    let fix = Fix::likely(format!("include the whole of {day}"), [Edit::replace(filter.node.span, if is_required { range } else { format!("({range})") })]);
-    let finding = scene.warning(filter.node.span, format!("{subject} has a time of day, so this range ends as {day} begins, and leaves out that day's rows"));
+    let is_required =
+        scene.tree.conditions(filter.select).any(|(_, condition)| condition.bare().span == filter.node.span);
+    let fix = Fix::likely(
+        format!("include the whole of {day}"),
+        [Edit::replace(filter.node.span, if is_required { range } else { format!("({range})") })],
+    );
+    let finding = scene.warning(
+        filter.node.span,
+        format!("{subject} has a time of day, so this range ends as {day} begins, and leaves out that day's rows"),
+    );
     Some(Finding { evidence, ..finding.with_fix(fix) })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let negated = scene.nodes.iter().filter_map(|&(select, clause, node)| {
-        let (Op::Between { negated: true }, [subject, _, literal]) = (&node.op, &node.children[..]) else { return None };
-        Some(Filter { select, clause, node, subject, column: scene.tree.base(subject), test: Test::Compare(Comparison::LessOrEqual), literal })
+        let (Op::Between { negated: true }, [subject, _, literal]) = (&node.op, &node.children[..]) else {
+            return None;
+        };
+        Some(Filter {
+            select,
+            clause,
+            node,
+            subject,
+            column: scene.tree.base(subject),
+            test: Test::Compare(Comparison::LessOrEqual),
+            literal,
+        })
     });
     scene.filters().iter().copied().chain(negated).filter_map(|filter| finding(scene, &filter)).collect()
 }

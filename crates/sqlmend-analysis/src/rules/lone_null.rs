@@ -18,7 +18,10 @@ fn finding(scene: &Scene) -> Option<Finding> {
     let is_sum = |node: &&Node| matches!(node.op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
     let is_null = |term: &Node| Some(scene.with_extra_item(main, scene.text(term)).known()?.first()?.is_null());
     let wiped_out = item.walk_while(|node| !node.is_aggregate()).filter(is_sum).take(4).find_map(|sum| {
-        let is_total = |term: &Node| term.bare().calls(&["sum"]) || term.bare().subquery().is_some_and(|_| scene.text(term).to_lowercase().contains("sum("));
+        let is_total = |term: &Node| {
+            term.bare().calls(&["sum"])
+                || term.bare().subquery().is_some_and(|_| scene.text(term).to_lowercase().contains("sum("))
+        };
         match sum.children.iter().map(is_null).collect::<Vec<_>>()[..] {
             [Some(false), Some(true)] if is_total(&sum.children[1]) => Some(&sum.children[1]),
             [Some(true), Some(false)] if is_total(&sum.children[0]) => Some(&sum.children[0]),

@@ -15,7 +15,8 @@ pub(super) const RULE: Rule = rule! {
 fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let filter = select.filter.as_ref()?;
     let aggregates = |node: &Node| node.walk().any(|part| scene.tree.unaliased(part).has_aggregate());
-    let (misplaced, others): (Vec<&Node>, Vec<&Node>) = filter.conjuncts().into_iter().partition(|part| aggregates(part));
+    let (misplaced, others): (Vec<&Node>, Vec<&Node>) =
+        filter.conjuncts().into_iter().partition(|part| aggregates(part));
     let first = misplaced.first()?;
     let compares_rows = misplaced.iter().any(|part| !scene.ungrouped(id, part).is_empty());
     let fix = if !select.group_by.is_empty() && !compares_rows {
@@ -27,15 +28,27 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
         if !others.is_empty() {
             rows += &format!(" WHERE {}", others.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(" AND "));
         }
-        let calls = misplaced.iter().flat_map(|part| part.walk_while(|node| !node.is_aggregate())).filter(|node| node.is_aggregate());
+        let calls = misplaced
+            .iter()
+            .flat_map(|part| part.walk_while(|node| !node.is_aggregate()))
+            .filter(|node| node.is_aggregate());
         let edits = calls.map(|call| Edit::replace(call.span, format!("(SELECT {} {rows})", scene.text(call))));
-        let doubt = others.iter().any(|part| part.equated_slots().is_none()).then(|| "the aggregate was taken over the filtered rows, not over all".to_owned());
+        let doubt = others
+            .iter()
+            .any(|part| part.equated_slots().is_none())
+            .then(|| "the aggregate was taken over the filtered rows, not over all".to_owned());
         Fix::likely("compute the aggregate in a subquery over the same rows", edits).doubted(doubt).restructuring()
-    } else if select.group_by.is_empty() && !select.items.is_empty() && select.items.iter().all(|item| item.node.slot().is_some()) {
+    } else if select.group_by.is_empty()
+        && !select.items.is_empty()
+        && select.items.iter().all(|item| item.node.slot().is_some())
+    {
         let keys = select.items.iter().map(|item| scene.text(&item.node)).collect::<Vec<_>>().join(", ");
         let edits = scene.remove_conditions(filter, &misplaced).into_iter();
-        let grouping = Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
-        Fix::likely(format!("group by {keys}, and move the condition to HAVING"), edits.chain([grouping])).doubted(format!("the query had no GROUP BY, so it was grouped by {keys}")).restructuring()
+        let grouping =
+            Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
+        Fix::likely(format!("group by {keys}, and move the condition to HAVING"), edits.chain([grouping]))
+            .doubted(format!("the query had no GROUP BY, so it was grouped by {keys}"))
+            .restructuring()
     } else {
         Fix::hint("group the rows and use HAVING, or compute the aggregate in a subquery")
     };
@@ -43,12 +56,21 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
 }
 
 fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Option<Finding> {
-    let inner = outer.arguments().iter().flat_map(Node::walk).find(|part| part.is_aggregate()).filter(|_| outer.is_aggregate())?;
+    let inner = outer
+        .arguments()
+        .iter()
+        .flat_map(Node::walk)
+        .find(|part| part.is_aggregate())
+        .filter(|_| outer.is_aggregate())?;
     let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
     let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
         let rest = Span::new(select.spans.items.end, select.spans.core.end);
         let subquery = format!(" FROM (SELECT {} AS per_group{}) AS grouped", scene.text(inner), rest.of(scene.sql));
-        Fix::likely("compute the inner aggregate in a subquery", [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)]).restructuring()
+        Fix::likely(
+            "compute the inner aggregate in a subquery",
+            [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)],
+        )
+        .restructuring()
     } else {
         Fix::hint("compute the inner aggregate in a subquery, and the outer one over its rows")
     };
@@ -57,5 +79,7 @@ fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Optio
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let filters = scene.tree.all_selects().filter_map(|(id, select)| in_where(scene, id, select));
-    filters.chain(scene.nodes.iter().filter_map(|&(id, clause, node)| nested(scene, scene.tree.select(id), clause, node))).collect()
+    filters
+        .chain(scene.nodes.iter().filter_map(|&(id, clause, node)| nested(scene, scene.tree.select(id), clause, node)))
+        .collect()
 }

@@ -42,28 +42,98 @@ macro_rules! rule {
     };
 }
 
-macro_rules! in_order {
-    ($($module:ident)+) => {
-        $(mod $module;)+
-        const CHECKED: &[Rule] = &[$($module::RULE),+];
-    };
-}
-
+mod ambiguous_column;
+mod and_or_precedence;
+mod bare_column;
+mod contradiction;
+mod count_above_rows;
+mod date_format;
+mod double_quoted_string;
 mod elsewhere;
+mod empty_join;
+mod empty_result;
+mod engine_warning;
+mod equals_null;
+mod excluded_bound;
+mod fan_out;
+mod foreign_function;
+mod foreign_syntax;
+mod group_by;
+mod idle_grouping;
+mod integer_division;
+mod last_day;
+mod lone_null;
+mod misplaced_aggregate;
+mod missing_join_condition;
+mod negative_total;
+mod not_in_null;
+mod nulls_first;
+mod numbers_as_text;
+mod outer_binding;
+mod outer_join_undone;
+mod question_shape;
+mod quoted_name;
+mod quoting;
+mod range_outside_data;
+mod repeated_key;
+mod scalar_subquery_rows;
+mod share_out_of_range;
+mod stray_text;
+mod text_as_number;
 mod translation;
+mod type_mismatch;
+mod unknown_column;
+mod unknown_table;
+mod unmatched_literal;
+mod unrelated_join;
+mod unused_value;
 
-// Where two rules blame the same words, the earlier one is heard.
-in_order! {
-    stray_text quoting foreign_syntax foreign_function
-    unknown_table unknown_column ambiguous_column misplaced_aggregate group_by type_mismatch
-    double_quoted_string quoted_name equals_null outer_binding
-    missing_join_condition unrelated_join empty_join
-    contradiction date_format last_day unmatched_literal text_as_number numbers_as_text range_outside_data
-    fan_out outer_join_undone not_in_null scalar_subquery_rows and_or_precedence integer_division bare_column
-    idle_grouping nulls_first
-    empty_result lone_null negative_total count_above_rows repeated_key share_out_of_range
-    unused_value excluded_bound question_shape engine_warning
-}
+/// Where two rules blame the same words, the earlier one is heard.
+const CHECKED: &[Rule] = &[
+    stray_text::RULE,
+    quoting::RULE,
+    foreign_syntax::RULE,
+    foreign_function::RULE,
+    unknown_table::RULE,
+    unknown_column::RULE,
+    ambiguous_column::RULE,
+    misplaced_aggregate::RULE,
+    group_by::RULE,
+    type_mismatch::RULE,
+    double_quoted_string::RULE,
+    quoted_name::RULE,
+    equals_null::RULE,
+    outer_binding::RULE,
+    missing_join_condition::RULE,
+    unrelated_join::RULE,
+    empty_join::RULE,
+    contradiction::RULE,
+    date_format::RULE,
+    last_day::RULE,
+    unmatched_literal::RULE,
+    text_as_number::RULE,
+    numbers_as_text::RULE,
+    range_outside_data::RULE,
+    fan_out::RULE,
+    outer_join_undone::RULE,
+    not_in_null::RULE,
+    scalar_subquery_rows::RULE,
+    and_or_precedence::RULE,
+    integer_division::RULE,
+    bare_column::RULE,
+    idle_grouping::RULE,
+    nulls_first::RULE,
+    empty_result::RULE,
+    lone_null::RULE,
+    negative_total::RULE,
+    count_above_rows::RULE,
+    repeated_key::RULE,
+    share_out_of_range::RULE,
+    unused_value::RULE,
+    excluded_bound::RULE,
+    question_shape::RULE,
+    engine_warning::RULE,
+];
 
 pub(crate) const ASSUMPTION: &str = "assumption";
 pub(crate) const DATABASE: &str = "database";

@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 const AMOUNTS: &str = "amount revenue sale price cost total quantity spend spent payment 金额 销售额 收入 数量";
-const SIGNED: &str = "profit net balance change diff difference delta growth margin remaining variance loss gain 利润 余额";
+const SIGNED: &str =
+    "profit net balance change diff difference delta growth margin remaining variance loss gain 利润 余额";
 
 fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Finding> {
     let total = scene.rows?.column(index).filter_map(|value| value.as_f64()).find(|&total| total < 0.0)?;
@@ -23,15 +24,26 @@ fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Findi
     if !has(AMOUNTS) || has(SIGNED) {
         return None;
     }
-    let column = sum.arguments().first().and_then(|argument| scene.tree.base(argument)).filter(|_| item.bare().span == sum.span);
+    let column =
+        sum.arguments().first().and_then(|argument| scene.tree.base(argument)).filter(|_| item.bare().span == sum.span);
     let evidence = format!("it is {total}");
-    Some(match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {
-        Some(column) => scene.warning(item.span, format!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column))).with_hint("negate the total, if a size was asked for"),
-        None => scene.note(item.span, "this total of an amount is negative"),
-    }
-    .with_evidence(evidence))
+    Some(
+        match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {
+            Some(column) => scene
+                .warning(
+                    item.span,
+                    format!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column)),
+                )
+                .with_hint("negate the total, if a size was asked for"),
+            None => scene.note(item.span, "this total of an amount is negative"),
+        }
+        .with_evidence(evidence),
+    )
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    scene.shown_items().filter_map(|(index, item)| finding(scene, index, item.alias.as_deref().unwrap_or_default(), &item.node)).collect()
+    scene
+        .shown_items()
+        .filter_map(|(index, item)| finding(scene, index, item.alias.as_deref().unwrap_or_default(), &item.node))
+        .collect()
 }

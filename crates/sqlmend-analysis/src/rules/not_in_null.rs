@@ -17,12 +17,18 @@ fn without_nulls(scene: &Scene, arm: SelectId) -> Option<Vec<Edit>> {
     let [item] = &select.items[..] else { return None };
     let (value, base) = (scene.operand(&item.node), scene.tree.base(&item.node));
     let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
-    let is_never_null = base.is_some_and(|column| !scene.catalog.column(column).nullable) && !has_outer_join && item.node.slot().and_then(|slot| scene.tree.stored(slot)).is_some();
-    let is_guarded = scene.tree.conditions(arm).any(|(_, part)| part.bare().op == Op::IsNull { negated: true } && part.bare().children[0].same_as(&item.node, scene.sql));
+    let is_never_null = base.is_some_and(|column| !scene.catalog.column(column).nullable)
+        && !has_outer_join
+        && item.node.slot().and_then(|slot| scene.tree.stored(slot)).is_some();
+    let is_guarded = scene.tree.conditions(arm).any(|(_, part)| {
+        part.bare().op == Op::IsNull { negated: true } && part.bare().children[0].same_as(&item.node, scene.sql)
+    });
     if is_never_null || is_guarded || item.node.has_aggregate() || select.limited {
         return None;
     }
-    let in_rows = scene.probe_part(arm, &format!("SELECT 1 {} LIMIT 1", scene.rows_sql(arm, &format!("{value} IS NULL")))).map(|rows| !rows.rows.is_empty());
+    let in_rows = scene
+        .probe_part(arm, &format!("SELECT 1 {} LIMIT 1", scene.rows_sql(arm, &format!("{value} IS NULL"))))
+        .map(|rows| !rows.rows.is_empty());
     let has_nulls = match (in_rows, base) {
         (Seen::Unknown, Some(column)) => scene.any_row(column, &format!("{} IS NULL", scene.column_sql(column))),
         (seen, _) => seen,
@@ -31,9 +37,14 @@ fn without_nulls(scene: &Scene, arm: SelectId) -> Option<Vec<Edit>> {
 }
 
 fn in_query(scene: &Scene, node: &Node, query: QueryId) -> Option<Finding> {
-    let edits: Vec<Edit> = scene.tree.queries[query.0].arms.iter().filter_map(|&arm| without_nulls(scene, arm)).flatten().collect();
+    let edits: Vec<Edit> =
+        scene.tree.queries[query.0].arms.iter().filter_map(|&arm| without_nulls(scene, arm)).flatten().collect();
     let finding = scene.warning(node.span, "the subquery gives a NULL, and NOT IN is then true for no row");
-    (!edits.is_empty()).then(|| finding.with_evidence("a probe found a NULL in it").with_fix(Fix::certain("leave the NULLs out of the subquery", edits)))
+    (!edits.is_empty()).then(|| {
+        finding
+            .with_evidence("a probe found a NULL in it")
+            .with_fix(Fix::certain("leave the NULLs out of the subquery", edits))
+    })
 }
 
 fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
@@ -46,7 +57,10 @@ fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
         (Op::InList { negated: true }, [value, list @ ..]) if list.iter().any(|item| item.op == Op::Null) => {
             let kept: Vec<&str> = list.iter().filter(|item| item.op != Op::Null).map(|item| scene.text(item)).collect();
             let test = if kept.is_empty() { "IS NOT NULL".into() } else { format!("NOT IN ({})", kept.join(", ")) };
-            let fix = Fix::certain("leave NULL out of the list", [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+            let fix = Fix::certain(
+                "leave NULL out of the list",
+                [Edit::replace(node.span, format!("{} {test}", scene.text(value)))],
+            );
             Some(scene.warning(node.span, "the list holds NULL, and NOT IN is then true for no row").with_fix(fix))
         }
         _ => None,

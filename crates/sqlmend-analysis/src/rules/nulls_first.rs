@@ -11,26 +11,40 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
-    let ordering = select.order_by.first().filter(|ordering| select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.sorts_nulls_low())?;
+    let ordering = select.order_by.first().filter(|ordering| {
+        select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.sorts_nulls_low()
+    })?;
     let key = scene.tree.unaliased(&ordering.node);
     let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
     let is_required = |slot| scene.tree.stored(slot).is_some_and(|column| !scene.catalog.column(column).nullable);
-    if key.calls(&["count", "coalesce"]) || scene.question.says("never|null|nulls|missing|从未|为空") || (!has_outer_join && key.slots().all(is_required)) {
+    if key.calls(&["count", "coalesce"])
+        || scene.question.says("never|null|nulls|missing|从未|为空")
+        || (!has_outer_join && key.slots().all(is_required))
+    {
         return None;
     }
-    let shown = select.items.iter().position(|item| item.node.same_as(key, scene.sql)).filter(|_| scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len());
+    let shown = select
+        .items
+        .iter()
+        .position(|item| item.node.same_as(key, scene.sql))
+        .filter(|_| scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len());
     let starts_with_null = match shown.zip(scene.rows) {
         Some((column, rows)) => rows.column(column).next()?.is_null(),
         None => scene.with_extra_item(id, scene.text(key)).known()?.first()?.is_null(),
     };
     let after = scene.tokens().at(ordering.node.span.end);
-    let end = if scene.tokens().is_any(after, "asc desc") { scene.tokens().span(after).end } else { ordering.node.span.end };
+    let end =
+        if scene.tokens().is_any(after, "asc desc") { scene.tokens().span(after).end } else { ordering.node.span.end };
     let edits = [match scene.dialect.is_mysql_family() {
         true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", scene.operand(key))),
         false => Edit::insert(end, " NULLS LAST"),
     }];
-    let finding = scene.warning(ordering.node.span, format!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)));
-    (starts_with_null && !scene.would_change(&edits).is_false()).then(|| finding.with_evidence("the first row has NULL there").with_fix(Fix::likely("sort NULLs last", edits)))
+    let finding = scene.warning(
+        ordering.node.span,
+        format!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)),
+    );
+    (starts_with_null && !scene.would_change(&edits).is_false())
+        .then(|| finding.with_evidence("the first row has NULL there").with_fix(Fix::likely("sort NULLs last", edits)))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -20,7 +20,10 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
     let values = scene.values(column).known()?.list;
     let numbers = values.iter().filter(|value| is_number(value)).count();
     // Codes keep their leading zeros, and sort well as text.
-    let is_code = values.iter().filter_map(|value| value.as_text()).any(|text| text.len() > 1 && text.starts_with('0') && !text.starts_with("0."));
+    let is_code = values
+        .iter()
+        .filter_map(|value| value.as_text())
+        .any(|text| text.len() > 1 && text.starts_with('0') && !text.starts_with("0."));
     if numbers * 5 < values.len() * 4 || is_code || numbers == 0 {
         return None;
     }
@@ -32,24 +35,45 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
     let own = scene.text(scene.tree.unaliased(node));
     // SQLite compares a text column with a number as text, where 25.0 is not '25'.
     let is_whole = scene.dialect == Dialect::Sqlite && texts.iter().all(|text| text.trim().parse::<i64>().is_ok());
-    let edits = [Edit::replace(node.span, if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) })];
-    let message = format!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
+    let edits = [Edit::replace(
+        node.span,
+        if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) },
+    )];
+    let message = format!(
+        "{} holds numbers as text, so they are ordered as text: '9' comes after '100'",
+        scene.catalog.label(column)
+    );
     if numbers < values.len() {
-        return Some(scene.note(node.span, message).with_hint("cast it to a number, and leave out the values that are not numbers"));
+        return Some(
+            scene
+                .note(node.span, message)
+                .with_hint("cast it to a number, and leave out the values that are not numbers"),
+        );
     }
     let as_number = |value: &sqlmend_catalog::Value| value.to_string().trim().parse::<f64>().ok();
-    let cast = scene.probe(crate::Reach::Query, crate::text::apply(scene.sql, &edits), || scene.catalog.label(column)).known()?;
+    let cast = scene
+        .probe(crate::Reach::Query, crate::text::apply(scene.sql, &edits), || scene.catalog.label(column))
+        .known()?;
     let same = |(a, b): (&sqlmend_catalog::Value, _)| a == b || as_number(a).is_some_and(|a| Some(a) == as_number(b));
     let rows = scene.rows?;
-    let unchanged = (rows.truncated || rows.rows.len() == cast.rows.len()) && rows.rows.iter().flatten().zip(cast.rows.iter().flatten()).all(same);
+    let unchanged = (rows.truncated || rows.rows.len() == cast.rows.len())
+        && rows.rows.iter().flatten().zip(cast.rows.iter().flatten()).all(same);
     let fix = Fix::likely(format!("compare {} as numbers", scene.quote(node.span)), edits.clone());
-    (!unchanged).then(|| Finding { evidence: scene.changed_result(&edits), ..scene.warning(node.span, message).with_fix(fix) })
+    (!unchanged)
+        .then(|| Finding { evidence: scene.changed_result(&edits), ..scene.warning(node.span, message).with_fix(fix) })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
     // The MySQL family compares text with a number as numbers.
-    let compares_as_text = |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
+    let compares_as_text =
+        |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
     let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
-    let compared = compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(scene.text(filter.literal)))));
-    scene.ordered_values().map(|node| (node, None)).chain(compared).filter_map(|(node, bound)| finding(scene, node, bound)).collect()
+    let compared =
+        compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(scene.text(filter.literal)))));
+    scene
+        .ordered_values()
+        .map(|node| (node, None))
+        .chain(compared)
+        .filter_map(|(node, bound)| finding(scene, node, bound))
+        .collect()
 }

@@ -1,8 +1,8 @@
 use super::Rule;
-use crate::{Edit, Finding, Fix};
 use crate::inspect::Scene;
 use crate::node::{Node, Op};
 use crate::tree::SelectId;
+use crate::{Edit, Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
     /// A subquery names a column that its own tables lack, and silently gets the outer query's.
@@ -14,12 +14,18 @@ pub(super) const RULE: Rule = rule! {
 
 fn strays(scene: &Scene, inner: SelectId, node: &Node) -> bool {
     let is_bare = node.reference().is_some_and(|found| found.qualifier.is_empty());
-    is_bare && !scene.tree.select(inner).sources.is_empty() && node.slot().is_some_and(|slot| scene.tree.source(slot.source).select < inner)
+    is_bare
+        && !scene.tree.select(inner).sources.is_empty()
+        && node.slot().is_some_and(|slot| scene.tree.source(slot.source).select < inner)
 }
 
 fn blame(scene: &Scene, inner: SelectId, node: &Node) -> Finding {
     let tables: Vec<&str> = scene.tree.select(inner).sources.iter().map(|&source| scene.source_name(source)).collect();
-    let message = format!("{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own", scene.text(node), tables.join(" or "));
+    let message = format!(
+        "{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own",
+        scene.text(node),
+        tables.join(" or ")
+    );
     scene.fault(node.span, message)
 }
 
@@ -28,18 +34,37 @@ fn own_table(scene: &Scene, inner: SelectId, node: &Node) -> Option<Fix> {
     let (&[only], outer) = (&scene.tree.select(inner).sources[..], node.slot()?.source) else { return None };
     let is_unused = scene.tree.nodes_of(inner).filter_map(|(_, other)| other.slot()).all(|slot| slot.source == outer);
     let (name, span) = (scene.catalog.sql_name(scene.tree.source(outer).table()?), scene.tree.source(only).span);
-    is_unused.then(|| Fix::likely(format!("read {name} for {}", scene.quote(span)), [Edit::replace(span, name)]).restructuring())
+    is_unused.then(|| {
+        Fix::likely(format!("read {name} for {}", scene.quote(span)), [Edit::replace(span, name)]).restructuring()
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let mut findings = Vec::new();
     for &(_, _, node) in &scene.nodes {
-        if let Some((value, inner, item)) = scene.subquery_match(node).filter(|(_, inner, item)| strays(scene, *inner, item)) {
-            findings.push(blame(scene, inner, item).with_fix(value.slot().and_then(|slot| scene.rematch(value, slot, item, inner))));
-        } else if let Some(inner) = node.subquery().filter(|_| !matches!(node.op, Op::Exists(_))).and_then(|query| scene.tree.only_select(query)) {
-            let aggregated = scene.tree.select(inner).items.iter().flat_map(|item| item.node.walk()).filter(|part| part.is_aggregate());
+        if let Some((value, inner, item)) =
+            scene.subquery_match(node).filter(|(_, inner, item)| strays(scene, *inner, item))
+        {
+            findings.push(
+                blame(scene, inner, item)
+                    .with_fix(value.slot().and_then(|slot| scene.rematch(value, slot, item, inner))),
+            );
+        } else if let Some(inner) = node
+            .subquery()
+            .filter(|_| !matches!(node.op, Op::Exists(_)))
+            .and_then(|query| scene.tree.only_select(query))
+        {
+            let aggregated = scene
+                .tree
+                .select(inner)
+                .items
+                .iter()
+                .flat_map(|item| item.node.walk())
+                .filter(|part| part.is_aggregate());
             let arguments = aggregated.flat_map(Node::arguments).filter(|argument| strays(scene, inner, argument));
-            findings.extend(arguments.map(|argument| blame(scene, inner, argument).with_fix(own_table(scene, inner, argument))));
+            findings.extend(
+                arguments.map(|argument| blame(scene, inner, argument).with_fix(own_table(scene, inner, argument))),
+            );
         }
     }
     for filter in scene.filters().iter().filter(|filter| strays(scene, filter.select, filter.subject)) {

@@ -19,7 +19,9 @@ fn rejects_unmatched(condition: &Node, source: SourceId) -> bool {
     match &condition.bare().op {
         Op::Or => condition.bare().children.iter().all(|side| rejects_unmatched(side, source)),
         Op::Compare(_) | Op::Between { .. } | Op::InList { .. } | Op::Like { .. } => {
-            let tolerates_null = condition.walk().any(|part| part.calls(&["coalesce", "ifnull", "nvl"]) || matches!(part.op, Op::Case { .. }));
+            let tolerates_null = condition
+                .walk()
+                .any(|part| part.calls(&["coalesce", "ifnull", "nvl"]) || matches!(part.op, Op::Case { .. }));
             condition.walk().any(is_own) && condition.slots().all(|slot| slot.source == source) && !tolerates_null
         }
         _ => false,
@@ -28,24 +30,37 @@ fn rejects_unmatched(condition: &Node, source: SourceId) -> bool {
 
 fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Finding> {
     let select = scene.tree.select(source.select);
-    let (on, filter) = (source.join.on.as_ref().filter(|_| source.join.kind == JoinKind::Left)?, select.filter.as_ref()?);
+    let (on, filter) =
+        (source.join.on.as_ref().filter(|_| source.join.kind == JoinKind::Left)?, select.filter.as_ref()?);
     let undoing: Vec<&Node> = filter.conjuncts().into_iter().filter(|part| rejects_unmatched(part, id)).collect();
     let first = undoing.first()?;
     let condition = scene.conjunction(&undoing);
-    let edits: Vec<_> = scene.add_to_on(on, &condition).into_iter().chain(scene.remove_conditions(filter, &undoing)).collect();
+    let edits: Vec<_> =
+        scene.add_to_on(on, &condition).into_iter().chain(scene.remove_conditions(filter, &undoing)).collect();
     let (name, kept) = (scene.source_name(id), scene.source_name(*select.sources.first()?));
-    let message = format!("this condition drops the rows of {kept} that have no such match in {name}, so the LEFT JOIN acts as an inner one");
+    let message = format!(
+        "this condition drops the rows of {kept} that have no such match in {name}, so the LEFT JOIN acts as an inner one"
+    );
     let reads_source = |node: &Node| node.slots().any(|slot| slot.source == id);
     let shown: Vec<&Node> = select.items.iter().map(|item| &item.node).filter(|node| reads_source(node)).collect();
-    let per_group = !select.group_by.is_empty() && !select.group_by.iter().any(reads_source) && select.having.is_none() && !shown.is_empty() && shown.iter().all(|node| node.has_aggregate());
-    let counts_rows = scene.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
+    let per_group = !select.group_by.is_empty()
+        && !select.group_by.iter().any(reads_source)
+        && select.having.is_none()
+        && !shown.is_empty()
+        && shown.iter().all(|node| node.has_aggregate());
+    let counts_rows =
+        scene.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
     let wants_all = scene.question.says("including|include|even|whether or not|if any|zero|包括|即使|哪怕");
     let expects_matches = scene.question.says("that|who|whose|which|with|where") && !wants_all;
     let description = "move the condition to ON, which keeps them";
     let finding = match scene.would_change(&edits).known()? {
         false => return None,
-        true if per_group && !counts_rows && !expects_matches => scene.warning(first.span, message).with_fix(Fix::likely(description, edits.clone()).restructuring()),
-        true if wants_all || (!shown.is_empty() && scene.question.text.is_empty()) => scene.warning(first.span, message).with_hint(description),
+        true if per_group && !counts_rows && !expects_matches => {
+            scene.warning(first.span, message).with_fix(Fix::likely(description, edits.clone()).restructuring())
+        }
+        true if wants_all || (!shown.is_empty() && scene.question.text.is_empty()) => {
+            scene.warning(first.span, message).with_hint(description)
+        }
         true => scene.note(first.span, message).with_hint(description),
     };
     Some(Finding { evidence: scene.changed_result(&edits), ..finding })

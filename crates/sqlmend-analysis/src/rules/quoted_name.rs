@@ -17,7 +17,8 @@ fn named(scene: &Scene, select: SelectId, text: &str) -> Option<String> {
     let is_it = |name: &String| squeezed(name) == squeezed(text) && !squeezed(text).is_empty();
     let item = select.items.iter().find(|item| item.alias.as_ref().is_some_and(is_it) && item.node.text().is_none());
     let mut slots = select.sources.iter().flat_map(|&source| scene.slots_of(source));
-    let column = || slots.find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| scene.spelt(slot));
+    let column =
+        || slots.find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| scene.spelt(slot));
     item.map(|item| scene.operand(&item.node)).or_else(column)
 }
 
@@ -33,17 +34,25 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, select) in scene.tree.all_selects() {
         for key in select.order_by.iter().map(|ordering| &ordering.node).filter(|key| key.text().is_some()) {
-            findings.push(unquoted(scene, id, key, "it sorts nothing").unwrap_or_else(|| scene.warning(key.span, "sorting by a string sorts nothing")));
+            findings.push(
+                unquoted(scene, id, key, "it sorts nothing")
+                    .unwrap_or_else(|| scene.warning(key.span, "sorting by a string sorts nothing")),
+            );
         }
-        findings.extend(select.group_by.iter().filter_map(|key| unquoted(scene, id, key, "all rows fall into one group")));
+        findings
+            .extend(select.group_by.iter().filter_map(|key| unquoted(scene, id, key, "all rows fall into one group")));
         // With an alias, or in a UNION, such a string is a label.
         let items = select.items.iter().filter(|item| item.alias.is_none() && scene.tree.main() == Some(id));
         findings.extend(items.filter_map(|item| unquoted(scene, id, &item.node, "every row shows the same word")));
     }
     for &(select, _, node) in &scene.nodes {
         match (&node.op, &node.children[..]) {
-            (Op::Call(call), [only]) if call.aggregate && (call.name != "count" || call.distinct) => findings.extend(unquoted(scene, select, only, "no data is aggregated")),
-            (Op::Compare(_) | Op::Like { .. }, [left, right]) if right.is_literal() => findings.extend(unquoted(scene, select, left, "the condition ignores the data")),
+            (Op::Call(call), [only]) if call.aggregate && (call.name != "count" || call.distinct) => {
+                findings.extend(unquoted(scene, select, only, "no data is aggregated"))
+            }
+            (Op::Compare(_) | Op::Like { .. }, [left, right]) if right.is_literal() => {
+                findings.extend(unquoted(scene, select, left, "the condition ignores the data"))
+            }
             _ => {}
         }
     }

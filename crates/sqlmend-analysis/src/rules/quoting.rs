@@ -26,7 +26,9 @@ fn apostrophes(scene: &Scene) -> Vec<Edit> {
             && tokens.kind(at + 1) == Some(Kind::Word)
             && !tokens.is_any(at + 1, "and or then else end from order group limit");
         match runs_on {
-            true if text.ends_with("\\'") && !scene.dialect.escapes_with_backslash() => Some(Edit::replace(Span::new(end - 2, end - 1), "'")),
+            true if text.ends_with("\\'") && !scene.dialect.escapes_with_backslash() => {
+                Some(Edit::replace(Span::new(end - 2, end - 1), "'"))
+            }
             true if inside_word => Some(Edit::insert(end, "'")),
             _ => None,
         }
@@ -41,14 +43,26 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
         let is_string = matches!(tokens.kind(at), Some(Kind::Text | Kind::QuotedName));
         let close = match text.chars().next() {
             _ if start < resume || is_string => continue,
-            Some('`') if tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && !scene.sql[start..].starts_with("``") => '`',
-            Some('[') if scene.dialect.is_mysql_family() || tokens.follows(at, "select from join by where and or on , . ( as") => ']',
+            Some('`')
+                if tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter))
+                    && !scene.sql[start..].starts_with("``") =>
+            {
+                '`'
+            }
+            Some('[')
+                if scene.dialect.is_mysql_family()
+                    || tokens.follows(at, "select from join by where and or on , . ( as") =>
+            {
+                ']'
+            }
             Some('‘') => '’',
             Some('“') => '”',
             _ => continue,
         };
         let inner_start = start + text.chars().next().map_or(0, char::len_utf8);
-        let Some(length) = scene.sql[inner_start..].chars().take(200).position(|found| found == close) else { continue };
+        let Some(length) = scene.sql[inner_start..].chars().take(200).position(|found| found == close) else {
+            continue;
+        };
         let inner: String = scene.sql[inner_start..].chars().take(length).collect();
         resume = inner_start + inner.len() + close.len_utf8();
         if !inner.is_empty() && !inner.contains('\n') {
@@ -63,11 +77,19 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
 fn stands_as_name(scene: &Scene, at: usize) -> bool {
     let tokens = scene.tokens();
     let opens = tokens.follows(at, "select distinct from join by where and or on having , ( . as = < > <= >= <> + - /");
-    let closes = at + 1 == tokens.len() || tokens.is_any(at + 1, "from as asc desc where join on group order limit is in like between , ) . = < > <= >= <> != + - / ;");
-    let is_keyword = tokens.is(at + 1, "by") || tokens.is_any(at, "null true false not case end select current_date current_time current_timestamp");
+    let closes = at + 1 == tokens.len()
+        || tokens.is_any(
+            at + 1,
+            "from as asc desc where join on group order limit is in like between , ) . = < > <= >= <> != + - / ;",
+        );
+    let is_keyword = tokens.is(at + 1, "by")
+        || tokens.is_any(at, "null true false not case end select current_date current_time current_timestamp");
     let is_table = tokens.follows(at, "from join") && !tokens.is(at + 1, "(") && !tokens.is_any(at, "lateral only");
     let after_dot_is_fine = tokens.follows(at, ".") && scene.dialect != Dialect::Sqlite;
-    ((opens && closes) || is_table) && !is_keyword && !after_dot_is_fine && !(tokens.is(at, "from") && tokens.follows(at, ",") && !tokens.is_any(at + 1, ", from"))
+    ((opens && closes) || is_table)
+        && !is_keyword
+        && !after_dot_is_fine
+        && !(tokens.is(at, "from") && tokens.follows(at, ",") && !tokens.is_any(at + 1, ", from"))
 }
 
 fn bare_names(scene: &Scene) -> Vec<Edit> {
@@ -75,21 +97,34 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
     let access = scene.guard.access();
     let tables = access.tables(scene.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
     let mut names: Vec<&str> = tables
-        .flat_map(|(id, table)| access.columns(scene.catalog, id).map(|column| scene.catalog.column(column).name.as_str()).chain([table.name.as_str()]))
+        .flat_map(|(id, table)| {
+            access
+                .columns(scene.catalog, id)
+                .map(|column| scene.catalog.column(column).name.as_str())
+                .chain([table.name.as_str()])
+        })
         .filter(|name| !name.is_empty() && scene.dialect.identifier(&name.to_lowercase()) != name.to_lowercase())
         .collect();
     names.sort_by_key(|name| std::cmp::Reverse(name.len()));
     let (mut edits, mut resume) = (Vec::new(), 0);
-    for at in (0..tokens.len()).filter(|&at| !matches!(tokens.kind(at), Some(Kind::Text | Kind::QuotedName | Kind::Symbol))) {
+    for at in
+        (0..tokens.len()).filter(|&at| !matches!(tokens.kind(at), Some(Kind::Text | Kind::QuotedName | Kind::Symbol)))
+    {
         let start = tokens.span(at).start;
         let is_here = |name: &&&str| {
             let rest = lowercase[start..].strip_prefix(&name.to_ascii_lowercase());
             rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
                 && (!scene.dialect.reserves(name) || stands_as_name(scene, at))
         };
-        let is_alias = || tokens.follows(at, "as") && scene.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
+        let is_alias =
+            || tokens.follows(at, "as") && scene.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
         // `FROM order` may mean `orders`, which the rule for unknown tables can say once this parses.
-        let is_table = || tokens.follows(at, "from join") && tokens.is_any(at, "order group user") && scene.dialect.reserves(tokens.text(at)) && !tokens.is(at + 1, "by");
+        let is_table = || {
+            tokens.follows(at, "from join")
+                && tokens.is_any(at, "order group user")
+                && scene.dialect.reserves(tokens.text(at))
+                && !tokens.is(at + 1, "by")
+        };
         let name = names.iter().find(is_here).copied().or_else(|| (is_alias() || is_table()).then(|| tokens.text(at)));
         if let Some(name) = name.filter(|_| start >= resume) {
             resume = start + name.len();
@@ -103,7 +138,11 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let faults: [(Finder, &str, &str); 3] = [
         (apostrophes, "this apostrophe ends the string early", "double the apostrophe"),
         (foreign_quotes, "this database does not read these quotes", "use this database's quotes"),
-        (bare_names, "this name is a reserved word or holds special characters, so it must be quoted", "quote the name"),
+        (
+            bare_names,
+            "this name is a reserved word or holds special characters, so it must be quoted",
+            "quote the name",
+        ),
     ];
     let finding = faults.into_iter().find_map(|(find, message, description)| {
         let edits = find(scene);

@@ -16,8 +16,12 @@ pub(super) const RULE: Rule = rule! {
 fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let (Test::Compare(comparison), Clause::Where) = (filter.test, filter.clause) else { return None };
     // `strftime('%Y', day) = '2031'` is about the range of `day`.
-    let column = filter.column.or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| scene.tree.base(part)))?;
-    let is_ranged = filter.column.is_none() || filter.literal.number().is_some() || filter.literal.text().and_then(crate::dates::read).is_some();
+    let column = filter
+        .column
+        .or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| scene.tree.base(part)))?;
+    let is_ranged = filter.column.is_none()
+        || filter.literal.number().is_some()
+        || filter.literal.text().and_then(crate::dates::read).is_some();
     let name = scene.column_sql(column);
     let rows = scene.read_table(column, &format!("MIN({name}), MAX({name})"), "").known().filter(|_| is_ranged)?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
@@ -34,7 +38,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         Comparison::NotEqual => false,
     };
     let message = format!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
-    outside.then(|| scene.note(filter.literal.span, message).with_evidence(format!("the data runs from {low} to {high}")))
+    outside
+        .then(|| scene.note(filter.literal.span, message).with_evidence(format!("the data runs from {low} to {high}")))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -16,7 +16,11 @@ pub(super) const RULE: Rule = rule! {
 fn finding(scene: &Scene) -> Option<Finding> {
     let (main, rows) = (scene.tree.main()?, scene.rows?);
     let select = scene.tree.select(main);
-    if select.distinct || select.sources.len() < 2 || scene.tree.is_aggregated(main) || scene.shown_items().next().is_none() {
+    if select.distinct
+        || select.sources.len() < 2
+        || scene.tree.is_aggregated(main)
+        || scene.shown_items().next().is_none()
+    {
         return None;
     }
     let slots: Vec<_> = select.items.iter().flat_map(|item| item.node.slots()).collect();
@@ -26,18 +30,33 @@ fn finding(scene: &Scene) -> Option<Finding> {
     let (many, _) = scene.multipliers(main, &shown);
     let (&first, &repeating) = (shown.first()?, many.first()?);
     let different = rows.rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len();
-    if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Seen::Known(times) if times > 1.0) {
+    if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Seen::Known(times) if times > 1.0)
+    {
         return None;
     }
     let fixed = scene.fixed_by(main, &[], slots.iter().copied());
-    let sorts_by_shown = select.order_by.iter().all(|ordering| select.items.iter().any(|item| item.node.same_as(scene.tree.unaliased(&ordering.node), scene.sql)));
+    let sorts_by_shown = select.order_by.iter().all(|ordering| {
+        select.items.iter().any(|item| item.node.same_as(scene.tree.unaliased(&ordering.node), scene.sql))
+    });
     let fix = match sorts_by_shown && shown.iter().all(|source| fixed.sources.contains(source)) {
-        true => Fix::likely(format!("list each row of {} once", scene.source_name(first)), [Edit::insert(select.spans.items.start, "DISTINCT ")]),
+        true => Fix::likely(
+            format!("list each row of {} once", scene.source_name(first)),
+            [Edit::insert(select.spans.items.start, "DISTINCT ")],
+        ),
         false => Fix::hint(format!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
     };
-    let message = format!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
+    let message = format!(
+        "the join with {} lists the same row of {} several times",
+        scene.source_name(repeating),
+        scene.source_name(first)
+    );
     let severity = if fix.edits.is_empty() { Severity::Note } else { Severity::Warning };
-    Some(scene.finding(severity, select.spans.items, message).with_evidence(format!("only {different} of the {} rows differ", rows.rows.len())).with_fix(fix))
+    Some(
+        scene
+            .finding(severity, select.spans.items, message)
+            .with_evidence(format!("only {different} of the {} rows differ", rows.rows.len()))
+            .with_fix(fix),
+    )
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -16,7 +16,10 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
     let entry = &scene.tree.queries[query.0];
     let &first = entry.arms.first()?;
     let is_pinned = || scene.fixed_by(first, &[], []).sources.len() == scene.tree.select(first).sources.len();
-    if entry.limit == Some(1) || entry.outputs.len() != 1 || (!entry.compound && (scene.gives_one_row(first) || is_pinned())) {
+    if entry.limit == Some(1)
+        || entry.outputs.len() != 1
+        || (!entry.compound && (scene.gives_one_row(first) || is_pinned()))
+    {
         return None;
     }
     let failed = scene.error.is_some_and(|error| matches!(error.code.as_deref(), Some("21000" | "1242")));
@@ -25,16 +28,24 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
     if !failed && (is_sorted || !scene.dialect.takes_first_row_of_scalar_subquery()) {
         return None;
     }
-    let values = scene.probe_part(first, &format!("SELECT DISTINCT * FROM {} AS several LIMIT 4", scene.text(node))).known();
+    let values =
+        scene.probe_part(first, &format!("SELECT DISTINCT * FROM {} AS several LIMIT 4", scene.text(node))).known();
     let values: Vec<_> = values.into_iter().flat_map(|rows| rows.column(0)).collect();
     let fix = match parent.and_then(Node::comparison).filter(|(_, _, right)| right.span == node.span) {
-        _ if is_sorted => Fix::likely("take its first row", [Edit::insert(scene.tree.select(first).spans.whole.end, " LIMIT 1")]),
-        Some((left, Comparison::Equal, _)) => Fix::likely("match any of its values", [Edit::replace(scene.between(left, node), " IN ")]),
-        Some((left, Comparison::NotEqual, _)) => Fix::likely("match none of its values", [Edit::replace(scene.between(left, node), " NOT IN ")]),
+        _ if is_sorted => {
+            Fix::likely("take its first row", [Edit::insert(scene.tree.select(first).spans.whole.end, " LIMIT 1")])
+        }
+        Some((left, Comparison::Equal, _)) => {
+            Fix::likely("match any of its values", [Edit::replace(scene.between(left, node), " IN ")])
+        }
+        Some((left, Comparison::NotEqual, _)) => {
+            Fix::likely("match none of its values", [Edit::replace(scene.between(left, node), " NOT IN ")])
+        }
         _ => Fix::hint("reduce it to one value with an aggregate, or match it to the outer row"),
     };
     let is_bound = parent.and_then(Node::comparison).is_some_and(|(_, comparison, _)| comparison.is_ordering());
-    let is_harmless = || is_bound || (values.len() > 1 && !fix.edits.is_empty() && scene.would_change(&fix.edits).is_false());
+    let is_harmless =
+        || is_bound || (values.len() > 1 && !fix.edits.is_empty() && scene.would_change(&fix.edits).is_false());
     let takes_first = "this subquery gives several values, and only the first is used";
     let finding = match failed {
         true => scene.error(node.span, "this subquery must give one row, but gives several"),
@@ -47,8 +58,11 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
 
 fn check(scene: &Scene) -> Vec<Finding> {
     // Under ANY, ALL and ARRAY, several rows are expected.
-    let parents = scene.nodes.iter().filter(|(_, _, node)| node.op != Op::Other && !node.calls(&["array", "any", "all", "some"]));
-    let operands = parents.flat_map(|(_, _, parent)| parent.children.iter().filter_map(|child| finding(scene, Some(parent), child)));
-    let items = scene.tree.selects.iter().flat_map(|select| &select.items).filter_map(|item| finding(scene, None, &item.node));
+    let parents =
+        scene.nodes.iter().filter(|(_, _, node)| node.op != Op::Other && !node.calls(&["array", "any", "all", "some"]));
+    let operands = parents
+        .flat_map(|(_, _, parent)| parent.children.iter().filter_map(|child| finding(scene, Some(parent), child)));
+    let items =
+        scene.tree.selects.iter().flat_map(|select| &select.items).filter_map(|item| finding(scene, None, &item.node));
     operands.chain(items).collect()
 }

@@ -13,7 +13,16 @@ pub(super) const RULE: Rule = rule! {
     name: "stray-text", when: Always, check: check
 };
 
-const WIDE: [(char, &str); 8] = [('，', ", "), ('（', "("), ('）', ")"), ('；', ";"), ('＝', "="), ('\u{a0}', " "), ('\u{3000}', " "), ('\u{200b}', "")];
+const WIDE: [(char, &str); 8] = [
+    ('，', ", "),
+    ('（', "("),
+    ('）', ")"),
+    ('；', ";"),
+    ('＝', "="),
+    ('\u{a0}', " "),
+    ('\u{3000}', " "),
+    ('\u{200b}', ""),
+];
 
 fn first_only(edits: impl IntoIterator<Item = Edit>) -> Fix {
     let doubt = "only the first of several queries was run, so the answer may be incomplete".to_owned();
@@ -22,7 +31,8 @@ fn first_only(edits: impl IntoIterator<Item = Edit>) -> Fix {
 
 fn around_the_query(scene: &Scene) -> Option<Finding> {
     let statements = find_statements(scene.sql, scene.dialect);
-    let queries: Vec<_> = statements.iter().filter(|found| matches!(found.kind, StatementKind::Query | StatementKind::Broken)).collect();
+    let queries: Vec<_> =
+        statements.iter().filter(|found| matches!(found.kind, StatementKind::Query | StatementKind::Broken)).collect();
     let first = queries.iter().find(|found| found.fenced).or(queries.first())?;
     let (before, after) = (Span::new(0, first.span.start), Span::new(first.span.end, scene.sql.len()));
     let is_stray = |span: &Span| !fingerprint(span.of(scene.sql), scene.dialect).is_empty();
@@ -32,9 +42,13 @@ fn around_the_query(scene: &Scene) -> Option<Finding> {
         return None;
     }
     let edits = [Edit::delete(before), Edit::delete(after)];
-    let same = |other: Span| fingerprint(other.of(scene.sql), scene.dialect) == fingerprint(first.span.of(scene.sql), scene.dialect);
+    let same = |other: Span| {
+        fingerprint(other.of(scene.sql), scene.dialect) == fingerprint(first.span.of(scene.sql), scene.dialect)
+    };
     Some(if queries.iter().all(|other| same(other.span)) {
-        scene.error(stray, "this text is not part of the query").with_fix(Fix::certain("remove the text around the query", edits).restructuring())
+        scene
+            .error(stray, "this text is not part of the query")
+            .with_fix(Fix::certain("remove the text around the query", edits).restructuring())
     } else {
         scene.error(stray, "only one statement can run, but there are several").with_fix(first_only(edits))
     })
@@ -43,24 +57,44 @@ fn around_the_query(scene: &Scene) -> Option<Finding> {
 /// A second query that follows the first with no semicolon.
 fn run_on(scene: &Scene) -> Option<Finding> {
     let tokens = scene.tokens();
-    let second = tokens.level(0).filter(|&at| tokens.is(at, "select")).skip(1).find(|&at| !tokens.follows(at, "union intersect except minus all distinct"))?;
+    let second = tokens
+        .level(0)
+        .filter(|&at| tokens.is(at, "select"))
+        .skip(1)
+        .find(|&at| !tokens.follows(at, "union intersect except minus all distinct"))?;
     let rest = Span::new(tokens.span(second - 1).end, scene.sql.len());
     let fix = first_only([Edit::delete(rest)]);
-    scene.guard.admit(&scene.sql[..rest.start]).is_ok().then(|| scene.error(tokens.span(second), "a second query starts here").with_fix(fix))
+    scene
+        .guard
+        .admit(&scene.sql[..rest.start])
+        .is_ok()
+        .then(|| scene.error(tokens.span(second), "a second query starts here").with_fix(fix))
 }
 
 fn inside_the_query(scene: &Scene) -> Vec<Finding> {
     let (tokens, mut findings) = (scene.tokens(), Vec::new());
     let mut report = |message: &str, description: &str, edits: Vec<Edit>| {
-        findings.extend(edits.first().map(|edit| edit.span).map(|span| scene.error(span, message).with_fix(Fix::certain(description, edits).restructuring())));
+        findings.extend(
+            edits
+                .first()
+                .map(|edit| edit.span)
+                .map(|span| scene.error(span, message).with_fix(Fix::certain(description, edits).restructuring())),
+        );
     };
     let is_escape = |&at: &usize| tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && tokens.is(at, "\\");
-    let escapes_markdown = (0..tokens.len()).filter(is_escape).any(|at| scene.sql[tokens.span(at).end..].starts_with(['_', '*']));
+    let escapes_markdown =
+        (0..tokens.len()).filter(is_escape).any(|at| scene.sql[tokens.span(at).end..].starts_with(['_', '*']));
     // Whoever escaped the names escaped the strings too.
-    let escapes = ["\\_", "\\*"].into_iter().flat_map(|escape| scene.sql.match_indices(escape)).filter(|_| escapes_markdown);
-    report("a backslash from Markdown is not SQL", "remove the Markdown escapes", escapes.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect());
+    let escapes =
+        ["\\_", "\\*"].into_iter().flat_map(|escape| scene.sql.match_indices(escape)).filter(|_| escapes_markdown);
+    report(
+        "a backslash from Markdown is not SQL",
+        "remove the Markdown escapes",
+        escapes.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect(),
+    );
 
-    let words = (0..tokens.len()).filter(|&at| matches!(tokens.kind(at), Some(Kind::Word | Kind::Invalid(Fault::MalformedNumber))));
+    let words = (0..tokens.len())
+        .filter(|&at| matches!(tokens.kind(at), Some(Kind::Word | Kind::Invalid(Fault::MalformedNumber))));
     let wide = words.flat_map(|at| {
         let start = tokens.span(at).start;
         tokens.text(at).char_indices().filter_map(move |(offset, found)| {
@@ -68,15 +102,29 @@ fn inside_the_query(scene: &Scene) -> Vec<Finding> {
             Some(Edit::replace(Span::new(start + offset, start + offset + found.len_utf8()), *narrow))
         })
     });
-    report("full-width punctuation and unusual spaces are letters to the database", "use plain punctuation", wide.collect());
+    report(
+        "full-width punctuation and unusual spaces are letters to the database",
+        "use plain punctuation",
+        wide.collect(),
+    );
 
-    let ends_list = |at: usize| at == tokens.len() || tokens.is_any(at, "from where having ) ;") || tokens.is(at + 1, "by");
-    let commas = (0..tokens.len()).filter(|&at| tokens.is(at, ",") && at + 1 < tokens.len() && ends_list(at + 1) && !tokens.is(at + 2, ","));
-    report("a comma stands at the end of a list", "remove the comma", commas.map(|at| Edit::delete(tokens.span(at))).collect());
+    let ends_list =
+        |at: usize| at == tokens.len() || tokens.is_any(at, "from where having ) ;") || tokens.is(at + 1, "by");
+    let commas = (0..tokens.len())
+        .filter(|&at| tokens.is(at, ",") && at + 1 < tokens.len() && ends_list(at + 1) && !tokens.is(at + 2, ","));
+    report(
+        "a comma stands at the end of a list",
+        "remove the comma",
+        commas.map(|at| Edit::delete(tokens.span(at))).collect(),
+    );
 
     let last = (0..tokens.len()).rfind(|&at| !tokens.is(at, ";"));
     let unopened = last.filter(|&at| tokens.is(at, ")") && tokens.partner(at) == at);
-    report("this parenthesis was never opened", "remove the last parenthesis", unopened.map(|at| Edit::delete(tokens.span(at))).into_iter().collect());
+    report(
+        "this parenthesis was never opened",
+        "remove the last parenthesis",
+        unopened.map(|at| Edit::delete(tokens.span(at))).into_iter().collect(),
+    );
     findings
 }
 

@@ -15,22 +15,44 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
-    let fix = Fix::likely(format!("read {} as {}", scene.quote(node.span), target.to_lowercase()), [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))]);
+    let fix = Fix::likely(
+        format!("read {} as {}", scene.quote(node.span), target.to_lowercase()),
+        [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))],
+    );
     scene.error(node.span, format!("{} {why}", scene.quote(node.span))).with_fix(fix)
 }
 
 fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Finding> {
     let respelt = |text: String| {
         let fix = Fix::certain(format!("write {text} for {}", scene.text(other)), [Edit::replace(other.span, text)]);
-        Some(scene.error(other.span, format!("{} is of another type than {}", scene.quote(subject.span), scene.text(other))).with_fix(fix))
+        Some(
+            scene
+                .error(
+                    other.span,
+                    format!("{} is of another type than {}", scene.quote(subject.span), scene.text(other)),
+                )
+                .with_fix(fix),
+        )
     };
     match (subject.ty, test, other.number()) {
-        (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => Some(recast(scene, subject, "is not text, so LIKE cannot read it", "TEXT")),
-        (Type::Boolean, _, Some(number)) if number == 0.0 || number == 1.0 => respelt(if number == 1.0 { "TRUE" } else { "FALSE" }.into()),
-        (Type::Text, Test::Compare(_), None) if matches!(other.op, Op::Boolean(_)) => respelt(scene.dialect.string(&scene.text(other).to_lowercase())),
-        (Type::Text, Test::Compare(comparison), Some(_)) if !comparison.is_ordering() => respelt(scene.dialect.string(scene.text(other))),
-        (Type::Text, Test::Compare(_), _) if other.ty.is_number() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a number", "NUMERIC")),
-        (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP")),
+        (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => {
+            Some(recast(scene, subject, "is not text, so LIKE cannot read it", "TEXT"))
+        }
+        (Type::Boolean, _, Some(number)) if number == 0.0 || number == 1.0 => {
+            respelt(if number == 1.0 { "TRUE" } else { "FALSE" }.into())
+        }
+        (Type::Text, Test::Compare(_), None) if matches!(other.op, Op::Boolean(_)) => {
+            respelt(scene.dialect.string(&scene.text(other).to_lowercase()))
+        }
+        (Type::Text, Test::Compare(comparison), Some(_)) if !comparison.is_ordering() => {
+            respelt(scene.dialect.string(scene.text(other)))
+        }
+        (Type::Text, Test::Compare(_), _) if other.ty.is_number() && subject.text().is_none() => {
+            Some(recast(scene, subject, "is text, and is compared with a number", "NUMERIC"))
+        }
+        (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => {
+            Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP"))
+        }
         (ty, Test::Compare(_), None) if ty.is_number() && other.ty == Type::Text && other.text().is_none() => {
             Some(recast(scene, other, "is text, and is compared with a number", "NUMERIC"))
         }
@@ -41,11 +63,16 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
 fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
     let first = node.children.first().filter(|first| first.text().is_none())?;
     let is_float = || first.walk().any(|part| part.ty == Type::Float && !part.calls(&["avg"]));
-    let takes_text = node.calls(&["substr", "left", "right", "length", "lower", "upper", "string_agg", "split_part"]) || scene.text(node).to_lowercase().starts_with("substr");
+    let takes_text = node.calls(&["substr", "left", "right", "length", "lower", "upper", "string_agg", "split_part"])
+        || scene.text(node).to_lowercase().starts_with("substr");
     let takes_date = matches!(node.op, Op::Extract(_)) || node.calls(&["to_char"]);
     match first.ty {
-        _ if node.calls(&["round"]) && node.arguments().len() == 2 && first.ty != Type::Decimal && is_float() => Some(recast(scene, first, "is a float, which ROUND cannot cut to digits", "NUMERIC")),
-        Type::Boolean if node.calls(&["sum", "avg"]) => Some(recast(scene, first, "is a condition, not a number", "INTEGER")),
+        _ if node.calls(&["round"]) && node.arguments().len() == 2 && first.ty != Type::Decimal && is_float() => {
+            Some(recast(scene, first, "is a float, which ROUND cannot cut to digits", "NUMERIC"))
+        }
+        Type::Boolean if node.calls(&["sum", "avg"]) => {
+            Some(recast(scene, first, "is a condition, not a number", "INTEGER"))
+        }
         Type::Text if node.calls(&["sum", "avg"]) => Some(recast(scene, first, "is text, not a number", "NUMERIC")),
         Type::Text if takes_date => Some(recast(scene, first, "is text, not a date", "TIMESTAMP")),
         ty if takes_text && (ty.is_dated() || ty.is_number()) => Some(recast(scene, first, "is not text", "TEXT")),
@@ -54,11 +81,14 @@ fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    if scene.dialect != Dialect::Postgres || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function)) {
+    if scene.dialect != Dialect::Postgres
+        || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function))
+    {
         return Vec::new();
     }
     let findings = scene.nodes.iter().flat_map(|(_, _, node)| {
-        let comparisons = tests(node).into_iter().filter_map(|(subject, test, other)| in_comparison(scene, subject, test, other));
+        let comparisons =
+            tests(node).into_iter().filter_map(|(subject, test, other)| in_comparison(scene, subject, test, other));
         comparisons.chain(in_node(scene, node))
     });
     findings.collect()

@@ -18,10 +18,14 @@ pub(super) const RULE: Rule = rule! {
 /// The key that a column is, or that it refers to in the end.
 fn identifies(scene: &Scene, column: ColumnId) -> Option<ColumnId> {
     let links = scene.guard.links();
-    let parent = |&child: &ColumnId| links.parents(child).find(|(_, link)| scene.confirms(link)).map(|(parent, _)| parent);
+    let parent =
+        |&child: &ColumnId| links.parents(child).find(|(_, link)| scene.confirms(link)).map(|(parent, _)| parent);
     let root = std::iter::successors(Some(column), parent).take(8).last()?;
-    let is_referred_to = links.touching(column.table).any(|link| link.declared && link.pairs.iter().any(|(_, parent)| *parent == column));
-    (root != column || is_referred_to || key_position(scene.catalog.table(column.table)) == Some(column.position)).then_some(root)
+    let is_referred_to = links
+        .touching(column.table)
+        .any(|link| link.declared && link.pairs.iter().any(|(_, parent)| *parent == column));
+    (root != column || is_referred_to || key_position(scene.catalog.table(column.table)) == Some(column.position))
+        .then_some(root)
 }
 
 fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
@@ -34,7 +38,8 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
     let both_own_keys = (first, second) == (a, b);
     let fix = scene.repair(pairing);
     // Two tables may share one key without declaring it. Only a real link between them shows that these do not.
-    let may_share_key = both_own_keys && (fix.is_none() || (named_alike && !catalog.column(a).name.eq_ignore_ascii_case("id")));
+    let may_share_key =
+        both_own_keys && (fix.is_none() || (named_alike && !catalog.column(a).name.eq_ignore_ascii_case("id")));
     if may_share_key || (named_alike && !both_own_keys && fix.is_none()) || first.table == second.table {
         return None;
     }

@@ -20,7 +20,10 @@ const MAX_TABLES: usize = 6;
 
 fn nearby_tables(scene: &Scene) -> Vec<TableId> {
     let own: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
-    let neighbours = own.iter().flat_map(|&table| scene.guard.links().touching(table)).flat_map(|link| [link.parent(), link.child()]);
+    let neighbours = own
+        .iter()
+        .flat_map(|&table| scene.guard.links().touching(table))
+        .flat_map(|link| [link.parent(), link.child()]);
     let mut tables = Vec::new();
     for table in own.iter().copied().chain(neighbours) {
         tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
@@ -29,17 +32,35 @@ fn nearby_tables(scene: &Scene) -> Vec<TableId> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let literals: Vec<String> = scene.nodes.iter().filter_map(|(_, _, node)| if let Op::Text(text) = &node.op { Some(squeezed(text)) } else { None }).collect();
+    let literals: Vec<String> = scene
+        .nodes
+        .iter()
+        .filter_map(|(_, _, node)| if let Op::Text(text) = &node.op { Some(squeezed(text)) } else { None })
+        .collect();
     let sql = squeezed(scene.sql);
-    let is_used = |name: &str| words(name).iter().any(|word| sql.contains(word)) || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal));
+    let is_used = |name: &str| {
+        words(name).iter().any(|word| sql.contains(word))
+            || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal))
+    };
     let finding = |name: &str| {
-        let (column, value) = nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
+        let (column, value) =
+            nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
         // An id that stands in for the name may be the right one.
         let is_its_row = |filter: &Filter| {
             let stands_for = |key: &ColumnId| key.table == column.table;
             let own = filter.column.filter(|_| filter.literal.number().is_some());
-            let key = own.and_then(|own| [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for));
-            let row = |key| format!("{} = {} AND {} = {}", scene.column_sql(key), scene.text(filter.literal), scene.column_sql(column), scene.dialect.string(&value.to_string()));
+            let key = own.and_then(|own| {
+                [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
+            });
+            let row = |key| {
+                format!(
+                    "{} = {} AND {} = {}",
+                    scene.column_sql(key),
+                    scene.text(filter.literal),
+                    scene.column_sql(column),
+                    scene.dialect.string(&value.to_string())
+                )
+            };
             key.is_some_and(|key| !scene.any_row(column, &row(key)).is_false())
         };
         if scene.filters().iter().any(is_its_row) {

@@ -12,7 +12,13 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
     let inner = scene.tree.only_select(scene.tree.query_behind(source)?)?;
     let select = scene.tree.select(inner);
     let has_star = select.items.iter().any(|item| matches!(item.node.op, Op::Star(..)));
-    if !call.calls(&["sum", "avg", "total"]) || call.call()?.distinct || has_star || select.distinct || select.limited || scene.tree.is_aggregated(inner) {
+    if !call.calls(&["sum", "avg", "total"])
+        || call.call()?.distinct
+        || has_star
+        || select.distinct
+        || select.limited
+        || scene.tree.is_aggregated(inner)
+    {
         return None;
     }
     let behind = |slot: &Slot| select.items.get(slot.position).map(|item| &item.node);
@@ -21,9 +27,15 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
     kept.dedup();
     let (&first, (many, fixed)) = (kept.first()?, scene.multipliers(inner, &kept));
     // Filtering or grouping by anything from the many side may leave one row of each.
-    let narrowing = scene.tree.nodes_of(outer).filter(|(clause, node)| matches!(clause, Clause::On | Clause::Where | Clause::GroupBy) || call.span.contains(node.span));
-    let mut used = narrowing.flat_map(|(_, node)| scene.tree.unaliased(node).slots()).filter(|slot| slot.source == source);
-    let is_per_row = |item: &Node| item.slots().all(|slot| fixed.holds(slot)) && item.walk().all(|part| part.call().is_none_or(|call| !call.windowed));
+    let narrowing = scene.tree.nodes_of(outer).filter(|(clause, node)| {
+        matches!(clause, Clause::On | Clause::Where | Clause::GroupBy) || call.span.contains(node.span)
+    });
+    let mut used =
+        narrowing.flat_map(|(_, node)| scene.tree.unaliased(node).slots()).filter(|slot| slot.source == source);
+    let is_per_row = |item: &Node| {
+        item.slots().all(|slot| fixed.holds(slot))
+            && item.walk().all(|part| part.call().is_none_or(|call| !call.windowed))
+    };
     let &joined = many.first().filter(|_| used.all(|slot| behind(&slot).is_some_and(is_per_row)))?;
     let is_many = is_many_side(scene, &fixed, joined);
     let evidence = match scene.repetition(inner, &kept, "") {
@@ -32,6 +44,13 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
         _ => return None,
     };
     let (name, joined) = (scene.handle(source), scene.source_name(joined));
-    let message = format!("the join with {joined} inside {name} repeats each {}, so {} takes it several times", noun(scene, first), scene.quote(call.span));
-    Some(Finding { evidence, ..scene.warning(call.span, message).with_hint(format!("aggregate {joined} before joining it")) })
+    let message = format!(
+        "the join with {joined} inside {name} repeats each {}, so {} takes it several times",
+        noun(scene, first),
+        scene.quote(call.span)
+    );
+    Some(Finding {
+        evidence,
+        ..scene.warning(call.span, message).with_hint(format!("aggregate {joined} before joining it"))
+    })
 }

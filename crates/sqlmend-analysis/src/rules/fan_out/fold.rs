@@ -47,13 +47,23 @@ impl<'a> Branch<'_, 'a> {
             let argument = scene.text(node.arguments().first().filter(|_| !call.distinct && !call.filtered)?);
             let whole = match call.name.as_str() {
                 "count" => format!("COALESCE(SUM({}), 0)", self.push(format!("COUNT({argument})"))),
-                "avg" => format!("(SUM({}) * 1.0 / NULLIF(SUM({}), 0))", self.push(format!("SUM({argument})")), self.push(format!("COUNT({argument})"))),
-                name @ ("sum" | "min" | "max") => format!("{0}({1})", name.to_uppercase(), self.push(format!("{}({argument})", name.to_uppercase()))),
+                "avg" => format!(
+                    "(SUM({}) * 1.0 / NULLIF(SUM({}), 0))",
+                    self.push(format!("SUM({argument})")),
+                    self.push(format!("COUNT({argument})"))
+                ),
+                name @ ("sum" | "min" | "max") => {
+                    format!("{0}({1})", name.to_uppercase(), self.push(format!("{}({argument})", name.to_uppercase())))
+                }
                 _ => return None,
             };
             // Over an unmatched row, the argument must give NULL, as the folded column does.
             let is_outer = scene.tree.source(self.root).join.kind == JoinKind::Left;
-            let fills_in = node.walk().any(|part| matches!(part.op, Op::IsNull { .. }) || part.calls(&["coalesce", "ifnull"]) || matches!(part.op, Op::Case { .. }));
+            let fills_in = node.walk().any(|part| {
+                matches!(part.op, Op::IsNull { .. })
+                    || part.calls(&["coalesce", "ifnull"])
+                    || matches!(part.op, Op::Case { .. })
+            });
             (!(is_outer && fills_in)).then_some(())?;
             self.edits.push(Edit::replace(node.span, whole));
             self.settled.push(node.span);
@@ -64,12 +74,17 @@ impl<'a> Branch<'_, 'a> {
     fn rewrite(mut self) -> Option<Vec<Edit>> {
         let (scene, tree) = (self.scene, self.scene.tree);
         let (root, select) = (tree.source(self.root), tree.select(self.select));
-        let on = root.join.on.as_ref().filter(|_| root.join.using.is_empty() && !root.join.nested && root.path.len() <= 2);
+        let on =
+            root.join.on.as_ref().filter(|_| root.join.using.is_empty() && !root.join.nested && root.path.len() <= 2);
         let (mut keys, mut in_on, mut in_where): (Vec<String>, Vec<&Node>, Vec<&Node>) = Default::default();
         let own_conditions = on.into_iter().flat_map(Node::conjuncts).map(|part| (Clause::On, part));
-        let later_conditions = tree.conditions(self.select).filter(|(clause, part)| *clause == Clause::Where || (root.join.kind == JoinKind::First && part.equated_slots().is_some()));
+        let later_conditions = tree.conditions(self.select).filter(|(clause, part)| {
+            *clause == Clause::Where || (root.join.kind == JoinKind::First && part.equated_slots().is_some())
+        });
         for (clause, part) in own_conditions.chain(later_conditions) {
-            let key = part.equated_slots().and_then(|(a, b)| [(a, b), (b, a)].into_iter().find(|(own, other)| own.source == self.root && !self.owns(other)));
+            let key = part.equated_slots().and_then(|(a, b)| {
+                [(a, b), (b, a)].into_iter().find(|(own, other)| own.source == self.root && !self.owns(other))
+            });
             match key {
                 Some((own, _)) => keys.push(scene.spelt(own)),
                 None if !self.reads_only_branch(part) => continue,
@@ -86,16 +101,29 @@ impl<'a> Branch<'_, 'a> {
         let tail = Some(tail).filter(|_| self.members.len() > 1);
         self.settled.extend(tail);
         let is_loose = |(_, _, node): &&(_, _, &Node)| {
-            let reads_branch = node.reference().is_some() && node.slot().is_some_and(|slot| self.owns(&slot)) || matches!(node.op, Op::Star(..));
-            reads_branch && select.spans.whole.contains(node.span) && !self.settled.iter().any(|span| span.contains(node.span))
+            let reads_branch = node.reference().is_some() && node.slot().is_some_and(|slot| self.owns(&slot))
+                || matches!(node.op, Op::Star(..));
+            reads_branch
+                && select.spans.whole.contains(node.span)
+                && !self.settled.iter().any(|span| span.contains(node.span))
         };
-        if keys.is_empty() || scene.nodes.iter().any(|entry| is_loose(&entry)) || (on.is_none() && !matches!(root.join.kind, JoinKind::Comma | JoinKind::First)) {
+        if keys.is_empty()
+            || scene.nodes.iter().any(|entry| is_loose(&entry))
+            || (on.is_none() && !matches!(root.join.kind, JoinKind::Comma | JoinKind::First))
+        {
             return None;
         }
         let filters: Vec<&str> = in_on.iter().chain(&in_where).map(|part| scene.text(part)).collect();
         let filter = if filters.is_empty() { String::new() } else { format!(" WHERE {}", filters.join(" AND ")) };
-        let (list, tables) = ([&keys[..], &self.items[..]].concat().join(", "), root.span.of(scene.sql).to_owned() + tail.map_or("", |tail| tail.of(scene.sql)));
-        let subquery = format!("(SELECT {list} FROM {tables}{filter} GROUP BY {}) AS {}", keys.join(", "), scene.handle(self.root));
+        let (list, tables) = (
+            [&keys[..], &self.items[..]].concat().join(", "),
+            root.span.of(scene.sql).to_owned() + tail.map_or("", |tail| tail.of(scene.sql)),
+        );
+        let subquery = format!(
+            "(SELECT {list} FROM {tables}{filter} GROUP BY {}) AS {}",
+            keys.join(", "),
+            scene.handle(self.root)
+        );
         self.edits.push(Edit::replace(root.span, subquery));
         self.edits.extend(tail.map(Edit::delete));
         self.edits.extend(on.and_then(|on| scene.remove_conditions(on, &in_on)));
@@ -114,19 +142,32 @@ pub(super) fn many_side(scene: &Scene, select: SelectId, repeated: SourceId, man
         let mut members = vec![root];
         for &next in sources.iter().filter(|&&source| source > root) {
             let join = &scene.tree.source(next).join;
-            let hangs = join.on.as_ref().is_some_and(|on| on.slots().all(|slot| slot.source == next || members.contains(&slot.source)));
+            let hangs = join
+                .on
+                .as_ref()
+                .is_some_and(|on| on.slots().all(|slot| slot.source == next || members.contains(&slot.source)));
             // A lookup that is joined to the many side adds no rows, so it can move inside.
             let is_lookup = scene.fixed_by(select, &members, []).sources.contains(&next);
-            if !(hangs && is_lookup && many.contains(&next) && join.kind == JoinKind::Inner && scene.tree.source(root).join.kind == JoinKind::Inner) {
+            if !(hangs
+                && is_lookup
+                && many.contains(&next)
+                && join.kind == JoinKind::Inner
+                && scene.tree.source(root).join.kind == JoinKind::Inner)
+            {
                 break;
             }
             members.push(next);
         }
-        let edits = Branch { scene, select, root, members, items: Vec::new(), edits: Vec::new(), settled: Vec::new() }.rewrite()?;
+        let edits = Branch { scene, select, root, members, items: Vec::new(), edits: Vec::new(), settled: Vec::new() }
+            .rewrite()?;
         let (name, own) = (scene.source_name(root), scene.source_name(repeated));
         // A query that starts from the many side may mean to take the other's value once for each of its rows.
         let doubt = (sources.first() == Some(&root)).then(|| format!("each row of {own} is now taken once; if it should count once for each row of {name}, the first query was right"));
-        Some(Fix::likely(format!("fold {name} to one row for each row of {own} before joining it"), edits).doubted(doubt).restructuring())
+        Some(
+            Fix::likely(format!("fold {name} to one row for each row of {own} before joining it"), edits)
+                .doubted(doubt)
+                .restructuring(),
+        )
     };
     many.iter().find_map(fold)
 }

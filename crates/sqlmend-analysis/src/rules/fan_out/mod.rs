@@ -21,7 +21,9 @@ pub(super) const RULE: Rule = rule! {
 /// The columns whose values an aggregate adds up. Those that only choose between constants count joined rows on purpose.
 fn measured(node: &Node) -> Vec<Slot> {
     match (&node.op, &node.children[..]) {
-        (Op::Case { operand }, branches) => branches[usize::from(*operand)..].chunks(2).filter_map(<[Node]>::last).flat_map(measured).collect(),
+        (Op::Case { operand }, branches) => {
+            branches[usize::from(*operand)..].chunks(2).filter_map(<[Node]>::last).flat_map(measured).collect()
+        }
         (Op::Call(_), [_, results @ ..]) if node.calls(&["if", "iif"]) => results.iter().flat_map(measured).collect(),
         (Op::Call(_), _) => node.arguments().iter().flat_map(measured).collect(),
         (Op::Column(_), _) => node.slot().into_iter().collect(),
@@ -32,33 +34,60 @@ fn measured(node: &Node) -> Vec<Slot> {
 
 /// Whether a source holds several rows for one key of the join.
 fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
-    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else { return Seen::Unknown };
-    let refers = |link: &crate::links::Link| link.declared && link.child() == table && link.pairs.iter().all(|(child, _)| positions.contains(&child.position));
-    if scene.guard.links().touching(table).any(refers) { Seen::Known(true) } else { scene.is_unique(table, &positions).map(|unique| !unique) }
+    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else {
+        return Seen::Unknown;
+    };
+    let refers = |link: &crate::links::Link| {
+        link.declared
+            && link.child() == table
+            && link.pairs.iter().all(|(child, _)| positions.contains(&child.position))
+    };
+    if scene.guard.links().touching(table).any(refers) {
+        Seen::Known(true)
+    } else {
+        scene.is_unique(table, &positions).map(|unique| !unique)
+    }
 }
 
 fn noun(scene: &Scene, source: SourceId) -> String {
-    scene.tree.source(source).table().map_or_else(|| format!("row of {}", scene.handle(source)), |table| entity(scene.catalog.table(table)).join(" "))
+    scene.tree.source(source).table().map_or_else(
+        || format!("row of {}", scene.handle(source)),
+        |table| entity(scene.catalog.table(table)).join(" "),
+    )
 }
 
 /// The source whose rows a COUNT is meant to count.
 fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Option<SourceId> {
-    let asked_for = |source: &SourceId| scene.tree.source(*source).table().is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))));
+    let asked_for = |source: &SourceId| {
+        scene
+            .tree
+            .source(*source)
+            .table()
+            .is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))))
+    };
     let sources = &scene.tree.select(select).sources;
     let one_per_group = scene.fixed_by(select, &[], scene.grouping_slots(select)).sources;
     // Under a part that counts joined rows, the whole must count them too.
-    let counts_joined_rows = |part: &Node| part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none();
-    let mut ratios = scene.tree.nodes_of(select).filter(|(_, node)| node.op == Op::Arithmetic(Arithmetic::Divide) && node.span.contains(call.span));
+    let counts_joined_rows = |part: &Node| {
+        part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none()
+    };
+    let mut ratios = scene
+        .tree
+        .nodes_of(select)
+        .filter(|(_, node)| node.op == Op::Arithmetic(Arithmetic::Divide) && node.span.contains(call.span));
     if ratios.any(|(_, ratio)| ratio.walk().any(counts_joined_rows)) {
         return None;
     }
     let candidate = match slots {
-        [] if call.arguments().iter().all(Node::is_literal) => sources.iter().copied().find(asked_for).filter(|_| scene.tree.main() == Some(select))?,
+        [] if call.arguments().iter().all(Node::is_literal) => {
+            sources.iter().copied().find(asked_for).filter(|_| scene.tree.main() == Some(select))?
+        }
         [only] if !sources.iter().any(|source| *source != only.source && asked_for(source)) => only.source,
         _ => return None,
     };
     // Counting a group's own row is a common way to count its matches.
-    let is_grouped = one_per_group.contains(&candidate) || scene.grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
+    let is_grouped = one_per_group.contains(&candidate)
+        || scene.grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
     let is_identified = |slot: &Slot| scene.identity(candidate).known() == Some(vec![scene.spelt(*slot)]);
     (!is_grouped && (asked_for(&candidate) || slots.iter().all(is_identified))).then_some(candidate)
 }
@@ -67,8 +96,12 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Fix> {
     let [key] = &scene.identity(source).known()?[..] else { return None };
     let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| scene.spelt(slot) == *key));
     let noun = noun(scene, source);
-    let doubt = call.arguments().is_empty().then(|| format!("COUNT(*) was taken to mean the number of {noun} rows, going by the question"));
-    let fix = Fix::likely(format!("count each {noun} once"), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
+    let doubt = call
+        .arguments()
+        .is_empty()
+        .then(|| format!("COUNT(*) was taken to mean the number of {noun} rows, going by the question"));
+    let fix =
+        Fix::likely(format!("count each {noun} once"), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
@@ -91,28 +124,52 @@ fn is_unit_price(scene: &Scene, slot: &Slot) -> bool {
 }
 
 fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) -> Option<Finding> {
-    let call = node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
+    let call =
+        node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
     let mut slots: Vec<Slot> = term.map(measured).unwrap_or_default();
     slots.retain(|slot| scene.tree.source(slot.source).select == select);
-    let mut kept: Vec<SourceId> = if call.name == "count" { vec![counted(scene, select, node, &slots)?] } else { slots.iter().map(|slot| slot.source).collect() };
+    let mut kept: Vec<SourceId> = if call.name == "count" {
+        vec![counted(scene, select, node, &slots)?]
+    } else {
+        slots.iter().map(|slot| slot.source).collect()
+    };
     kept.sort();
     kept.dedup();
     let &first = kept.first()?;
     // The average of one row's value is that value, however often it is repeated.
     let grouped = scene.grouping_slots(select);
-    if call.name == "avg" && kept.iter().all(|source| scene.fixed_by(select, &[], grouped.clone()).sources.contains(source)) {
+    if call.name == "avg"
+        && kept.iter().all(|source| scene.fixed_by(select, &[], grouped.clone()).sources.contains(source))
+    {
         return None;
     }
     let (many, fixed) = scene.multipliers(select, &kept);
     // A row that an outer join failed to match is all NULLs, and adds nothing.
-    let is_optional = scene.tree.select(select).sources.iter().any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
+    let is_optional = scene
+        .tree
+        .select(select)
+        .sources
+        .iter()
+        .any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
         || kept.iter().any(|&source| scene.tree.source(source).join.kind == JoinKind::Left);
     let argument = node.arguments().first().filter(|argument| is_optional || !matches!(argument.op, Op::Column(_)));
-    let mut contributes = argument.map(|argument| format!("{} {}", scene.operand(argument), if matches!(argument.op, Op::Case { .. }) && call.name == "sum" { "<> 0" } else { "IS NOT NULL" })).unwrap_or_default();
+    let mut contributes = argument
+        .map(|argument| {
+            format!(
+                "{} {}",
+                scene.operand(argument),
+                if matches!(argument.op, Op::Case { .. }) && call.name == "sum" { "<> 0" } else { "IS NOT NULL" }
+            )
+        })
+        .unwrap_or_default();
     if call.filtered {
         contributes = scene.operand(node.children.last()?);
     }
-    let joined = many.iter().copied().find(|&source| !scene.fixed_positions(&fixed, source).is_empty()).or(many.first().copied())?;
+    let joined = many
+        .iter()
+        .copied()
+        .find(|&source| !scene.fixed_positions(&fixed, source).is_empty())
+        .or(many.first().copied())?;
     // Asked first, because a sample settles it where measuring the join could use up the budget.
     let sides: Vec<Seen<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
     if sides.contains(&Seen::Pending) || sides.iter().all(|side| side.is_false()) {
@@ -124,23 +181,37 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
-    let message = format!("the join with {} repeats each {}, so {} {consequence}", scene.source_name(joined), noun(scene, first), scene.quote(node.span));
+    let message = format!(
+        "the join with {} repeats each {}, so {} {consequence}",
+        scene.source_name(joined),
+        noun(scene, first),
+        scene.quote(node.span)
+    );
     let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
     let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
-    let fix = recount.or_else(|| fold::many_side(scene, select, first, &many).filter(|_| is_safe)).unwrap_or_else(|| {
-        Fix::hint(format!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
-    });
-    let is_harmless = call.name == "avg" && !fix.edits.is_empty() && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
+    let fix =
+        recount.or_else(|| fold::many_side(scene, select, first, &many).filter(|_| is_safe)).unwrap_or_else(|| {
+            Fix::hint(format!(
+                "aggregate {} in a subquery before joining it, or test it with EXISTS",
+                scene.source_name(joined)
+            ))
+        });
+    let is_harmless = call.name == "avg"
+        && !fix.edits.is_empty()
+        && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
     (!is_harmless).then(|| Finding { evidence, ..scene.warning(node.span, message).with_fix(fix) })
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let in_join = |select: SelectId, call: &Node| match call.arguments().first() {
         _ if scene.tree.select(select).sources.len() < 2 => None,
-        Some(argument) if call.calls(&["sum", "total"]) => terms(argument).into_iter().find_map(|term| finding(scene, select, call, Some(term))),
+        Some(argument) if call.calls(&["sum", "total"]) => {
+            terms(argument).into_iter().find_map(|term| finding(scene, select, call, Some(term)))
+        }
         argument => finding(scene, select, call, argument),
     };
     let aggregates = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate());
-    let findings = aggregates.filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(scene, select, call)));
+    let findings = aggregates
+        .filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(scene, select, call)));
     findings.take(MAX_FINDINGS_A_RULE).collect()
 }

@@ -43,7 +43,8 @@ fn in_scope(scene: &Scene, select: SelectId) -> Vec<SourceId> {
 
 fn owner(scene: &Scene, select: SelectId, reference: &Reference) -> Option<SourceId> {
     let qualifier = &reference.qualifier.last()?.text;
-    let is_named = |name: Option<&crate::node::Name>| name.is_some_and(|name| name.text.eq_ignore_ascii_case(qualifier));
+    let is_named =
+        |name: Option<&crate::node::Name>| name.is_some_and(|name| name.text.eq_ignore_ascii_case(qualifier));
     let sources = in_scope(scene, select);
     let by_handle = sources.iter().find(|&&source| is_named(scene.tree.source(source).handle()));
     by_handle.or_else(|| sources.iter().find(|&&source| is_named(scene.tree.source(source).path.last()))).copied()
@@ -53,14 +54,18 @@ fn hint(scene: &Scene, lost: &Lost) -> Fix {
     let slots = in_scope(scene, lost.select).into_iter().flat_map(|source| scene.slots_of(source));
     let named = slots.filter_map(|slot: Slot| Some((scene.tree.field(slot).name.clone()?, slot)));
     let near: Vec<String> = nearest(lost.name(), named).into_iter().map(|slot| scene.spelt(slot)).collect();
-    let holders: Vec<String> = elsewhere::holders(scene, lost.name()).into_iter().take(5).map(|column| scene.catalog.label(column)).collect();
-    let other_tables = if holders.is_empty() { String::new() } else { format!("; other tables have {}", holders.join(", ")) };
+    let holders: Vec<String> =
+        elsewhere::holders(scene, lost.name()).into_iter().take(5).map(|column| scene.catalog.label(column)).collect();
+    let other_tables =
+        if holders.is_empty() { String::new() } else { format!("; other tables have {}", holders.join(", ")) };
     Fix::hint(format!("the nearest columns are {}{other_tables}", near.join(", ")))
 }
 
 fn fix<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Fix> {
     if let Some(matched) = elsewhere::matched_with(scene, lost) {
-        return nearby::related_key(scene, lost, &matched).or_else(|| elsewhere::by_real_keys(scene, lost, &matched)).or_else(|| nearby::similar(scene, lost, Likeness::Typo));
+        return nearby::related_key(scene, lost, &matched)
+            .or_else(|| elsewhere::by_real_keys(scene, lost, &matched))
+            .or_else(|| nearby::similar(scene, lost, Likeness::Typo));
     }
     nearby::similar(scene, lost, Likeness::Spelling)
         .or_else(|| nearby::alias(scene, lost))
@@ -88,7 +93,9 @@ fn check<'a>(scene: &Scene<'a>) -> Vec<Finding> {
     lost.sort_by_key(|lost| (std::cmp::Reverse(lost.select), lost.clause != Clause::On));
     let finding = |lost: &Lost<'a>| {
         let message = match (lost.owner, lost.reference.qualifier.last()) {
-            (Some(source), _) if nearby::slot_named(scene, source, lost.name()).is_none() => format!("{} has no column {}", scene.source_name(source), lost.name()),
+            (Some(source), _) if nearby::slot_named(scene, source, lost.name()).is_none() => {
+                format!("{} has no column {}", scene.source_name(source), lost.name())
+            }
             (_, Some(qualifier)) => format!("no table here goes by the name {}", qualifier.text),
             _ => format!("there is no column {} in this query's tables", lost.name()),
         };

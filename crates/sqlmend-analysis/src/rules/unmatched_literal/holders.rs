@@ -15,56 +15,111 @@ const MAX_TABLES: usize = 8;
 /// of them holds is then no sign of a mistake.
 fn are_peers(scene: &Scene, a: ColumnId, b: ColumnId) -> bool {
     let [first, second] = [a, b].map(|column| stems(&scene.catalog.column(column).name));
-    let parallel = first.len() > 1 && second.len() > 1 && (first.last() == second.last() || (first[0] == second[0] && first.len() == second.len() && first.last().is_some_and(|word| word.parse::<u8>().is_ok())));
+    let parallel = first.len() > 1
+        && second.len() > 1
+        && (first.last() == second.last()
+            || (first[0] == second[0]
+                && first.len() == second.len()
+                && first.last().is_some_and(|word| word.parse::<u8>().is_ok())));
     let comparable = scene.catalog.column(a).ty == scene.catalog.column(b).ty;
-    parallel || scene.guard.links().relates(a, b) || (comparable && matches!(scene.containment(a, b), Seen::Known(share) if share > 0.5))
+    parallel
+        || scene.guard.links().relates(a, b)
+        || (comparable && matches!(scene.containment(a, b), Seen::Known(share) if share > 0.5))
 }
 
 pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<(String, Fix)> {
     let (filter, catalog, links) = (absent.filter, scene.catalog, scene.guard.links());
-    let is_opposite = |value: &&Value| value.as_text().is_some_and(|text| !text.contains(|c: char| c.is_ascii_digit()) && contrasts(text, &absent.wanted));
-    if filter.literal.text().is_none() || absent.wanted.parse::<f64>().is_ok() || (!absent.wanted.contains(|c: char| c.is_ascii_digit()) && values.iter().any(is_opposite)) {
+    let is_opposite = |value: &&Value| {
+        value
+            .as_text()
+            .is_some_and(|text| !text.contains(|c: char| c.is_ascii_digit()) && contrasts(text, &absent.wanted))
+    };
+    if filter.literal.text().is_none()
+        || absent.wanted.parse::<f64>().is_ok()
+        || (!absent.wanted.contains(|c: char| c.is_ascii_digit()) && values.iter().any(is_opposite))
+    {
         return None;
     }
     let source = filter.subject.slot()?.source;
-    let parents: Vec<ColumnId> = links.parents(absent.column).filter(|(_, link)| link.pairs.len() == 1 && scene.confirms(link)).map(|(parent, _)| parent).collect();
+    let parents: Vec<ColumnId> = links
+        .parents(absent.column)
+        .filter(|(_, link)| link.pairs.len() == 1 && scene.confirms(link))
+        .map(|(parent, _)| parent)
+        .collect();
     let joined = &scene.tree.select(scene.tree.source(source).select).sources;
     let neighbours = links.touching(absent.column.table).flat_map(|link| [link.parent(), link.child()]);
     let mut tables: Vec<TableId> = Vec::new();
-    for table in parents.iter().map(|parent| parent.table).chain([absent.column.table]).chain(scene.tables_of(joined)).chain(neighbours) {
+    for table in parents
+        .iter()
+        .map(|parent| parent.table)
+        .chain([absent.column.table])
+        .chain(scene.tables_of(joined))
+        .chain(neighbours)
+    {
         tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
     }
-    let mut found: Vec<(ColumnId, &Value)> = tables.into_iter().flat_map(|table| scene.columns_holding(table, spellings::stem(&absent.wanted), filter.literal.text().filter(|_| filter.is_like()))).collect();
+    let mut found: Vec<(ColumnId, &Value)> = tables
+        .into_iter()
+        .flat_map(|table| {
+            scene.columns_holding(
+                table,
+                spellings::stem(&absent.wanted),
+                filter.literal.text().filter(|_| filter.is_like()),
+            )
+        })
+        .collect();
     found.retain(|(column, _)| *column != absent.column);
     if found.iter().any(|(column, _)| scene.guard.links().relates(absent.column, *column)) {
         return None;
     }
     found.retain(|(column, _)| !are_peers(scene, absent.column, *column));
     let &(holder, value) = found.first()?;
-    let stored = if filter.is_like() { scene.dialect.string(filter.literal.text()?) } else { scene.dialect.string(value.as_text()?) };
+    let stored = if filter.is_like() {
+        scene.dialect.string(filter.literal.text()?)
+    } else {
+        scene.dialect.string(value.as_text()?)
+    };
     let evidence = format!("{} holds {}", catalog.label(holder), scene.examples(&[value], 1));
     let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
-    let (negation, operator) = (if filter.is_negated() { "NOT " } else { "" }, if filter.is_like() { "LIKE" } else { "=" });
-    let in_query = [source].iter().chain(joined).copied().find(|&other| scene.tree.source(other).table() == Some(holder.table));
+    let (negation, operator) =
+        (if filter.is_negated() { "NOT " } else { "" }, if filter.is_like() { "LIKE" } else { "=" });
+    let in_query =
+        [source].iter().chain(joined).copied().find(|&other| scene.tree.source(other).table() == Some(holder.table));
     let lookup = |own: String, key: ColumnId| {
-        let subquery = format!("SELECT {} FROM {} WHERE {} {operator} {stored}", scene.column_sql(key), catalog.sql_name(key.table), scene.column_sql(holder));
+        let subquery = format!(
+            "SELECT {} FROM {} WHERE {} {operator} {stored}",
+            scene.column_sql(key),
+            catalog.sql_name(key.table),
+            scene.column_sql(holder)
+        );
         Edit::replace(filter.node.span, format!("{own} {negation}IN ({subquery})"))
     };
     let edits = match (parents.iter().find(|parent| parent.table == holder.table), in_query) {
         _ if !is_simple => None,
         (Some(&parent), _) => Some(vec![lookup(scene.text(filter.subject).to_owned(), parent)]),
-        (None, Some(other)) => {
-            Some(vec![Edit::replace(filter.subject.span, scene.spelt(Slot { source: other, position: holder.position })), Edit::replace(filter.literal.span, &stored)])
-        }
+        (None, Some(other)) => Some(vec![
+            Edit::replace(filter.subject.span, scene.spelt(Slot { source: other, position: holder.position })),
+            Edit::replace(filter.literal.span, &stored),
+        ]),
         (None, None) => match &scene.routes(&[absent.column.table], &|table| table == holder.table)[..] {
-            [route] if route.steps.len() == 1 && scene.tree.source(source).table().is_some() => {
-                route.steps[0].only_pair().map(|(own, key)| vec![lookup(scene.spelt(Slot { source, position: own.position }), key)])
-            }
+            [route] if route.steps.len() == 1 && scene.tree.source(source).table().is_some() => route.steps[0]
+                .only_pair()
+                .map(|(own, key)| vec![lookup(scene.spelt(Slot { source, position: own.position }), key)]),
             _ => None,
         },
     };
     let description = format!("look for {} in {}", scene.text(filter.literal), catalog.label(holder));
     let rival = found.iter().skip(1).find(|(other, _)| other.table == holder.table);
-    let doubt = rival.map(|(other, _)| format!("{} was looked for in {}, but {} holds it too", scene.text(filter.literal), catalog.label(holder), catalog.label(*other)));
-    Some((evidence, edits.map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits).doubted(doubt))))
+    let doubt = rival.map(|(other, _)| {
+        format!(
+            "{} was looked for in {}, but {} holds it too",
+            scene.text(filter.literal),
+            catalog.label(holder),
+            catalog.label(*other)
+        )
+    });
+    Some((
+        evidence,
+        edits.map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits).doubted(doubt)),
+    ))
 }

@@ -32,27 +32,39 @@ struct Absent<'a> {
 /// The column under `LOWER`, `UPPER` or `TRIM`, with the expression for a probe of its table.
 fn tested_column(scene: &Scene, subject: &Node) -> Option<(ColumnId, String)> {
     match (subject.call(), subject.arguments()) {
-        (Some(call), [inner]) if subject.calls(&["lower", "upper"]) => tested_column(scene, inner).map(|(column, sql)| (column, format!("{}({sql})", call.name))),
+        (Some(call), [inner]) if subject.calls(&["lower", "upper"]) => {
+            tested_column(scene, inner).map(|(column, sql)| (column, format!("{}({sql})", call.name)))
+        }
         _ => scene.tree.base(subject).map(|column| (column, scene.column_sql(column).into_owned())),
     }
 }
 
 fn is_key(scene: &Scene, column: ColumnId) -> bool {
-    key_position(scene.catalog.table(column.table)) == Some(column.position) || scene.guard.links().parents(column).next().is_some()
+    key_position(scene.catalog.table(column.table)) == Some(column.position)
+        || scene.guard.links().parents(column).next().is_some()
 }
 
 fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
     let (column, subject) = tested_column(scene, filter.subject).filter(|_| !filter.is_ordering())?;
     let stored = scene.catalog.column(column);
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
-    let is_proven = !filter.is_negated() && filter.node.children.len() == 2 && scene.result_proves(filter.select, filter.node);
+    let is_proven =
+        !filter.is_negated() && filter.node.children.len() == 2 && scene.result_proves(filter.select, filter.node);
     let is_plain_number = wanted.parse::<f64>().is_ok() && stored.ty != Type::Text && !is_key(scene, column);
-    let has_own_rule = dates::read(wanted).is_some() || (stored.ty.is_dated() && wanted.starts_with(|c: char| c.is_ascii_digit()) && filter.is_like());
-    if is_proven || is_plain_number || has_own_rule || wanted.trim().is_empty() || matches!(stored.ty, Type::Json | Type::Binary) {
+    let has_own_rule = dates::read(wanted).is_some()
+        || (stored.ty.is_dated() && wanted.starts_with(|c: char| c.is_ascii_digit()) && filter.is_like());
+    if is_proven
+        || is_plain_number
+        || has_own_rule
+        || wanted.trim().is_empty()
+        || matches!(stored.ty, Type::Json | Type::Binary)
+    {
         return None;
     }
     // Compared as text where the engine would reject the word, or read it as 0.
-    let as_text = filter.literal.text().is_some() && filter.column.is_some() && (stored.ty.is_number() && wanted.parse::<f64>().is_err() || !stored.enum_values.is_empty());
+    let as_text = filter.literal.text().is_some()
+        && filter.column.is_some()
+        && (stored.ty.is_number() && wanted.parse::<f64>().is_err() || !stored.enum_values.is_empty());
     let subject = if as_text { scene.text_sql(column) } else { subject };
     let literal = filter.literal.text().map_or(wanted.to_owned(), |text| scene.dialect.string(text));
     let operator = match filter.node.op {
@@ -62,26 +74,43 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
         _ => "=",
     };
     let wanted = if filter.is_like() { wanted.trim_matches('%') } else { wanted }.to_owned();
-    scene.any_row(column, &format!("{subject} {operator} {literal}")).is_false().then_some(Absent { filter, column, wanted })
+    scene.any_row(column, &format!("{subject} {operator} {literal}")).is_false().then_some(Absent {
+        filter,
+        column,
+        wanted,
+    })
 }
 
 /// Stored values that hold the wanted text or are held by it, from the whole column.
 fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
     let (name, text) = (scene.column_sql(absent.column), scene.text_sql(absent.column));
     let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
-    let pattern: String = stem.chars().map(|c| if c.is_alphanumeric() && (c.is_ascii() || !c.is_lowercase()) { c } else { '%' }).collect();
-    let rest = format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", scene.dialect.string(&format!("%{pattern}%")));
-    scene.read_table(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest).map(|rows| rows.column(0).collect())
+    let pattern: String = stem
+        .chars()
+        .map(|c| if c.is_alphanumeric() && (c.is_ascii() || !c.is_lowercase()) { c } else { '%' })
+        .collect();
+    let rest =
+        format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", scene.dialect.string(&format!("%{pattern}%")));
+    scene
+        .read_table(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
+        .map(|rows| rows.column(0).collect())
 }
 
 fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Fix {
-    let (filter, literals) = (absent.filter, stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text))));
+    let (filter, literals) = (
+        absent.filter,
+        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text))),
+    );
     let list = literals.collect::<Vec<_>>().join(", ");
     let edit = match (&filter.node.op, stored) {
-        (Op::Like { .. }, [Value::Text(text), ..]) => {
-            Edit::replace(filter.literal.span, scene.dialect.string(&filter.literal.text().unwrap_or_default().replacen(&absent.wanted, text, 1)))
-        }
-        (Op::Compare(_), [_, _, ..]) => Edit::replace(filter.node.span, format!("{} {}IN ({list})", scene.text(filter.subject), if filter.is_negated() { "NOT " } else { "" })),
+        (Op::Like { .. }, [Value::Text(text), ..]) => Edit::replace(
+            filter.literal.span,
+            scene.dialect.string(&filter.literal.text().unwrap_or_default().replacen(&absent.wanted, text, 1)),
+        ),
+        (Op::Compare(_), [_, _, ..]) => Edit::replace(
+            filter.node.span,
+            format!("{} {}IN ({list})", scene.text(filter.subject), if filter.is_negated() { "NOT " } else { "" }),
+        ),
         (Op::Case { .. }, [_, _, ..]) => return Fix::hint(format!("it is stored as {list}")),
         _ => Edit::replace(filter.literal.span, &list),
     };
@@ -92,9 +121,14 @@ fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Fix {
 fn is_out_of_place(scene: &Scene, absent: &Absent, values: &[&Value], complete: bool) -> bool {
     let texts: Vec<String> = values.iter().map(ToString::to_string).collect();
     let is_word = absent.wanted.chars().filter(|c| c.is_alphabetic()).count() >= 2;
-    let holds_codes = complete && texts.iter().all(|text| text.is_ascii() && text.trim().len() <= 3) && (absent.wanted.len() > 3);
+    let holds_codes =
+        complete && texts.iter().all(|text| text.is_ascii() && text.trim().len() <= 3) && (absent.wanted.len() > 3);
     let holds_numbers = texts.iter().all(|text| !text.contains(char::is_alphabetic));
-    let holds_other_script = !absent.wanted.is_ascii() && texts.iter().all(|text| text.is_ascii()) && complete && texts.len() <= 20 && absent.wanted.chars().any(|c| c > '\u{2e80}');
+    let holds_other_script = !absent.wanted.is_ascii()
+        && texts.iter().all(|text| text.is_ascii())
+        && complete
+        && texts.len() <= 20
+        && absent.wanted.chars().any(|c| c > '\u{2e80}');
     let is_invented = scene.question.is_english() && !scene.question.suggests(&absent.wanted);
     (is_word && (holds_codes || holds_numbers)) || holds_other_script || is_invented
 }
@@ -112,10 +146,21 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
     let holds = |values: &[&Value]| format!("it holds {}", scene.examples(values, 12));
     let same = spellings::same_meaning(scene, absent, &values, sample.complete);
     if !same.is_empty() {
-        let folded = |value: &&Value| Value::Text(if filter.subject.calls(&["upper"]) { value.to_string().to_uppercase() } else { value.to_string().to_lowercase() });
+        let folded = |value: &&Value| {
+            Value::Text(if filter.subject.calls(&["upper"]) {
+                value.to_string().to_uppercase()
+            } else {
+                value.to_string().to_lowercase()
+            })
+        };
         let folded: Vec<Value> = same.iter().map(folded).collect();
         let stored = if filter.column.is_some() { same.clone() } else { folded.iter().collect() };
-        return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&same)).with_fix(substitute(scene, absent, &stored)));
+        return Some(
+            scene
+                .fault(filter.literal.span, message)
+                .with_evidence(holds(&same))
+                .with_fix(substitute(scene, absent, &stored)),
+        );
     }
     if let Some((evidence, fix)) = holders::find(scene, absent, &values) {
         return Some(scene.fault(filter.node.span, message).with_evidence(evidence).with_fix(fix));
@@ -123,9 +168,18 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
     let wanted_words = words(&absent.wanted);
     let is_near = |value: &&Value| {
         let (text, own_words) = (value.to_string(), words(&value.to_string()));
-        let within = |part: &[String], whole: &[String]| !part.is_empty() && part.concat().len() > 2 && whole.windows(part.len()).any(|window| window == part);
-        let shares_characters = !text.is_ascii() && text.chars().count() > 1 && (text.contains(&absent.wanted) || absent.wanted.contains(&text));
-        !contrasts(&text, &absent.wanted) && !squeezed(&text).is_empty() && (is_typo(&text, &absent.wanted) || within(&wanted_words, &own_words) || within(&own_words, &wanted_words) || shares_characters)
+        let within = |part: &[String], whole: &[String]| {
+            !part.is_empty() && part.concat().len() > 2 && whole.windows(part.len()).any(|window| window == part)
+        };
+        let shares_characters = !text.is_ascii()
+            && text.chars().count() > 1
+            && (text.contains(&absent.wanted) || absent.wanted.contains(&text));
+        !contrasts(&text, &absent.wanted)
+            && !squeezed(&text).is_empty()
+            && (is_typo(&text, &absent.wanted)
+                || within(&wanted_words, &own_words)
+                || within(&own_words, &wanted_words)
+                || shares_characters)
     };
     let similar: Vec<&Value> = values.iter().copied().filter(is_near).collect();
     if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
@@ -133,7 +187,12 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
         return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
     }
     let finding = match is_out_of_place(scene, absent, &sample.list, sample.complete) {
-        true if !filter.is_negated() || absent.wanted.contains(char::is_alphabetic) && !scene.question.is_english() || scene.question.suggests(&absent.wanted) => scene.fault(filter.node.span, message),
+        true if !filter.is_negated()
+            || absent.wanted.contains(char::is_alphabetic) && !scene.question.is_english()
+            || scene.question.suggests(&absent.wanted) =>
+        {
+            scene.fault(filter.node.span, message)
+        }
         _ if filter.is_negated() => return None,
         _ => scene.note(filter.literal.span, message),
     };
@@ -142,7 +201,9 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
 
 fn check(scene: &Scene) -> Vec<Finding> {
     // PostgreSQL rejects a word that an enum or a number cannot hold. Any other error comes first.
-    if scene.error.is_some_and(|error| error.class.is_fault_of_sql() && !matches!(error.class, ErrorClass::Data | ErrorClass::Type)) {
+    if scene.error.is_some_and(|error| {
+        error.class.is_fault_of_sql() && !matches!(error.class, ErrorClass::Data | ErrorClass::Type)
+    }) {
         return Vec::new();
     }
     scene.filters().iter().filter_map(|filter| finding(scene, &absent(scene, filter)?)).collect()
