@@ -289,6 +289,10 @@ impl Tree {
         conditions.flat_map(|(clause, node)| node.conjuncts().into_iter().map(move |part| (clause, part)))
     }
 
+    pub fn has_outer_join(&self, id: SelectId) -> bool {
+        self.select(id).sources.iter().any(|&source| self.source(source).join.kind.is_outer())
+    }
+
     /// Whether a SELECT folds its rows into groups, or into one row.
     pub fn is_aggregated(&self, id: SelectId) -> bool {
         let select = self.select(id);

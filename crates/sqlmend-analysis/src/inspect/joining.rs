@@ -164,7 +164,7 @@ impl<'a> Scene<'a> {
         sources.iter().filter_map(|&source| self.tree.source(source).table()).collect()
     }
 
-    fn source_of(&self, sources: &[SourceId], table: TableId) -> Option<SourceId> {
+    pub fn source_of(&self, sources: &[SourceId], table: TableId) -> Option<SourceId> {
         sources.iter().copied().find(|&source| self.tree.source(source).table() == Some(table))
     }
 

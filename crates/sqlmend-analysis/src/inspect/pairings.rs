@@ -58,8 +58,7 @@ impl<'a> Scene<'a> {
     /// Matches a value with a subquery through the keys that link their tables.
     pub fn rematch(&self, value: &Node, outer: Slot, item: &Node, inner: SelectId) -> Option<Fix> {
         let (from, inner_id, inner) = (self.tree.source(outer.source).table()?, inner, self.tree.select(inner));
-        let target =
-            |table| inner.sources.iter().copied().find(|&source| self.tree.source(source).table() == Some(table));
+        let target = |table| self.source_of(&inner.sources, table);
         let routes = self.routes(&[from], &|table| target(table).is_some());
         let Route { steps } = routes.first()?;
         let pairs: Vec<(ColumnId, ColumnId)> = steps.iter().map(|step| step.only_pair()).collect::<Option<_>>()?;

@@ -208,10 +208,8 @@ impl<'a> Scene<'a> {
 
     /// Whether the result itself shows that a condition holds for some row, so that no probe is needed.
     pub fn result_proves(&self, select: SelectId, condition: &Node) -> bool {
-        let sources = || self.tree.select(select).sources.iter().map(|&source| self.tree.source(source).join.kind);
         let is_required = |(clause, part): (Clause, &Node)| {
-            part.bare().span == condition.bare().span
-                && (clause == Clause::Where || sources().all(|kind| !kind.is_outer()))
+            part.bare().span == condition.bare().span && (clause == Clause::Where || !self.tree.has_outer_join(select))
         };
         self.rows.is_some()
             && self.tree.main() == Some(select)

@@ -33,9 +33,9 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
     {
         let mut shown = scene.tree.select(select).items.iter().filter_map(|item| item.node.slot());
         let (description, edits) =
-            qualify(shown.find(|slot| slots.contains(slot) && !kinds().any(JoinKind::is_outer)).unwrap_or(first));
+            qualify(shown.find(|slot| slots.contains(slot) && !scene.tree.has_outer_join(select)).unwrap_or(first));
         // Under an outer join, counting one side or the other gives different numbers.
-        let counted = kinds().any(JoinKind::is_outer)
+        let counted = scene.tree.has_outer_join(select)
             && scene.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
         let doubt = format!("{} was counted, which includes rows without a match", scene.spelt(first));
         return Some(if counted {

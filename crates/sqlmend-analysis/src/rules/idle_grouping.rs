@@ -16,7 +16,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let is_single =
         |fixed: crate::inspect::grain::Fixed| select.sources.iter().all(|source| fixed.sources.contains(source));
     // An outer join counts 0 or 1 on purpose, and a filter on the key asks about one row on purpose.
-    let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
+    let has_outer_join = scene.tree.has_outer_join(id);
     let is_idle = !has_outer_join
         && is_single(scene.fixed_by(id, &[], scene.grouping_slots(id)))
         && !is_single(scene.fixed_by(id, &[], []));

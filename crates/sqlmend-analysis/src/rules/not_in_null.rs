@@ -16,7 +16,7 @@ fn without_nulls(scene: &Scene, arm: SelectId) -> Option<Vec<Edit>> {
     let select = scene.tree.select(arm);
     let [item] = &select.items[..] else { return None };
     let (value, base) = (scene.operand(&item.node), scene.tree.base(&item.node));
-    let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
+    let has_outer_join = scene.tree.has_outer_join(arm);
     let is_never_null = base.is_some_and(|column| !scene.catalog.column(column).nullable)
         && !has_outer_join
         && item.node.slot().and_then(|slot| scene.tree.stored(slot)).is_some();

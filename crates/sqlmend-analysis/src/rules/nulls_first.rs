@@ -15,7 +15,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
         select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.sorts_nulls_low()
     })?;
     let key = scene.tree.unaliased(&ordering.node);
-    let has_outer_join = select.sources.iter().any(|&source| scene.tree.source(source).join.kind.is_outer());
+    let has_outer_join = scene.tree.has_outer_join(id);
     let is_required = |slot| scene.tree.stored(slot).is_some_and(|column| !scene.catalog.column(column).nullable);
     if key.calls(&["count", "coalesce"])
         || scene.question.says("never|null|nulls|missing|从未|为空")

@@ -22,8 +22,11 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let is_ranged = filter.column.is_none()
         || filter.literal.number().is_some()
         || filter.literal.text().and_then(crate::dates::read).is_some();
+    if !is_ranged {
+        return None;
+    }
     let name = scene.column_sql(column);
-    let rows = scene.read_table(column, &format!("MIN({name}), MAX({name})"), "").known().filter(|_| is_ranged)?;
+    let rows = scene.read_table(column, &format!("MIN({name}), MAX({name})"), "").known()?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {

@@ -2,7 +2,11 @@
 
 use super::{Halt, Mending, Trial, Verdict};
 use crate::request::Task;
-use crate::{Answer, ErrorClass, Event, Origin, Status};
+use crate::{Answer, EngineError, ErrorClass, Event, Origin, Status};
+
+fn with_hint(error: &EngineError) -> String {
+    error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
+}
 
 impl Trial {
     pub(super) fn changed_meaning(&self) -> bool {
@@ -30,8 +34,7 @@ impl Mending {
     fn failure_message(&self, last: &Trial) -> Option<String> {
         let error = last.attempt.error.as_ref()?;
         let repairs_were_tried = self.trials.len() > 1 && last.verdict == Verdict::Faulty;
-        let told =
-            [Some(&error.message), error.hint.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join(". ");
+        let told = with_hint(error);
         Some(if repairs_were_tried {
             format!("none of {} attempts ran; the last failed with: {told}", self.trials.len())
         } else {
@@ -55,15 +58,7 @@ impl Mending {
             (None, Some(Halt::Unanswerable(why)), _) => {
                 (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
             }
-            (None, Some(Halt::Error(error)), _) => {
-                let message = [Some(&error.message), error.hint.as_ref()]
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join(". ");
-                (Status::Failed, last, Some(message), Some(error))
-            }
+            (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
             (None, None, _) => {
                 let error = self.trials.last().and_then(|trial| trial.attempt.error.clone());
                 let status = match error.as_ref().map(|error| error.class) {

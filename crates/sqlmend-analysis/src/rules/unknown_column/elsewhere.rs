@@ -140,13 +140,8 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Fix> {
         });
     }
     if let Some(&column) = columns.iter().find(|column| own.contains(&column.table)) {
-        let source = scene
-            .tree
-            .select(lost.select)
-            .sources
-            .iter()
-            .find(|&&source| scene.tree.source(source).table() == Some(column.table))?;
-        let text = scene.spelt(Slot { source: *source, position: column.position });
+        let source = scene.source_of(&scene.tree.select(lost.select).sources, column.table)?;
+        let text = scene.spelt(Slot { source, position: column.position });
         return Some(Fix::likely(
             format!("use {text} for {}", scene.text(lost.node)),
             [Edit::replace(lost.node.span, text)],

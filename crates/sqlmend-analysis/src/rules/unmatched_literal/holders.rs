@@ -83,8 +83,7 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
     let (negation, operator) =
         (if filter.is_negated() { "NOT " } else { "" }, if filter.is_like() { "LIKE" } else { "=" });
-    let in_query =
-        [source].iter().chain(joined).copied().find(|&other| scene.tree.source(other).table() == Some(holder.table));
+    let in_query = scene.source_of(&[source], holder.table).or_else(|| scene.source_of(joined, holder.table));
     let lookup = |own: String, key: ColumnId| {
         let subquery = format!(
             "SELECT {} FROM {} WHERE {} {operator} {stored}",
