@@ -56,6 +56,7 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
             admitted,
             syntax_error: None,
             question: sql,
+            intent: &Default::default(),
             background: "",
             error,
             rows,

@@ -12,7 +12,7 @@ const KEY_WORDS: [&str; 6] = ["id", "key", "code", "number", "uid", "sk"];
 const TABLE_PREFIXES: [&str; 7] = ["dim", "fact", "fct", "stg", "tbl", "t", "dwd"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Link {
+pub struct Link {
     /// Each child column with the parent column that it refers to.
     pub pairs: Vec<(ColumnId, ColumnId)>,
     /// If not, only the names suggest it, and the data must confirm it.
@@ -20,7 +20,7 @@ pub(crate) struct Link {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Links {
+pub struct Links {
     all: Vec<Link>,
     by_table: HashMap<TableId, Vec<usize>>,
 }
@@ -96,7 +96,7 @@ fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
 }
 
 impl Links {
-    pub fn of(catalog: &Catalog, access: &Access) -> Self {
+    pub(crate) fn of(catalog: &Catalog, access: &Access) -> Self {
         let declared = access.tables(catalog).flat_map(|(child, table)| {
             table.foreign_keys.iter().map(move |key| {
                 let pair = |(&own, &theirs): (&usize, &usize)| {

@@ -11,7 +11,8 @@ use crate::{Admitted, Finding, Severity, Span};
 /// Findings that call for other names, but for no other values.
 const ABOUT_NAMES: [&str; 3] = ["unknown-column", "ambiguous-column", "unknown-table"];
 /// Findings about the query as a whole, which any part of a repair may answer.
-const ABOUT_EVERYTHING: [&str; 2] = ["question-shape", "unused-value"];
+const ABOUT_EVERYTHING: [&str; 5] =
+    ["question-shape", "unused-value", "metric-definition", "time-range", "dropped-filter"];
 const CALL_FOR_GROUPING: [&str; 6] =
     ["group-by", "bare-column", "fan-out", "misplaced-aggregate", "repeated-key", "count-above-rows"];
 

@@ -73,7 +73,7 @@ pub(crate) fn singular(word: &str) -> String {
 }
 
 /// A name's words, in the singular and written out.
-pub(crate) fn stems(name: &str) -> Vec<String> {
+pub fn stems(name: &str) -> Vec<String> {
     let in_full =
         |word: String| ABBREVIATIONS.iter().find(|(short, _)| *short == word).map_or(word, |(_, full)| (*full).into());
     words(name).iter().map(|word| in_full(singular(word))).collect()
@@ -132,7 +132,7 @@ pub(crate) fn likeness(wanted: &str, real: &str, owner: &str) -> Option<Likeness
 }
 
 /// The few names that are most like the wanted one, for a hint.
-pub(crate) fn nearest<T>(wanted: &str, candidates: impl Iterator<Item = (String, T)>) -> Vec<T> {
+pub fn nearest<T>(wanted: &str, candidates: impl Iterator<Item = (String, T)>) -> Vec<T> {
     let (squeezed_name, wanted_words) = (squeezed(wanted), stems(wanted));
     let closeness = |name: &str| {
         let shared = stems(name).iter().filter(|word| wanted_words.contains(word)).count();

@@ -29,6 +29,8 @@ pub struct Table {
     pub name: String,
     pub kind: TableKind,
     pub comment: Option<String>,
+    /// Other names that people use for it.
+    pub synonyms: Vec<String>,
     pub columns: Vec<Column>,
     pub primary_key: Vec<usize>,
     pub unique_keys: Vec<Vec<usize>>,
@@ -45,6 +47,7 @@ pub struct Column {
     pub ty: Type,
     pub nullable: bool,
     pub comment: Option<String>,
+    pub synonyms: Vec<String>,
     pub enum_values: Vec<String>,
     pub unreadable: bool,
 }
@@ -110,6 +113,11 @@ impl Catalog {
         &self.tables[id.0]
     }
 
+    /// For adding descriptions and keys. The name must stay as it is.
+    pub fn table_mut(&mut self, id: TableId) -> &mut Table {
+        &mut self.tables[id.0]
+    }
+
     pub fn column(&self, id: ColumnId) -> &Column {
         &self.table(id.table).columns[id.position]
     }
@@ -145,6 +153,25 @@ impl Catalog {
         } else {
             self.qualified_sql_name(id)
         }
+    }
+
+    /// Like `sql_name`, but never quoted: for files and JSON.
+    pub fn plain_name(&self, id: TableId) -> String {
+        let table = self.table(id);
+        if self.find(None, &table.name) == Some(id) {
+            table.name.clone()
+        } else {
+            format!("{}.{}", table.schema, table.name)
+        }
+    }
+
+    /// `table.column`, as a query must spell it.
+    pub fn sql_column(&self, id: ColumnId) -> String {
+        format!(
+            "{}.{}",
+            self.dialect.identifier(&self.table(id.table).name),
+            self.dialect.identifier(&self.column(id).name)
+        )
     }
 
     /// A spelling that no CTE can capture.

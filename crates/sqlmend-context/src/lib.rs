@@ -1,13 +1,22 @@
-//! What a model is told about a database and about today.
+//! What a model is told about a database and a question: the semantic file, the index, retrieval and periods.
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
 mod calendar;
+mod index;
+mod joins;
+mod periods;
+mod retrieval;
 mod samples;
 mod schema_text;
-mod selection;
+mod semantic;
+mod terms;
 
 pub use calendar::Calendar;
-pub use samples::{SampleQuery, Samples};
-pub use schema_text::{SchemaText, describe};
-pub use selection::select_tables;
+pub use index::{IndexError, TableRead, ValueIndex, ValueMatch, digest};
+pub use periods::{Almanac, Dated, moved_dates};
+pub use retrieval::{Clues, Lexicon, Recalled, Selection, embedding_text};
+pub use samples::Samples;
+pub use schema_text::{describe, one_line};
+pub use semantic::{Glossary, Mentions, Metric, SemanticError, SemanticFile, Semantics, draft};
+pub use terms::{terms, units};

@@ -1,9 +1,9 @@
 //! A few stored values of each column, so that a model sees how they are spelt.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use sqlmend_analysis::{Guard, words};
-use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
+use sqlmend_analysis::words;
+use sqlmend_catalog::Value;
 
 const ROWS_READ: usize = 200;
 const LONGEST_VALUE: usize = 40;
@@ -34,15 +34,9 @@ const PRIVATE: [&str; 18] = [
 ];
 
 /// The sampled values of one table, as text, by the column's position.
-pub type Samples = HashMap<usize, Vec<String>>;
+pub type Samples = BTreeMap<usize, Vec<String>>;
 
-/// A bounded read of one table. Like any query, it must pass the guard, which applies the row filters.
-pub struct SampleQuery {
-    pub sql: String,
-    positions: Vec<usize>,
-}
-
-fn is_private(name: &str) -> bool {
+pub(crate) fn is_private(name: &str) -> bool {
     let words = words(name);
     let is_key = words
         .windows(2)
@@ -50,43 +44,17 @@ fn is_private(name: &str) -> bool {
     is_key || words.iter().any(|word| PRIVATE.contains(&word.as_str())) || name.to_lowercase().contains("password")
 }
 
-impl SampleQuery {
-    pub fn of(guard: &Guard, table: TableId) -> Option<Self> {
-        let (catalog, dialect) = (guard.catalog(), guard.dialect());
-        let telling = |&id: &ColumnId| {
-            let column = catalog.column(id);
-            let spelt = matches!(column.ty, Type::Text | Type::Unknown)
-                || (column.ty.is_dated() && dialect.stores_dates_as_text());
-            spelt && column.enum_values.is_empty() && !is_private(&column.name)
-        };
-        let columns: Vec<ColumnId> = guard.access().columns(catalog, table).filter(telling).collect();
-        let clipped = columns
-            .iter()
-            .map(|&id| format!("substr({}, 1, {})", dialect.quote(&catalog.column(id).name), LONGEST_VALUE + 1));
-        let sql = format!(
-            "SELECT {} FROM {} LIMIT {ROWS_READ}",
-            clipped.collect::<Vec<_>>().join(", "),
-            catalog.sql_name(table)
-        );
-        (!columns.is_empty()).then(|| Self { sql, positions: columns.iter().map(|id| id.position).collect() })
+pub(crate) fn sample<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<String> {
+    let mut seen: Vec<String> = Vec::new();
+    let short = values.take(ROWS_READ).filter_map(Value::as_text).filter(|text| text.chars().count() <= LONGEST_VALUE);
+    for text in short.filter(|text| !text.chars().any(char::is_control)) {
+        if !seen.iter().any(|known| known == text) {
+            seen.push(text.to_owned());
+        }
+        if seen.len() > CATEGORY_VALUES {
+            seen.truncate(if text.starts_with(|c: char| c.is_ascii_digit()) { 1 } else { OTHER_VALUES });
+            break;
+        }
     }
-
-    pub fn read(&self, rows: &Rows) -> Samples {
-        let sample = |index: usize| {
-            let mut seen: Vec<String> = Vec::new();
-            let short =
-                rows.column(index).filter_map(Value::as_text).filter(|text| text.chars().count() <= LONGEST_VALUE);
-            for text in short.filter(|text| !text.chars().any(char::is_control)) {
-                if !seen.iter().any(|known| known == text) {
-                    seen.push(text.to_owned());
-                }
-                if seen.len() > CATEGORY_VALUES {
-                    seen.truncate(if text.starts_with(|c: char| c.is_ascii_digit()) { 1 } else { OTHER_VALUES });
-                    break;
-                }
-            }
-            seen
-        };
-        self.positions.iter().enumerate().map(|(index, &position)| (position, sample(index))).collect()
-    }
+    seen
 }

@@ -1,24 +1,17 @@
 //! Tables written as the CREATE statements that models know best. Only what the policy allows appears.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sqlmend_analysis::Guard;
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
 
-use crate::Samples;
+use crate::{Samples, Selection};
 
-const LONGEST_COMMENT: usize = 240;
+const LONGEST_COMMENT: usize = 400;
 const ENUM_VALUES_SHOWN: usize = 20;
 
-#[derive(Clone, Debug, Default)]
-pub struct SchemaText {
-    pub text: String,
-    /// Allowed tables that the budget had no room for.
-    pub omitted: usize,
-}
-
 /// Keeps a comment on its line, so that it stays a comment whatever it holds.
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.split_whitespace()
         .collect::<Vec<_>>()
         .join(" ")
@@ -45,7 +38,12 @@ fn remark(guard: &Guard, id: ColumnId, samples: Option<&Samples>) -> String {
     if parts.is_empty() { String::new() } else { format!(" -- {}", parts.join("; ")) }
 }
 
-pub(crate) fn table_text(guard: &Guard, id: TableId, samples: Option<&Samples>, budget: usize) -> String {
+pub(crate) fn table_text(
+    guard: &Guard,
+    id: TableId,
+    samples: Option<&Samples>,
+    only: Option<&HashSet<usize>>,
+) -> String {
     let (catalog, access) = (guard.catalog(), guard.access());
     let table = catalog.table(id);
     // A key is left out if any column of it is hidden.
@@ -60,7 +58,7 @@ pub(crate) fn table_text(guard: &Guard, id: TableId, samples: Option<&Samples>, 
         Some(format!("REFERENCES {} ({})", catalog.sql_name(key.parent), names(key.parent, &key.parent_columns)?))
     };
     let mut lines: Vec<(String, String)> = Vec::new();
-    for column in access.columns(catalog, id) {
+    for column in access.columns(catalog, id).filter(|column| only.is_none_or(|only| only.contains(&column.position))) {
         let (alone, stored) = ([column.position], catalog.column(column));
         let mut parts = vec![catalog.dialect.identifier(&stored.name).into_owned(), stored.declared_type.clone()];
         parts.extend((table.primary_key == alone).then(|| "PRIMARY KEY".into()));
@@ -78,29 +76,24 @@ pub(crate) fn table_text(guard: &Guard, id: TableId, samples: Option<&Samples>, 
     let kind = if matches!(table.kind, TableKind::View | TableKind::MaterializedView) { "VIEW" } else { "TABLE" };
     let comment = table.comment.as_deref().map(|comment| format!(" -- {}", one_line(comment))).unwrap_or_default();
     let mut text = format!("CREATE {kind} {} ({comment}\n", catalog.sql_name(id));
-    let (mut used, more) = (text.chars().count(), "  -- and more columns\n);\n");
     for (index, (definition, remark)) in lines.iter().enumerate() {
-        let line = format!("  {definition}{}{remark}\n", if index + 1 < lines.len() { "," } else { "" });
-        used += line.chars().count();
-        if used + more.len() > budget {
-            return text + more;
-        }
-        text += &line;
+        text += &format!("  {definition}{}{remark}\n", if index + 1 < lines.len() { "," } else { "" });
     }
-    text + ");\n"
+    text + if only.is_some() { "  -- and more columns\n);\n" } else { ");\n" }
 }
 
 /// Describes the tables within the budget. Sample values are the first thing to give way.
-pub fn describe(guard: &Guard, tables: &[TableId], samples: &HashMap<TableId, Samples>, budget: usize) -> SchemaText {
-    let plain: Vec<String> = tables.iter().map(|&id| table_text(guard, id, None, budget)).collect();
+pub fn describe(guard: &Guard, selection: &Selection, samples: &HashMap<TableId, Samples>, budget: usize) -> String {
+    let text_of = |id: TableId, samples| table_text(guard, id, samples, selection.narrowed.get(&id));
+    let plain: Vec<String> = selection.tables.iter().map(|&id| text_of(id, None)).collect();
     let mut spare = budget.saturating_sub(plain.iter().map(|text| text.chars().count()).sum());
     let mut text = String::new();
-    for (&id, plain) in tables.iter().zip(plain) {
-        let sampled = table_text(guard, id, samples.get(&id), usize::MAX);
+    for (&id, plain) in selection.tables.iter().zip(plain) {
+        let sampled = text_of(id, samples.get(&id));
         match spare.checked_sub(sampled.chars().count().saturating_sub(plain.chars().count())) {
             Some(left) => (spare, text) = (left, text + &sampled),
             None => text += &plain,
         }
     }
-    SchemaText { text, omitted: guard.access().tables(guard.catalog()).count() - tables.len() }
+    text
 }

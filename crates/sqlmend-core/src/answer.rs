@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EngineError, Finding, ResultColumn, Severity, Value};
+use crate::{EngineError, Finding, FollowUp, Period, ResultColumn, Severity, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +27,29 @@ pub enum Origin {
     Rule,
     #[default]
     User,
+    /// A person verified this query for the same question.
+    Example,
+}
+
+/// A metric or a term of the semantic file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Definition {
+    pub name: String,
+    pub sql: String,
+    pub description: Option<String>,
+    pub unit: Option<String>,
+    /// The column that the question's period applies to.
+    pub time: Option<String>,
+}
+
+/// One of the readings of a question that needs clarification.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Choice {
+    pub id: String,
+    pub label: String,
+    pub definitions: Vec<Definition>,
 }
 
 /// What the engine's planner expects of a query.
@@ -87,6 +110,15 @@ pub struct Answer {
     pub findings: Vec<Finding>,
     /// Checks that could not be finished, and so prove nothing.
     pub unchecked: Vec<String>,
+    /// The definitions that the question named, and that the query was checked against.
+    pub definitions: Vec<Definition>,
+    pub periods: Vec<Period>,
+    /// With `needs_clarification`, what [`Request::clarify`](crate::Request::clarify) can take.
+    pub choices: Vec<Choice>,
+    /// Set if the question was read as building on the one before it.
+    pub follow_up: Option<FollowUp>,
+    /// The id of the verified example that it came from.
+    pub example: Option<String>,
     pub error: Option<EngineError>,
     pub estimate: Option<Estimate>,
     /// The model that wrote or last repaired the final query.
@@ -96,6 +128,13 @@ pub struct Answer {
     pub final_attempt: Option<usize>,
     pub usage: Usage,
     pub elapsed_ms: f64,
+}
+
+impl Status {
+    /// As the JSON spells it.
+    pub(crate) fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
 }
 
 impl Attempt {

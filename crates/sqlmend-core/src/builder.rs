@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use sqlmend_context::SemanticFile;
 use sqlmend_db::Location;
-use sqlmend_store::{SqliteStore, Store};
+use sqlmend_store::{SqliteStore, Store, StoreError};
 
 use crate::engine::Shared;
 use crate::prompts::Templates;
-use crate::source::Source;
-use crate::{Engine, Model, Policy, Purpose, Settings};
+use crate::source::{Setup, Source};
+use crate::{Embedder, Engine, Model, ModelError, Policy, Purpose, Settings};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -23,6 +24,21 @@ pub enum Error {
     Unreachable(String),
 }
 
+impl From<StoreError> for Error {
+    fn from(cause: StoreError) -> Self {
+        Self::Configuration(cause.to_string())
+    }
+}
+
+impl From<ModelError> for Error {
+    fn from(cause: ModelError) -> Self {
+        match cause {
+            ModelError::Configuration(message) => Self::Configuration(message),
+            other => Self::Unreachable(other.to_string()),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Builder {
     database: String,
@@ -33,7 +49,10 @@ pub struct Builder {
     settings: Settings,
     models: HashMap<Purpose, Arc<dyn Model>>,
     templates: HashMap<Purpose, String>,
-    history: Option<PathBuf>,
+    store: Option<Arc<dyn Store>>,
+    semantic: Option<(String, String)>,
+    index_folder: Option<PathBuf>,
+    embedder: Option<Arc<dyn Embedder>>,
 }
 
 impl Builder {
@@ -85,10 +104,30 @@ impl Builder {
 
     /// Keeps a history in this SQLite file. By default none is kept.
     pub fn history(self, file: impl Into<PathBuf>) -> Self {
-        Self { history: Some(file.into()), ..self }
+        self.store(Arc::new(SqliteStore::new(file)))
     }
 
-    /// Connects, reads the schema and checks the policy against it.
+    #[doc(hidden)]
+    pub fn store(self, store: Arc<dyn Store>) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
+    /// A semantic file's YAML, and the name that errors call it by.
+    pub fn semantic(self, name: impl Into<String>, yaml: impl Into<String>) -> Self {
+        Self { semantic: Some((name.into(), yaml.into())), ..self }
+    }
+
+    /// Keeps the index in this folder. By default it is built in memory, by each process.
+    pub fn index_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { index_folder: Some(folder.into()), ..self }
+    }
+
+    /// Also finds tables by meaning, when the schema is too large to send whole.
+    pub fn embedder(self, embedder: Arc<dyn Embedder>) -> Self {
+        Self { embedder: Some(embedder), ..self }
+    }
+
+    /// Connects, reads the schema and checks the policy and the semantic file against it.
     pub async fn open(self) -> Result<Engine, Error> {
         if let Some(unknown) = self
             .settings
@@ -105,9 +144,28 @@ impl Builder {
         if let Some(password) = self.password {
             location = location.with_password(password);
         }
-        let name = self.name.unwrap_or_else(|| location.to_string());
-        let source = Source::open(name, &location, self.policy, self.attributes).await?;
-        let store = self.history.map(|file| Arc::new(SqliteStore::new(file)) as Arc<dyn Store>);
-        Ok(Engine(Arc::new(Shared { source, settings: self.settings, models: self.models, templates, store })))
+        if let Some(timezone) = &self.settings.timezone {
+            location = location.with_timezone(timezone.clone());
+        }
+        let semantic = self.semantic.map(|(name, yaml)| SemanticFile::parse(&name, &yaml)).transpose();
+        let setup = Setup {
+            name: self.name.unwrap_or_else(|| location.to_string()),
+            location,
+            policy: self.policy,
+            semantic: semantic.map_err(|cause| Error::Configuration(cause.0))?,
+            index_folder: self.index_folder,
+            embedder: self.embedder,
+        };
+        let shared = Shared {
+            source: Arc::new(Source::open(setup).await?),
+            settings: self.settings,
+            models: self.models,
+            templates: Arc::new(templates),
+            store: self.store,
+            attributes: self.attributes,
+            caller: None,
+        };
+        shared.view().await?;
+        Ok(Engine(Arc::new(shared)))
     }
 }

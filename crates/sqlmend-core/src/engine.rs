@@ -1,28 +1,48 @@
 //! The entry to the one loop.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use sqlmend_store::Store;
 use tokio::sync::{mpsc, watch};
 
 use crate::prompts::Templates;
-use crate::source::Source;
-use crate::{Answer, Builder, Error, Event, Model, Purpose, Request, Run, Settings, Span, interpretation, mending};
+use crate::source::{Attributes, Source, View};
+use crate::{
+    Answer, Builder, Context, EngineError, Error, Event, IndexReport, Model, Purpose, Request, Run, Settings, Span,
+    interpretation, mending,
+};
 
 /// One database under one policy. Clones share their connections and caches.
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
 
+#[derive(Clone)]
 pub(crate) struct Shared {
-    pub source: Source,
+    pub source: Arc<Source>,
     pub settings: Settings,
     pub models: HashMap<Purpose, Arc<dyn Model>>,
-    pub templates: Templates,
+    pub templates: Arc<Templates>,
     pub store: Option<Arc<dyn Store>>,
+    pub attributes: Attributes,
+    /// Whose records alone may be continued. With none, the account that runs this process may continue any.
+    pub caller: Option<String>,
 }
 
 impl Shared {
+    pub async fn view(&self) -> Result<Arc<View>, EngineError> {
+        self.source.view(&self.attributes).await
+    }
+
+    pub fn owner(&self) -> String {
+        let account = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        self.caller.clone().or_else(account).unwrap_or_else(|| "local".into())
+    }
+
+    pub fn store(&self) -> Result<&dyn Store, Error> {
+        self.store.as_deref().ok_or_else(|| Error::Configuration("this needs a history; give the builder one".into()))
+    }
+
     pub fn may_share_values_with(&self, model: &dyn Model) -> bool {
         self.settings.share_values || model.is_embedded()
     }
@@ -50,6 +70,55 @@ impl Engine {
             }
         }
         unreachable!("every run ends with an answer")
+    }
+
+    /// The same database for one person: under their attributes, and with their records alone. It shares the connections.
+    pub fn acting_as(&self, owner: impl Into<String>, attributes: BTreeMap<String, String>) -> Self {
+        Self(Arc::new(Shared { caller: Some(owner.into()), attributes, ..Shared::clone(&self.0) }))
+    }
+
+    /// The same database under changed settings. The time zone of its connections stays as it was.
+    pub fn adjusted(&self, change: impl FnOnce(&mut Settings)) -> Self {
+        let mut shared = Shared::clone(&self.0);
+        change(&mut shared.settings);
+        Self(Arc::new(shared))
+    }
+
+    /// What retrieval would give the model for a question. No language model is loaded or called.
+    pub async fn context(&self, request: Request, listen: impl Fn(Event)) -> Result<Context, Error> {
+        let (sender, mut events) = mpsc::unbounded_channel();
+        let listening = async {
+            while let Some(event) = events.recv().await {
+                listen(event);
+            }
+        };
+        tokio::join!(mending::context(Arc::clone(&self.0), request, sender), listening).0
+    }
+
+    /// Brings the index up to date, reading the tables that may have changed; with `rebuild`, from nothing.
+    pub async fn index(&self, rebuild: bool, listen: impl Fn(Event) + Sync) -> Result<IndexReport, Error> {
+        let view = self.0.view().await?;
+        if rebuild {
+            self.0.discard_index(&view).await;
+        }
+        let unusable = |error: sqlmend_context::IndexError| {
+            Error::Configuration(format!("the index cannot be written: {}", error.message))
+        };
+        let indexed = self.0.indexed(&view, true, &listen).await.map_err(unusable)?;
+        if let Some(embedder) = &self.0.source.setup.embedder {
+            indexed.vectors(&view, &**embedder, &listen).await?;
+        }
+        Ok(IndexReport { values: indexed.values.value_count().map_err(unusable)?, ..indexed.report })
+    }
+
+    /// The caller's guard, for sqlmend's own front ends.
+    #[doc(hidden)]
+    pub async fn with_guard<T>(
+        &self,
+        look: impl FnOnce(&sqlmend_analysis::Guard, &sqlmend_context::Glossary) -> T,
+    ) -> Result<T, Error> {
+        let view = self.0.view().await?;
+        Ok(look(&view.guard, view.glossary()))
     }
 
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.

@@ -24,7 +24,14 @@ pub enum Stage {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
+    /// The request's id in the history.
+    Recorded(String),
     Stage(Stage),
+    /// How many tables are indexed so far.
+    Indexing {
+        done: usize,
+        total: usize,
+    },
     /// An attempt is finished.
     Attempt(Box<Attempt>),
     /// The loop waits for a decision.

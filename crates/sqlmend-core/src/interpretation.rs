@@ -6,7 +6,7 @@ use sqlmend_store::EntryKind;
 
 use crate::engine::Shared;
 use crate::journal::Journal;
-use crate::{Answer, Ending, Error, ModelError, Purpose, Severity, Status};
+use crate::{Answer, Ending, Error, Purpose, Severity, Status};
 
 const ROWS_SHOWN: usize = 30;
 const ROW_CHARACTERS: usize = 400;
@@ -49,11 +49,8 @@ pub(crate) async fn interpret(shared: &Shared, question: Option<&str>, answer: &
         "warnings": warnings.collect::<Vec<_>>(),
     });
     let prompt = shared.templates.render(Purpose::Interpretation, &values).map_err(Error::Configuration)?;
-    let completion =
-        async { model.ready().await.and(model.complete(&prompt).await) }.await.map_err(|cause| match cause {
-            ModelError::Configuration(message) => Error::Configuration(message),
-            other => Error::Unreachable(other.to_string()),
-        })?;
+    model.ready().await?;
+    let completion = model.complete(&prompt).await?;
     let call = json!({"model": model.name(), "attempt": answer.final_attempt, "prompt": prompt, "reply": completion});
     Journal::continuing(shared, answer.record.clone(), None).write(EntryKind::ModelCall, &call).await;
     let prose =

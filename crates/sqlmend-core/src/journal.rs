@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-use sqlmend_store::{EntryKind, Record, Selection, Store, StoreError};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::engine::Shared;
-use crate::{Answer, Attempt, Event, Request, Status, Usage};
+use crate::{
+    Answer, Attempt, Choice, Definition, Error, Event, FollowUp, Period, Request, ResultColumn, Status, Usage,
+};
 
 const MAX_STORED_SQL_BYTES: usize = 1 << 20;
 
@@ -17,15 +20,80 @@ pub(crate) struct Journal {
     notices: Option<UnboundedSender<Event>>,
 }
 
-/// Where a record that awaits approval left off.
-pub(crate) struct Pending {
-    pub record: Record,
-    pub attempts: Vec<Attempt>,
+/// How a loop ended, as the history keeps it. Rows are counted, not stored.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub status: Status,
+    pub message: Option<String>,
+    pub sql: Option<String>,
+    pub final_attempt: Option<usize>,
+    pub columns: Vec<ResultColumn>,
+    pub row_count: Option<usize>,
+    pub truncated: bool,
+    pub model: Option<String>,
     pub usage: Usage,
+    pub elapsed_ms: f64,
+    pub today: Option<Date>,
+    pub definitions: Vec<Definition>,
+    pub periods: Vec<Period>,
+    pub choices: Vec<Choice>,
+    pub choice: Option<String>,
+    pub follows: Option<String>,
+    pub follow_up: Option<FollowUp>,
+    pub example: Option<String>,
 }
 
-fn owner() -> String {
-    ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
+/// Where a record left off.
+pub struct Saved {
+    pub record: Record,
+    pub attempts: Vec<Attempt>,
+    pub outcome: Outcome,
+}
+
+impl Outcome {
+    pub(crate) fn of(answer: &Answer) -> Self {
+        Self {
+            status: answer.status,
+            message: answer.message.clone(),
+            sql: answer.sql.clone(),
+            final_attempt: answer.final_attempt,
+            columns: answer.columns.clone(),
+            row_count: answer.final_attempt.and_then(|index| answer.attempts[index].row_count),
+            truncated: answer.truncated,
+            model: answer.model.clone(),
+            usage: answer.usage,
+            elapsed_ms: answer.elapsed_ms,
+            definitions: answer.definitions.clone(),
+            periods: answer.periods.clone(),
+            choices: answer.choices.clone(),
+            follow_up: answer.follow_up.clone(),
+            example: answer.example.clone(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Saved {
+    /// A record that never ended has failed.
+    pub fn new(record: Record, entries: &[Entry]) -> Result<Self, Error> {
+        let damaged = |cause| Error::Configuration(format!("record {} is damaged: {cause}", record.id));
+        let bodies = |kind| entries.iter().filter(move |entry| entry.kind == kind).map(|entry| &entry.body);
+        let attempts =
+            bodies(EntryKind::Attempt).map(Attempt::deserialize).collect::<Result<Vec<_>, _>>().map_err(damaged)?;
+        let outcome = bodies(EntryKind::Outcome).next_back().map(Outcome::deserialize).transpose().map_err(damaged)?;
+        let unfinished = || Outcome {
+            message: Some("it has not finished".into()),
+            final_attempt: attempts.len().checked_sub(1),
+            ..Outcome::default()
+        };
+        Ok(Self { outcome: outcome.unwrap_or_else(unfinished), record, attempts })
+    }
+
+    /// Its question, after those that it follows up.
+    pub fn questions(&self) -> Vec<String> {
+        self.outcome.follow_up.iter().flat_map(|read| &read.questions).chain(&self.record.question).cloned().collect()
+    }
 }
 
 /// Text that was refused for its size is not worth keeping whole.
@@ -45,9 +113,9 @@ impl Journal {
         let record = Record {
             id,
             created_at: jiff::Timestamp::now(),
-            owner: owner(),
-            source: shared.source.name.clone(),
-            attributes: shared.source.attributes.clone(),
+            owner: shared.owner(),
+            source: shared.source.setup.name.clone(),
+            attributes: shared.attributes.clone(),
             task: request.task.name().into(),
             question: request.question.clone(),
             evidence: request.evidence.clone(),
@@ -80,51 +148,23 @@ impl Journal {
             self.heed(outcome);
         }
     }
-
-    /// Rows are summarised, not stored.
-    pub async fn finish(&mut self, answer: &Answer) {
-        let outcome = serde_json::json!({
-            "status": answer.status,
-            "message": answer.message,
-            "sql": answer.sql,
-            "final_attempt": answer.final_attempt,
-            "columns": answer.columns,
-            "row_count": answer.final_attempt.and_then(|index| answer.attempts[index].row_count),
-            "truncated": answer.truncated,
-            "model": answer.model,
-            "usage": answer.usage,
-            "elapsed_ms": answer.elapsed_ms,
-        });
-        self.write(EntryKind::Outcome, &outcome).await;
-    }
 }
 
-/// A record can be approved only on the source, and under the attributes, that it was made with.
-pub(crate) async fn pending(shared: &Shared, id: &str) -> Result<Pending, String> {
-    let store = shared.store.as_ref().ok_or("approving needs a history")?;
-    let (source, attributes) = (Some(shared.source.name.clone()), Some(shared.source.attributes.clone()));
-    let selection = Selection { id_prefix: Some(id.into()), source, attributes, limit: 2, ..Selection::default() };
-    let listed = store.list(selection).await.map_err(|cause| cause.to_string())?;
-    let Some(found) = listed.into_iter().find(|summary| summary.record.id == id) else {
-        return Err(format!(
-            "there is no record {id} for this database and these attributes; `sqlmend history` lists them"
-        ));
+/// A record can be continued only on the source, and under the attributes, that it was made with.
+pub(crate) async fn load(shared: &Shared, id: &str) -> Result<Saved, Error> {
+    let (source, attributes) = (Some(shared.source.setup.name.clone()), Some(shared.attributes.clone()));
+    let selection = Selection {
+        id_prefix: Some(id.into()),
+        owner: shared.caller.clone(),
+        source,
+        attributes,
+        limit: 2,
+        ..Selection::default()
     };
-    let entries = store.entries(id).await.map_err(|cause| cause.to_string())?;
-    let bodies = |kind| entries.iter().filter(move |entry| entry.kind == kind).map(|entry| &entry.body);
-    let outcome = bodies(EntryKind::Outcome).next_back().cloned().unwrap_or_default();
-    if serde_json::from_value(outcome["status"].clone()).ok() != Some(Status::AwaitingApproval) {
-        return Err(format!(
-            "record {id} is not awaiting approval; it is {}",
-            found.status.as_deref().unwrap_or("unfinished")
-        ));
-    }
-    let attempts =
-        bodies(EntryKind::Attempt).map(|body| serde_json::from_value(body.clone())).collect::<Result<_, _>>();
-    let usage = serde_json::from_value(outcome["usage"].clone()).unwrap_or_default();
-    Ok(Pending {
-        record: found.record,
-        attempts: attempts.map_err(|cause| format!("record {id} is damaged: {cause}"))?,
-        usage,
-    })
+    let Some(found) = shared.store()?.list(selection).await?.into_iter().find(|summary| summary.record.id == id) else {
+        return Err(Error::Configuration(format!(
+            "there is no record {id} for this database and these attributes; `sqlmend history` lists them"
+        )));
+    };
+    Saved::new(found.record, &shared.store()?.entries(id).await?)
 }

@@ -18,8 +18,11 @@
 
 mod answer;
 mod builder;
+mod conversation;
 mod engine;
 mod events;
+mod examples;
+mod indexing;
 mod interpretation;
 mod journal;
 mod mending;
@@ -28,13 +31,25 @@ mod prompts;
 mod request;
 mod settings;
 mod source;
+mod understanding;
 
-pub use answer::{Answer, Attempt, Estimate, Origin, Status, Usage};
+pub use answer::{Answer, Attempt, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use builder::{Builder, Error};
+pub use conversation::FollowUp;
 pub use engine::Engine;
 pub use events::{Approval, Event, Run, Stage};
+pub use examples::Example;
+pub use indexing::IndexReport;
+pub use mending::Context;
 pub use request::Request;
 pub use settings::Settings;
-pub use sqlmend_analysis::{Finding, Fix, Grade, Severity, Span};
+pub use sqlmend_analysis::{Finding, Fix, Grade, Period, Severity, Span};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
-pub use sqlmend_model::{Completion, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
+pub use sqlmend_context::Recalled;
+pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
+
+/// What sqlmend's own front ends share. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::journal::{Outcome, Saved};
+}

@@ -2,6 +2,7 @@
 
 use sqlmend_analysis::{Guard, string_literals};
 
+use crate::conversation::Earlier;
 use crate::prompts::Failure;
 use crate::{Attempt, EngineError, ErrorClass, Origin};
 
@@ -22,14 +23,22 @@ pub(crate) struct Masks(Vec<(String, String)>);
 
 impl Masks {
     /// A literal is a stored value if a rule's query holds it before any person's or model's does.
-    pub fn of<'a>(guard: &Guard, attempts: impl Iterator<Item = &'a Attempt>) -> Self {
+    pub fn of<'a>(guard: &Guard, attempts: impl Iterator<Item = &'a Attempt>, earlier: Option<&Earlier>) -> Self {
         let (mut authored, mut masks) = (Vec::new(), Vec::<(String, String)>::new());
+        // Who wrote an earlier answer's literals is not known, so only those that its questions hold are shown.
+        for (earlier, literal) in earlier.iter().flat_map(|earlier| {
+            string_literals(&earlier.sql, guard.dialect()).into_iter().map(move |literal| (earlier, literal))
+        }) {
+            if !earlier.questions.iter().any(|question| question.contains(literal.trim_matches('\''))) {
+                masks.push((literal, format!("'<value {}>'", masks.len() + 1)));
+            }
+        }
         for attempt in attempts {
             for literal in string_literals(&attempt.sql, guard.dialect()) {
                 let known = authored.contains(&literal) || masks.iter().any(|(value, _)| *value == literal);
                 match attempt.origin {
                     _ if known => {}
-                    Origin::Rule => masks.push((literal, format!("'<value {}>'", masks.len() + 1))),
+                    Origin::Rule | Origin::Example => masks.push((literal, format!("'<value {}>'", masks.len() + 1))),
                     _ => authored.push(literal),
                 }
             }
@@ -37,7 +46,7 @@ impl Masks {
         Self(masks)
     }
 
-    fn hide(&self, text: &str) -> String {
+    pub fn hide(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, (value, mask)| text.replace(value, mask))
     }
 

@@ -8,7 +8,7 @@ use minijinja::{AutoEscape, Environment};
 use serde::Serialize;
 use sqlmend_context::Calendar;
 
-use crate::{Attempt, EngineError, Finding, Prompt, Purpose};
+use crate::{Attempt, Definition, EngineError, Example, Finding, Period, Prompt, Purpose};
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("system", include_str!("../templates/system.j2")),
@@ -26,15 +26,27 @@ pub(crate) struct Templates(Environment<'static>);
 pub(crate) struct Briefing<'a> {
     pub dialect: &'a str,
     pub version: &'a str,
-    pub schema: &'a str,
+    pub schema: String,
     pub omitted_tables: usize,
     pub calendar: Calendar,
     pub shows_date: bool,
-    pub mentions_month: bool,
+    pub periods: Vec<Period>,
+    pub definitions: Vec<Definition>,
+    pub related: Vec<Definition>,
+    pub meanings: Vec<String>,
+    pub examples: &'a [Example],
+    pub previous: Option<Previous<'a>>,
     pub question: Option<&'a str>,
     pub evidence: Option<&'a str>,
     pub failed: Option<Failure>,
     pub earlier: Vec<Failure>,
+}
+
+/// What a follow-up follows.
+#[derive(Serialize)]
+pub(crate) struct Previous<'a> {
+    pub questions: &'a [String],
+    pub sql: String,
 }
 
 #[derive(Serialize)]

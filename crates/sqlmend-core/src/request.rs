@@ -10,6 +10,17 @@ pub(crate) enum Task {
     Check {
         run: bool,
     },
+    /// A check that gives the rows too.
+    Run,
+}
+
+/// How a request goes on from a record.
+#[derive(Clone, Debug)]
+pub(crate) enum Resumption {
+    Approve,
+    Clarify(String),
+    Repair,
+    Edit(String),
 }
 
 #[derive(Clone, Debug)]
@@ -19,8 +30,12 @@ pub struct Request {
     pub(crate) question: Option<String>,
     pub(crate) evidence: Option<String>,
     pub(crate) sql: Option<String>,
-    /// The record that awaits approval, which this request continues.
-    pub(crate) approves: Option<String>,
+    pub(crate) resumes: Option<(String, Resumption)>,
+    pub(crate) follows: Option<String>,
+    pub(crate) choice: Option<String>,
+    pub(crate) is_recorded: bool,
+    /// It is being measured, so it must not be given its own example.
+    pub(crate) is_trial: bool,
 }
 
 impl Task {
@@ -28,8 +43,12 @@ impl Task {
         match self {
             Self::Ask => "ask",
             Self::Fix => "fix",
-            Self::Check { .. } => "check",
+            Self::Check { .. } | Self::Run => "check",
         }
+    }
+
+    pub fn repairs(self) -> bool {
+        matches!(self, Self::Ask | Self::Fix)
     }
 }
 
@@ -39,7 +58,22 @@ fn unless_blank(text: String) -> Option<String> {
 
 impl Request {
     fn new(task: Task, sql: Option<String>) -> Self {
-        Self { task, id: None, question: None, evidence: None, sql, approves: None }
+        Self {
+            task,
+            id: None,
+            question: None,
+            evidence: None,
+            sql,
+            resumes: None,
+            follows: None,
+            choice: None,
+            is_recorded: true,
+            is_trial: false,
+        }
+    }
+
+    fn resuming(record: String, how: Resumption) -> Self {
+        Self { resumes: Some((record, how)), ..Self::new(Task::Fix, None) }
     }
 
     /// Generate, check, repair and run.
@@ -64,7 +98,48 @@ impl Request {
 
     /// Runs the query that a history record is waiting with, and goes on with its loop.
     pub fn approve(record: impl Into<String>) -> Self {
-        Self { approves: Some(record.into()), ..Self::new(Task::Fix, None) }
+        Self::resuming(record.into(), Resumption::Approve)
+    }
+
+    /// Goes on with a record that needs clarification. The choice is its id or its label.
+    pub fn clarify(record: impl Into<String>, choice: impl Into<String>) -> Self {
+        Self::resuming(record.into(), Resumption::Clarify(choice.into()))
+    }
+
+    /// Gives a record that failed, or whose answer is doubted, a fresh allowance of repairs.
+    pub fn repair(record: impl Into<String>) -> Self {
+        Self::resuming(record.into(), Resumption::Repair)
+    }
+
+    /// Adds a person's own SQL to a record, and goes on from there.
+    pub fn edit(record: impl Into<String>, sql: impl Into<String>) -> Self {
+        let sql = sql.into();
+        Self { sql: Some(sql.clone()), ..Self::resuming(record.into(), Resumption::Edit(sql)) }
+    }
+
+    /// Guards, checks and runs SQL exactly as it is, and gives its rows. It is not recorded.
+    pub fn run(sql: impl Into<String>) -> Self {
+        Self::new(Task::Run, Some(sql.into())).unrecorded()
+    }
+
+    /// The record that came before this question in a conversation. The question may then be a follow-up.
+    pub fn after(self, record: impl Into<String>) -> Self {
+        Self { follows: Some(record.into()), ..self }
+    }
+
+    /// Settles in advance a question that would need clarification.
+    pub fn choice(self, choice: impl Into<String>) -> Self {
+        Self { choice: unless_blank(choice.into()), ..self }
+    }
+
+    /// Leaves it out of the history.
+    pub fn unrecorded(self) -> Self {
+        Self { is_recorded: false, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn trial(self) -> Self {
+        Self { is_trial: true, ..self.unrecorded() }
     }
 
     /// The question that given SQL is meant to answer.

@@ -24,7 +24,7 @@ pub struct Settings {
     pub probe_budget: Duration,
     /// For the whole loop. Waiting for a person or for a model's download does not count.
     pub deadline: Duration,
-    /// The most characters of schema in a prompt.
+    /// The most characters in a prompt. The schema keeps a quarter of them, however long the question is.
     pub context_characters: usize,
     /// Ask for approval before each query runs.
     pub confirm: bool,

@@ -1,16 +1,18 @@
-//! A database with its policy, and all that is cached about it.
+//! A database with its policy and its semantic file, and each caller's view of it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
 use sqlmend_analysis::{Guard, Probed};
-use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableId};
-use sqlmend_context::{SampleQuery, Samples};
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
+use sqlmend_context::{Glossary, Lexicon, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 
-use crate::{EngineError, Error, Policy};
+use crate::examples::Shelf;
+use crate::indexing::Indexed;
+use crate::{Embedder, EngineError, Error, Policy};
 
 /// Catches the changes that cause no error, such as a new table or key.
 const CATALOG_LIFE: Duration = Duration::from_secs(300);
@@ -19,22 +21,45 @@ const PROBE_LIFE: Duration = Duration::from_secs(20);
 const PROBE_CACHE_BYTES: usize = 8 << 20;
 const PROBE_ROWS: usize = 2_000;
 const PROBE_BYTES: usize = 1 << 20;
+const MAX_VIEWS: usize = 64;
+const VALIDATION: Limits = Limits { time: Duration::from_secs(30), rows: 1, bytes: PROBE_BYTES };
+
+pub(crate) type Attributes = BTreeMap<String, String>;
+
+/// What a source is opened with.
+pub(crate) struct Setup {
+    pub name: String,
+    pub location: Location,
+    pub policy: Policy,
+    pub semantic: Option<SemanticFile>,
+    pub index_folder: Option<PathBuf>,
+    pub embedder: Option<Arc<dyn Embedder>>,
+}
 
 pub(crate) struct Source {
-    pub name: String,
+    pub setup: Setup,
     pub database: Database,
     pub dialect: Dialect,
-    pub attributes: BTreeMap<String, String>,
-    policy: Policy,
-    view: Mutex<Arc<View>>,
+    schema: Mutex<Schema>,
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+struct Schema {
+    catalog: Arc<Catalog>,
+    semantics: Arc<Semantics>,
+    read_at: Instant,
+    views: HashMap<Attributes, Arc<View>>,
 }
 
 /// The database as one caller may see it. Caches live here, so that they can never serve another policy or schema.
 pub(crate) struct View {
     pub guard: Guard,
-    read_at: Instant,
+    pub semantics: Arc<Semantics>,
+    pub index: tokio::sync::Mutex<Option<Arc<Indexed>>>,
+    pub examples: Mutex<Option<Arc<Shelf>>>,
+    glossary: OnceLock<Glossary>,
+    lexicon: OnceLock<Lexicon>,
     probes: Mutex<ProbeCache>,
-    samples: Mutex<HashMap<TableId, Samples>>,
 }
 
 #[derive(Default)]
@@ -43,17 +68,34 @@ struct ProbeCache {
     bytes: usize,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub(crate) fn invalid(message: impl ToString) -> EngineError {
+    EngineError::new(ErrorClass::Input, message.to_string())
+}
+
+impl From<EngineError> for Error {
+    fn from(error: EngineError) -> Self {
+        match (error.class, error.code.as_deref()) {
+            (ErrorClass::Input, _) | (_, Some("model_configuration")) => Self::Configuration(error.message),
+            (ErrorClass::Locked | ErrorClass::Model, _) => Self::Unreachable(error.message),
+            _ => Self::Unreachable(error.to_string()),
+        }
+    }
+}
+
 impl View {
-    fn new(catalog: Catalog, policy: &Policy, attributes: &BTreeMap<String, String>) -> Result<Arc<Self>, String> {
-        let guard = Guard::new(Arc::new(catalog), policy, attributes).map_err(|cause| cause.to_string())?;
-        Ok(Arc::new(Self { guard, read_at: Instant::now(), probes: Mutex::default(), samples: Mutex::default() }))
+    pub fn glossary(&self) -> &Glossary {
+        self.glossary.get_or_init(|| Glossary::new(&self.semantics, &self.guard))
     }
 
-    pub fn cached_probe(&self, sql: &str) -> Option<Arc<Rows>> {
+    pub fn lexicon(&self) -> &Lexicon {
+        self.lexicon.get_or_init(|| Lexicon::new(&self.guard))
+    }
+
+    fn cached_probe(&self, sql: &str) -> Option<Arc<Rows>> {
         locked(&self.probes)
             .results
             .get(sql)
@@ -73,79 +115,122 @@ impl View {
     }
 }
 
+/// Has the engine prepare every metric and term. Nothing runs, so the policy's limits on data need not apply.
+async fn validated(
+    file: &SemanticFile,
+    catalog: &Arc<Catalog>,
+    setup: &Setup,
+    database: &Database,
+) -> Result<Semantics, EngineError> {
+    let mut open = Policy::default();
+    open.functions = setup.policy.functions.clone();
+    let guard = Guard::new(Arc::clone(catalog), &open, &Attributes::new()).map_err(invalid)?;
+    let semantics = file.compile(&guard).map_err(invalid)?;
+    for metric in &semantics.metrics {
+        let fault =
+            |cause: &str| invalid(file.fault(metric.line, format!("`{}` cannot be computed: {cause}", metric.name)));
+        let whole = metric
+            .value(&guard, None, &[])
+            .filter(|_| !metric.parts.is_empty())
+            .map(|value| guard.admit(&format!("SELECT {value}")));
+        let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
+        for form in metric.definition.forms.iter().chain(&whole) {
+            match database.prepare(form, VALIDATION).await {
+                Err(error) if error.class.is_fault_of_sql() => return Err(fault(&error.message)),
+                Err(error) if error.class != ErrorClass::Permission => return Err(error),
+                _ => {}
+            }
+        }
+    }
+    Ok(semantics)
+}
+
+impl Schema {
+    async fn new(mut catalog: Catalog, setup: &Setup, database: &Database) -> Result<Self, EngineError> {
+        setup.semantic.iter().try_for_each(|file| file.annotate(&mut catalog)).map_err(invalid)?;
+        let catalog = Arc::new(catalog);
+        let semantics = match &setup.semantic {
+            Some(file) => validated(file, &catalog, setup, database).await?,
+            None => Semantics::default(),
+        };
+        Ok(Self { catalog, semantics: Arc::new(semantics), read_at: Instant::now(), views: HashMap::new() })
+    }
+
+    fn view(&mut self, policy: &Policy, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
+        if let Some(view) = self.views.get(attributes) {
+            return Ok(Arc::clone(view));
+        }
+        if self.views.len() >= MAX_VIEWS {
+            self.views.retain(|_, view| Arc::strong_count(view) > 1);
+        }
+        let view = View {
+            guard: Guard::new(Arc::clone(&self.catalog), policy, attributes).map_err(invalid)?,
+            semantics: Arc::clone(&self.semantics),
+            index: tokio::sync::Mutex::default(),
+            examples: Mutex::default(),
+            glossary: OnceLock::new(),
+            lexicon: OnceLock::new(),
+            probes: Mutex::default(),
+        };
+        Ok(Arc::clone(self.views.entry(attributes.clone()).or_insert(Arc::new(view))))
+    }
+}
+
 impl Source {
-    pub async fn open(
-        name: String,
-        location: &Location,
-        policy: Policy,
-        attributes: BTreeMap<String, String>,
-    ) -> Result<Self, Error> {
-        let (database, catalog) = Database::open(location).await.map_err(|error| match error.class {
-            ErrorClass::Input => Error::Configuration(error.message),
-            ErrorClass::Locked => Error::Unreachable(error.message),
-            _ => Error::Unreachable(error.to_string()),
-        })?;
+    pub async fn open(setup: Setup) -> Result<Self, Error> {
+        let (database, catalog) = Database::open(&setup.location).await?;
         if catalog.tables().all(|(_, table)| table.unreadable) {
             return Err(Error::Configuration(format!(
-                "{location} is empty, or has no tables that this account can read; check the path or the database's name"
+                "{} is empty, or has no tables that this account can read; check the path or the database's name",
+                setup.location
             )));
         }
         let dialect = catalog.dialect;
-        let view = Mutex::new(View::new(catalog, &policy, &attributes).map_err(Error::Configuration)?);
-        Ok(Self { name, database, dialect, attributes, policy, view })
+        let schema = Mutex::new(Schema::new(catalog, &setup, &database).await?);
+        Ok(Self { setup, database, dialect, schema, refreshing: tokio::sync::Mutex::default() })
     }
 
-    pub async fn view(&self) -> Result<Arc<View>, EngineError> {
-        let current = Arc::clone(&locked(&self.view));
-        if current.read_at.elapsed() < CATALOG_LIFE { Ok(current) } else { self.refresh().await }
+    pub async fn view(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
+        if locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE {
+            return self.refresh(attributes).await;
+        }
+        locked(&self.schema).view(&self.setup.policy, attributes)
     }
 
-    pub async fn refresh(&self) -> Result<Arc<View>, EngineError> {
-        let catalog = self.database.catalog().await?;
-        let view = View::new(catalog, &self.policy, &self.attributes)
-            .map_err(|message| EngineError::new(ErrorClass::Input, message))?;
-        *locked(&self.view) = Arc::clone(&view);
-        Ok(view)
+    /// Reads the catalog again, unless another request has done so since this one asked.
+    pub async fn refresh(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
+        let (asked_at, _turn) = (Instant::now(), self.refreshing.lock().await);
+        if locked(&self.schema).read_at < asked_at {
+            let schema = Schema::new(self.database.catalog().await?, &self.setup, &self.database).await?;
+            *locked(&self.schema) = schema;
+        }
+        locked(&self.schema).view(&self.setup.policy, attributes)
     }
 
-    async fn read(&self, view: &View, sql: &str, time: Duration) -> Probed {
+    /// Runs one of our own queries, guarded and under the policy like any other.
+    pub async fn read(&self, view: &View, sql: &str, limits: Limits) -> Probed {
         let Ok(admitted) = view.guard.admit(sql) else { return Probed::Failed };
         let Ok(runnable) = admitted.runnable() else { return Probed::Failed };
-        if time.is_zero() {
+        if limits.time.is_zero() {
             return Probed::OutOfTime;
         }
-        let limits = Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES };
         // Our own clock also covers the wait for a connection.
-        match tokio::time::timeout(time, self.database.fetch(runnable, limits)).await {
+        match tokio::time::timeout(limits.time, self.database.fetch(runnable, limits)).await {
             Ok(Ok(rows)) => Probed::Rows(Arc::new(rows)),
             Ok(Err(error)) if error.class.is_fault_of_sql() => Probed::Failed,
             Ok(Err(_)) | Err(_) => Probed::OutOfTime,
         }
     }
 
-    /// Runs one of our own queries: guarded and under the policy like any other, bounded, and cached.
+    /// A read that is small, and cached.
     pub async fn probe(&self, view: &View, sql: &str, time: Duration) -> Probed {
-        let probed = self.read(view, sql, time).await;
+        if let Some(rows) = view.cached_probe(sql) {
+            return Probed::Rows(rows);
+        }
+        let probed = self.read(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }).await;
         if let Probed::Rows(rows) = &probed {
             view.remember_probe(sql, rows);
         }
         probed
-    }
-
-    /// Samples each table once. One that is too slow stays without, which keeps the prompt's prefix stable.
-    pub async fn samples(&self, view: &View, tables: &[TableId], time: Duration) -> HashMap<TableId, Samples> {
-        let unread: Vec<TableId> =
-            tables.iter().copied().filter(|table| !locked(&view.samples).contains_key(table)).collect();
-        let sample = async |table: TableId| {
-            let Some(query) = SampleQuery::of(&view.guard, table) else { return (table, Samples::new()) };
-            match self.read(view, &query.sql, time).await {
-                Probed::Rows(rows) => (table, query.read(&rows)),
-                _ => (table, Samples::new()),
-            }
-        };
-        let read = join_all(unread.into_iter().map(&sample)).await;
-        let mut known = locked(&view.samples);
-        known.extend(read);
-        tables.iter().filter_map(|table| Some((*table, known.get(table)?.clone()))).collect()
     }
 }

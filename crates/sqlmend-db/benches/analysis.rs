@@ -38,6 +38,7 @@ fn analyse(guard: &Guard, sql: &str, question: &str, outcome: &Outcome, evidence
             admitted,
             syntax_error: None,
             question,
+            intent: &Default::default(),
             background: "",
             error,
             rows,

@@ -10,6 +10,8 @@ use rusqlite::{Connection, params};
 
 /// Raise this when the schema or the data changes, so that a cached file is not used.
 const EDITION: u32 = 1;
+/// The shop's semantic file.
+pub const SEMANTICS: &str = include_str!("demo.yaml");
 const CUSTOMERS: i64 = 160;
 const ORDERS: i64 = 1_400;
 const DAYS: i64 = 760;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
 use sqlmend_catalog::{EngineError, ErrorClass};
 
@@ -41,6 +42,8 @@ pub(crate) struct Server {
     pub connect_timeout: Duration,
     pub application_name: String,
     pub options: Option<String>,
+    /// The session's time zone. By default, the server's.
+    pub timezone: Option<TimeZone>,
     /// The URL's TLS parameters as given, so that its shown form connects no less safely.
     tls_parameters: Vec<String>,
 }
@@ -85,6 +88,7 @@ impl Server {
             connect_timeout: Duration::from_secs(10),
             application_name: "sqlmend".into(),
             options: None,
+            timezone: None,
             tls_parameters: parameters
                 .split('&')
                 .filter(|pair| pair.to_ascii_lowercase().starts_with("ssl"))
@@ -174,6 +178,13 @@ impl Location {
     pub fn with_password(mut self, password: String) -> Self {
         if let Place::Server(server) = &mut self.0 {
             server.password = Some(password);
+        }
+        self
+    }
+
+    pub fn with_timezone(mut self, timezone: TimeZone) -> Self {
+        if let Place::Server(server) = &mut self.0 {
+            server.timezone = Some(timezone);
         }
         self
     }

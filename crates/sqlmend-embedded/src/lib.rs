@@ -2,8 +2,10 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod bert;
 mod convert;
 mod download;
+mod embedder;
 mod generate;
 mod kernel;
 mod locate;
@@ -22,6 +24,7 @@ use async_trait::async_trait;
 use sqlmend_model::{Completion, Model, ModelError, Prompt};
 use tokio::sync::OnceCell;
 
+pub use self::embedder::EmbeddedEmbedder;
 use self::generate::Generator;
 use self::locate::Shelf;
 
@@ -61,8 +64,7 @@ impl EmbeddedModel {
     /// `wanted` is a repository on Hugging Face, a folder or a GGUF file; by default, our choice. Nothing is read or
     /// downloaded until the model is needed.
     pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
-        let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-        Self { wanted: wanted.map(str::to_owned), shelf: Shelf { cache, hub, report }, loaded: OnceCell::new() }
+        Self { wanted: wanted.map(str::to_owned), shelf: Shelf::new(cache, report), loaded: OnceCell::new() }
     }
 
     /// Whether it can start without a download.

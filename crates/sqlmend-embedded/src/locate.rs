@@ -41,6 +41,33 @@ fn parse(name: &str) -> Option<(String, Vec<String>)> {
 }
 
 impl Shelf {
+    pub fn new(cache: PathBuf, report: Reporter) -> Self {
+        Self { cache, hub: std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into()), report }
+    }
+
+    /// The folder that holds these files of a repository, or the named folder itself.
+    pub async fn fetch_files(&self, name: &str, files: &[&str]) -> Result<PathBuf, ModelError> {
+        let (repository, _) = match parse(name) {
+            Some(parsed) if !Path::new(name).is_dir() => parsed,
+            _ => return Ok(name.into()),
+        };
+        let fetch = async {
+            let _lock = Self::lock(&self.folder(&repository)).await?;
+            for file in files {
+                self.download(&repository, file).await?;
+            }
+            Ok(self.folder(&repository))
+        };
+        fetch.await.map_err(|failure| match failure {
+            Failure::Denied(status) => {
+                ModelError::Configuration(format!("the model hub answered {status} for {name}; check the name"))
+            }
+            Failure::Other(cause) => ModelError::Unavailable(format!(
+                "could not get {name}: {cause}. Run again to resume, or set HF_ENDPOINT to a mirror"
+            )),
+        })
+    }
+
     fn folder(&self, repository: &str) -> PathBuf {
         self.cache.join(repository.replace('/', "--"))
     }

@@ -2,10 +2,12 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod embedder;
 mod hosted;
 mod model;
 mod reply;
 
+pub use embedder::Embedder;
 pub use hosted::{HostedModel, HostedOptions, http_client};
 pub use model::{Completion, Ending, Model, ModelError, Prompt, Purpose, estimate_tokens};
 pub use reply::{Reading, ReplyContext, read_reply, without_reasoning};

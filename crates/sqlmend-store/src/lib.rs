@@ -1,4 +1,4 @@
-//! History: what was asked, tried and answered. Entries are only ever added.
+//! History, to which entries are only ever added; and documents, such as examples, which are replaced whole.
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
@@ -37,6 +37,31 @@ pub enum EntryKind {
     Attempt,
     /// How the loop ended. A record that was approved later has several.
     Outcome,
+    /// A person's verdict on the answer, perhaps with the right SQL.
+    Feedback,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DocumentKind {
+    Example,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Document {
+    pub id: String,
+    pub owner: String,
+    pub source: String,
+    pub attributes: BTreeMap<String, String>,
+    pub body: Value,
+}
+
+/// Selects documents of one kind, oldest first. A field that is `None` selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub id: Option<String>,
+    pub owner: Option<String>,
+    pub source: Option<String>,
+    pub attributes: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -62,6 +87,8 @@ pub struct Selection {
     pub owner: Option<String>,
     pub source: Option<String>,
     pub attributes: Option<BTreeMap<String, String>>,
+    /// Text that the question or the given SQL holds.
+    pub text: Option<String>,
     /// Continues a listing after this record.
     pub older_than_id: Option<String>,
     pub limit: u32,
@@ -84,4 +111,20 @@ pub trait Store: Send + Sync {
 
     /// Deletes whole records made before a moment, and says how many.
     async fn prune(&self, before: Timestamp) -> Result<usize, StoreError>;
+
+    /// Replaces any document of this kind with the same id.
+    async fn save(&self, kind: DocumentKind, document: Document) -> Result<(), StoreError>;
+
+    async fn documents(&self, kind: DocumentKind, scope: Scope) -> Result<Vec<Document>, StoreError>;
+
+    /// Says how many there were.
+    async fn remove(&self, kind: DocumentKind, scope: Scope) -> Result<usize, StoreError>;
+}
+
+impl DocumentKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Example => "example",
+        }
+    }
 }

@@ -8,28 +8,29 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use rusqlite::{Connection, ErrorCode, Row, named_params, params};
+use rusqlite::{Connection, ErrorCode, Row, params, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 use serde_json::Value;
 
-use crate::{Entry, EntryKind, Record, Selection, Store, StoreError, Summary};
+use crate::{Document, DocumentKind, Entry, EntryKind, Record, Scope, Selection, Store, StoreError, Summary};
 
 /// Never edit a released migration: add another.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1_history.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1_history.sql"), include_str!("migrations/2_documents.sql")];
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 const SETUP_TRIES: u32 = 8;
 
-const KINDS: [(EntryKind, &str); 3] =
-    [(EntryKind::ModelCall, "model_call"), (EntryKind::Attempt, "attempt"), (EntryKind::Outcome, "outcome")];
+const KINDS: [(EntryKind, &str); 4] = [
+    (EntryKind::ModelCall, "model_call"),
+    (EntryKind::Attempt, "attempt"),
+    (EntryKind::Outcome, "outcome"),
+    (EntryKind::Feedback, "feedback"),
+];
 
 const LIST: &str = "SELECT id, created_at, owner, source, attributes, task, question, evidence, sql,
         (SELECT body ->> 'status' FROM entries WHERE record = r.number AND kind = 'outcome' ORDER BY number DESC LIMIT 1),
         (SELECT count(*) FROM entries WHERE record = r.number AND kind = 'attempt')
     FROM records r
-    WHERE (:prefix IS NULL OR substr(id, 1, length(:prefix)) = :prefix) AND (:owner IS NULL OR owner = :owner)
-      AND (:source IS NULL OR source = :source) AND (:attributes IS NULL OR attributes = :attributes)
-      AND number < coalesce((SELECT number FROM records WHERE id = :after), 9223372036854775807)
-    ORDER BY number DESC LIMIT :limit";
+    WHERE number < coalesce((SELECT number FROM records WHERE id = ?), 9223372036854775807)";
 
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -75,6 +76,28 @@ fn open(path: &Path) -> Fallible<Connection> {
         std::thread::sleep(Duration::from_millis(10) * tries);
     }
     set_up(&mut connection).map(|()| connection)
+}
+
+/// The conditions that have a value, each after an AND. Leaving the others out lets an index be used.
+fn conditions<const N: usize>(all: [(&str, Option<String>); N]) -> (String, Vec<String>) {
+    all.into_iter().filter_map(|(condition, value)| Some((format!(" AND {condition}"), value?))).unzip()
+}
+
+fn within(kind: DocumentKind, Scope { id, owner, source, attributes }: Scope) -> Fallible<(String, Vec<String>)> {
+    let attributes = attributes.as_ref().map(serde_json::to_string).transpose()?;
+    let (filter, values) =
+        conditions([("id = ?", id), ("owner = ?", owner), ("source = ?", source), ("attributes = ?", attributes)]);
+    Ok((format!("FROM documents WHERE kind = '{}'{filter}", kind.name()), values))
+}
+
+fn document(row: &Row) -> Fallible<Document> {
+    Ok(Document {
+        id: row.get(0)?,
+        owner: row.get(1)?,
+        source: row.get(2)?,
+        attributes: serde_json::from_str(row.get_ref(3)?.as_str()?)?,
+        body: serde_json::from_str(row.get_ref(4)?.as_str()?)?,
+    })
 }
 
 fn summary(row: &Row) -> Fallible<Summary> {
@@ -170,15 +193,19 @@ impl Store for SqliteStore {
 
     async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError> {
         self.with(move |connection| {
-            let values = named_params! {
-                ":prefix": selection.id_prefix,
-                ":owner": selection.owner,
-                ":source": selection.source,
-                ":attributes": selection.attributes.as_ref().map(serde_json::to_string).transpose()?,
-                ":after": selection.older_than_id,
-                ":limit": selection.limit,
-            };
-            connection.prepare_cached(LIST)?.query_and_then(values, summary)?.collect()
+            let Selection { id_prefix, owner, source, attributes, text, older_than_id, limit } = selection;
+            let (filter, values) = conditions([
+                ("id >= ?", id_prefix.clone()),
+                ("id < ? || char(1114111)", id_prefix),
+                ("owner = ?", owner),
+                ("source = ?", source),
+                ("attributes = ?", attributes.as_ref().map(serde_json::to_string).transpose()?),
+                ("instr(lower(concat(question, ' ', sql)), lower(?))", text),
+            ]);
+            let values = params_from_iter([older_than_id].into_iter().chain(values.into_iter().map(Some)));
+            let mut statement =
+                connection.prepare_cached(&format!("{LIST}{filter} ORDER BY number DESC LIMIT {limit}"))?;
+            statement.query_and_then(values, summary)?.collect()
         })
         .await
     }
@@ -200,6 +227,36 @@ impl Store for SqliteStore {
                 connection.execute_batch("VACUUM")?;
             }
             Ok(deleted)
+        })
+        .await
+    }
+
+    async fn save(&self, kind: DocumentKind, document: Document) -> Result<(), StoreError> {
+        self.with(move |connection| {
+            let Document { id, owner, source, attributes, body } = document;
+            let (attributes, now) = (serde_json::to_string(&attributes)?, Timestamp::now().as_millisecond());
+            let values = params![kind.name(), id, owner, source, attributes, now, body.to_string()];
+            connection.prepare_cached("REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(values)?;
+            Ok(())
+        })
+        .await
+    }
+
+    async fn documents(&self, kind: DocumentKind, scope: Scope) -> Result<Vec<Document>, StoreError> {
+        self.with(move |connection| {
+            let (rows, values) = within(kind, scope)?;
+            let mut statement = connection.prepare_cached(&format!(
+                "SELECT id, owner, source, attributes, body {rows} ORDER BY saved_at, rowid"
+            ))?;
+            statement.query_and_then(params_from_iter(values), document)?.collect()
+        })
+        .await
+    }
+
+    async fn remove(&self, kind: DocumentKind, scope: Scope) -> Result<usize, StoreError> {
+        self.with(move |connection| {
+            let (rows, values) = within(kind, scope)?;
+            Ok(connection.execute(&format!("DELETE {rows}"), params_from_iter(values))?)
         })
         .await
     }

@@ -55,7 +55,27 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
     },
-    /// List, show, approve, export and prune past questions
+    /// Hold a conversation, in which a question can follow up the one before
+    Chat,
+    /// Show what retrieval would give the model for a question, and why
+    Context {
+        #[arg(required_unless_present = "batch", conflicts_with = "batch")]
+        question: Option<String>,
+        #[command(flatten)]
+        job: Job,
+    },
+    /// Build the index of stored values, or bring it up to date
+    Index {
+        /// Start from nothing
+        #[arg(long)]
+        rebuild: bool,
+    },
+    /// List, export, import and remove verified examples
+    Examples {
+        #[command(subcommand)]
+        action: Option<ExampleAction>,
+    },
+    /// List, show, continue, judge, export and prune past questions
     History {
         #[command(subcommand)]
         action: Option<HistoryAction>,
@@ -65,8 +85,15 @@ pub enum Command {
     },
     /// List the rules, or explain one
     Rules { name: Option<String> },
-    /// Write a commented configuration file
-    Init,
+    /// Write a commented configuration file, and with a database, draft its semantic file
+    Init {
+        /// Take descriptions and relationships from a dbt manifest.json
+        #[arg(long, value_name = "FILE")]
+        dbt: Option<PathBuf>,
+        /// Write nothing, and print the semantic file's JSON Schema
+        #[arg(long)]
+        json_schema: bool,
+    },
     /// Check the connection, the account's privileges and the model
     Doctor,
 }
@@ -82,6 +109,9 @@ pub struct Job {
     /// Background for the model, such as a definition
     #[arg(long, value_name = "TEXT")]
     pub evidence: Option<String>,
+    /// The reading to take, by its number or label, if the question has several
+    #[arg(long)]
+    pub choice: Option<String>,
     /// After the rows, have the model say what they show
     #[arg(long, conflicts_with_all = ["batch", "no_model"])]
     pub interpret: bool,
@@ -95,6 +125,18 @@ pub enum HistoryAction {
     Show { id: String },
     /// Run the query that a record is waiting with
     Approve { id: String },
+    /// Answer a record that needs clarification, by one of its choices
+    Clarify { id: String, choice: String },
+    /// Mark an answer right, which makes it a verified example
+    Right { id: String },
+    /// Mark an answer wrong
+    Wrong { id: String },
+    /// Give the right SQL for a question, which makes it a verified example
+    Correct {
+        id: String,
+        /// A query, a .sql file, or - for standard input
+        sql: String,
+    },
     /// Every record with its prompts, replies and attempts, as JSON Lines
     Export,
     /// Delete old records
@@ -102,6 +144,21 @@ pub enum HistoryAction {
         /// An age such as 30d, or a date
         #[arg(long, visible_alias = "before", value_name = "AGE")]
         older_than: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ExampleAction {
+    /// Each example, and whether the schema has outdated it
+    List,
+    /// Write them to standard output, as YAML
+    Export,
+    /// Load a YAML list of {question, sql}
+    Import {
+        file: PathBuf,
+    },
+    Remove {
+        id: String,
     },
 }
 
@@ -122,6 +179,9 @@ pub struct Options {
     /// Use the built-in demo shop
     #[arg(long, global = true, help_heading = "Database")]
     pub demo: bool,
+    /// The YAML file that says what tables and metrics mean
+    #[arg(long, global = true, env = "SQLMEND_SEMANTIC", value_name = "FILE", help_heading = "Database")]
+    pub semantic: Option<PathBuf>,
     /// A value for the policy's row filters
     #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = attribute, help_heading = "Database")]
     pub attr: Vec<(String, String)>,
@@ -139,6 +199,9 @@ pub struct Options {
         help_heading = "Model"
     )]
     pub base_url: Option<String>,
+    /// Also find tables by meaning: embedded, embedded:REPO_OR_PATH, or PROVIDER:NAME
+    #[arg(long, global = true, env = "SQLMEND_EMBEDDINGS", value_name = "MODEL", help_heading = "Model")]
+    pub embeddings: Option<String>,
     /// Repair by rules only
     #[arg(long, global = true, help_heading = "Model")]
     pub no_model: bool,

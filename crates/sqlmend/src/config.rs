@@ -18,6 +18,7 @@ pub const DEFAULT_FILE: &str = "sqlmend.toml";
 pub struct Config {
     pub sources: BTreeMap<String, Source>,
     pub model: ModelChoice,
+    pub embeddings: ModelChoice,
     pub purposes: Purposes,
     pub limits: Limits,
     pub rules: Rules,
@@ -31,6 +32,7 @@ pub struct Config {
 pub struct Source {
     pub url: String,
     pub password_env: Option<String>,
+    pub semantic: Option<PathBuf>,
     pub timezone: Option<String>,
     pub share_values: Option<bool>,
     #[serde(default)]

@@ -22,11 +22,15 @@ pub fn open(path: &Path) -> Outcome<impl Read + Send + use<>> {
 }
 
 pub fn read_file(path: &Path) -> Outcome<String> {
+    read_up_to(path, MAX_BYTES)
+}
+
+pub fn read_up_to(path: &Path, most_bytes: u64) -> Outcome<String> {
     let (name, mut text) =
         (if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }, String::new());
-    match open(path)?.take(MAX_BYTES + 1).read_to_string(&mut text) {
-        Ok(length) if length as u64 > MAX_BYTES => {
-            Err(Failure::usage(format!("{name} is larger than {} MB; split it", MAX_BYTES >> 20)))
+    match open(path)?.take(most_bytes + 1).read_to_string(&mut text) {
+        Ok(length) if length as u64 > most_bytes => {
+            Err(Failure::usage(format!("{name} is larger than {} MB; split it", most_bytes >> 20)))
         }
         Ok(_) => Ok(text),
         Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
@@ -34,6 +38,11 @@ pub fn read_file(path: &Path) -> Outcome<String> {
         }
         Err(cause) => Err(Failure::usage(format!("cannot read {name}: {cause}"))),
     }
+}
+
+pub fn read_yaml<T: serde::de::DeserializeOwned>(path: &Path) -> Outcome<T> {
+    serde_saphyr::from_str(&read_file(path)?)
+        .map_err(|cause| Failure::usage(format!("{}: {}", path.display(), cause.without_snippet())))
 }
 
 /// Whether an argument names a file of SQL, and is not SQL itself.

@@ -79,7 +79,6 @@ impl Live {
         self.stage("");
     }
 
-    #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
     pub fn progress(&self, task: &str, done: u64, total: u64, in_bytes: bool) {
         let template = if in_bytes {
             "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left"
@@ -102,6 +101,37 @@ impl Live {
         tell(CAUTION, "warning", text);
     }
 
+    pub fn show(&self, event: &Event) {
+        match event {
+            Event::Stage(stage) => self.stage(describe(*stage)),
+            Event::Indexing { done, total } if stderr().is_terminal() => {
+                self.progress("Indexing", *done as u64, *total as u64, false)
+            }
+            Event::Notice(text) => self.notice(text),
+            _ => {}
+        }
+    }
+
+    /// Asks which reading is meant, if there is a person to ask.
+    pub async fn choose(&self, answer: &Answer) -> Option<String> {
+        if answer.choices.is_empty() || !stdin().is_terminal() || !stderr().is_terminal() {
+            return None;
+        }
+        crate::output::reading::lines(answer)
+            .iter()
+            .filter(|(label, _)| *label == "choice")
+            .for_each(|(_, line)| anstream::eprintln!("{}", plain(line)));
+        let ids: Vec<String> = answer.choices.iter().map(|choice| choice.id.clone()).collect();
+        let ask = move || {
+            let mut editor =
+                rustyline::DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
+            std::iter::from_fn(|| editor.readline("Which do you mean? ").ok())
+                .map(|reply| reply.trim().to_owned())
+                .find(|reply| ids.contains(reply))
+        };
+        tokio::task::spawn_blocking(ask).await.ok()?
+    }
+
     /// Runs a request to its answer. Ctrl-C cancels it; the second value says whether that happened.
     pub async fn follow(&self, engine: &Engine, request: Request) -> (Answer, bool) {
         let (mut run, mut interrupted) = (engine.start(request), false);
@@ -117,8 +147,6 @@ impl Live {
                 event = run.next() => event,
             };
             match event {
-                Some(Event::Stage(stage)) => self.stage(describe(stage)),
-                Some(Event::Notice(text)) => self.notice(&text),
                 Some(Event::Approval(approval)) if stdin().is_terminal() && stderr().is_terminal() => {
                     self.clear();
                     tokio::task::spawn_blocking(|| decide(approval)).await.ok();
@@ -127,7 +155,7 @@ impl Live {
                     self.clear();
                     return (*answer, interrupted);
                 }
-                Some(_) => {}
+                Some(event) => self.show(&event),
                 None => unreachable!("every run ends with an answer"),
             }
         }

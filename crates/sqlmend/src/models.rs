@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use sqlmend_core::{HostedModel, HostedOptions, Model, Purpose};
+use sqlmend_core::{Embedder, HostedModel, HostedOptions, Model, Purpose};
 
 use crate::config::ModelChoice;
 use crate::exit::{Failure, Outcome};
 use crate::setup::Setup;
 
 #[cfg(feature = "embedded")]
-pub fn embedded(setup: &Setup, wanted: Option<&str>) -> Outcome<sqlmend_embedded::EmbeddedModel> {
+fn shelf(setup: &Setup) -> Outcome<(std::path::PathBuf, sqlmend_embedded::Reporter)> {
     use sqlmend_embedded::Progress;
 
     let cache = dirs::cache_dir().ok_or_else(|| Failure::usage("there is no cache folder for models; set HOME"))?;
@@ -19,8 +19,21 @@ pub fn embedded(setup: &Setup, wanted: Option<&str>) -> Outcome<sqlmend_embedded
         Progress::Quantising { done, total } => live.progress("Quantising the model, once", done, total, false),
         Progress::Notice(text) => live.notice(&text),
     };
-    Ok(sqlmend_embedded::EmbeddedModel::new(wanted, cache.join("sqlmend").join("models"), Arc::new(report)))
+    Ok((cache.join("sqlmend").join("models"), Arc::new(report)))
 }
+
+#[cfg(feature = "embedded")]
+pub fn embedded(setup: &Setup, wanted: Option<&str>) -> Outcome<sqlmend_embedded::EmbeddedModel> {
+    shelf(setup).map(|(cache, report)| sqlmend_embedded::EmbeddedModel::new(wanted, cache, report))
+}
+
+#[cfg(feature = "embedded")]
+fn embedded_embedder(setup: &Setup, wanted: Option<&str>) -> Outcome<sqlmend_embedded::EmbeddedEmbedder> {
+    shelf(setup).map(|(cache, report)| sqlmend_embedded::EmbeddedEmbedder::new(wanted, cache, report))
+}
+
+#[cfg(not(feature = "embedded"))]
+use self::embedded as embedded_embedder;
 
 #[cfg(not(feature = "embedded"))]
 fn embedded(_: &Setup, _: Option<&str>) -> Outcome<HostedModel> {
@@ -44,6 +57,28 @@ pub fn build(setup: &Setup, choice: &ModelChoice) -> Outcome<Arc<dyn Model>> {
         }
         return Ok(Arc::new(embedded(setup, wanted)?));
     }
+    Ok(Arc::new(hosted(choice)?))
+}
+
+/// `None` unless embeddings are asked for.
+pub fn embedder(setup: &Setup) -> Outcome<Option<Arc<dyn Embedder>>> {
+    let choice = overridden(&setup.config.embeddings, &setup.options.embeddings);
+    Ok(match choice.embedded() {
+        _ if choice.name.is_none() => None,
+        Some(wanted) => Some(Arc::new(embedded_embedder(setup, wanted)?)),
+        None => Some(Arc::new(hosted(&choice)?)),
+    })
+}
+
+/// The file's key and address belong to the file's provider, and must not go to another that a flag names.
+fn overridden(own: &ModelChoice, name: &Option<String>) -> ModelChoice {
+    let provider = |name: &Option<String>| name.as_deref().and_then(|name| name.split(':').next()).map(str::to_owned);
+    let keeps_settings = name.is_none() || own.name.is_none() || provider(name) == provider(&own.name);
+    let kept = if keeps_settings { own.clone() } else { ModelChoice::default() };
+    ModelChoice { name: name.clone().or(kept.name.clone()), ..kept }
+}
+
+fn hosted(choice: &ModelChoice) -> Outcome<HostedModel> {
     let key = |variable: &String| {
         std::env::var(variable).map_err(|_| Failure::usage(format!("`api_key_env` names {variable}, which is not set")))
     };
@@ -53,19 +88,13 @@ pub fn build(setup: &Setup, choice: &ModelChoice) -> Outcome<Arc<dyn Model>> {
     options.timeout = choice.timeout.map(|time| time.0);
     options.max_output_tokens = choice.max_output_tokens;
     options.parameters = choice.parameters.clone();
-    Ok(Arc::new(HostedModel::new(choice.name.as_deref().unwrap_or_default(), options)?))
+    Ok(HostedModel::new(choice.name.as_deref().unwrap_or_default(), options)?)
 }
 
 /// The model for all purposes, with `None`, and those that the file sets for one. A flag overrides them all.
 pub fn choices(setup: &Setup) -> Vec<(Option<Purpose>, ModelChoice)> {
     let (options, config) = (&setup.options, &setup.config);
-    // The file's key and address belong to the file's provider, and must not go to another.
-    let provider = |name: &Option<String>| name.as_deref().and_then(|name| name.split(':').next()).map(str::to_owned);
-    let keeps_settings = options.model.is_none()
-        || config.model.name.is_none()
-        || provider(&options.model) == provider(&config.model.name);
-    let mut main = if keeps_settings { config.model.clone() } else { ModelChoice::default() };
-    main.name = options.model.clone().or(main.name);
+    let mut main = overridden(&config.model, &options.model);
     main.base_url = options.base_url.clone().or(main.base_url);
     let own = setup.purposes().into_iter().filter(|_| options.model.is_none());
     let own = own.filter_map(|(purpose, choice)| Some((Some(purpose), choice.model.clone()?)));

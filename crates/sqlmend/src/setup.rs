@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use sqlmend_core::{Engine, Purpose, Settings};
+use sqlmend_core::{Builder, Engine, Purpose, Settings};
 use sqlmend_db::Location;
 
 use crate::arguments::{Format, Options};
-use crate::config::{Config, PurposeChoice, Source};
+use crate::config::{Config, ModelChoice, PurposeChoice, Source};
 use crate::exit::{Failure, Outcome};
 use crate::live::Live;
 use crate::{input, models};
@@ -26,6 +26,15 @@ pub struct Target {
     /// If it is the demo, or is in the configuration.
     pub name: Option<String>,
     pub source: Source,
+}
+
+/// Which language models a command needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Models {
+    None,
+    /// The embedded one, if it is asked for by name. Making it loads nothing.
+    NamedEmbedded,
+    All,
 }
 
 pub fn home() -> PathBuf {
@@ -104,7 +113,14 @@ impl Setup {
         let url = location
             .file()
             .map_or_else(|| source.url.clone(), |file| self.config.folder.join(file).display().to_string());
-        Ok(Target { name: Some(name.clone()), source: Source { url, ..source.clone() } })
+        Ok(Target {
+            name: Some(name.clone()),
+            source: Source {
+                url,
+                semantic: source.semantic.as_ref().map(|file| self.config.folder.join(file)),
+                ..source.clone()
+            },
+        })
     }
 
     pub fn settings(&self, source: &Source) -> Outcome<Settings> {
@@ -138,8 +154,19 @@ impl Setup {
         Ok(settings)
     }
 
-    pub async fn engine(&self, with_models: bool) -> Outcome<Engine> {
-        let target = self.target()?;
+    pub async fn engine(&self, wanted: Models) -> Outcome<Engine> {
+        Ok(self.builder(self.target()?, wanted)?.open().await?)
+    }
+
+    /// The semantic file's name and text.
+    fn semantic(&self, target: &Target) -> Outcome<Option<(String, String)>> {
+        Ok(match self.options.semantic.as_ref().or(target.source.semantic.as_ref()) {
+            Some(file) => Some((file.display().to_string(), input::read_file(file)?)),
+            None => self.options.demo.then(|| ("the demo's semantic file".into(), sqlmend_db::demo::SEMANTICS.into())),
+        })
+    }
+
+    pub fn builder(&self, target: Target, wanted: Models) -> Outcome<Builder> {
         let given = &self.options.attr;
         if let Some((name, _)) =
             given.iter().find(|(name, value)| given.iter().any(|other| other.0 == *name && other.1 != *value))
@@ -149,13 +176,24 @@ impl Setup {
         if !given.is_empty() && target.source.policy.row_filters.is_empty() {
             self.live.notice("--attr has no effect, because this database has no row filters; choose a configured source by its name");
         }
-        let mut builder =
-            Engine::builder(&target.source.url).settings(self.settings(&target.source)?).history(history_file());
+        let mut builder = Engine::builder(&target.source.url)
+            .settings(self.settings(&target.source)?)
+            .history(history_file())
+            .index_folder(home().join("indexes"));
+        builder =
+            self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));
+        if wanted != Models::None {
+            builder = models::embedder(self)?.into_iter().fold(builder, Builder::embedder);
+        }
         builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));
         builder =
             target.name.into_iter().fold(builder, |builder, name| builder.name(name)).policy(target.source.policy);
         builder = self.options.attr.iter().fold(builder, |builder, (name, value)| builder.attribute(name, value));
-        for (purpose, choice) in models::choices(self).into_iter().filter(|_| with_models) {
+        let is_wanted = |choice: &ModelChoice| {
+            wanted == Models::All
+                || (wanted == Models::NamedEmbedded && choice.name.is_some() && choice.embedded().is_some())
+        };
+        for (purpose, choice) in models::choices(self).into_iter().filter(|(_, choice)| is_wanted(choice)) {
             let model = models::build(self, &choice)?;
             builder = match purpose {
                 Some(purpose) => builder.model_for(purpose, model),
@@ -167,6 +205,6 @@ impl Setup {
                 builder = builder.template_for(purpose, input::read_file(&self.config.folder.join(template))?);
             }
         }
-        Ok(builder.open().await?)
+        Ok(builder)
     }
 }

@@ -111,7 +111,7 @@ impl Guard {
         self.catalog.table(table).row_estimate.filter(|_| self.access.row_filters(table).is_empty())
     }
 
-    pub(crate) fn links(&self) -> &Links {
+    pub fn links(&self) -> &Links {
         self.links.get_or_init(|| Links::of(&self.catalog, &self.access))
     }
 
@@ -180,10 +180,10 @@ impl Admitted {
         missing.filter_map(|source| Some(source.path.last()?.text.as_str()))
     }
 
-    /// Whether it names a column that the catalog does not hold.
-    pub fn has_unknown_column(&self) -> bool {
-        let mut references = self.tree.nodes().filter_map(crate::node::Node::reference);
-        references.any(|reference| reference.binding == crate::node::Binding::Missing)
+    /// The names of the columns that the catalog does not hold.
+    pub fn unknown_columns(&self) -> impl Iterator<Item = &str> {
+        let references = self.tree.nodes().filter_map(crate::node::Node::reference);
+        references.filter(|found| found.binding == crate::node::Binding::Missing).map(|found| found.name.text.as_str())
     }
 
     /// The outermost LIMIT, if the query can stop there without reading all its rows first.

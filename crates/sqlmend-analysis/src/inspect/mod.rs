@@ -1,5 +1,6 @@
 //! Runs the rules over a query, and gives them what they share: the query, the catalog and the evidence.
 
+mod borrowing;
 mod data;
 mod editing;
 mod evidence;
@@ -17,7 +18,7 @@ pub use self::evidence::{Evidence, Probed, Reach};
 pub(crate) use self::scene::Scene;
 use crate::rules::{DATABASE, When};
 use crate::tree::Tree;
-use crate::{Admitted, Finding, Guard, Severity, rules};
+use crate::{Admitted, Finding, Guard, Intent, Severity, rules};
 
 /// More would bury the reader, and cost more probes than a budget allows.
 pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;
@@ -35,6 +36,7 @@ pub struct Subject<'a> {
     pub question: &'a str,
     /// Background that came with the question.
     pub background: &'a str,
+    pub intent: &'a Intent,
     pub error: Option<&'a EngineError>,
     pub rows: Option<&'a Rows>,
     pub reach: Reach,

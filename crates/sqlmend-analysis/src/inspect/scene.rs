@@ -11,7 +11,7 @@ use super::{Evidence, Probed, Reach, Seen, Subject};
 use crate::node::{Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
-use crate::{Finding, Guard, Rule, Severity, Span};
+use crate::{Finding, Guard, Intent, Rule, Severity, Span};
 
 /// For one look at one query. What lies beyond is listed as unchecked.
 const MAX_PROBES: usize = 300;
@@ -26,6 +26,7 @@ pub(crate) struct Scene<'a> {
     pub tree: &'a Tree,
     pub nodes: Vec<(SelectId, Clause, &'a Node)>,
     pub question: Question,
+    pub intent: &'a Intent,
     pub error: Option<&'a EngineError>,
     pub rows: Option<&'a Rows>,
     pub(super) reach: Reach,
@@ -47,6 +48,7 @@ impl<'a> Scene<'a> {
             tree,
             nodes: tree.placed_nodes().collect(),
             question: Question::new(subject.question, subject.background),
+            intent: subject.intent,
             error: subject.error,
             rows: subject.rows,
             reach: subject.reach,

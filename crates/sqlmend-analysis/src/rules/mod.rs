@@ -49,6 +49,7 @@ mod contradiction;
 mod count_above_rows;
 mod date_format;
 mod double_quoted_string;
+mod dropped_filter;
 mod elsewhere;
 mod empty_join;
 mod empty_result;
@@ -63,6 +64,7 @@ mod idle_grouping;
 mod integer_division;
 mod last_day;
 mod lone_null;
+mod metric_definition;
 mod misplaced_aggregate;
 mod missing_join_condition;
 mod negative_total;
@@ -80,6 +82,7 @@ mod scalar_subquery_rows;
 mod share_out_of_range;
 mod stray_text;
 mod text_as_number;
+mod time_range;
 mod translation;
 mod type_mismatch;
 mod unknown_column;
@@ -110,6 +113,9 @@ const CHECKED: &[Rule] = &[
     contradiction::RULE,
     date_format::RULE,
     last_day::RULE,
+    time_range::RULE,
+    metric_definition::RULE,
+    dropped_filter::RULE,
     unmatched_literal::RULE,
     text_as_number::RULE,
     numbers_as_text::RULE,
@@ -138,6 +144,7 @@ const CHECKED: &[Rule] = &[
 pub(crate) const ASSUMPTION: &str = "assumption";
 pub(crate) const DATABASE: &str = "database";
 pub const MEANING_CHANGED: &str = "meaning-changed";
+pub const TIME_RANGE: &str = time_range::RULE.name;
 pub const PROMPT_TRUNCATED: &str = "prompt-truncated";
 
 impl Rule {

@@ -2,6 +2,7 @@
 
 use super::{Halt, Mending, Trial, Verdict};
 use crate::request::Task;
+use crate::understanding::Reading;
 use crate::{Answer, EngineError, ErrorClass, Event, Origin, Status};
 
 fn with_hint(error: &EngineError) -> String {
@@ -17,7 +18,7 @@ impl Trial {
     pub(super) fn improves_on(&self, earlier: &Self) -> bool {
         let (mine, theirs) = (self.attempt.doubts().count(), earlier.attempt.doubts().count());
         match self.attempt.origin {
-            Origin::User => true,
+            Origin::User | Origin::Example => true,
             _ if self.changed_meaning() != earlier.changed_meaning() => earlier.changed_meaning(),
             // A rule removed a proven fault, even if that brought another to light.
             Origin::Rule => mine <= theirs,
@@ -43,7 +44,7 @@ impl Mending {
     }
 
     pub(super) fn conclude(&mut self, halt: Option<Halt>) -> Answer {
-        let last = self.trials.len().checked_sub(1);
+        let last = self.trials.len().checked_sub(1).filter(|&last| last >= self.resumed_at);
         let verdict = self.trials.last().map(|trial| trial.verdict.clone());
         let (status, chosen, message, error) = match (self.best, halt, verdict) {
             (_, _, Some(Verdict::AwaitingApproval)) => {
@@ -57,6 +58,15 @@ impl Mending {
             }
             (None, Some(Halt::Unanswerable(why)), _) => {
                 (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
+            }
+            (None, Some(Halt::Unclear), _) => {
+                let labels: Vec<String> = self.understanding.open.iter().map(Reading::label).collect();
+                (
+                    Status::NeedsClarification,
+                    None,
+                    Some(format!("the question has readings with different numbers: {}", labels.join("; or "))),
+                    None,
+                )
             }
             (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
             (None, None, _) => {
@@ -76,6 +86,8 @@ impl Mending {
             .unwrap_or_default();
         let attempt = chosen.map(|index| self.trials[index].attempt.clone()).unwrap_or_default();
         let with_rows = !matches!(self.request.task, Task::Check { .. });
+        let (understanding, admitted) =
+            (&self.understanding, chosen.and_then(|index| self.trials[index].admitted.as_ref()));
         Answer {
             id: self.request.id.clone(),
             status,
@@ -86,6 +98,18 @@ impl Mending {
             truncated: with_rows && rows.truncated,
             findings: attempt.findings,
             unchecked: attempt.unchecked,
+            definitions: if status == Status::Unanswerable {
+                Vec::new()
+            } else {
+                understanding.definitions(&self.view)
+            },
+            periods: understanding.periods(),
+            choices: if status == Status::NeedsClarification { understanding.choices(&self.view) } else { Vec::new() },
+            follow_up: understanding
+                .earlier
+                .as_ref()
+                .map(|earlier| earlier.compared(understanding.intent.earlier.as_ref(), admitted)),
+            example: self.example.clone(),
             error,
             estimate: attempt.estimate,
             model: attempt.model.or_else(|| {

@@ -1,27 +1,21 @@
 //! Asks a model for a first draft or a repair.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
 use sqlmend_analysis::Legacy;
-use sqlmend_context::{describe, select_tables};
 use sqlmend_model::{Reading, ReplyContext, estimate_tokens, read_reply};
 use sqlmend_store::EntryKind;
 
-use super::{Draft, Halt, Mending, Trial, milliseconds};
+use super::briefing::Occasion;
+use super::{Draft, Halt, Mending, milliseconds};
 use crate::privacy::Masks;
-use crate::prompts::{Briefing, Failure};
 use crate::{
     Completion, Ending, EngineError, ErrorClass, Event, Finding, Model, ModelError, Origin, Prompt, Purpose, Severity,
     Stage,
 };
 
-/// An embedded model reads slowly and has a small window.
-const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
-const ABOUT_TIME: &str = "day week month quarter year hour now current recent last past next ago since ytd due \
-    今 昨 近 现在 目前 年 季 月 周 天 日";
 const QUOTED_REPLY_CHARACTERS: usize = 200;
 
 fn model_error(code: &str, message: impl Into<String>) -> EngineError {
@@ -41,56 +35,6 @@ fn quoted(reply: &str) -> String {
 }
 
 impl Mending {
-    async fn prompt(
-        &self,
-        purpose: Purpose,
-        model: &dyn Model,
-        repairing: Option<usize>,
-        masks: Option<&Masks>,
-    ) -> Result<Prompt, Halt> {
-        let (guard, settings, request) = (&self.view.guard, &self.shared.settings, &self.request);
-        let budget =
-            settings.context_characters.min(if model.is_embedded() { EMBEDDED_CONTEXT_CHARACTERS } else { usize::MAX });
-        let failed_sql = repairing.map(|index| &self.trials[index].attempt.sql);
-        let subject =
-            request.question.iter().chain(&request.evidence).chain(failed_sql).cloned().collect::<Vec<_>>().join("\n");
-        let tables = select_tables(guard, &subject, budget);
-        let samples = match masks {
-            Some(_) => HashMap::new(),
-            None => self.clock.bound(self.shared.source.samples(&self.view, &tables, settings.probe_budget)).await?,
-        };
-        let schema = describe(guard, &tables, &samples, budget);
-        let failure = |trial: &Trial| match masks {
-            Some(masks) => masks.withhold(Failure::from(&trial.attempt), trial.failed_on_data),
-            None => Failure::from(&trial.attempt),
-        };
-        let earlier = self.trials.iter().enumerate().filter(|&(index, trial)| {
-            Some(index) != repairing
-                && !trial.attempt.sql.is_empty()
-                && (trial.attempt.error.is_some() || trial.attempt.doubts().next().is_some())
-        });
-        let question = request.question.as_deref().unwrap_or_default().to_lowercase();
-        let mentions = |words: &str| words.split_whitespace().any(|word| question.contains(word));
-        let briefing = Briefing {
-            dialect: guard.dialect().name(),
-            version: &guard.catalog().version,
-            schema: schema.text.trim_end(),
-            omitted_tables: schema.omitted,
-            calendar: settings.calendar(),
-            // A small model turns the date into a filter that nobody asked for.
-            shows_date: !model.is_embedded() || mentions(ABOUT_TIME),
-            mentions_month: mentions("month 月"),
-            question: request.question.as_deref(),
-            evidence: request.evidence.as_deref(),
-            failed: repairing.map(|index| failure(&self.trials[index])),
-            earlier: earlier.map(|(_, trial)| failure(trial)).collect(),
-        };
-        self.shared
-            .templates
-            .render(purpose, &briefing)
-            .map_err(|message| EngineError::new(ErrorClass::Input, message).into())
-    }
-
     async fn call(&mut self, model: &dyn Model, prompt: &Prompt) -> Result<Completion, Halt> {
         let started = Instant::now();
         let outcome = match self.clock.bound(model.complete(prompt)).await {
@@ -137,8 +81,11 @@ impl Mending {
         self.clock.paused(model.ready()).await??;
         self.emit(Event::Stage(Stage::ReadingSchema));
         let attempts = self.trials.iter().map(|trial| &trial.attempt);
-        let masks = (!self.shared.may_share_values_with(&*model)).then(|| Masks::of(&self.view.guard, attempts));
-        let prompt = self.prompt(purpose, &*model, repairing, masks.as_ref()).await?;
+        let masks = (!self.shared.may_share_values_with(&*model))
+            .then(|| Masks::of(&self.view.guard, attempts, self.understanding.earlier.as_ref()));
+        let occasion =
+            Occasion { purpose, is_embedded: model.is_embedded(), repairing, masks: masks.as_ref(), explains: false };
+        let (prompt, _) = self.brief(occasion).await?;
         self.emit(Event::Stage(if repairing.is_some() { Stage::Repairing } else { Stage::Generating }));
         let completion = self.call(&*model, &prompt).await?;
         if completion.ending == Ending::Declined {

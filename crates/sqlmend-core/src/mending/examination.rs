@@ -76,7 +76,8 @@ impl Mending {
             };
             let prepared =
                 self.clock.bound(self.shared.source.database.prepare(&admitted, self.shared.settings.limits())).await?;
-            let we_miss_a_name = admitted.unknown_tables().next().is_some() || admitted.has_unknown_column();
+            let we_miss_a_name =
+                admitted.unknown_tables().next().is_some() || admitted.unknown_columns().next().is_some();
             let stale = match &prepared {
                 Ok(()) => we_miss_a_name,
                 Err(error) => {
@@ -84,7 +85,8 @@ impl Mending {
                 }
             };
             if stale && !std::mem::replace(&mut self.refreshed_catalog, true) {
-                self.view = self.clock.bound(self.shared.source.refresh()).await??;
+                self.view = self.clock.bound(self.shared.source.refresh(&self.shared.attributes)).await??;
+                self.understand_again().await?;
                 self.evidence = Evidence::default();
                 continue;
             }

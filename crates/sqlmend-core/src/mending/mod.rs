@@ -1,9 +1,11 @@
 //! The one loop: draft, examine, repair, a bounded number of times.
 
+mod briefing;
 mod clock;
 mod conclusion;
 mod drafting;
 mod examination;
+mod opening;
 mod probing;
 
 use std::sync::Arc;
@@ -14,12 +16,15 @@ use sqlmend_catalog::Rows;
 use sqlmend_store::EntryKind;
 use tokio::sync::{mpsc, watch};
 
+pub use self::briefing::Context;
+use self::briefing::Occasion;
 use self::clock::Clock;
 use crate::engine::Shared;
-use crate::journal::{self, Journal};
-use crate::request::Task;
-use crate::source::View;
-use crate::{Answer, Attempt, EngineError, ErrorClass, Event, Origin, Purpose, Request, Stage, Usage};
+use crate::journal::{Journal, Outcome};
+use crate::privacy::Masks;
+use crate::source::{View, invalid};
+use crate::understanding::Understanding;
+use crate::{Answer, Attempt, EngineError, Error, Event, Finding, Origin, Purpose, Request, Stage, Usage};
 
 const MAX_RULE_ROUNDS: usize = 12;
 
@@ -65,8 +70,10 @@ enum Verdict {
 }
 
 /// Why the loop ended without a trial to blame.
-enum Halt {
+pub(crate) enum Halt {
     Error(EngineError),
+    /// A person must choose between readings.
+    Unclear,
     Unanswerable(String),
 }
 
@@ -77,7 +84,13 @@ struct Mending {
     events: mpsc::UnboundedSender<Event>,
     journal: Journal,
     clock: Clock,
+    understanding: Understanding,
+    /// The verified example that the first query came from.
+    example: Option<String>,
     trials: Vec<Trial>,
+    /// How many of the trials, and how much of the usage, an earlier run of this record left.
+    resumed_at: usize,
+    usage_before: Usage,
     /// The best trial that ran.
     best: Option<usize>,
     usage: Usage,
@@ -100,11 +113,19 @@ pub(crate) async fn run(
     cancelled: watch::Receiver<bool>,
 ) {
     let (started, id) = (Instant::now(), request.id.clone());
-    let answer = match Mending::begin(shared, request, events.clone(), cancelled).await {
+    let begin = async {
+        let mut mending = Mending::new(shared, request, events.clone(), cancelled).await?;
+        let first = mending.open().await?;
+        Ok::<_, EngineError>((mending, first))
+    };
+    let answer = match begin.await {
         Ok((mut mending, first)) => {
             let halt = mending.mend(first).await.err();
             let mut answer = Answer { elapsed_ms: milliseconds(started.elapsed()), ..mending.conclude(halt) };
-            mending.journal.finish(&answer).await;
+            let (choice, follows) = (mending.understanding.choice.clone(), mending.request.follows.clone());
+            let outcome =
+                Outcome { today: Some(mending.understanding.intent.today), choice, follows, ..Outcome::of(&answer) };
+            mending.journal.write(EntryKind::Outcome, &outcome).await;
             answer.record = mending.journal.id();
             answer
         }
@@ -113,24 +134,46 @@ pub(crate) async fn run(
     events.send(Event::Answer(Box::new(answer))).ok();
 }
 
+pub(crate) async fn context(
+    shared: Arc<Shared>,
+    request: Request,
+    events: mpsc::UnboundedSender<Event>,
+) -> Result<Context, Error> {
+    let (_never, cancelled) = watch::channel(false);
+    let is_embedded = shared.models.get(&Purpose::Generation).is_some_and(|model| model.is_embedded());
+    let masks = (!shared.settings.share_values && !is_embedded).then(Masks::default);
+    let mut mending = Mending::new(shared, request, events, cancelled).await?;
+    mending.understand().await?;
+    let occasion =
+        Occasion { purpose: Purpose::Generation, is_embedded, repairing: None, masks: masks.as_ref(), explains: true };
+    match mending.brief(occasion).await {
+        Ok((_, context)) => Ok(context),
+        Err(Halt::Error(error)) => Err(error.into()),
+        Err(_) => unreachable!("retrieval does not judge the question"),
+    }
+}
+
 fn milliseconds(time: Duration) -> f64 {
     time.as_micros() as f64 / 1_000.0
 }
 
 impl Mending {
-    async fn begin(
+    async fn new(
         shared: Arc<Shared>,
         request: Request,
         events: mpsc::UnboundedSender<Event>,
         cancelled: watch::Receiver<bool>,
-    ) -> Result<(Self, Option<Draft>), EngineError> {
-        let invalid = |message: String| EngineError::new(ErrorClass::Input, message);
+    ) -> Result<Self, EngineError> {
         request.validate().map_err(invalid)?;
-        let mut mending = Self {
-            view: shared.source.view().await?,
+        Ok(Self {
+            view: shared.view().await?,
             journal: Journal::default(),
             clock: Clock::start(shared.settings.deadline, cancelled),
+            understanding: Understanding::default(),
+            example: None,
             trials: Vec::new(),
+            resumed_at: 0,
+            usage_before: Usage::default(),
             best: None,
             usage: Usage::default(),
             evidence: Evidence::default(),
@@ -140,33 +183,7 @@ impl Mending {
             shared,
             request,
             events,
-        };
-        let Some(id) = mending.request.approves.clone() else {
-            mending.journal = Journal::begin(&mending.shared, &mending.request, mending.events.clone()).await;
-            let first = mending.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() });
-            return Ok((mending, first));
-        };
-        let pending = journal::pending(&mending.shared, &id).await.map_err(invalid)?;
-        mending.journal = Journal::continuing(&mending.shared, Some(id), Some(mending.events.clone()));
-        let first = mending.resume(pending);
-        Ok((mending, Some(first)))
-    }
-
-    /// Takes up a record's trail, and gives the query that it was waiting with.
-    fn resume(&mut self, pending: journal::Pending) -> Draft {
-        (self.request.question, self.request.evidence, self.usage) =
-            (pending.record.question, pending.record.evidence, pending.usage);
-        let waiting = pending.attempts.last().cloned().unwrap_or_default();
-        self.trials.extend(pending.attempts.into_iter().map(|attempt| Trial::new(attempt, Verdict::AwaitingApproval)));
-        let legacy = waiting.findings.into_iter().filter_map(Legacy::of_finding).collect();
-        Draft {
-            sql: waiting.sql,
-            reason: Some("approved".into()),
-            model: waiting.model,
-            legacy,
-            approved: true,
-            ..Draft::default()
-        }
+        })
     }
 
     fn emit(&self, event: Event) {
@@ -176,7 +193,7 @@ impl Mending {
     async fn mend(&mut self, first: Option<Draft>) -> Result<(), Halt> {
         let mut draft = match first {
             Some(draft) => draft,
-            None => self.draft(Purpose::Generation, None).await?,
+            None => self.first_draft().await?,
         };
         loop {
             self.emit(Event::Stage(Stage::Checking));
@@ -186,7 +203,7 @@ impl Mending {
             self.keep(trial).await;
             draft = match verdict {
                 Verdict::Edited(sql) => Draft { sql, reason: Some("edited before running".into()), ..Draft::default() },
-                Verdict::Faulty if !matches!(self.request.task, Task::Check { .. }) => match self.fix_by_rule(latest) {
+                Verdict::Faulty if self.request.task.repairs() => match self.fix_by_rule(latest) {
                     Some(draft) => draft,
                     None if brings_no_news || !self.model_may_repair() => return Ok(()),
                     None => {
@@ -217,7 +234,7 @@ impl Mending {
     fn earlier_trial_of(&self, draft: &Draft) -> Option<usize> {
         let dialect = self.view.guard.dialect();
         let wanted = fingerprint(&draft.sql, dialect);
-        self.trials.iter().position(|trial| {
+        self.trials.iter().rposition(|trial| {
             fingerprint(&trial.attempt.sql, dialect) == wanted
                 && (draft.unusable.is_none() || trial.attempt.error == draft.unusable)
         })
@@ -249,7 +266,10 @@ impl Mending {
 
     fn fix_by_rule(&mut self, latest: usize) -> Option<Draft> {
         let trial = &self.trials[latest];
-        let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings)?;
+        // What a person verified is changed only to move its dates.
+        let may_apply = |finding: &&Finding| !self.keeps_example() || finding.rule == sqlmend_analysis::TIME_RANGE;
+        let findings: Vec<Finding> = trial.attempt.findings.iter().filter(may_apply).cloned().collect();
+        let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &findings)?;
         let legacy = trial.legacy.iter().cloned().chain(mended.legacy).collect();
         // A rule changes only what its finding calls for, so it answers to an anchor only if its input had strayed.
         let anchor = trial.anchor.filter(|_| trial.changed_meaning());
@@ -264,15 +284,29 @@ impl Mending {
             ..Draft::default()
         };
         self.rule_rounds += 1;
-        (self.rule_rounds <= MAX_RULE_ROUNDS && self.earlier_trial_of(&draft).is_none()).then_some(draft)
+        (self.rule_rounds <= MAX_RULE_ROUNDS && self.earlier_trial_of(&draft).is_none_or(|same| same < self.resumed_at))
+            .then_some(draft)
+    }
+
+    fn keeps_example(&self) -> bool {
+        self.example.is_some() && self.best.is_some()
     }
 
     fn model_may_repair(&self) -> bool {
         let settings = &self.shared.settings;
-        let given_first_draft = self.trials.first().is_some_and(|first| first.attempt.origin == Origin::User);
+        let given_first_draft =
+            self.trials.get(self.resumed_at).is_some_and(|first| first.attempt.origin != Origin::Model);
+        // An approval continues the allowance that it interrupted; a request for a repair starts a new one.
+        let is_approval = matches!(self.request.resumes, Some((_, crate::request::Resumption::Approve)));
+        let (before, first) = match is_approval {
+            true => (Usage::default(), self.trials[0].attempt.origin != Origin::Model),
+            false => (self.usage_before, given_first_draft),
+        };
         self.shared.models.contains_key(&Purpose::Repair)
-            && self.usage.model_calls as usize + usize::from(given_first_draft) < settings.max_attempts
-            && self.usage.input_tokens + self.usage.output_tokens < settings.max_tokens
+            && !self.keeps_example()
+            && (self.usage.model_calls - before.model_calls) as usize + usize::from(first) < settings.max_attempts
+            && self.usage.input_tokens + self.usage.output_tokens - before.input_tokens - before.output_tokens
+                < settings.max_tokens
     }
 
     /// The latest trial, unless a rule or a stray repair has only made things worse.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use sqlmend_analysis::{Probed, Reach, Report, Subject};
+use sqlmend_analysis::{Reach, Report, Subject};
 
 use super::{Mending, Trial};
 use crate::EngineError;
@@ -23,6 +23,7 @@ impl Mending {
             syntax_error: trial.attempt.findings.first().filter(|_| trial.admitted.is_none()),
             question: self.request.question.as_deref().unwrap_or_default(),
             background: self.request.evidence.as_deref().unwrap_or_default(),
+            intent: &self.understanding.intent,
             error: trial.attempt.error.as_ref(),
             rows: trial.rows.as_ref(),
             reach,
@@ -37,10 +38,7 @@ impl Mending {
             let (source, view, started) = (&self.shared.source, &self.view, Instant::now());
             let time = self.probe_time_left.saturating_sub(spent).min(self.shared.settings.query_timeout);
             let probe = async |sql: String| {
-                let probed = match view.cached_probe(&sql) {
-                    Some(rows) => Probed::Rows(rows),
-                    None => source.probe(view, &sql, time).await,
-                };
+                let probed = source.probe(view, &sql, time).await;
                 (sql, probed)
             };
             let mut probes = Vec::new();

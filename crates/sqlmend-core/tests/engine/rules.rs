@@ -2,6 +2,7 @@
 //!
 //! - `on`: the engines that it is for. By default, all.
 //! - `asked`: the question.
+//! - `after`: the query that the question comes after.
 //! - `says`: text in the finding.
 //! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text.
 //! - `hints`: text in the hint. The query must stay as it is.
@@ -10,9 +11,10 @@ use std::collections::HashMap;
 
 use sqlmend_core::{Engine, Finding, Request, Status};
 
-use crate::support::{builder, rows, shops, warnings};
+use crate::support::{informed, rows, shops, warnings};
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
+    include_str!("cases/meaning.txt"),
     include_str!("cases/errors.txt"),
     include_str!("cases/values.txt"),
     include_str!("cases/joins.txt"),
@@ -35,7 +37,7 @@ fn cases() -> Vec<Case> {
             (expected @ ("error" | "warning" | "note" | "passes"), sql) => {
                 cases.push(Case { rule, expected, sql: sql.replace("\\n", "\n"), fields: HashMap::new() });
             }
-            (key @ ("on" | "asked" | "says" | "gives" | "doubt" | "hints"), value) => {
+            (key @ ("on" | "asked" | "after" | "says" | "gives" | "doubt" | "hints"), value) => {
                 cases.last_mut().unwrap().fields.insert(key, value);
             }
             _ => panic!("cannot read {line}"),
@@ -51,7 +53,12 @@ fn told(finding: &Finding) -> String {
 async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     let field = |key: &str| case.fields.get(key).copied();
     let question = field("asked").unwrap_or_default();
-    let checked = engine.answer(Request::check(&case.sql).question(question)).await;
+    let earlier = match field("after") {
+        Some(sql) => engine.answer(Request::fix(sql)).await.record,
+        None => None,
+    };
+    let answer = |request: Request| engine.answer(earlier.iter().fold(request.question(question), Request::after));
+    let checked = answer(Request::check(&case.sql)).await;
     let finding = checked.findings.iter().find(|finding| finding.rule == case.rule);
     let is_as_expected = match finding {
         None => case.expected == "passes" && checked.status == Status::Answered && !checked.is_doubted(),
@@ -68,7 +75,7 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
             checked.unchecked
         ));
     }
-    let fixed = engine.answer(Request::fix(&case.sql).question(question)).await;
+    let fixed = answer(Request::fix(&case.sql)).await;
     let sql = fixed.sql.clone().unwrap_or_default();
     let is_right = match (field("gives"), field("doubt")) {
         (None, _) => sql == case.sql && (case.expected != "note" || !fixed.is_doubted()),
@@ -85,7 +92,7 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
             fixed.findings.iter().map(told).collect::<Vec<_>>()
         ));
     }
-    let again = engine.answer(Request::fix(&sql).question(question)).await;
+    let again = answer(Request::fix(&sql)).await;
     if again.attempts.len() == 1 { Ok(()) } else { Err(format!("{sql} is no fixed point: {:?}", again.sql)) }
 }
 
@@ -93,7 +100,8 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
 async fn every_case_holds_on_every_engine() {
     let mut failures = Vec::new();
     for shop in shops().await {
-        let (engine, name) = (builder(&shop).open().await.unwrap(), shop.dialect.name().to_lowercase());
+        let home = tempfile::TempDir::new().unwrap();
+        let (engine, name) = (informed(&shop, &home).open().await.unwrap(), shop.dialect.name().to_lowercase());
         let is_for_engine = |case: &Case| {
             case.fields.get("on").is_none_or(|names| names.split(' ').any(|wanted| name.starts_with(wanted)))
         };

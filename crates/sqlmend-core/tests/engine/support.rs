@@ -24,6 +24,15 @@ pub fn builder(database: &TestDatabase) -> Builder {
     Engine::builder(database.url()).settings(settings(|_| {}))
 }
 
+/// With the shop's semantic file and a history, on 20 March 2024.
+pub fn informed(database: &TestDatabase, home: &tempfile::TempDir) -> Builder {
+    let dated = settings(|settings| settings.today = Some(jiff::civil::date(2024, 3, 20)));
+    builder(database)
+        .settings(dated)
+        .semantic("shop.yaml", include_str!("shop.yaml"))
+        .history(home.path().join("history"))
+}
+
 pub fn policy(text: &str) -> Policy {
     toml::from_str(text).unwrap()
 }

@@ -67,6 +67,14 @@ impl Dialer {
         connection
             .query_drop(format!("SET NAMES utf8mb4, sql_mode = '{}', group_concat_max_len = 1048576", modes.join(",")))
             .await?;
+        if let Some(zone) = &self.server.timezone {
+            let named = format!("SET time_zone = '{}'", zone.iana_name().unwrap_or_default());
+            // Many servers have no table of zones, and know only offsets.
+            if connection.query_drop(named).await.is_err() {
+                let now = jiff::Timestamp::now().to_zoned_datetime(zone.clone());
+                connection.query_drop(format!("SET time_zone = '{}'", now.strftime("%:z"))).await?;
+            }
+        }
         let dialect = if version.contains("MariaDB") { Dialect::MariaDb } else { Dialect::MySql };
         Ok(Session { connection, dialect, abandoned: false })
     }

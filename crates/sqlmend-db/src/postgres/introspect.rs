@@ -77,6 +77,7 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
         let Some(&index) = index_of.get(&row.try_get(0)?) else { continue };
         let enum_values: Vec<String> = row.try_get(6)?;
         tables[index].columns.push(Column {
+            synonyms: Vec::new(),
             name: row.try_get(1)?,
             declared_type: row.try_get(2)?,
             ty: if enum_values.is_empty() { Type::from_declared(row.try_get(3)?) } else { Type::Text },

@@ -62,6 +62,10 @@ impl Manager for Dialer {
         tokio::spawn(connection);
         // Makes the server notice if this process is killed. Older servers and some systems lack it.
         client.batch_execute("SET client_connection_check_interval = 1000").await.ok();
+        if let Some(name) = self.server.timezone.as_ref().and_then(|zone| zone.iana_name()) {
+            let set = client.execute("SELECT set_config('TimeZone', $1, false)", &[&name]).await;
+            set.map_err(|error| self.server.unreachable(classify(&error, 0)))?;
+        }
         Ok(client)
     }
 

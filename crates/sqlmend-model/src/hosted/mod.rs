@@ -1,5 +1,6 @@
 //! Models behind an HTTP API.
 
+mod embeddings;
 mod failure;
 mod providers;
 mod wire;
@@ -102,8 +103,8 @@ impl HostedModel {
         Ok(Self { provider, model: model.to_owned(), url, key, client, options })
     }
 
-    async fn call(&self, body: &Value) -> Result<Completion, Failure> {
-        let response = self.client.post(self.url.clone()).json(body).send().await.map_err(Failure::of_transport)?;
+    async fn post(&self, url: &Url, body: &Value) -> Result<Value, Failure> {
+        let response = self.client.post(url.clone()).json(body).send().await.map_err(Failure::of_transport)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = bounded_body(response).await?;
         let text = String::from_utf8_lossy(&body);
@@ -114,18 +115,16 @@ impl HostedModel {
         };
         // Some servers put an error inside a 200.
         if !(200..300).contains(&status) || reply.as_ref().is_some_and(|reply| !reply["error"].is_null()) {
-            let failure = Failure::of_response(self.provider, status, &headers, reply.as_ref(), &text);
-            return failure.into_declined();
+            return Err(Failure::of_response(self.provider, status, &headers, reply.as_ref(), &text));
         }
-        reply.and_then(|reply| wire::completion(self.provider.wire, &reply)).ok_or_else(|| Failure::nonsense(&text))
+        reply.filter(Value::is_object).ok_or_else(|| Failure::nonsense(&text))
     }
 
-    async fn call_with_retries(&self, prompt: &Prompt) -> Result<Completion, Failure> {
-        let mut body = wire::request(self.provider, &self.model, prompt, &self.options);
+    async fn keep_trying(&self, url: &Url, mut body: Value) -> Result<Value, Failure> {
         let mut retries = 0;
         loop {
-            let failure = match self.call(&body).await {
-                Ok(completion) => return Ok(completion),
+            let failure = match self.post(url, &body).await {
+                Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
             if failure.wants_stream() && body["stream"] != true {
@@ -139,6 +138,21 @@ impl HostedModel {
             }
             retries += 1;
         }
+    }
+
+    /// Under a total deadline, because a loaded service can keep a connection alive with blank lines for many minutes.
+    async fn post_with_retries(&self, url: &Url, body: Value) -> Result<Result<Value, Failure>, ModelError> {
+        let limit = self.options.timeout.unwrap_or(Duration::from_secs(120));
+        tokio::time::timeout(limit, self.keep_trying(url, body)).await.map_err(|_| {
+            ModelError::Unavailable(format!(
+                "{} gave no reply within {limit:?}; try again, or raise the model's `timeout`",
+                self.server()
+            ))
+        })
+    }
+
+    fn explain(&self, failure: Failure) -> ModelError {
+        failure.explain(&self.server(), self.provider, |text| self.without_secrets(text))
     }
 
     /// The server, without any credentials that its URL holds.
@@ -160,17 +174,14 @@ impl Model for HostedModel {
     }
 
     async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
-        // A total deadline, because a loaded service can keep a connection alive with blank lines for many minutes.
-        let limit = self.options.timeout.unwrap_or(Duration::from_secs(120));
-        let late = |_| {
-            ModelError::Unavailable(format!(
-                "{} gave no reply within {limit:?}; try again, or raise the model's `timeout`",
-                self.server()
-            ))
+        let body = wire::request(self.provider, &self.model, prompt, &self.options);
+        let outcome = match self.post_with_retries(&self.url, body).await? {
+            Ok(reply) => {
+                wire::completion(self.provider.wire, &reply).ok_or_else(|| Failure::nonsense(&reply.to_string()))
+            }
+            Err(failure) => failure.into_declined(),
         };
-        let outcome = tokio::time::timeout(limit, self.call_with_retries(prompt)).await.map_err(late)?;
-        let mut completion = outcome
-            .map_err(|failure| failure.explain(&self.server(), self.provider, |text| self.without_secrets(text)))?;
+        let mut completion = outcome.map_err(|failure| self.explain(failure))?;
         completion.text = self.without_secrets(completion.text);
         let sent = estimate_tokens(&prompt.system) + estimate_tokens(&prompt.user);
         let fewest = if self.provider.wire == Wire::Ollama { 1 } else { SMALLEST_WINDOW_TOKENS };

@@ -5,12 +5,17 @@ use sqlmend_core::{Request, Status};
 use crate::arguments::Format;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, text};
-use crate::setup::Setup;
+use crate::setup::{Models, Setup};
 
 /// `interpret` holds the question, if there is one, when an interpretation is wanted.
 pub async fn run(setup: &Setup, request: Request, interpret: Option<Option<&str>>) -> Outcome {
-    let (engine, format) = (setup.engine(true).await?, setup.format());
-    let (answer, interrupted) = setup.live.follow(&engine, request).await;
+    let (engine, format) = (setup.engine(Models::All).await?, setup.format());
+    let (mut answer, mut interrupted) = setup.live.follow(&engine, request).await;
+    if let Some(record) = answer.record.clone()
+        && let Some(choice) = setup.live.choose(&answer).await
+    {
+        (answer, interrupted) = setup.live.follow(&engine, Request::clarify(record, choice)).await;
+    }
     engine.close().await;
     output::answer(&answer, format)?;
     if interrupted {

@@ -1,4 +1,4 @@
-//! `--batch`: JSON Lines in, one answer a line out, in order.
+//! `--batch`: JSON Lines in, one result a line out, in order.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -6,8 +6,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sqlmend_core::{Answer, Event, Request};
 use tokio::sync::mpsc;
 
@@ -17,11 +17,17 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::Setup;
 use crate::{input, output};
 
+pub struct Line {
+    number: usize,
+    json: Result<Map<String, Value>, String>,
+}
+
 #[derive(Deserialize)]
-struct Line {
+struct Fields {
     question: Option<String>,
     evidence: Option<String>,
     sql: Option<String>,
+    choice: Option<String>,
 }
 
 /// The next line, or why it cannot be read. `None` at the end.
@@ -35,75 +41,82 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, Str
     Ok((length > 0).then_some(Ok(line)))
 }
 
-fn request(verb: Verb, job: &Job, number: usize, line: Result<Vec<u8>, String>) -> Result<Request, Box<Answer>> {
-    let invalid = |id, why: String| {
-        Answer::invalid(
-            id,
-            format!(
-                "line {number} cannot be used: {why}; each line must be a JSON object such as {{\"id\": 1, \"question\": \"…\", \"sql\": \"…\"}}"
-            ),
-        )
-    };
-    let json = line.and_then(|line| {
-        serde_json::from_slice::<serde_json::Map<String, Value>>(&line).map_err(|cause| cause.to_string())
-    });
-    let json = json.map_err(|why| invalid(None, why))?;
-    let id = json.get("id").cloned();
-    let line: Line = serde_json::from_value(json.into()).map_err(|cause| invalid(id.clone(), cause.to_string()))?;
-    let request = verb.request(
-        line.question.as_deref(),
-        line.evidence.as_deref().or(job.evidence.as_deref()),
-        &line.sql.unwrap_or_default(),
-    );
-    Ok(id.into_iter().fold(request, Request::id))
+impl Line {
+    pub fn id(&self) -> Option<Value> {
+        self.json.as_ref().ok()?.get("id").cloned()
+    }
+
+    pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
+        let (id, number) = (self.id(), self.number);
+        let fields =
+            self.json.and_then(|json| serde_json::from_value::<Fields>(json.into()).map_err(|cause| cause.to_string()));
+        let fields = fields.map_err(|why| {
+            format!("line {number} cannot be used: {why}; each line must be a JSON object such as {{\"id\": 1, \"question\": \"…\", \"sql\": \"…\"}}")
+        })?;
+        let request = verb.request(
+            fields.question.as_deref(),
+            fields.evidence.as_deref().or(job.evidence.as_deref()),
+            &fields.sql.unwrap_or_default(),
+        );
+        Ok(id.into_iter().fold(request.choice(fields.choice.or(job.choice.clone()).unwrap_or_default()), Request::id))
+    }
 }
 
-pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
+pub async fn each_line<T: Serialize>(setup: &Setup, file: &str, job: &Job, result: impl AsyncFn(Line) -> T) -> Outcome {
     if setup.options.format.is_some_and(|format| format != Format::Json) {
         return Err(Failure::usage("a batch writes JSON Lines; leave out --format, or make it json"));
     }
     let mut reader = BufReader::new(input::open(Path::new(file))?);
-    let engine = setup.engine(verb.needs_model()).await?;
     let (sender, mut receiver) = mpsc::channel(1);
     let reading = std::thread::spawn(move || {
         for number in 1.. {
-            match next_line(&mut reader)? {
-                Some(Ok(line)) if line.trim_ascii().is_empty() => {}
-                Some(line) if sender.blocking_send((number, line.clone())).is_ok() => {}
-                _ => break,
+            let json = match next_line(&mut reader)? {
+                Some(Ok(line)) if line.trim_ascii().is_empty() => continue,
+                Some(line) => line.and_then(|line| serde_json::from_slice(&line).map_err(|cause| cause.to_string())),
+                None => break,
+            };
+            if sender.blocking_send(Line { number, json }).is_err() {
+                break;
             }
         }
         io::Result::Ok(())
     });
-    let told = RefCell::new(HashSet::new());
-    let answer = async |(number, line)| {
-        let mut run = match request(verb, job, number, line) {
-            Ok(request) => engine.start(request),
-            Err(invalid) => return invalid,
-        };
-        loop {
-            match run.next().await {
-                Some(Event::Answer(answer)) => return answer,
-                Some(Event::Notice(text)) if told.borrow_mut().insert(text.clone()) => setup.live.notice(&text),
-                _ => {}
-            }
-        }
-    };
     let work = async {
-        let mut answers = stream::poll_fn(|context| receiver.poll_recv(context)).map(&answer).buffered(job.jobs.get());
-        while let Some(answer) = answers.next().await {
+        let mut results =
+            stream::poll_fn(|context| receiver.poll_recv(context)).map(|line| result(line)).buffered(job.jobs.get());
+        while let Some(result) = results.next().await {
             setup.live.clear();
-            output::print_json(&answer)?;
+            output::print_json(&result)?;
         }
         match reading.join() {
             Ok(Err(cause)) => Err(Failure::usage(format!("cannot read {file}: {cause}"))),
             _ => Ok(Exit::Success),
         }
     };
-    let outcome = tokio::select! {
+    tokio::select! {
         outcome = work => outcome,
         Ok(()) = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
+    }
+}
+
+pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
+    let (engine, told) = (setup.engine(verb.models()).await?, RefCell::new(HashSet::new()));
+    let answer = async |line: Line| {
+        let id = line.id();
+        let mut run = match line.request(verb, job) {
+            Ok(request) => engine.start(request),
+            Err(cause) => return Box::new(Answer::invalid(id, cause)),
+        };
+        loop {
+            match run.next().await {
+                Some(Event::Answer(answer)) => return answer,
+                Some(Event::Notice(text)) if told.borrow_mut().insert(text.clone()) => setup.live.notice(&text),
+                Some(event @ Event::Indexing { .. }) => setup.live.show(&event),
+                _ => {}
+            }
+        }
     };
+    let outcome = each_line(setup, file, job, answer).await;
     engine.close().await;
     outcome
 }

@@ -5,12 +5,12 @@ use sqlmend_core::Request;
 use crate::arguments::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::trail::Place;
-use crate::setup::Setup;
+use crate::setup::{Models, Setup};
 use crate::{input, output};
 
 pub async fn run(setup: &Setup, arguments: &[String], request: impl Fn(&str) -> Request) -> Outcome {
     let texts: Vec<String> = arguments.iter().map(|argument| input::sql(argument)).collect::<Outcome<_>>()?;
-    let engine = setup.engine(false).await?;
+    let engine = setup.engine(Models::None).await?;
     let mut queries: Vec<(&str, Option<Place>)> = Vec::new();
     for (path, text) in arguments.iter().zip(&texts) {
         if !input::names_script(path) {

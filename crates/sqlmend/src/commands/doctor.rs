@@ -9,7 +9,7 @@ use crate::arguments::Format;
 use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
-use crate::setup::{Setup, history_file};
+use crate::setup::{Models, Setup, history_file};
 use crate::{models, output};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -48,7 +48,7 @@ impl Report {
 
 async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)> {
     // Opening an engine also checks the policy against the schema.
-    setup.engine(false).await?;
+    setup.engine(Models::None).await?;
     let location = setup.target()?.location()?;
     let unreachable =
         |error: sqlmend_core::EngineError| Failure { exit: Exit::Unreachable, message: error.to_string() };

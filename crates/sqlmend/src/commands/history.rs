@@ -10,7 +10,7 @@ use crate::arguments::{Format, HistoryAction, duration};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{FAINT, STRONG, plain};
 use crate::output::{self, trail};
-use crate::setup::{DEMO, Setup, history_file};
+use crate::setup::{DEMO, Models, Setup, history_file};
 
 const PAGE: u32 = 200;
 const SHOWN_CHARACTERS: usize = 60;
@@ -117,8 +117,9 @@ fn cutoff(text: &str) -> Outcome<Timestamp> {
     }
 }
 
-/// Runs on the record's own database and attributes, unless the command names them.
-async fn approve(mut setup: Setup, Summary { record, .. }: Summary) -> Outcome {
+/// Chooses the record's own database and attributes, unless the command names them. Gives its whole id.
+async fn turn_to(setup: &mut Setup, store: &SqliteStore, id: &str) -> Outcome<String> {
+    let record = find(store, id).await?.record;
     if setup.options.db.is_none() && !setup.options.demo {
         setup.options.demo = record.source == DEMO && !setup.config.sources.contains_key(DEMO);
         setup.options.db = Some(record.source);
@@ -126,17 +127,44 @@ async fn approve(mut setup: Setup, Summary { record, .. }: Summary) -> Outcome {
     if setup.options.attr.is_empty() {
         setup.options.attr = record.attributes.into_iter().collect();
     }
-    // What was approved is this query. A repair of it must be approved too.
-    setup.options.confirm = true;
-    super::answer::run(&setup, Request::approve(record.id), None).await
+    Ok(record.id)
 }
 
-pub async fn run(setup: Setup, action: Option<HistoryAction>, limit: u32) -> Outcome {
+async fn mark_right(setup: &Setup, id: &str, correction: Option<&str>) -> Outcome<()> {
+    let example = setup.engine(Models::None).await?.mark_right(id, correction).await?;
+    Ok(output::print(&example.map_or("Noted. It has no question, so it makes no example.\n".into(), |example| {
+        format!("Kept as example {}.\n", example.id)
+    }))?)
+}
+
+pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) -> Outcome {
     let store = SqliteStore::new(history_file());
     match action.unwrap_or(HistoryAction::List) {
         HistoryAction::List => list(&store, setup.format(), limit).await?,
         HistoryAction::Export => export(&store).await?,
-        HistoryAction::Approve { id } => return approve(setup, find(&store, &id).await?).await,
+        HistoryAction::Approve { id } => {
+            let request = Request::approve(turn_to(&mut setup, &store, &id).await?);
+            // What was approved is this query. A repair of it must be approved too.
+            setup.options.confirm = true;
+            return super::answer::run(&setup, request, None).await;
+        }
+        HistoryAction::Clarify { id, choice } => {
+            let request = Request::clarify(turn_to(&mut setup, &store, &id).await?, choice);
+            return super::answer::run(&setup, request, None).await;
+        }
+        HistoryAction::Right { id } => {
+            let id = turn_to(&mut setup, &store, &id).await?;
+            mark_right(&setup, &id, None).await?
+        }
+        HistoryAction::Correct { id, sql } => {
+            let id = turn_to(&mut setup, &store, &id).await?;
+            mark_right(&setup, &id, Some(&crate::input::sql(&sql)?)).await?
+        }
+        HistoryAction::Wrong { id } => {
+            let id = turn_to(&mut setup, &store, &id).await?;
+            setup.engine(Models::None).await?.mark_wrong(&id).await?;
+            output::print(&format!("Noted. `sqlmend history correct {id} SQL` gives the right query.\n"))?
+        }
         HistoryAction::Prune { older_than } => {
             output::print(&format!("Records deleted: {}\n", store.prune(cutoff(&older_than)?).await?))?
         }

@@ -9,8 +9,12 @@ use sqlmend_db::Location;
 use crate::arguments::Options;
 use crate::config::DEFAULT_FILE;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::input;
 use crate::output::{print, text::plain};
+use crate::setup::{Models, Setup};
 
+const SEMANTIC_FILE: &str = "semantic.yaml";
+const MAX_MANIFEST_BYTES: u64 = 512 << 20;
 const TEMPLATE: &str = include_str!("init.toml");
 
 /// Makes one of the template's commented settings real.
@@ -20,13 +24,24 @@ fn set(template: &str, key: &str, value: &str) -> String {
     template.replacen(own, &format!("{key} = {}", toml::Value::from(value)), 1)
 }
 
-pub fn run(options: &Options) -> Outcome {
-    let (path, mut text) = (options.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE)), TEMPLATE.to_owned());
+fn write_new(path: &Path, text: &str, flag: &str) -> Outcome<()> {
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => Failure::usage(format!(
+            "{} exists already, and was left as it is; edit it, or give {flag} another name",
+            path.display()
+        )),
+        _ => Failure::usage(format!("cannot write {}: {cause}", path.display())),
+    })
+}
+
+fn write_config(options: &Options, path: &Path, semantic: Option<&Path>) -> Outcome<()> {
+    let mut text = TEMPLATE.to_owned();
     let mut next = "Put your database in it, then run `sqlmend doctor`.";
     if let Some(db) = &options.db {
         // A location is shown without its password, which must stay out of a file that goes into git.
         let location = Location::parse(db).map_err(Failure::usage)?;
         text = set(&text.replace("# [sources.main", "[sources.main"), "url", &location.to_string());
+        text = semantic.iter().fold(text, |text, file| set(&text, "semantic", &file.display().to_string()));
         next = "Next, run `sqlmend doctor`.";
         if location.has_password() {
             text = set(&text, "password_env", "SQLMEND_DB_PASSWORD");
@@ -36,15 +51,82 @@ pub fn run(options: &Options) -> Outcome {
     for (key, value) in [("name", &options.model), ("base_url", &options.base_url)] {
         text = value.iter().fold(text, |text, value| set(&text, key, value));
     }
-    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
-        match cause.kind() {
-            ErrorKind::AlreadyExists => Failure::usage(format!(
-                "{} exists already, and was left as it is; edit it, or give --config another name",
+    write_new(path, &text, "--config")?;
+    Ok(print(&plain(&format!("Wrote {}. {next}\n", path.display())))?)
+}
+
+async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
+    let read = |path: &Path| {
+        let manifest = serde_json::from_str::<serde_json::Value>(&input::read_up_to(path, MAX_MANIFEST_BYTES)?).ok();
+        let unfit = || {
+            Failure::usage(format!(
+                "{} is not a dbt manifest; give target/manifest.json, which `dbt parse` writes",
                 path.display()
-            )),
-            _ => Failure::usage(format!("cannot write {}: {cause}", path.display())),
+            ))
+        };
+        manifest.filter(|manifest| manifest["nodes"].is_object()).ok_or_else(unfit)
+    };
+    let manifest = manifest.map(read).transpose()?;
+    if setup.options.demo && manifest.is_none() {
+        return Ok(sqlmend_db::demo::SEMANTICS.into());
+    }
+    let mut target = setup.target()?;
+    target.source.semantic = None;
+    let engine = setup.builder(target, Models::None)?.open().await?;
+    let (text, described) = engine
+        .with_guard(|guard, _| sqlmend_context::draft(guard, manifest.as_ref()))
+        .await?
+        .map_err(Failure::usage)?;
+    if manifest.is_some() && described == 0 {
+        setup.live.notice("the manifest describes no table of this database; check that its models are built here");
+    }
+    Ok(text)
+}
+
+pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: bool) -> Outcome {
+    if json_schema {
+        print(&format!("{:#}\n", sqlmend_context::SemanticFile::json_schema()))?;
+        return Ok(Exit::Success);
+    }
+    let config = options.config.clone().unwrap_or(DEFAULT_FILE.into());
+    let (is_configured, named) = (config.exists(), options.semantic.take());
+    let semantic = named.clone().unwrap_or_else(|| config.with_file_name(SEMANTIC_FILE));
+    options.config = Some(config.clone()).filter(|_| is_configured);
+    let setup = Setup::new(options)?;
+    let is_insisted = named.is_some() || manifest.is_some();
+    let has_database = setup.options.db.is_some() || setup.options.demo || !setup.config.sources.is_empty();
+    let drafted = match is_insisted || (has_database && !semantic.exists()) {
+        true => draft(&setup, manifest).await.and_then(|text| write_new(&semantic, &text, "--semantic")).map(|()| true),
+        false => Ok(false),
+    };
+    let is_drafted = match drafted {
+        Err(failure) if is_insisted || is_configured => return Err(failure),
+        Err(failure) => {
+            (
+                setup.live.notice(&format!(
+                    "no semantic file was drafted: {}. Run `sqlmend init` again once it connects",
+                    failure.message
+                )),
+                false,
+            )
+                .1
         }
-    })?;
-    print(&plain(&format!("Wrote {}. {next}\n", path.display())))?;
+        Ok(is_drafted) => is_drafted,
+    };
+    if is_drafted {
+        let next = if is_configured || setup.options.demo {
+            "Name it with `semantic` in the source's settings, or with --semantic."
+        } else {
+            "Add your metrics to it."
+        };
+        print(&plain(&format!("Wrote {}. {next}\n", semantic.display())))?;
+    }
+    if !(is_configured && is_drafted) {
+        let from_config = semantic
+            .strip_prefix(config.parent().unwrap_or(Path::new("")))
+            .map(Path::to_owned)
+            .or_else(|_| std::path::absolute(&semantic))?;
+        write_config(&setup.options, &config, Some(&*from_config).filter(|_| is_drafted))?;
+    }
     Ok(Exit::Success)
 }

@@ -2,22 +2,25 @@
 
 mod answer;
 mod batch;
+mod chat;
 mod check;
+mod context;
 mod doctor;
+mod examples;
 mod history;
 mod init;
 mod rules;
 
 use sqlmend_core::Request;
 
-use crate::arguments::{Arguments, Command};
-use crate::exit::{Failure, Outcome};
+use crate::arguments::{Arguments, Command, ExampleAction};
+use crate::exit::Outcome;
 use crate::input;
-use crate::setup::Setup;
+use crate::setup::{Models, Setup};
 
 /// What to do with a question or a query.
 #[derive(Clone, Copy, PartialEq)]
-enum Verb {
+pub enum Verb {
     Ask,
     Fix,
     Check { run: bool },
@@ -34,28 +37,33 @@ impl Verb {
         request.question(question.unwrap_or_default()).evidence(evidence.unwrap_or_default())
     }
 
-    fn needs_model(self) -> bool {
-        !matches!(self, Self::Check { .. })
+    fn models(self) -> Models {
+        if matches!(self, Self::Check { .. }) { Models::None } else { Models::All }
     }
 }
 
 pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     let (verb, question, texts, job) = match command {
         Command::Rules { name } => return rules::run(name.as_deref(), options.format.unwrap_or_default()),
-        Command::Init => return init::run(&options),
+        Command::Init { dbt, json_schema } => return init::run(options, dbt.as_deref(), json_schema).await,
+        Command::Chat => return chat::run(&Setup::new(options)?).await,
+        Command::Context { question, job } => {
+            return context::run(&Setup::new(options)?, question.as_deref(), &job).await;
+        }
+        Command::Index { rebuild } => return context::index(&Setup::new(options)?, rebuild).await,
+        Command::Examples { action } => {
+            return examples::run(&Setup::new(options)?, action.unwrap_or(ExampleAction::List)).await;
+        }
         Command::Doctor => return doctor::run(&Setup::new(options)?).await,
         Command::History { action, limit } => return history::run(Setup::new(options)?, action, limit).await,
-        Command::Ask { .. } if options.no_model => {
-            return Err(Failure::usage(
-                "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`",
-            ));
-        }
         Command::Ask { question, job } => (Verb::Ask, question, Vec::new(), job),
         Command::Fix { sql, question, job } => (Verb::Fix, question, Vec::from_iter(sql), job),
         Command::Check { sql, question, no_run, job } => (Verb::Check { run: !no_run }, question, sql, job),
     };
     let setup = Setup::new(options)?;
-    let request = |sql: &str| verb.request(question.as_deref(), job.evidence.as_deref(), sql);
+    let request = |sql: &str| {
+        verb.request(question.as_deref(), job.evidence.as_deref(), sql).choice(job.choice.clone().unwrap_or_default())
+    };
     match (&job.batch, verb) {
         (Some(file), _) => batch::run(&setup, verb, file, &job).await,
         (None, Verb::Check { .. }) => check::run(&setup, &texts, request).await,

@@ -1,5 +1,6 @@
 //! Answers, in each format. Results go to standard output, and what the format cannot hold to standard error.
 
+pub mod reading;
 pub mod table;
 pub mod text;
 pub mod trail;
@@ -58,6 +59,9 @@ fn why_not(answer: &Answer) -> Option<String> {
     let message = answer.message.as_ref()?;
     Some(match (answer.status, &answer.record) {
         (Status::AwaitingApproval, Some(record)) => format!("{message}. To run it: sqlmend history approve {record}"),
+        (Status::NeedsClarification, Some(record)) => {
+            format!("{message}. To choose: sqlmend history clarify {record} NUMBER")
+        }
         _ => message.clone(),
     })
 }
@@ -102,6 +106,9 @@ fn in_terminal(answer: &Answer) -> String {
     if answer.status == Status::Answered {
         text += &table::aligned(&header(answer), &answer.rows);
     }
+    text.extend(
+        reading::lines(answer).iter().map(|(label, line)| format!("{FAINT}{label}:{FAINT:#} {}\n", plain(line))),
+    );
     text += &trail::findings(&answer.findings, sql, None);
     text.extend(
         cautions(answer).iter().map(|(label, caution)| format!("{CAUTION}{label}:{CAUTION:#} {}\n", plain(caution))),
@@ -122,8 +129,9 @@ fn listed_in_markdown(answer: &Answer) -> String {
             markdown(&format!("{}{evidence}", finding.message))
         )
     });
-    let others = cautions(answer)
+    let others = reading::lines(answer)
         .into_iter()
+        .chain(cautions(answer))
         .map(|(label, text)| (label.to_owned(), text))
         .chain(why_not(answer).map(|why| (word(answer.status), why)));
     findings.chain(others.map(|(label, text)| format!("- **{label}**: {}\n", markdown(&text)))).collect()
@@ -158,6 +166,7 @@ pub fn answer(answer: &Answer, format: Format) -> io::Result<()> {
             if answer.status == Status::Answered {
                 table::write_csv(&header(answer), &answer.rows)?;
             }
+            reading::lines(answer).iter().for_each(|(label, line)| tell(FAINT, label, line));
             anstream::eprint!("{}", trail::findings(&answer.findings, answer.sql.as_deref().unwrap_or_default(), None));
             cautions(answer).iter().for_each(|(label, caution)| tell(CAUTION, label, caution));
         }

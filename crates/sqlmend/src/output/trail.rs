@@ -79,6 +79,7 @@ pub fn heading(index: usize, attempt: &Attempt) -> String {
     let author = match attempt.origin {
         Origin::Model => "by the model",
         Origin::Rule => "by a rule",
+        Origin::Example => "from an example",
         _ => "as given",
     };
     format!(

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bad_input;
+mod context;
 mod history;
 mod setup;
 mod support;

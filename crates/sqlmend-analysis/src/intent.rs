@@ -1,0 +1,67 @@
+//! What is known of a question's meaning before any SQL is written, in a form that rules can hold a query to.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use sqlmend_catalog::ColumnId;
+
+use crate::Admitted;
+
+/// A phrase about time, as a half-open range of days.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Period {
+    /// As the question has it.
+    pub phrase: String,
+    pub start: Date,
+    /// The first day after the period.
+    pub end: Date,
+}
+
+/// How closely a query must follow a period.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fit {
+    Exact,
+    /// "The last 30 days": people disagree about the first and the last day, and may mean these whole units instead.
+    Rolling(Date, Date),
+    /// "Before last month": the period is only a landmark.
+    Landmark,
+}
+
+/// A metric or a term, as queries that compute it.
+#[derive(Debug)]
+pub struct Definition {
+    pub name: String,
+    /// `SELECT measure FROM … WHERE filters`, then its equivalents. A term selects a constant.
+    pub forms: Vec<Admitted>,
+    /// The metrics that it is computed from.
+    pub parts: Vec<Arc<Definition>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Intent {
+    pub definitions: Vec<Arc<Definition>>,
+    pub periods: Vec<(Period, Fit)>,
+    pub today: Date,
+    /// The columns that the named metrics are dated by.
+    pub metric_times: Vec<ColumnId>,
+    /// Each table's usual time column.
+    pub usual_times: Arc<[ColumnId]>,
+    /// The query that this question follows up.
+    pub earlier: Option<Admitted>,
+    /// Columns that the earlier query filtered only because a metric, now replaced, required it.
+    pub released: Vec<ColumnId>,
+}
+
+impl Period {
+    #[doc(hidden)]
+    pub fn new(phrase: impl Into<String>, start: Date, end: Date) -> Self {
+        Self { phrase: phrase.into(), start, end }
+    }
+
+    /// The condition that keeps a column to this period.
+    pub fn condition(&self, column: &str) -> String {
+        format!("{column} >= '{}' AND {column} < '{}'", self.start, self.end)
+    }
+}

@@ -1,0 +1,48 @@
+use super::Rule;
+use crate::inspect::Scene;
+use crate::node::Node;
+use crate::{Finding, Fix};
+
+pub(super) const RULE: Rule = rule! {
+    /// The answer to a follow-up leaves out a filter of the question before it.
+    ///
+    /// The filter is put back where the query still reads its table. A follow-up may replace a filter with another on the
+    /// same column, and lifts them with words such as "all" or "不限".
+    name: "dropped-filter", when: Prepared, check: check
+};
+
+const LIFTS: &str = "all|overall|without|remove|drop|ignore|regardless|including|所有|全部|不限|去掉|不管|包括";
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let intent = scene.intent;
+    let Some(earlier) = intent.earlier.as_ref().filter(|_| !scene.question.says(LIFTS)) else { return Vec::new() };
+    let dropped = |filter: &Node| {
+        let columns = earlier.tree.lineage(filter);
+        let is_settled_elsewhere = |column: &_| {
+            intent.released.contains(column) || (!intent.periods.is_empty() && scene.may_be_dated(*column))
+        };
+        // "And 华东?" may replace a filter on `english_name` with one on `name`.
+        let refilters_lookup = scene.filters().iter().filter_map(|new| new.column).any(|new| {
+            let table = scene.catalog.table(new.table);
+            table.foreign_keys.is_empty()
+                && table.is_unique_on(&[new.position])
+                && columns.iter().any(|old| old.table == new.table)
+        });
+        if columns.iter().any(is_settled_elsewhere)
+            || refilters_lookup
+            || scene.has_condition(earlier, filter)
+            || !scene.rival_conditions(earlier, filter).is_empty()
+        {
+            return None;
+        }
+        let was = filter.span.of(earlier.sql());
+        let restore = |main| {
+            Some(Fix::likely(format!("keep {was}"), scene.add_condition(main, &scene.borrowed(main, earlier, filter)?)))
+        };
+        let fix =
+            scene.tree.main().and_then(restore).unwrap_or_else(|| Fix::hint(format!("keep {was}, joining its table")));
+        let message = format!("the earlier question was limited to {was}, and this query is not, so it covers more");
+        Some(scene.warning(Default::default(), message).with_fix(fix))
+    };
+    earlier.tree.own_filters().into_iter().filter_map(dropped).collect()
+}

@@ -1,0 +1,208 @@
+mod scale;
+
+use self::scale::scale;
+use super::Rule;
+use crate::inspect::{Scene, Seen};
+use crate::node::{Node, Op};
+use crate::tree::{Clause, SelectId};
+use crate::{Admitted, Definition, Edit, Finding, Fix, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question names a metric or a term of the semantic file, and the query departs from its definition.
+    ///
+    /// It measures another column, lacks a required filter, or is in another unit. Where the query reads the metric's table
+    /// and measures nothing else, the definition is written in. A missing filter that changes nothing is not reported.
+    name: "metric-definition", when: Prepared, check: check
+};
+
+const OTHER_STATISTIC: &str = "average|avg|mean|median|highest|lowest|largest|smallest|biggest|max|maximum|min|minimum|per|平均|最高|最低|最大|最小|每";
+const OTHER_UNIT: &str = "cents|thousands|millions|billions|percent|percentage|share|%|分为单位|万|亿|千|百分|占比";
+
+/// One way to compute a definition, beside the query.
+struct Form<'s, 'a> {
+    scene: &'s Scene<'a>,
+    name: &'a str,
+    defined: &'a Admitted,
+    measure: &'a Node,
+    /// It is one of the metrics that the named one is computed from.
+    is_part: bool,
+}
+
+/// A place where the query computes a measure.
+type Carrier<'a> = (SelectId, Clause, &'a Node);
+
+impl<'a> Form<'_, 'a> {
+    fn stated(&self) -> String {
+        format!("{} is defined as {}", self.name, self.defined.sql())
+    }
+
+    fn carriers(&self, wanted: &Node) -> Vec<Carrier<'a>> {
+        let (scene, tree) = (self.scene, self.scene.tree);
+        let columns = self.defined.tree.lineage(wanted);
+        let own_table = self.defined.tables().next().map(|(table, _)| table);
+        let any_function = self.is_part || scene.question.says(OTHER_STATISTIC);
+        let computes = |&(select, _, node): &Carrier| match (wanted.call(), node.call()) {
+            (Some(wanted), Some(found)) if wanted.name == "count" && !wanted.distinct => {
+                let counts = ["count", "sum"].contains(&found.name.as_str())
+                    && (found.name == "count" || tree.lineage(node).is_empty());
+                found.aggregate
+                    && (counts || (self.is_part && found.name == "avg"))
+                    && tree.sources.iter().any(|source| source.table() == own_table)
+            }
+            (Some(wanted), Some(found)) if wanted.name == "count" => {
+                let related = |&column: &_| columns.iter().any(|&own| scene.guard.links().relates(own, column));
+                // Counting the rows of a subquery, or of the table that the key refers to, may be the same count.
+                let counts_other_rows = tree.tables_read_by(select).all(|table| Some(table) != own_table);
+                found.name == "count"
+                    && (counts_other_rows || (found.distinct && tree.lineage(node).iter().any(related)))
+            }
+            (Some(wanted), Some(found)) => {
+                let is_average_by_hand = wanted.name == "avg"
+                    && found.name == "sum"
+                    && scene.nodes.iter().any(|(_, _, other)| other.calls(&["count"]));
+                (found.aggregate || found.windowed)
+                    && (found.name == wanted.name || is_average_by_hand || (any_function && found.name != "count"))
+                    && tree.lineage(node) == columns
+            }
+            // The metric of single rows needs no aggregate.
+            (Some(wanted), None) => {
+                wanted.name != "count"
+                    && node.slot().is_some()
+                    && !tree.is_aggregated(select)
+                    && columns.len() == 1
+                    && tree.lineage(node) == columns
+            }
+            _ => false,
+        };
+        scene.nodes.iter().copied().filter(computes).collect()
+    }
+
+    /// The outermost SELECT's only measure, which may be replaced whole.
+    fn lone_item(&self) -> Option<(SelectId, &'a Node)> {
+        let (tree, main) = (self.scene.tree, self.scene.tree.main()?);
+        let mut items = tree.select(main).items.iter().map(|item| &item.node).filter(|node| node.has_aggregate());
+        let is_plain = |node: &&Node| {
+            node.walk().filter(|part| part.is_aggregate()).count() == 1
+                && node.walk().all(|part| !matches!(part.op, Op::Case { .. }))
+        };
+        let only = items.next().filter(|node| items.next().is_none() && is_plain(node))?;
+        (self.scene.intent.definitions.iter().filter(|named| named.measures()).count() == 1 && !self.is_part)
+            .then_some((main, only))
+    }
+
+    fn rewrite(&self) -> Fix {
+        let (scene, description) = (self.scene, format!("compute {} as defined", self.name));
+        let written = self
+            .lone_item()
+            .filter(|_| !scene.question.says(OTHER_STATISTIC) || self.measure.walk().any(|part| part.calls(&["avg"])))
+            .and_then(|(main, item)| {
+                let own_table = self.defined.tables().next()?.0;
+                scene.only_source(main, own_table)?;
+                let text = scene.borrowed(main, self.defined, self.measure)?;
+                let uses = scene.tree.nodes_of(main).filter(|(clause, node)| {
+                    node.span == item.span
+                        || (*clause == Clause::OrderBy && node.op != Op::Parentheses && node.same_as(item, scene.sql))
+                });
+                Some(uses.map(|(_, node)| Edit::replace(node.span, &text)).collect::<Vec<_>>())
+            });
+        written.map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits))
+    }
+
+    fn wrong_scale(&self, wanted: &Node, carriers: &[Carrier]) -> Option<Finding> {
+        let scene = self.scene;
+        let defined = scale(self.measure, wanted).filter(|_| !scene.question.says(OTHER_UNIT))?;
+        let shown = carriers
+            .iter()
+            .filter(|(select, clause, _)| Some(*select) == scene.tree.main() && *clause == Clause::Items);
+        let &(main, _, node) = shown.into_iter().next()?;
+        let item = &scene.tree.select(main).items.iter().find(|item| item.node.span.contains(node.span))?.node;
+        // A subquery may have converted the unit already.
+        let reads_stored = node.slots().all(|slot| scene.tree.field(slot).base.is_some());
+        let ratio = scale(item, node).filter(|_| reads_stored)? / defined;
+        let is_off = (ratio.abs() - 1.0).abs() > 1e-9 && ratio.is_normal();
+        let size = if ratio.abs() > 1.0 {
+            format!("{} times too large", ratio.abs().round())
+        } else {
+            format!("{} times too small", ratio.abs().recip().round())
+        };
+        let message = format!("{} is {size}: {}", scene.quote(item.span), self.stated());
+        is_off.then(|| scene.warning(item.span, message).with_fix(self.rewrite()))
+    }
+
+    fn missing_filter(&self, filter: &Node, select: Option<SelectId>) -> Option<Finding> {
+        let scene = self.scene;
+        let rivals = scene.rival_conditions(self.defined, filter);
+        // A term may be negated or refined: "orders that are not large".
+        let is_term = !self.measure.has_aggregate();
+        if scene.has_condition(self.defined, filter)
+            || (is_term && !rivals.is_empty() && scene.question.says("not|non|other|except|不|非|除"))
+        {
+            return None;
+        }
+        let edits =
+            select.and_then(|select| Some(scene.add_condition(select, &scene.borrowed(select, self.defined, filter)?)));
+        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Seen::Known(false) | Seen::Pending))
+            && (rivals.is_empty() || !is_term)
+        {
+            return None;
+        }
+        let condition = filter.bare().span.of(self.defined.sql());
+        let measures = |select| {
+            scene.tree.nodes_of(select).filter(|(clause, node)| *clause == Clause::Items && node.is_aggregate()).count()
+        };
+        let is_safe = rivals.is_empty()
+            && select.is_some_and(|select| measures(select) <= 1 && !scene.tree.has_outer_join(select))
+            && !(is_term && scene.question.says("not|non|other|except|share|percent|percentage|不|非|除|占"));
+        let description = format!("apply {condition} to {}", self.name);
+        let evidence = edits.as_ref().and_then(|edits| scene.changed_result(edits));
+        let fix =
+            edits.filter(|_| is_safe).map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits));
+        let message = format!("{} counts only rows where {condition}, and this query does not keep to them", self.name);
+        let span = rivals.first().map_or(Span::default(), |rival| rival.span);
+        Some(Finding { evidence, ..scene.warning(span, message).with_fix(fix) })
+    }
+
+    /// The findings, and whether the query at least measures the right columns.
+    fn departures(&self) -> (bool, Vec<Finding>) {
+        let (scene, mut findings) = (self.scene, Vec::new());
+        let own_table = self.defined.tables().next().map(|(table, _)| table);
+        let reads_own = |id: &SelectId| scene.tree.tables_read_by(*id).any(|table| Some(table) == own_table);
+        let mut home = scene.tree.all_selects().map(|(id, _)| id).find(reads_own);
+        for wanted in self.measure.walk().filter(|node| node.is_aggregate()) {
+            let carriers = self.carriers(wanted);
+            if carriers.is_empty() {
+                let span = self.lone_item().map_or(Span::default(), |(_, item)| item.span);
+                let message = format!("the query does not compute {}: {}", self.name, self.stated());
+                return (false, vec![scene.warning(span, message).with_fix(self.rewrite())]);
+            }
+            home = carriers.iter().map(|&(id, ..)| id).find(reads_own).or(home);
+            findings.extend(self.wrong_scale(wanted, &carriers));
+        }
+        findings
+            .extend(self.defined.tree.own_filters().into_iter().filter_map(|filter| self.missing_filter(filter, home)));
+        (true, findings)
+    }
+}
+
+impl Definition {
+    fn measures(&self) -> bool {
+        !self.parts.is_empty() || self.forms.iter().any(Admitted::is_aggregate)
+    }
+}
+
+fn departures<'a>(scene: &Scene<'a>, definition: &'a Definition, is_part: bool) -> Vec<Finding> {
+    let forms = definition.forms.iter().filter_map(|defined| {
+        let measure = &defined.tree.select(defined.tree.main()?).items.first()?.node;
+        Some(Form { scene, name: &definition.name, defined, measure, is_part }.departures())
+    });
+    let nearest = forms.min_by_key(|(measures_it, findings)| (!measures_it, findings.len()));
+    let of_parts = || definition.parts.iter().flat_map(|part| departures(scene, part, true)).collect();
+    match nearest {
+        Some((measures_it, findings)) if measures_it || definition.parts.is_empty() => findings,
+        _ => of_parts(),
+    }
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    scene.intent.definitions.iter().flat_map(|definition| departures(scene, definition, false)).collect()
+}

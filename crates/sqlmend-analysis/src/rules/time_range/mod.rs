@@ -1,0 +1,185 @@
+mod coverage;
+
+use sqlmend_catalog::ColumnId;
+
+use self::coverage::{Range, witnesses};
+use super::Rule;
+use crate::inspect::{Scene, Seen};
+use crate::node::Op;
+use crate::spelling::stems;
+use crate::tree::{Clause, Slot};
+use crate::{Edit, Finding, Fit, Fix, Period, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
+    ///
+    /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
+    /// is replaced. A missing one is added if the semantic file says which column dates the rows.
+    name: "time-range", when: Prepared, check: check
+};
+
+const TIME_WORDS: [&str; 13] =
+    ["date", "time", "datetime", "timestamp", "at", "on", "day", "week", "month", "quarter", "year", "dt", "ts"];
+/// With these, a query may rightly read more than the period that is named.
+const COMPARES: &str = "compare|compared|comparison|versus|vs|than|growth|grow|grew|change|changed|increase|decrease|rise|rose|\
+    fall|fell|share|percent|percentage|not|no|never|first|比|增长|变化|下降|上升|占|没|未|首";
+
+impl Scene<'_> {
+    pub fn may_be_dated(&self, column: ColumnId) -> bool {
+        let column = self.catalog.column(column);
+        column.ty.is_dated()
+            || stems(&column.name).iter().any(|word| TIME_WORDS.contains(&word.as_str()) || word.ends_with("date"))
+            || column.name.contains(['日', '时', '月', '年'])
+    }
+}
+
+fn ranges<'a>(scene: &Scene<'a>) -> Vec<Range<'a>> {
+    let mut ranges: Vec<Range> = Vec::new();
+    for (select, _) in scene.tree.all_selects() {
+        for (_, node) in scene.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
+        {
+            let Some(slot) = node.slots().next().filter(|&first| node.slots().all(|slot| slot == first)) else {
+                continue;
+            };
+            let Some(column) = scene.tree.field(slot).base.filter(|&column| scene.may_be_dated(column)) else {
+                continue;
+            };
+            match ranges.iter_mut().find(|range| (range.select, range.slot) == (select, slot)) {
+                Some(range) => range.conditions.push(node),
+                None => ranges.push(Range { select, slot, column, conditions: vec![node] }),
+            }
+        }
+    }
+    ranges
+}
+
+fn told(period: &Period) -> String {
+    format!("\"{}\" is from {} up to, but not including, {}", period.phrase, period.start, period.end)
+}
+
+/// What the range gets wrong about the period, under every accepted reading of it.
+fn mistake(
+    scene: &Scene,
+    range: &Range,
+    period: &Period,
+    fit: Fit,
+    may_be_wider: bool,
+) -> Seen<Option<(String, bool)>> {
+    let test = |start, end, slack| {
+        let mut moments = witnesses(start, end, slack, scene.intent.today);
+        moments.retain(|(_, belongs)| *belongs || !may_be_wider);
+        range.mistake(scene, &moments)
+    };
+    match fit {
+        Fit::Rolling(start, end) => {
+            let (rolling, whole) = (test(period.start, period.end, 1), test(start, end, 0));
+            whole.and_then(|whole| rolling.map(|rolling| whole.and(rolling)))
+        }
+        _ => test(period.start, period.end, 0),
+    }
+}
+
+/// The column that the metric is dated by, if the range is on another of the same table.
+fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
+    let times = &scene.intent.metric_times;
+    let proper = times.iter().find(|time| time.table == range.column.table && !times.contains(&range.column))?;
+    scene.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
+}
+
+fn replacement(scene: &Scene, range: &Range, period: &Period) -> Option<Fix> {
+    let condition = period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)));
+    let clause = scene.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
+    let kept = clause.conjuncts().into_iter().filter(|part| range.conditions.iter().all(|old| old.span != part.span));
+    let mut parts: Vec<String> = kept.map(|part| scene.conjunction(&[part])).collect();
+    parts.push(condition.clone());
+    Some(Fix::likely(
+        format!("read \"{}\" as {condition}", period.phrase),
+        [Edit::replace(clause.span, parts.join(" AND "))],
+    ))
+}
+
+fn missing(scene: &Scene, period: &Period) -> Option<Finding> {
+    let tests_time = scene.nodes.iter().any(|&(_, clause, node)| {
+        let is_condition = matches!(clause, Clause::Where | Clause::Having | Clause::On)
+            || node.comparison().is_some()
+            || matches!(node.op, Op::Between { .. });
+        let is_timely = |column: &ColumnId| {
+            let name = &scene.catalog.column(*column).name;
+            (is_condition && scene.may_be_dated(*column))
+                || stems(name).iter().any(|word| ["last", "previous", "ytd", "current"].contains(&word.as_str()))
+        };
+        scene.tree.lineage(node).iter().any(is_timely)
+    });
+    let slots = scene.tree.all_sources().flat_map(|(source, _)| scene.slots_of(source));
+    let columns: Vec<(Slot, ColumnId)> = slots.filter_map(|slot| Some((slot, scene.tree.stored(slot)?))).collect();
+    let among =
+        |wanted: &[ColumnId]| columns.iter().copied().filter(|(_, column)| wanted.contains(column)).collect::<Vec<_>>();
+    let mut defined = among(&scene.intent.metric_times);
+    // "How many customers do we have today?" asks for the present state.
+    let is_present = period.start == scene.intent.today && defined.is_empty();
+    if defined.is_empty() {
+        defined = among(&scene.intent.usual_times);
+    }
+    let holds_dates = |&(_, column): &(Slot, ColumnId)| {
+        scene.catalog.column(column).ty.is_dated()
+            || (scene.may_be_dated(column) && Range::pattern(scene, column).known().is_some())
+    };
+    if tests_time || is_present || (defined.is_empty() && !columns.iter().any(holds_dates)) {
+        return None;
+    }
+    let fix = match defined[..] {
+        [(slot, column)] if !scene.question.says(COMPARES) && Range::pattern(scene, column).known().is_some() => {
+            let condition = period.condition(&scene.spelt(slot));
+            let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
+            Fix::likely(format!("read \"{}\" as {condition}", period.phrase), edits)
+        }
+        _ => Fix::hint(format!("add {}", period.condition("the time column"))),
+    };
+    let message = format!("the query covers all time, but {}", told(period));
+    Some(scene.warning(Span::default(), message).with_fix(fix))
+}
+
+fn check(scene: &Scene) -> Vec<Finding> {
+    let all = &scene.intent.periods;
+    let periods: Vec<&(Period, Fit)> = all.iter().filter(|(_, fit)| *fit != Fit::Landmark).collect();
+    let Some((first, _)) = periods.first() else { return Vec::new() };
+    let ranges = ranges(scene);
+    if ranges.is_empty() {
+        return Vec::from_iter(missing(scene, first));
+    }
+    let may_be_wider = all.len() > 1 || scene.question.says(COMPARES);
+    let finding = |(period, fit): &(Period, Fit)| {
+        let mut faults = Vec::new();
+        let outcomes: Vec<_> =
+            ranges.iter().map(|range| (range, mistake(scene, range, period, *fit, may_be_wider))).collect();
+        for (range, outcome) in outcomes {
+            let what = match (outcome.known()?, proper_slot(scene, range)) {
+                (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
+                (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
+                (None, Some(proper)) => {
+                    format!("is on {}, but the metric is dated by {}", scene.spelt(range.slot), scene.spelt(proper))
+                }
+                (None, None) => return None,
+            };
+            faults.push((range, what));
+        }
+        let (range, what) = faults.first()?;
+        // Another date in the question may be what this range is for.
+        let has_other_date = scene
+            .question
+            .text
+            .replace(&period.phrase, "")
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|digits| digits.len() == 4);
+        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date;
+        let hint = || {
+            Fix::hint(format!(
+                "use {}",
+                period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))
+            ))
+        };
+        let fix = replacement(scene, range, period).filter(|_| is_lone).unwrap_or_else(hint);
+        Some(scene.warning(range.span(), format!("this range {what}")).with_fix(fix))
+    };
+    periods.into_iter().filter_map(finding).collect()
+}

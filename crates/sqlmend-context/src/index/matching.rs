@@ -1,0 +1,100 @@
+//! Finds the stored values that a question names, whole or in part.
+
+use std::collections::HashSet;
+
+use sqlmend_catalog::ColumnId;
+
+use super::{IndexError, VALUE_BITS, ValueIndex};
+use crate::terms::{is_stop_word, is_unspaced, terms, units};
+
+const QUESTION_UNITS: usize = 120;
+const LONGEST_PHRASE: usize = 12;
+/// A phrase that more values hold than this tells little about which is meant.
+const WHOLE_HITS: usize = 60;
+const PARTIAL_HITS: usize = 12;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ValueMatch {
+    pub column: ColumnId,
+    pub value: String,
+    /// The question has all of the value, and not just a rare word of it.
+    pub is_whole: bool,
+    /// How much the match says about its table.
+    pub weight: f64,
+}
+
+fn whole_token(units: &[String]) -> String {
+    format!("0w{}", units.concat())
+}
+
+/// What a value is found by.
+pub(super) fn tokens(value: &str) -> String {
+    let mut tokens = terms(value);
+    tokens.push(whole_token(&units(value)));
+    tokens.join(" ")
+}
+
+impl ValueIndex {
+    fn holders(&self, token: &str, limit: usize) -> Result<Vec<(ColumnId, String)>, IndexError> {
+        let state = self.state();
+        let mut search = state.connection.prepare_cached("SELECT rowid, position, value FROM stored(?) LIMIT ?")?;
+        let rows =
+            search.query_map((format!("\"{token}\""), limit as i64), |row| <(i64, u32, String)>::try_from(row))?;
+        let mut found = Vec::new();
+        for row in rows {
+            let (id, position, value) = row?;
+            let table = state.current.get(&(id >> VALUE_BITS));
+            found.extend(table.map(|&table| (ColumnId { table, position: position as usize }, value)));
+        }
+        Ok(found)
+    }
+
+    /// The strongest first.
+    pub fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
+        let mut units = units(question);
+        units.truncate(QUESTION_UNITS);
+        let (mut found, mut tried, mut explained) = (Vec::<ValueMatch>::new(), HashSet::new(), Vec::new());
+        let mut reach = 0;
+        for start in 0..units.len() {
+            for end in (start + 1..=units.len().min(start + LONGEST_PHRASE)).rev() {
+                let (phrase, token) = (&units[start..end], whole_token(&units[start..end]));
+                if end <= reach || phrase.iter().all(|unit| is_stop_word(unit)) || !tried.insert(token.clone()) {
+                    continue;
+                }
+                // A short code counts only if the question spells it exactly so.
+                let is_meant = |value: &str| {
+                    phrase.concat().len() > 2
+                        || question.split(|c: char| !c.is_alphanumeric()).any(|word| word == value)
+                };
+                let mut holders = self.holders(&token, WHOLE_HITS)?;
+                holders.retain(|(_, value)| is_meant(value));
+                let length = if is_unspaced(&phrase[0]) { phrase.len() as f64 / 2.0 } else { phrase.len() as f64 };
+                let weight = length.min(4.0).sqrt() / (holders.len() as f64).powf(0.35);
+                if !holders.is_empty() {
+                    (reach, _) = (end, explained.push(phrase.concat()));
+                }
+                found.extend(holders.into_iter().map(|(column, value)| ValueMatch {
+                    column,
+                    value,
+                    is_whole: true,
+                    weight,
+                }));
+            }
+        }
+        let asked = terms(&question[..question.floor_char_boundary(8 * QUESTION_UNITS)]);
+        let is_open = |term: &&String| term.len() > 3 && !explained.iter().any(|phrase| phrase.contains(*term));
+        for term in asked.iter().filter(is_open) {
+            let holders = self.holders(term, PARTIAL_HITS + 1)?;
+            let rarity = if holders.len() > PARTIAL_HITS { continue } else { (holders.len() as f64).powf(-0.35) };
+            for (column, value) in holders {
+                let own = terms(&value);
+                let share = own.iter().filter(|term| asked.contains(term)).count() as f64 / own.len() as f64;
+                if share >= 0.3 && !found.iter().any(|known| (known.column, &known.value) == (column, &value)) {
+                    found.push(ValueMatch { column, value, is_whole: false, weight: 0.6 * share * rarity });
+                }
+            }
+        }
+        found.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        Ok(found)
+    }
+}

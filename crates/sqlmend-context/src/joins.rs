@@ -1,0 +1,58 @@
+//! Shortest ways between tables, along their keys.
+
+use std::collections::{HashMap, VecDeque};
+
+use sqlmend_analysis::{Guard, Link};
+use sqlmend_catalog::TableId;
+
+/// The links that lead from one table to the first that is wanted. With `upward`, each goes from child to parent, so
+/// that joining along them repeats no row.
+pub(crate) fn path(
+    guard: &Guard,
+    from: TableId,
+    is_wanted: impl Fn(TableId) -> bool,
+    upward: bool,
+    longest: usize,
+) -> Option<Vec<&Link>> {
+    let mut reached: HashMap<TableId, Option<(TableId, &Link)>> = HashMap::from([(from, None)]);
+    let mut pending = VecDeque::from([(from, 0)]);
+    while let Some((table, length)) = pending.pop_front() {
+        if is_wanted(table) {
+            let steps = std::iter::successors(reached[&table], |(previous, _)| reached[previous]);
+            let mut links: Vec<&Link> = steps.map(|(_, link)| link).collect();
+            links.reverse();
+            return Some(links);
+        }
+        for link in guard.links().touching(table).filter(|link| length < longest && (!upward || link.child() == table))
+        {
+            let next = if link.child() == table { link.parent() } else { link.child() };
+            reached.entry(next).or_insert_with(|| {
+                pending.push_back((next, length + 1));
+                Some((table, link))
+            });
+        }
+    }
+    None
+}
+
+/// A FROM clause with one row for each row of `table`, that also reaches the others. Gives the table that it cannot reach.
+pub(crate) fn from_clause(
+    guard: &Guard,
+    table: TableId,
+    others: impl IntoIterator<Item = TableId>,
+) -> Result<String, TableId> {
+    let catalog = guard.catalog();
+    let (mut clause, mut joined) = (catalog.sql_name(table), vec![table]);
+    for other in others {
+        for link in path(guard, table, |reached| reached == other, true, usize::MAX).ok_or(other)? {
+            if !joined.contains(&link.parent()) {
+                let equal =
+                    |&(child, parent)| format!("{} = {}", catalog.sql_column(parent), catalog.sql_column(child));
+                let condition: Vec<String> = link.pairs.iter().map(equal).collect();
+                clause += &format!(" LEFT JOIN {} ON {}", catalog.sql_name(link.parent()), condition.join(" AND "));
+                joined.push(link.parent());
+            }
+        }
+    }
+    Ok(clause)
+}

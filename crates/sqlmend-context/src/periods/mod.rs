@@ -1,0 +1,209 @@
+//! Turns the phrases about time in a question into ranges of days.
+
+mod cursor;
+mod phrases;
+mod units;
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use sqlmend_analysis::{Fit, Period};
+
+use self::cursor::Cursor;
+use self::phrases::Reader;
+pub use self::units::Almanac;
+use self::units::Unit;
+
+const MAX_PERIODS: usize = 8;
+/// Chinese words whose last character would otherwise begin a period: 目前 + 年龄 holds 前年.
+const FALSE_STARTS: &str = "以上 线上 加上 网上 马上 以下 线下 一下 目前 当前 之前 以前 提前 成本 日本 基本 版本 样本 资本 如今 至今 过去 附近 接近 说明 证明";
+const LANDMARK_BEFORE: [&str; 12] =
+    ["before", "after", "until", "till", "by", "as of", "prior to", "up to", "end of", "start of", "截至", "截止"];
+const LANDMARK_AFTER: &str = "之前|以前|之后|以后|为止|底|末|初|上半|下半";
+const YEAR_EARLIER: &str = "same period last year|same time last year|same month last year|same quarter last year|\
+    year over year|year-over-year|year on year|year-on-year|yoy|去年同期|上年同期|同比";
+const PERIOD_BEFORE: &str = "month over month|month-over-month|quarter over quarter|quarter-over-quarter|环比";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dated {
+    pub period: Period,
+    pub fit: Fit,
+    /// It names a month, quarter or year. Without a metric that may mean a column, or any year's March.
+    pub is_named: bool,
+}
+
+impl Almanac {
+    /// The period of the same kind that ends where this one starts.
+    pub fn before(self, period: &Period) -> Period {
+        let is_one = |unit: &Unit| {
+            self.whole(*unit, period.start, 0) == (period.start, period.end)
+                || self.by_calendar().whole(*unit, period.start, 0) == (period.start, period.end)
+        };
+        let start = match [Unit::Month, Unit::Quarter, Unit::Year].into_iter().find(is_one) {
+            Some(unit) => period.start.saturating_sub(unit.times(1)),
+            None => period.start.saturating_sub(period.end - period.start),
+        };
+        Period::new("the period before", start, period.start)
+    }
+
+    /// What "the same period last year" or "环比" means beside the question's other period, if it has one.
+    fn counterpart(self, phrase: &str, other: Option<&Period>, today: Date) -> Option<Period> {
+        if Cursor(phrase).sees(PERIOD_BEFORE) {
+            return other.map(|other| Period::new(phrase, self.before(other).start, other.start));
+        }
+        let tomorrow = today.saturating_add(1.day());
+        let (start, end) = match other {
+            // A period that is still running is compared with as much of the earlier one.
+            Some(other) => (other.start, if other.start <= today { other.end.min(tomorrow) } else { other.end }),
+            None if phrase.contains("month") => self.whole(Unit::Month, today, 0),
+            None if phrase.contains("quarter") => self.whole(Unit::Quarter, today, 0),
+            None if phrase.contains("same") || phrase.contains("同期") => {
+                (self.whole(Unit::Year, today, 0).0, tomorrow)
+            }
+            None => return None,
+        };
+        Some(Period::new(phrase, start.saturating_sub(1.year()), end.saturating_sub(1.year())))
+    }
+
+    /// `earlier` is the period of the question that this one follows up.
+    pub fn periods(self, question: &str, today: Date, earlier: Option<&Period>) -> Vec<Dated> {
+        let (text, reader) = (question.to_lowercase(), Reader { almanac: self, today });
+        let (mut found, mut counterparts, mut resume) = (Vec::<Dated>::new(), Vec::new(), 0);
+        for (at, first) in text.char_indices().filter(|(_, first)| first.is_alphanumeric()) {
+            let (before, mut cursor) = (&text[..at], Cursor(&text[at..]));
+            let previous = before.chars().next_back().unwrap_or(' ');
+            let is_inside_word = (first.is_ascii() && (previous.is_ascii_alphanumeric() || previous == '_'))
+                || (!first.is_ascii() && FALSE_STARTS.split(' ').any(|word| word.chars().eq([previous, first])));
+            if at < resume || is_inside_word || found.len() == MAX_PERIODS {
+                continue;
+            }
+            let is_counterpart = cursor.eat(YEAR_EARLIER) || cursor.eat(PERIOD_BEFORE);
+            let read = if is_counterpart { None } else { reader.read(&mut cursor, before) };
+            let (phrase, gap) = (text[at..text.len() - cursor.0.len()].trim(), text[resume..at].trim());
+            resume = if is_counterpart || read.is_some() { text.len() - cursor.0.len() } else { resume };
+            counterparts.extend(is_counterpart.then_some(phrase));
+            let Some(read) = read else { continue };
+            let follows = |word: &str| {
+                let rest = before.trim_end().trim_end_matches(" the").strip_suffix(word);
+                rest.is_some_and(|rest| !word.is_ascii() || !rest.ends_with(char::is_alphabetic))
+            };
+            let mut dated = Dated {
+                period: Period::new(phrase, read.range.0, read.range.1),
+                fit: read.fit,
+                is_named: read.is_named,
+            };
+            if follows("since") || cursor.sees("以来|至今|so far") {
+                dated.period.phrase = format!("since {phrase}");
+                dated.period.end = today.saturating_add(1.day());
+            } else if LANDMARK_BEFORE.into_iter().any(follows) || cursor.sees(LANDMARK_AFTER) {
+                dated.fit = Fit::Landmark;
+            }
+            let spans = |last: &Dated| {
+                ["to", "through", "到", "至"].contains(&gap) && !text.contains("compare")
+                    || gap == "and"
+                        && text.contains(&format!("between {}", last.period.phrase))
+                        && !text.contains("chang")
+            };
+            match found.last_mut() {
+                Some(last) if spans(last) && last.period.start < dated.period.start => {
+                    last.period = Period::new(
+                        format!("{} {gap} {phrase}", last.period.phrase),
+                        last.period.start,
+                        dated.period.end,
+                    );
+                }
+                _ => found.push(dated),
+            }
+        }
+        let other = found.first().map(|dated| dated.period.clone());
+        for phrase in counterparts.into_iter().take(MAX_PERIODS) {
+            let period = self.counterpart(phrase, other.as_ref().or(earlier), today);
+            found.extend(period.map(|period| Dated { period, fit: Fit::Exact, is_named: false }));
+        }
+        found
+    }
+}
+
+/// The query with each date that marked a period then replaced by the one that marks it now.
+pub fn moved_dates(sql: &str, then: &[Dated], now: &[Dated]) -> String {
+    let marks = |dated: &Dated| {
+        let Period { start, end, .. } = dated.period;
+        let days = [start, end, end.saturating_sub(1.day())].map(|day| day.to_string());
+        days.into_iter().chain(["%Y-%m", "%Y"].map(|pattern| start.strftime(pattern).to_string())).collect::<Vec<_>>()
+    };
+    let moves: Vec<(String, String)> =
+        then.iter().zip(now).flat_map(|(then, now)| marks(then).into_iter().zip(marks(now))).collect();
+    let moved = |(index, piece): (usize, &str)| {
+        let is_mark = |old: &str| {
+            piece
+                .strip_prefix(old)
+                .is_some_and(|time| time.is_empty() || (old.len() == 10 && time.starts_with([' ', 'T'])))
+        };
+        // Every second piece is inside quotes.
+        let found = moves.iter().find(|(old, _)| index % 2 == 1 && is_mark(old));
+        found.map_or_else(|| piece.to_owned(), |(old, new)| format!("{new}{}", &piece[old.len()..]))
+    };
+    sql.split('\'').enumerate().map(moved).collect::<Vec<_>>().join("'")
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    fn ranges(almanac: Almanac, question: &str) -> String {
+        let told = |dated: &Dated| {
+            format!("{} {}{}", dated.period.start, dated.period.end, if dated.fit == Fit::Landmark { "?" } else { "" })
+        };
+        almanac.periods(question, date(2026, 3, 9), None).iter().map(told).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn phrases_become_half_open_ranges() {
+        for (question, expected) in [
+            ("Revenue Last Month?", "2026-02-01 2026-03-01"),
+            ("上个月的收入", "2026-02-01 2026-03-01"),
+            ("上月", "2026-02-01 2026-03-01"),
+            ("this quarter", "2026-01-01 2026-04-01"),
+            ("上季度", "2025-10-01 2026-01-01"),
+            ("上周", "2026-03-02 2026-03-09"),
+            ("yesterday's orders", "2026-03-08 2026-03-09"),
+            ("in the last 30 days", "2026-02-08 2026-03-10"),
+            ("最近七天", "2026-03-03 2026-03-10"),
+            ("year to date", "2026-01-01 2026-03-10"),
+            ("去年同期", "2025-01-01 2025-03-10"),
+            ("上月和去年同期", "2026-02-01 2026-03-01, 2025-02-01 2025-03-01"),
+            ("上月环比", "2026-02-01 2026-03-01, 2026-01-01 2026-02-01"),
+            ("in November", "2025-11-01 2025-12-01"),
+            ("去年3月", "2025-03-01 2025-04-01"),
+            ("Q2 2024 and 2023年", "2024-04-01 2024-07-01, 2023-01-01 2024-01-01"),
+            ("from January 2025 to March 2025", "2025-01-01 2025-04-01"),
+            ("since last year", "2025-01-01 2026-03-10"),
+            ("before last month", "2026-02-01 2026-03-01?"),
+            ("May I see the last name, the last month of life, last_year and March 5?", ""),
+            ("目前年龄和线上月费", ""),
+        ] {
+            assert_eq!(ranges(Almanac::default(), question), expected, "{question}");
+        }
+    }
+
+    #[test]
+    fn quarters_and_years_follow_the_fiscal_calendar() {
+        let fiscal = Almanac { fiscal_year_start: 2, week_start: jiff::civil::Weekday::Sunday };
+        assert_eq!(ranges(fiscal, "this quarter"), "2026-02-01 2026-05-01");
+        assert_eq!(ranges(fiscal, "上财年"), "2025-02-01 2026-02-01");
+        assert_eq!(ranges(fiscal, "last calendar year"), "2025-01-01 2026-01-01");
+        assert_eq!(ranges(fiscal, "this week"), "2026-03-08 2026-03-15");
+    }
+
+    #[test]
+    fn dates_move_together_and_only_once() {
+        let [then, now] =
+            [date(2026, 2, 9), date(2026, 3, 9)].map(|day| Almanac::default().periods("last month", day, None));
+        let sql = "a >= '2026-01-01' AND a < '2026-02-01 00:00' AND b = '2026-01' AND c = '2026-01-15'";
+        assert_eq!(
+            moved_dates(sql, &then, &now),
+            "a >= '2026-02-01' AND a < '2026-03-01 00:00' AND b = '2026-02' AND c = '2026-01-15'"
+        );
+    }
+}

@@ -1,0 +1,119 @@
+//! Looks the file's names up, and writes its descriptions and keys into the catalog, where rules and prompts find them.
+
+use sqlmend_analysis::nearest;
+use sqlmend_catalog::{Catalog, ColumnId, TableId};
+
+use super::file::{At, ColumnEntry, SemanticError, SemanticFile, Texts};
+
+fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a String>) -> String {
+    let near = nearest(wanted, names.map(|name| (name.clone(), name)));
+    near.first().map_or(String::new(), |name| format!("; correct or remove it (the nearest is `{name}`)"))
+}
+
+fn comment(entry: &ColumnEntry, own: Option<String>) -> Option<String> {
+    let labels =
+        entry.labels.iter().flatten().filter_map(|(code, names)| Some(format!("{code} = {}", names.0.first()?)));
+    let labels = Some(labels.collect::<Vec<_>>().join(", ")).filter(|labels| !labels.is_empty());
+    let description = entry.description.clone().or(own.filter(|_| labels.is_none()));
+    let parts: Vec<String> =
+        [entry.unit.as_ref().map(|unit| format!("in {unit}")), labels, description].into_iter().flatten().collect();
+    Some(parts.join("; ")).filter(|comment| !comment.is_empty())
+}
+
+impl SemanticFile {
+    pub(super) fn table(&self, catalog: &Catalog, name: &str, line: u64) -> Result<TableId, SemanticError> {
+        let in_schema = |schema: Option<&str>, name: &str| {
+            let is_there =
+                |id: &TableId| schema.is_none_or(|schema| catalog.table(*id).schema.eq_ignore_ascii_case(schema));
+            catalog.find(schema, name).or_else(|| catalog.namesakes(name).iter().copied().find(is_there))
+        };
+        let found = in_schema(None, name)
+            .or_else(|| name.split_once('.').and_then(|(schema, name)| in_schema(Some(schema), name)));
+        found.ok_or_else(|| {
+            let names = catalog.tables().map(|(_, table)| &table.name);
+            self.fault(line, format!("the database has no table `{name}`{}", suggestion(name, names)))
+        })
+    }
+
+    /// `table.column`, or a bare column of `home`.
+    pub(super) fn column(
+        &self,
+        catalog: &Catalog,
+        home: Option<TableId>,
+        name: &str,
+        line: u64,
+    ) -> Result<ColumnId, SemanticError> {
+        let (table, name) = match (home, name.rsplit_once('.')) {
+            (Some(home), split) if split.is_none() || catalog.table(home).position(name).is_some() => (home, name),
+            (_, Some((table, name))) => (self.table(catalog, table, line)?, name),
+            _ => return Err(self.fault(line, format!("`{name}` names no table; write table.column"))),
+        };
+        let found = catalog.table(table);
+        found.position(name).map(|position| ColumnId { table, position }).ok_or_else(|| {
+            let names = found.columns.iter().map(|column| &column.name);
+            self.fault(line, format!("{} has no column `{name}`{}", found.name, suggestion(name, names)))
+        })
+    }
+
+    pub(super) fn columns(
+        &self,
+        catalog: &Catalog,
+        home: Option<TableId>,
+        names: Option<&At<Texts>>,
+    ) -> Result<Vec<ColumnId>, SemanticError> {
+        let each = names
+            .into_iter()
+            .flat_map(|names| names.value.0.iter().map(|name| self.column(catalog, home, name, names.line)));
+        each.collect()
+    }
+
+    fn relate(&self, catalog: &mut Catalog) -> Result<(), SemanticError> {
+        for relationship in self.relationships.iter().flatten() {
+            let (from, to) = (
+                self.columns(catalog, None, Some(&relationship.from))?,
+                self.columns(catalog, None, Some(&relationship.to))?,
+            );
+            let is_one_table = |columns: &[ColumnId]| columns.chunk_by(|a, b| a.table == b.table).count() == 1;
+            if from.len() != to.len() || !is_one_table(&from) || !is_one_table(&to) {
+                return Err(self.fault(
+                    relationship.from.line,
+                    "`from` and `to` must each list the same number of one table's columns",
+                ));
+            }
+            let [own, theirs] = [&from, &to]
+                .map(|columns| columns.iter().map(|&id| catalog.column(id).name.clone()).collect::<Vec<_>>());
+            // Declared keys come first.
+            let positions: Vec<usize> = from.iter().map(|column| column.position).collect();
+            if catalog.table(from[0].table).foreign_keys.iter().all(|key| key.columns != positions) {
+                catalog.link(from[0].table, &own, to[0].table, &theirs);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn annotate(&self, catalog: &mut Catalog) -> Result<(), SemanticError> {
+        for (name, entry) in self.tables.iter().flatten() {
+            let id = self.table(catalog, &name.value, name.line)?;
+            let Some(entry) = entry else { continue };
+            let grain: Vec<usize> =
+                self.columns(catalog, Some(id), entry.grain.as_ref())?.iter().map(|column| column.position).collect();
+            let table = catalog.table_mut(id);
+            table.comment = entry.description.clone().or(table.comment.take());
+            table.synonyms = Texts::of(&entry.synonyms);
+            match table.is_unique_on(&grain) || grain.is_empty() {
+                true => {}
+                false if table.primary_key.is_empty() => table.primary_key = grain,
+                false => table.unique_keys.push(grain),
+            }
+            for (name, entry) in entry.columns.iter().flatten() {
+                let found = self.column(catalog, Some(id), &name.value, name.line)?;
+                let column = &mut catalog.table_mut(found.table).columns[found.position];
+                if let Some(entry) = entry {
+                    (column.comment, column.synonyms) =
+                        (comment(entry, column.comment.take()), Texts::of(&entry.synonyms));
+                }
+            }
+        }
+        self.relate(catalog)
+    }
+}

@@ -1,0 +1,78 @@
+//! The semantic file: what tables, columns and the words of the business mean.
+
+mod annotate;
+mod compile;
+mod drafting;
+mod file;
+mod glossary;
+mod metric;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::civil::Weekday;
+use sqlmend_analysis::Guard;
+use sqlmend_catalog::ColumnId;
+
+use self::compile::Compiler;
+pub use self::drafting::draft;
+use self::file::WeekStart;
+pub use self::file::{SemanticError, SemanticFile};
+pub use self::glossary::{Glossary, Mentions};
+pub use self::metric::Metric;
+use crate::Almanac;
+
+/// The file with every name looked up in one catalog.
+#[derive(Debug, Default)]
+pub struct Semantics {
+    pub almanac: Almanac,
+    /// Metrics, then terms.
+    pub metrics: Vec<Arc<Metric>>,
+    pub usual_times: Arc<[ColumnId]>,
+    /// A column, a stored code, and one of the code's names.
+    labels: Vec<(ColumnId, String, String)>,
+}
+
+impl SemanticFile {
+    fn almanac(&self) -> Result<Almanac, SemanticError> {
+        let week_start = match self.week_start {
+            Some(WeekStart::Sunday) => Weekday::Sunday,
+            Some(WeekStart::Saturday) => Weekday::Saturday,
+            Some(WeekStart::Monday) | None => Weekday::Monday,
+        };
+        match &self.fiscal_year_start {
+            Some(month) if !(1..=12).contains(&month.value) => {
+                Err(self.fault(month.line, "`fiscal_year_start` is a month, from 1 to 12"))
+            }
+            month => Ok(Almanac { fiscal_year_start: month.as_ref().map_or(1, |month| month.value), week_start }),
+        }
+    }
+
+    /// The guard must be over the annotated catalog, and withhold nothing.
+    pub fn compile(&self, guard: &Guard) -> Result<Semantics, SemanticError> {
+        let (catalog, mut usual_times, mut labels) = (guard.catalog(), Vec::new(), Vec::new());
+        for (name, entry) in self.tables.iter().flatten().filter_map(|(name, entry)| Some((name, entry.as_ref()?))) {
+            let table = Some(self.table(catalog, &name.value, name.line)?);
+            usual_times.extend(
+                entry.time.as_ref().map(|time| self.column(catalog, table, &time.value, time.line)).transpose()?,
+            );
+            for (name, entry) in entry.columns.iter().flatten() {
+                let column = self.column(catalog, table, &name.value, name.line)?;
+                for (code, names) in entry.iter().flat_map(|entry| entry.labels.iter().flatten()) {
+                    labels.extend(names.0.iter().map(|name| (column, code.clone(), name.clone())));
+                }
+            }
+        }
+        let mut compiler =
+            Compiler { file: self, guard, usual_times: &usual_times, done: HashMap::new(), open: Vec::new() };
+        let mut metrics = Vec::new();
+        for (name, entry) in self.metrics.iter().flatten() {
+            metrics.push(compiler.metric(name, entry)?);
+        }
+        for (name, entry) in self.terms.iter().flatten() {
+            metrics.push(compiler.term(name, entry)?);
+        }
+        metrics.sort_by_key(|metric| (metric.is_term, metric.line));
+        Ok(Semantics { almanac: self.almanac()?, metrics, usual_times: usual_times.into(), labels })
+    }
+}

@@ -1,0 +1,94 @@
+//! Follow-ups: whether a question leans on the one before it, and what it changed.
+
+use serde::{Deserialize, Serialize};
+use sqlmend_analysis::{Admitted, words};
+
+const OPENINGS: &str = "and|but|only|just|now|also|then|same|instead|by|per|for|in|of|from|without|excluding|except|exclude|\
+    what about|how about|what if|break|split|sort|order by|group by|top|那|只|再|还|改|换|按|其中|仅|不含|去掉|排除|分别";
+const BACK_REFERENCES: [&str; 6] = ["those", "them", "these", "instead", "it", "same"];
+const CHINESE_BACK_REFERENCES: [&str; 6] = ["呢", "其中", "这些", "他们", "它们", "同样"];
+/// A longer question that opens with "for" or "in" stands alone.
+const LONGEST_FRAGMENT: usize = 7;
+const KEPT_QUESTIONS: usize = 6;
+
+/// How a follow-up was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FollowUp {
+    /// The questions that it builds on, oldest first.
+    pub questions: Vec<String>,
+    /// Filters and groupings, beside the earlier query's.
+    pub kept: Vec<String>,
+    pub added: Vec<String>,
+    pub dropped: Vec<String>,
+}
+
+/// The answer that a question follows.
+#[derive(Clone, Debug)]
+pub(crate) struct Earlier {
+    pub questions: Vec<String>,
+    pub sql: String,
+    pub choice: Option<String>,
+}
+
+pub(crate) fn leans_on_earlier(question: &str) -> bool {
+    let words = words(question);
+    let spaced = words.join(" ") + " ";
+    let is_short =
+        words.len() <= LONGEST_FRAGMENT && words.iter().all(|word| word.is_ascii() || word.chars().count() <= 12);
+    let opens = |(position, opening): (usize, &str)| {
+        spaced.strip_prefix(opening).is_some_and(|rest| !opening.is_ascii() || rest.starts_with(' '))
+            && (is_short || position < 8 || opening.ends_with("about"))
+    };
+    let refers_back =
+        !spaced.contains("same period") && words.iter().any(|word| BACK_REFERENCES.contains(&word.as_str()));
+    OPENINGS.split('|').enumerate().any(opens)
+        || (refers_back && words.len() <= LONGEST_FRAGMENT + 3)
+        || CHINESE_BACK_REFERENCES.iter().any(|word| question.contains(word))
+}
+
+impl Earlier {
+    pub fn new(mut questions: Vec<String>, sql: String, choice: Option<String>) -> Self {
+        // The first says what is measured, and the SQL holds the rest.
+        questions
+            .drain(1.min(questions.len())..questions.len().saturating_sub(KEPT_QUESTIONS).max(1).min(questions.len()));
+        Self { questions, sql, choice }
+    }
+
+    pub fn compared(&self, before: Option<&Admitted>, after: Option<&Admitted>) -> FollowUp {
+        let [old, new] = [before, after]
+            .map(|query| query.filter(|_| after.is_some()).map(Admitted::restrictions).unwrap_or_default());
+        let those = |these: &[(String, String)], others: &[(String, String)], shared: bool| {
+            let chosen = these.iter().filter(|(form, _)| others.iter().any(|(other, _)| other == form) == shared);
+            chosen.map(|(_, written)| written.clone()).collect()
+        };
+        FollowUp {
+            questions: self.questions.clone(),
+            kept: those(&new, &old, true),
+            added: those(&new, &old, false),
+            dropped: those(&old, &new, false),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fragment_follows_up_and_a_whole_question_does_not() {
+        for question in
+            ["and only 华东?", "What about last year?", "by region", "那华南呢？", "只看零售客户", "Sort them by name"]
+        {
+            assert!(leans_on_earlier(question), "{question}");
+        }
+        for question in [
+            "How many customers are there?",
+            "Android sales",
+            "For each region, how many customers signed up last year?",
+            "上月收入是多少",
+        ] {
+            assert!(!leans_on_earlier(question), "{question}");
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Questions whose SQL a person has verified.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sqlmend_analysis::{Guard, Rejection};
+use sqlmend_context::{digest, moved_dates, terms};
+use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
+
+use crate::engine::Shared;
+use crate::source::{View, locked};
+use crate::{Engine, Error, Request, Status, journal};
+
+/// Another process may add an example at any time.
+const SHELF_LIFE: Duration = Duration::from_secs(2);
+const SIMILAR_EXAMPLES: usize = 3;
+const LEAST_LIKENESS: f64 = 0.25;
+const LONGEST_SHOWN: usize = 1_500;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Example {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    pub question: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    pub sql: String,
+    /// The day from which the question's relative dates were counted. By default, the day that it is added.
+    pub as_of: Option<Date>,
+    /// Why it is set aside, if the schema or the policy has outdated it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<String>,
+}
+
+/// One caller's examples, with the words of each question.
+pub(crate) struct Shelf {
+    read_at: Instant,
+    examples: Vec<(Example, Vec<String>)>,
+}
+
+/// Symbols stay, because "above -5" is not "above 5".
+fn normalised(question: &str) -> String {
+    let spaced = question.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    spaced.trim_end_matches(['?', '？', '.', '。', '!', '！', ' ']).to_owned()
+}
+
+fn outdated(guard: &Guard, sql: &str) -> Option<String> {
+    match guard.admit(sql) {
+        Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => Some(finding.message),
+        Ok(admitted) => {
+            let table = admitted.unknown_tables().next().map(|table| format!("there is no table {table}"));
+            table.or_else(|| admitted.unknown_columns().next().map(|column| format!("there is no column {column}")))
+        }
+    }
+}
+
+impl Example {
+    pub fn new(question: impl Into<String>, sql: impl Into<String>) -> Self {
+        Self {
+            id: String::new(),
+            question: question.into(),
+            evidence: None,
+            sql: sql.into(),
+            as_of: None,
+            outdated: None,
+        }
+    }
+
+    pub(crate) fn asks(&self, question: &str) -> bool {
+        normalised(&self.question) == normalised(question)
+    }
+
+    /// With its relative dates moved to today, and checked against the present schema.
+    pub(crate) fn brought_to(&self, view: &View, today: Date) -> Self {
+        let [then, now] =
+            [self.as_of.unwrap_or(today), today].map(|day| view.semantics.almanac.periods(&self.question, day, None));
+        Self { sql: moved_dates(&self.sql, &then, &now), outdated: outdated(&view.guard, &self.sql), ..self.clone() }
+    }
+}
+
+impl Shelf {
+    pub fn same(&self, question: &str, evidence: Option<&str>) -> Option<&Example> {
+        self.examples
+            .iter()
+            .map(|(example, _)| example)
+            .find(|example| example.asks(question) && example.evidence.as_deref() == evidence)
+    }
+
+    /// The likest first.
+    pub fn similar(&self, question: &str, admits: impl Fn(&Example) -> bool) -> Vec<&Example> {
+        let asked = if self.examples.is_empty() { Vec::new() } else { terms(question) };
+        let likeness = |own: &[String]| {
+            let shared = own.iter().filter(|term| asked.binary_search(term).is_ok()).count();
+            shared as f64 / (own.len() + asked.len() - shared).max(1) as f64
+        };
+        let mut scored: Vec<_> = self.examples.iter().map(|(example, own)| (likeness(own), example)).collect();
+        scored.retain(|(likeness, example)| {
+            *likeness >= LEAST_LIKENESS && example.sql.len() <= LONGEST_SHOWN && admits(example)
+        });
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(SIMILAR_EXAMPLES).map(|(_, example)| example).collect()
+    }
+}
+
+impl Shared {
+    /// Examples hold stored values, so each set of attributes has its own.
+    fn example_scope(&self, id: Option<&str>) -> Scope {
+        Scope {
+            id: id.map(str::to_owned),
+            source: Some(self.source.setup.name.clone()),
+            attributes: Some(self.attributes.clone()),
+            owner: None,
+        }
+    }
+
+    async fn stored_examples(&self) -> Result<Vec<Example>, Error> {
+        let documents = self.store()?.documents(DocumentKind::Example, self.example_scope(None)).await?;
+        Ok(documents.into_iter().filter_map(|document| serde_json::from_value(document.body).ok()).collect())
+    }
+
+    /// Empty if there is no history, or it cannot be read: the journal reports that.
+    pub(crate) async fn shelf(&self, view: &View) -> Arc<Shelf> {
+        if let Some(shelf) = locked(&view.examples).clone().filter(|shelf| shelf.read_at.elapsed() < SHELF_LIFE) {
+            return shelf;
+        }
+        let with_terms = |example: Example| {
+            let own = terms(&example.question);
+            (example, own)
+        };
+        let examples = self.stored_examples().await.unwrap_or_default().into_iter().map(with_terms).collect();
+        Arc::clone(locked(&view.examples).insert(Arc::new(Shelf { read_at: Instant::now(), examples })))
+    }
+}
+
+impl Engine {
+    /// This database's examples, under these attributes.
+    pub async fn examples(&self) -> Result<Vec<Example>, Error> {
+        let view = self.0.view().await?;
+        let checked = |example: Example| Example { outdated: outdated(&view.guard, &example.sql), ..example };
+        Ok(self.0.stored_examples().await?.into_iter().map(checked).collect())
+    }
+
+    /// Keeps an example, in place of any for the same question. Its SQL must pass the guard, and prepare.
+    pub async fn add_example(&self, mut example: Example) -> Result<Example, Error> {
+        let shared = &self.0;
+        let checked = self.answer(Request::check_without_running(&example.sql).unrecorded()).await;
+        if checked.status != Status::Answered || example.question.trim().is_empty() {
+            let cause = checked.message.unwrap_or_else(|| "its question is empty".into());
+            return Err(Error::Configuration(format!("the example was not kept: {cause}")));
+        }
+        let (source, attributes) = (shared.source.setup.name.clone(), shared.attributes.clone());
+        example.id = digest([
+            &source,
+            &format!("{attributes:?}"),
+            &normalised(&example.question),
+            &format!("{:?}", example.evidence),
+        ])[..12]
+            .into();
+        (example.as_of, example.outdated) = (example.as_of.or(Some(shared.settings.date())), None);
+        let document =
+            Document { id: example.id.clone(), owner: shared.owner(), source, attributes, body: json!(example) };
+        shared.store()?.save(DocumentKind::Example, document).await?;
+        *locked(&shared.view().await?.examples) = None;
+        Ok(example)
+    }
+
+    /// Says whether there was such an example.
+    pub async fn remove_example(&self, id: &str) -> Result<bool, Error> {
+        let removed = self.0.store()?.remove(DocumentKind::Example, self.0.example_scope(Some(id))).await?;
+        *locked(&self.0.view().await?.examples) = None;
+        Ok(removed > 0)
+    }
+
+    /// Marks a record's answer right, or gives the SQL that is. If the record has a question, it becomes an example.
+    pub async fn mark_right(&self, record: &str, correction: Option<&str>) -> Result<Option<Example>, Error> {
+        let saved = journal::load(&self.0, record).await?;
+        let own = saved.outcome.sql.as_deref().filter(|_| saved.outcome.status == Status::Answered);
+        let sql = correction.or(own).ok_or_else(|| {
+            Error::Configuration(format!("record {record} has no answer to mark right; give the right SQL"))
+        })?;
+        let example = Example {
+            evidence: saved.record.evidence.clone(),
+            as_of: saved.outcome.today,
+            ..Example::new(saved.questions().join(" "), sql)
+        };
+        let example = if example.question.is_empty() { None } else { Some(self.add_example(example).await?) };
+        let feedback =
+            json!({"right": correction.is_none_or(|sql| Some(sql) == own), "sql": sql, "by": self.0.owner()});
+        self.0.store()?.append(record, EntryKind::Feedback, feedback).await?;
+        Ok(example)
+    }
+
+    /// Marks a record's answer wrong, and withdraws the example that it came from or became.
+    pub async fn mark_wrong(&self, record: &str) -> Result<(), Error> {
+        let saved = journal::load(&self.0, record).await?;
+        let question = saved.questions().join(" ");
+        let gave_it = |example: &Example| {
+            saved.outcome.example.as_ref() == Some(&example.id)
+                || (example.asks(&question) && saved.outcome.sql.as_ref() == Some(&example.sql))
+        };
+        for example in self.0.stored_examples().await?.into_iter().filter(gave_it) {
+            self.remove_example(&example.id).await?;
+        }
+        Ok(self.0.store()?.append(record, EntryKind::Feedback, json!({"right": false, "by": self.0.owner()})).await?)
+    }
+}

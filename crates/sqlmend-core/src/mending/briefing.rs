@@ -1,0 +1,283 @@
+//! Retrieves what a question needs, and fits it into a prompt.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use sqlmend_analysis::words;
+use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe};
+
+use super::{Halt, Mending, Trial};
+use crate::indexing::Indexed;
+use crate::privacy::Masks;
+use crate::prompts::{Briefing, Failure, Previous};
+use crate::source::invalid;
+use crate::understanding::Reading;
+use crate::{Choice, Definition, Event, Example, Period, Prompt, Purpose};
+
+/// An embedded model reads slowly and has a small window.
+const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
+const ABOUT_TIME: &str = "now current recent latest ago since due age old 现在 目前 最近";
+const VALUES_SHOWN: usize = 12;
+const COLUMNS_A_VALUE: usize = 3;
+/// However long the question and the failures are, the schema keeps this share of the budget.
+const LEAST_SHARE_FOR_SCHEMA: usize = 4;
+/// The line that counts the tables that are left out is longest with this many.
+const MANY_TABLES: usize = 9_999_999;
+
+/// What retrieval gives a model for one question.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Context {
+    /// The caller's own id for the request.
+    pub id: Option<serde_json::Value>,
+    /// Those whose columns are in the prompt.
+    pub tables: Vec<String>,
+    /// Both of its parts.
+    pub prompt: String,
+    /// The most characters that the prompt may have.
+    pub budget: usize,
+    pub recalled: Vec<Recalled>,
+    /// Stored values and codes that the question names, each with its column.
+    pub values: Vec<String>,
+    pub definitions: Vec<Definition>,
+    pub periods: Vec<Period>,
+    pub examples: Vec<Example>,
+    /// The readings that a person would be asked to choose from, if their numbers differ.
+    pub choices: Vec<Choice>,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub parts: Option<Prompt>,
+}
+
+/// Who a prompt is for, and what it is about.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion<'a> {
+    pub purpose: Purpose,
+    pub is_embedded: bool,
+    pub repairing: Option<usize>,
+    /// Set when stored values must not reach the model.
+    pub masks: Option<&'a Masks>,
+    pub explains: bool,
+}
+
+impl Mending {
+    /// The index, and the values that the text names. Building it does not count against the deadline.
+    async fn search_index(&mut self, text: &str) -> Result<(Arc<Indexed>, Vec<ValueMatch>), Halt> {
+        let (shared, view, events) = (&self.shared, &self.view, &self.events);
+        let tell = |event| _ = events.send(event);
+        let search = async || -> Result<_, IndexError> {
+            let indexed = shared.indexed(view, false, &tell).await?;
+            let found = indexed.values.matches(text)?;
+            Ok((indexed, found))
+        };
+        let search_or_rebuild = async {
+            match search().await {
+                Err(error) if error.is_damage => {
+                    tell(Event::Notice("the index was damaged, and is being built again".into()));
+                    shared.discard_index(view).await;
+                    search().await
+                }
+                outcome => outcome,
+            }
+        };
+        Ok(self
+            .clock
+            .paused(search_or_rebuild)
+            .await?
+            .map_err(|error| invalid(format!("the index cannot be used: {}", error.message)))?)
+    }
+
+    /// The tables that definitions, examples, the conversation and the failures so far call for.
+    fn required_tables(&self, examples: &[Example], repairing: Option<&Trial>) -> Vec<(TableId, String)> {
+        let (guard, understanding, mut required) = (&self.view.guard, &self.understanding, Vec::new());
+        let mentions = &understanding.mentions;
+        for metric in mentions.metrics.iter().flatten() {
+            required
+                .extend(metric.tables().into_iter().map(|table| (table, format!("the definition of {}", metric.name))));
+        }
+        let tables_of = |sql: &str| {
+            guard.admit(sql).map(|query| query.tables().map(|(table, _)| table).collect::<Vec<_>>()).unwrap_or_default()
+        };
+        let queries = (repairing.map(|trial| (&trial.attempt.sql, "the failed query")).into_iter())
+            .chain(understanding.earlier.iter().map(|earlier| (&earlier.sql, "the earlier query")))
+            .chain(examples.iter().take(1).map(|example| (&example.sql, "a verified example")));
+        required.extend(
+            queries.flat_map(|(sql, why)| tables_of(sql).into_iter().map(move |table| (table, why.to_owned()))),
+        );
+        for finding in repairing.iter().flat_map(|trial| trial.attempt.doubts()) {
+            let said = format!("{} {}", finding.message, finding.fix.as_ref().map_or("", |fix| &fix.description));
+            let names =
+                said.split(|c: char| !c.is_alphanumeric() && c != '_').flat_map(|word| guard.catalog().namesakes(word));
+            required.extend(names.take(8).map(|&table| (table, format!("the finding {}", finding.rule))));
+        }
+        required.extend(mentions.tables.iter().map(|(name, table)| (*table, format!("the synonym {name}"))));
+        let columns = mentions
+            .columns
+            .iter()
+            .map(|(name, column)| (name, column))
+            .chain(mentions.codes.iter().map(|(name, column, _)| (name, column)));
+        required.extend(columns.map(|(name, column)| (column.table, format!("the synonym {name}"))));
+        required.retain(|(table, _)| guard.access().allows_table(*table));
+        required
+    }
+
+    /// What the question's words stand for, each with the table that must be shown for it to make sense.
+    fn meanings(&self, values: &[ValueMatch]) -> Vec<(TableId, String, bool)> {
+        let (catalog, mentions) = (self.view.guard.catalog(), &self.understanding.mentions);
+        let equal = |column: ColumnId, value: &str| {
+            let is_number = catalog.column(column).ty.is_number() && value.parse::<f64>().is_ok();
+            format!(
+                "{} = {}",
+                catalog.sql_column(column),
+                if is_number { value.to_owned() } else { catalog.dialect.string(value) }
+            )
+        };
+        let tables = mentions
+            .tables
+            .iter()
+            .map(|(name, table)| (*table, format!("{name}: the table {}", catalog.sql_name(*table)), false));
+        let columns = mentions
+            .columns
+            .iter()
+            .map(|(name, column)| (column.table, format!("{name}: {}", catalog.sql_column(*column)), false));
+        let codes = mentions
+            .codes
+            .iter()
+            .map(|(name, column, code)| (column.table, format!("{name}: {}", equal(*column, code)), true));
+        let is_among_first = |&(index, found): &(usize, &ValueMatch)| {
+            values[..index].iter().filter(|other| other.value.eq_ignore_ascii_case(&found.value)).count()
+                < COLUMNS_A_VALUE
+        };
+        let stored = values
+            .iter()
+            .enumerate()
+            .filter(is_among_first)
+            .map(|(_, found)| (found.column.table, equal(found.column, &found.value), true));
+        tables.chain(columns).chain(codes).chain(stored).take(VALUES_SHOWN).collect()
+    }
+
+    async fn similar_examples(&self, question: &str) -> Vec<Example> {
+        let shelf = self.shared.shelf(&self.view).await;
+        let similar = shelf.similar(question, |example| !(self.request.is_trial && example.asks(question)));
+        let current = similar.into_iter().map(|example| example.brought_to(&self.view, self.shared.settings.date()));
+        current.filter(|example| example.outdated.is_none()).collect()
+    }
+
+    pub(super) async fn brief(&mut self, occasion: Occasion<'_>) -> Result<(Prompt, Context), Halt> {
+        let Occasion { purpose, is_embedded, repairing, masks, explains } = occasion;
+        let (shared, view) = (Arc::clone(&self.shared), Arc::clone(&self.view));
+        let (guard, settings) = (&view.guard, &shared.settings);
+        let question = self.request.question.clone().unwrap_or_default();
+        let before = self.understanding.earlier.iter().flat_map(|earlier| &earlier.questions);
+        let asked =
+            [&question].into_iter().chain(&self.request.evidence).chain(before).cloned().collect::<Vec<_>>().join("\n");
+        let (indexed, values) = self.search_index(&asked).await?;
+        let budget =
+            settings.context_characters.min(if is_embedded { EMBEDDED_CONTEXT_CHARACTERS } else { usize::MAX });
+        let mut similarities = Vec::new();
+        if let Some(embedder) =
+            shared.source.setup.embedder.as_ref().filter(|_| !question.is_empty() && view.lexicon().size() > budget / 2)
+        {
+            let events = &self.events;
+            similarities = self
+                .clock
+                .paused(indexed.similarities(&view, &**embedder, &question, &|event| _ = events.send(event)))
+                .await??;
+        }
+        let mut examples = if masks.is_none() { self.similar_examples(&question).await } else { Vec::new() };
+        examples.truncate(budget / 4_000 + 1);
+
+        let (understanding, failed) = (&self.understanding, repairing.map(|index| &self.trials[index]));
+        let failure = |trial: &Trial| match masks {
+            Some(masks) => masks.withhold(Failure::from(&trial.attempt), trial.failed_on_data),
+            None => Failure::from(&trial.attempt),
+        };
+        let earlier = self.trials.iter().enumerate().filter(|&(index, trial)| {
+            let attempt = &trial.attempt;
+            let is_repeated =
+                self.trials[index + 1..].iter().chain(failed).any(|other| other.attempt.sql == attempt.sql);
+            failed.is_some()
+                && !is_repeated
+                && !attempt.sql.is_empty()
+                && (attempt.error.is_some() || attempt.doubts().next().is_some())
+        });
+        // A small model takes a word that is merely part of a value for a filter.
+        let shown_values: Vec<ValueMatch> =
+            values.iter().filter(|found| masks.is_none() && (found.is_whole || !is_embedded)).cloned().collect();
+        let meanings = self.meanings(&shown_values);
+        let is_unnamed = understanding.mentions.metrics.is_empty() && !is_embedded;
+        let mut related = Reading::default();
+        related.metrics = if is_unnamed { view.glossary().related(&question) } else { Vec::new() };
+        let mut briefing = Briefing {
+            dialect: guard.dialect().name(),
+            version: &guard.catalog().version,
+            schema: String::new(),
+            omitted_tables: MANY_TABLES,
+            calendar: settings.calendar(),
+            // A small model turns the date into a filter that nobody asked for.
+            shows_date: !is_embedded
+                || words(&question).iter().any(|word| {
+                    ABOUT_TIME.split(' ').any(|known| word == known || (!known.is_ascii() && word.contains(known)))
+                }),
+            periods: understanding.periods(),
+            definitions: understanding.definitions(&view),
+            related: related.definitions(&view, true),
+            meanings: meanings.iter().map(|(_, line, _)| line.clone()).collect(),
+            examples: &examples,
+            previous: understanding.earlier.as_ref().map(|earlier| Previous {
+                questions: &earlier.questions,
+                sql: masks.map_or(earlier.sql.clone(), |masks| masks.hide(&earlier.sql)),
+            }),
+            question: self.request.question.as_deref(),
+            evidence: self.request.evidence.as_deref(),
+            failed: failed.map(failure),
+            earlier: earlier.map(|(_, trial)| failure(trial)).collect(),
+        };
+        let render = |briefing: &Briefing| shared.templates.render(purpose, briefing).map_err(invalid);
+        let frame = render(&briefing)?;
+        let room = budget
+            .saturating_sub(frame.system.chars().count() + frame.user.chars().count() + 4)
+            .max(budget / LEAST_SHARE_FOR_SCHEMA);
+
+        // A failure's own words widen the search: the name that was missing is often a table that was left out.
+        let complaints = failed
+            .iter()
+            .flat_map(|trial| trial.attempt.error.iter().map(|error| &error.message).chain([&trial.attempt.sql]));
+        let text = complaints.fold(asked.clone(), |text, complaint| text + "\n" + complaint);
+        let required_columns = understanding
+            .mentions
+            .metrics
+            .iter()
+            .flatten()
+            .flat_map(|metric| metric.columns.iter().chain(&metric.times).copied())
+            .collect();
+        let mut required = self.required_tables(&examples, failed);
+        required.extend(related.metrics.iter().flat_map(|metric| {
+            metric.tables().into_iter().map(|table| (table, format!("the definition of {}", metric.name)))
+        }));
+        let clues = Clues { text: &text, values: &values, required, required_columns, similarities };
+        let selection: Selection = view.lexicon().select(guard, &clues, room, explains);
+        let samples =
+            masks.is_none().then(|| indexed.values.samples(&selection.tables).ok()).flatten().unwrap_or_default();
+        briefing.schema = describe(guard, &selection, &samples, room).trim_end().to_owned();
+        briefing.omitted_tables = view.lexicon().table_count() - selection.tables.len();
+        let meanings: Vec<_> = meanings.into_iter().filter(|(table, ..)| selection.tables.contains(table)).collect();
+        briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
+        let prompt = render(&briefing)?;
+        let context = Context {
+            id: self.request.id.clone(),
+            tables: selection.tables.iter().map(|&table| guard.catalog().plain_name(table)).collect(),
+            prompt: if explains { format!("{}\n\n{}", prompt.system, prompt.user) } else { String::new() },
+            budget,
+            recalled: selection.recalled,
+            values: meanings.into_iter().filter(|(.., is_value)| *is_value).map(|(_, line, _)| line).collect(),
+            definitions: briefing.definitions,
+            periods: briefing.periods,
+            choices: understanding.choices(&view),
+            examples: examples.clone(),
+            parts: explains.then(|| prompt.clone()),
+        };
+        Ok((prompt, context))
+    }
+}

@@ -1,0 +1,210 @@
+//! Reads a question without a model: its periods, the metrics that it names, and the readings that it leaves open.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use sqlmend_analysis::{Fit, Intent, Period};
+use sqlmend_catalog::ColumnId;
+use sqlmend_context::{Dated, Mentions, Metric};
+
+use crate::conversation::Earlier;
+use crate::source::View;
+use crate::{Choice, Definition};
+
+const MAX_READINGS: usize = 8;
+
+/// One way to take a question.
+#[derive(Clone, Default)]
+pub(crate) struct Reading {
+    pub metrics: Vec<Arc<Metric>>,
+    pub times: Vec<ColumnId>,
+    /// What tells it from the others.
+    labels: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Understanding {
+    pub intent: Intent,
+    pub mentions: Mentions,
+    pub earlier: Option<Earlier>,
+    /// What is settled. While there are several readings, only what they share.
+    pub reading: Reading,
+    pub open: Vec<Reading>,
+    pub choice: Option<String>,
+}
+
+impl Reading {
+    pub fn label(&self) -> String {
+        self.labels.join(", ")
+    }
+
+    fn branches<T>(self, options: &[T], take: impl Fn(&mut Self, &T) -> String) -> Vec<Self> {
+        let branch = |option: &T| {
+            let mut reading = self.clone();
+            let label = take(&mut reading, option);
+            reading.labels.extend((options.len() > 1).then_some(label));
+            reading
+        };
+        if options.is_empty() { vec![self.clone()] } else { options.iter().map(branch).collect() }
+    }
+
+    /// The named metrics and terms, and those that they are made of.
+    pub fn definitions(&self, view: &View, with_time: bool) -> Vec<Definition> {
+        let mut all: Vec<&Metric> = Vec::new();
+        let mut pending: Vec<&Metric> = self.metrics.iter().rev().map(|metric| &**metric).collect();
+        while let Some(metric) = pending.pop() {
+            if all.iter().all(|known| known.name != metric.name) {
+                all.push(metric);
+                pending.extend(metric.parts.iter().rev().map(|part| &**part));
+            }
+        }
+        let told = |metric: &Metric| Definition {
+            name: metric.name.clone(),
+            sql: metric.statement(),
+            description: metric.description.as_deref().map(sqlmend_context::one_line),
+            unit: metric.unit.clone(),
+            time: metric.time(&self.times).filter(|_| with_time).map(|column| view.guard.catalog().sql_column(column)),
+        };
+        all.into_iter().map(told).collect()
+    }
+}
+
+fn readings(view: &View, mentions: &Mentions, has_period: bool) -> Vec<Reading> {
+    let mut readings = vec![Reading { times: mentions.times.clone(), ..Reading::default() }];
+    for senses in &mentions.metrics {
+        let take = |reading: &mut Reading, metric: &Arc<Metric>| {
+            reading.metrics.push(Arc::clone(metric));
+            metric.name.clone()
+        };
+        // "Net sales" beside "sales" has said which is meant.
+        let is_settled = senses.len() > 1
+            && mentions
+                .metrics
+                .iter()
+                .any(|other| other.len() == 1 && senses.iter().any(|metric| metric.name == other[0].name));
+        let senses = if is_settled { &[][..] } else { senses };
+        readings = readings.into_iter().flat_map(|reading| reading.branches(senses, take)).take(MAX_READINGS).collect();
+    }
+    let by_time = |reading: Reading| {
+        let is_open = |leaf: &&Metric| {
+            has_period
+                && leaf.times.len() > 1
+                && leaf.time(&reading.times).is_none_or(|time| !reading.times.contains(&time))
+        };
+        let times =
+            reading.metrics.iter().flat_map(|metric| metric.leaves()).find(is_open).map(|leaf| leaf.times.clone());
+        reading.branches(&times.unwrap_or_default(), |reading, &time| {
+            reading.times.push(time);
+            let column = view.guard.catalog().column(time);
+            format!("by {}", column.synonyms.first().unwrap_or(&column.name))
+        })
+    };
+    readings.into_iter().flat_map(by_time).take(MAX_READINGS).collect()
+}
+
+impl Understanding {
+    pub fn of(view: &View, question: &str, earlier: Option<Earlier>, today: Date) -> Self {
+        let (mut mentions, mut periods, mut replaced) = (Mentions::default(), Vec::<Dated>::new(), Vec::new());
+        // A follow-up inherits each kind of thing that it does not name itself.
+        for text in earlier.iter().flat_map(|earlier| &earlier.questions).map(String::as_str).chain([question]) {
+            let mut own = view.glossary().mentions(&view.guard, text);
+            let names_metric = own.metrics.iter().flatten().any(|metric| !metric.is_term);
+            let (gone, kept): (Vec<_>, Vec<_>) =
+                mentions.metrics.into_iter().partition(|senses| names_metric && !senses[0].is_term);
+            own.metrics.extend(kept);
+            own.times = if own.times.is_empty() { mentions.times } else { own.times };
+            (mentions, replaced) = (own, gone);
+            let own = view.semantics.almanac.periods(text, today, periods.first().map(|dated| &dated.period));
+            periods = if own.is_empty() { periods } else { own };
+        }
+        let is_dated = |metric: &Arc<Metric>| metric.leaves().iter().any(|leaf| !leaf.times.is_empty());
+        let names_dated_metric = mentions.metrics.iter().flatten().any(is_dated);
+        // Beside a period that is left out, the others are no longer all that a query's ranges are for.
+        let has_unplaced = !names_dated_metric && periods.iter().any(|dated| dated.is_named);
+        periods.retain(|dated| names_dated_metric || !dated.is_named);
+        let forms =
+            replaced.iter().flatten().flat_map(|metric| metric.leaves()).flat_map(|leaf| &leaf.definition.forms);
+        let intent = Intent {
+            periods: periods
+                .into_iter()
+                .map(|dated| (dated.period, if has_unplaced { Fit::Landmark } else { dated.fit }))
+                .collect(),
+            today,
+            usual_times: Arc::clone(&view.semantics.usual_times),
+            earlier: earlier.as_ref().and_then(|earlier| view.guard.admit(&earlier.sql).ok()),
+            released: forms.flat_map(|form| form.filtered_columns()).collect(),
+            ..Intent::default()
+        };
+        let open = readings(view, &mentions, !intent.periods.is_empty());
+        let mut shared =
+            Reading { times: open.iter().flat_map(|reading| reading.times.clone()).collect(), ..open[0].clone() };
+        shared
+            .metrics
+            .retain(|metric| open.iter().all(|reading| reading.metrics.iter().any(|own| own.name == metric.name)));
+        let inherited = earlier.as_ref().and_then(|earlier| earlier.choice.clone());
+        let mut understanding = Self { intent, mentions, earlier, ..Self::default() };
+        understanding.settle(shared);
+        understanding.open = if open.len() > 1 { open } else { Vec::new() };
+        inherited.inspect(|choice| _ = understanding.choose(choice));
+        understanding
+    }
+
+    fn settle(&mut self, reading: Reading) {
+        self.intent.definitions = reading.metrics.iter().map(|metric| Arc::clone(&metric.definition)).collect();
+        let leaves = reading.metrics.iter().flat_map(|metric| metric.leaves());
+        self.intent.metric_times =
+            leaves.filter_map(|leaf| leaf.time(&reading.times)).chain(reading.times.iter().copied()).collect();
+        self.intent.metric_times.dedup();
+        self.reading = reading;
+    }
+
+    /// Takes the reading with this number or label, and says whether there is one.
+    pub fn choose(&mut self, choice: &str) -> bool {
+        let is_meant = |(number, reading): &(usize, &Reading)| {
+            number.to_string() == choice.trim() || reading.label().eq_ignore_ascii_case(choice.trim())
+        };
+        let Some((_, reading)) = (1..).zip(&self.open).find(is_meant) else { return false };
+        self.choice = Some(reading.label());
+        self.settle(reading.clone());
+        self.open.clear();
+        true
+    }
+
+    pub fn periods(&self) -> Vec<Period> {
+        self.intent.periods.iter().map(|(period, _)| period.clone()).collect()
+    }
+
+    pub fn definitions(&self, view: &View) -> Vec<Definition> {
+        self.reading.definitions(view, !self.intent.periods.is_empty())
+    }
+
+    pub fn choices(&self, view: &View) -> Vec<Choice> {
+        let choice = |(number, reading): (usize, &Reading)| Choice {
+            id: number.to_string(),
+            label: reading.label(),
+            definitions: reading.definitions(view, !self.intent.periods.is_empty()),
+        };
+        (1..).zip(&self.open).map(choice).collect()
+    }
+
+    /// For each open reading, a query for its numbers.
+    pub fn probes(&self, view: &View) -> Option<Vec<String>> {
+        let periods = self.periods();
+        let periods: Vec<Option<&Period>> =
+            if periods.is_empty() { vec![None] } else { periods.iter().map(Some).collect() };
+        let probe = |reading: &Reading| {
+            let values = reading.metrics.iter().flat_map(|metric| {
+                periods
+                    .iter()
+                    .map(|period| metric.value(&view.guard, *period, &reading.times).filter(|_| !metric.is_term))
+            });
+            Some(format!("SELECT {}", values.collect::<Option<Vec<_>>>()?.join(", ")))
+        };
+        self.open.iter().map(probe).collect()
+    }
+
+    /// Why the semantic file says that the data cannot answer.
+    pub fn unanswerable(&self) -> Option<String> {
+        self.reading.metrics.iter().find_map(|term| term.unanswerable.clone())
+    }
+}
