@@ -54,6 +54,15 @@ pub(crate) fn read(text: &str) -> Option<Spelt<'_>> {
     (!(compact && readings.is_empty())).then_some(Spelt { readings, sortable, time })
 }
 
+/// A date in any usual spelling, unless its day and month could be either way round.
+pub fn read_date(text: &str) -> Result<Date, String> {
+    match read(text).map(|spelt| spelt.readings).as_deref() {
+        Some(&[only]) => Ok(only),
+        Some([first, second]) => Err(format!("{text} may be {first} or {second}; write it as one of these")),
+        _ => Err(format!("{text} is not a date; write one such as 2026-03-31")),
+    }
+}
+
 pub(crate) const ISO: &str = "%Y-%m-%d";
 
 /// The date of `2024-01-31`, and of nothing else.

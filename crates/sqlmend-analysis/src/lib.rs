@@ -20,6 +20,7 @@ mod syntax;
 mod text;
 mod tree;
 
+pub use dates::read_date;
 pub use finding::{Finding, Fix, Grade, Severity};
 pub use guard::{Admitted, Guard, Rejection, Runnable};
 pub use inspect::{Evidence, Probed, Reach, Report, Subject, check};
@@ -27,8 +28,9 @@ pub use intent::{Definition, Fit, Intent, Period};
 pub use links::{Link, Links};
 pub use meaning::changes_of_meaning;
 pub use mend::{Legacy, Mended, mend};
-pub use rules::{MEANING_CHANGED, PROMPT_TRUNCATED, Rule, TIME_RANGE, explains_cost, rules};
+pub use rules::{DISAGREEMENT, MEANING_CHANGED, PROMPT_TRUNCATED, Rule, TIME_RANGE, explains_cost, rules};
 pub use spelling::{nearest, stems, words};
+pub use syntax::naming::{Names, Stray};
 pub use syntax::statements::{Statement, StatementKind, find_statements};
 pub use syntax::{fingerprint, split_script, string_literals};
 pub use text::{Edit, Span};

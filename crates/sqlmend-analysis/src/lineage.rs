@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sqlmend_catalog::{Catalog, ColumnId, TableId};
+use sqlmend_catalog::{Catalog, ColumnId, TableId, Value};
 
 use crate::node::{Binding, Comparison, Node, Op};
 use crate::tree::{Clause, SelectId, Tree};
@@ -151,6 +151,21 @@ impl Admitted {
     pub fn unknown_qualifiers(&self) -> impl Iterator<Item = &str> {
         let unknown = self.tree.nodes().filter_map(Node::reference).filter(|found| found.binding == Binding::Missing);
         unknown.filter_map(|found| Some(found.qualifier.last()?.text.as_str()))
+    }
+
+    /// Each literal that a stored column is compared with, perhaps through a function.
+    pub fn compared_literals(&self) -> Vec<(ColumnId, Value)> {
+        let tests = self.tree.nodes().flat_map(crate::inspect::filters::tests);
+        let pair = |(subject, _, other): (&Node, _, &Node)| {
+            let quoted = other
+                .reference()
+                .filter(|found| found.binding == Binding::Missing)
+                .map(|found| found.name.text.as_str());
+            let value =
+                other.text().or(quoted).map(|text| Value::Text(text.into())).or(other.number().map(Value::Float))?;
+            Some((self.tree.lineage(subject).pop_first()?, value))
+        };
+        tests.filter_map(pair).collect()
     }
 
     /// Whether it folds its rows into one.

@@ -29,6 +29,15 @@ impl Legacy {
         inherited.then_some(Self { finding, written: Vec::new(), chose_rows: false })
     }
 
+    /// For a name that does not exist, which the model was made to replace as it wrote.
+    pub fn of_steering(wanted: &str, written: &str) -> Self {
+        let is_near = crate::spelling::likeness(wanted, written, "").is_some();
+        let message = format!("the model wanted {wanted}, which is not there, and took {written} instead");
+        let finding =
+            Finding::new(crate::rules::ASSUMPTION, if is_near { Severity::Note } else { Severity::Warning }, message);
+        Self { finding, written: vec![written.to_lowercase()], chose_rows: false }
+    }
+
     fn of_fix(finding: &Finding, fix: &Fix) -> Option<Self> {
         let (severity, message) = match &fix.doubt {
             Some(doubt) => (Severity::Warning, doubt.clone()),

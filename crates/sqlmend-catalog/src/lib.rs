@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod comparison;
 mod dialect;
 mod engine_error;
 mod policy;
@@ -10,6 +11,7 @@ mod schema;
 mod types;
 mod value;
 
+pub use comparison::same_result;
 pub use dialect::Dialect;
 pub use engine_error::{EngineError, ErrorClass};
 pub use policy::{Access, Policy, PolicyError};

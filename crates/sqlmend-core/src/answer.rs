@@ -43,6 +43,18 @@ pub struct Definition {
     pub time: Option<String>,
 }
 
+/// With high effort, one of the queries that voted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Its index among the attempts.
+    pub attempt: usize,
+    /// Whether its result is the answer's.
+    pub agrees: bool,
+    pub row_count: usize,
+    pub first_row: Vec<String>,
+}
+
 /// One of the readings of a question that needs clarification.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -73,6 +85,8 @@ pub struct Attempt {
     pub findings: Vec<Finding>,
     pub error: Option<EngineError>,
     pub unchecked: Vec<String>,
+    /// The stored tables that it reads.
+    pub tables: Vec<String>,
     pub model: Option<String>,
     pub estimate: Option<Estimate>,
     /// How many rows came back, if it ran.
@@ -119,7 +133,10 @@ pub struct Answer {
     pub follow_up: Option<FollowUp>,
     /// The id of the verified example that it came from.
     pub example: Option<String>,
+    pub candidates: Vec<Candidate>,
     pub error: Option<EngineError>,
+    /// What cut the repairs short, when there is an answer all the same.
+    pub repair_error: Option<EngineError>,
     pub estimate: Option<Estimate>,
     /// The model that wrote or last repaired the final query.
     pub model: Option<String>,

@@ -33,7 +33,7 @@ mod settings;
 mod source;
 mod understanding;
 
-pub use answer::{Answer, Attempt, Choice, Definition, Estimate, Origin, Status, Usage};
+pub use answer::{Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use builder::{Builder, Error};
 pub use conversation::FollowUp;
 pub use engine::Engine;
@@ -42,7 +42,7 @@ pub use examples::Example;
 pub use indexing::IndexReport;
 pub use mending::Context;
 pub use request::Request;
-pub use settings::Settings;
+pub use settings::{Effort, Settings};
 pub use sqlmend_analysis::{Finding, Fix, Grade, Period, Severity, Span};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;

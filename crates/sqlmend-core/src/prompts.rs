@@ -10,7 +10,8 @@ use sqlmend_context::Calendar;
 
 use crate::{Attempt, Definition, EngineError, Example, Finding, Period, Prompt, Purpose};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
+    ("planning", include_str!("../templates/planning.j2")),
     ("system", include_str!("../templates/system.j2")),
     ("question", include_str!("../templates/question.j2")),
     ("generation", include_str!("../templates/generation.j2")),
@@ -38,6 +39,9 @@ pub(crate) struct Briefing<'a> {
     pub previous: Option<Previous<'a>>,
     pub question: Option<&'a str>,
     pub evidence: Option<&'a str>,
+    /// With high effort: the steps, what exploring showed, and the approach to take.
+    pub notes: Option<&'a str>,
+    pub may_explore: bool,
     pub failed: Option<Failure>,
     pub earlier: Vec<Failure>,
 }
@@ -69,6 +73,7 @@ impl From<&Attempt> for Failure {
 
 fn names(purpose: Purpose) -> (&'static str, &'static str) {
     match purpose {
+        Purpose::Planning => ("system", "planning"),
         Purpose::Repair => ("system", "repair"),
         Purpose::Interpretation => ("interpretation_system", "interpretation"),
         _ => ("system", "generation"),

@@ -7,6 +7,18 @@ use jiff::tz::TimeZone;
 use sqlmend_context::Calendar;
 use sqlmend_db::Limits;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effort {
+    /// One query, and repairs only if something is wrong with it.
+    #[default]
+    #[serde(alias = "default")]
+    Normal,
+    /// Explores the data, writes and mends several queries, and lets their results vote.
+    High,
+}
+
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
@@ -26,6 +38,12 @@ pub struct Settings {
     pub deadline: Duration,
     /// The most characters in a prompt. The schema keeps a quarter of them, however long the question is.
     pub context_characters: usize,
+    pub effort: Effort,
+    /// With high effort, the most model calls for one question, and the time after which no further query is begun.
+    pub effort_calls: u32,
+    pub effort_time: Duration,
+    /// Keep an embedded model to names that exist, and from writing a query that has been tried.
+    pub constrain: bool,
     /// Ask for approval before each query runs.
     pub confirm: bool,
     /// Whether stored values may reach a model outside this process: as samples, as evidence or inside errors.
@@ -49,6 +67,10 @@ impl Default for Settings {
             probe_budget: Duration::from_secs(2),
             deadline: Duration::from_secs(600),
             context_characters: 20_000,
+            effort: Effort::Normal,
+            effort_calls: 10,
+            effort_time: Duration::from_secs(300),
+            constrain: true,
             confirm: false,
             share_values: true,
             disabled_rules: Vec::new(),

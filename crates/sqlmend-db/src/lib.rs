@@ -18,3 +18,4 @@ mod engine_tests;
 pub use connector::{Limits, Plan, Privileges};
 pub use database::Database;
 pub use location::{Location, LocationError};
+pub use sqlite::scratch::Scratch;

@@ -9,9 +9,11 @@ mod embedder;
 mod generate;
 mod kernel;
 mod locate;
+mod steering;
 mod transformer;
 mod vocabulary;
 mod weights;
+mod writing;
 
 #[cfg(test)]
 mod tests;

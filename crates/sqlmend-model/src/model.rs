@@ -1,7 +1,8 @@
 //! What the loop needs from a language model.
 
 use async_trait::async_trait;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use sqlmend_analysis::Names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -10,6 +11,8 @@ pub enum Purpose {
     Generation,
     Repair,
     Interpretation,
+    /// Splitting a question into steps.
+    Planning,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,9 +22,20 @@ pub struct Prompt {
     /// The part that stays the same from question to question, so that it can be cached.
     pub system: String,
     pub user: String,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub steering: Option<Steering>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+/// What a model that we run ourselves is held to as it writes a query.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Steering {
+    pub names: Names,
+    /// Queries that have been tried.
+    pub avoid: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
@@ -33,7 +47,8 @@ pub enum Ending {
     Declined,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Completion {
     pub text: String,
@@ -42,6 +57,9 @@ pub struct Completion {
     pub output_tokens: u64,
     /// The server seems to have dropped part of the prompt without saying so.
     pub prompt_truncated: bool,
+    /// Each name that the model wanted but could not use, and the one that it took instead.
+    #[doc(hidden)]
+    pub steered: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -76,7 +94,7 @@ pub trait Model: Send + Sync {
 
 impl Prompt {
     pub fn new(purpose: Purpose, system: impl Into<String>, user: impl Into<String>) -> Self {
-        Self { purpose, system: system.into(), user: user.into() }
+        Self { purpose, system: system.into(), user: user.into(), steering: None }
     }
 }
 

@@ -83,6 +83,14 @@ pub enum Command {
         #[arg(long, global = true, default_value_t = 20, value_name = "N")]
         limit: u32,
     },
+    /// Measure accuracy on a set of cases, compare runs, and add cases
+    Eval(Box<crate::commands::Eval>),
+    /// How often repairs are needed and work, and what would spare them
+    Stats {
+        /// An age such as 7d, or a date
+        #[arg(long, default_value = "30d", value_name = "AGE")]
+        since: String,
+    },
     /// List the rules, or explain one
     Rules { name: Option<String> },
     /// Write a commented configuration file, and with a database, draft its semantic file
@@ -138,13 +146,25 @@ pub enum HistoryAction {
         sql: String,
     },
     /// Every record with its prompts, replies and attempts, as JSON Lines
-    Export,
+    Export {
+        /// Only verified records, as chats to fine-tune on
+        #[arg(long, value_name = "FORM")]
+        training: Option<Training>,
+    },
     /// Delete old records
     Prune {
         /// An age such as 30d, or a date
         #[arg(long, visible_alias = "before", value_name = "AGE")]
         older_than: String,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Training {
+    /// The prompt and the right query
+    Pairs,
+    /// Each wrong query, then [BACK], then the right one
+    Retry,
 }
 
 #[derive(Subcommand)]
@@ -206,6 +226,9 @@ pub struct Options {
     #[arg(long, global = true, help_heading = "Model")]
     pub no_model: bool,
 
+    /// normal, or high: explore the data, write several queries, and let their results vote [default: normal]
+    #[arg(long, global = true, env = "SQLMEND_EFFORT", value_parser = named::<sqlmend_core::Effort>, help_heading = "Limits")]
+    pub effort: Option<sqlmend_core::Effort>,
     /// Drafts for one question, the first included [default: 3]
     #[arg(long, global = true, env = "SQLMEND_MAX_ATTEMPTS", value_name = "N", help_heading = "Limits")]
     pub max_attempts: Option<NonZeroUsize>,
@@ -265,4 +288,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
             .ok()
     };
     seconds.or_else(spelt).ok_or_else(|| format!("`{text}` is not a length of time; write 500ms, 5s, 2m or 30d"))
+}
+
+/// A variant, by the name that JSON gives it.
+pub fn named<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    serde_json::from_value(text.trim().to_lowercase().into()).map_err(|cause| cause.to_string())
 }

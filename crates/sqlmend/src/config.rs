@@ -76,6 +76,8 @@ pub struct Limits {
     pub query_timeout: Option<Time>,
     pub probe_budget: Option<Time>,
     pub deadline: Option<Time>,
+    pub effort_calls: Option<u32>,
+    pub effort_time: Option<Time>,
     pub context_characters: Option<NonZeroUsize>,
 }
 

@@ -2,10 +2,12 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use sqlmend_core::{Builder, Engine, Purpose, Settings};
 use sqlmend_db::Location;
+use sqlmend_store::{SqliteStore, Store};
 
 use crate::arguments::{Format, Options};
 use crate::config::{Config, ModelChoice, PurposeChoice, Source};
@@ -19,6 +21,7 @@ pub struct Setup {
     pub options: Options,
     pub config: Config,
     pub live: Live,
+    store: Arc<dyn Store>,
 }
 
 /// The database that a command is about.
@@ -32,6 +35,8 @@ pub struct Target {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Models {
     None,
+    /// None, but the embedding model if there is one.
+    Embedder,
     /// The embedded one, if it is asked for by name. Making it loads nothing.
     NamedEmbedded,
     All,
@@ -55,6 +60,11 @@ impl Target {
         self.source.password_env.as_ref().map(read).transpose()
     }
 
+    /// What the history calls it.
+    pub fn source_name(&self) -> Outcome<String> {
+        self.name.clone().map_or_else(|| Ok(Location::parse(&self.source.url).map_err(Failure::usage)?.to_string()), Ok)
+    }
+
     pub fn location(&self) -> Outcome<Location> {
         let location = Location::parse(&self.source.url).map_err(Failure::usage)?;
         Ok(self.password()?.into_iter().fold(location, Location::with_password))
@@ -63,7 +73,16 @@ impl Target {
 
 impl Setup {
     pub fn new(options: Options) -> Outcome<Self> {
-        Ok(Self { config: Config::load(options.config.as_deref())?, options, live: Live::new() })
+        Ok(Self {
+            config: Config::load(options.config.as_deref())?,
+            options,
+            live: Live::new(),
+            store: Arc::new(SqliteStore::new(history_file())),
+        })
+    }
+
+    pub fn store(&self) -> Arc<dyn Store> {
+        Arc::clone(&self.store)
     }
 
     pub fn format(&self) -> Format {
@@ -90,10 +109,13 @@ impl Setup {
     }
 
     pub fn target(&self) -> Outcome<Target> {
+        if self.options.demo { self.demo() } else { self.named_target(self.options.db.as_deref()) }
+    }
+
+    pub fn named_target(&self, db: Option<&str>) -> Outcome<Target> {
         let sources = &self.config.sources;
         let names = || sources.keys().cloned().collect::<Vec<_>>().join(", ");
-        let (name, source) = match &self.options.db {
-            _ if self.options.demo => return self.demo(),
+        let (name, source) = match db {
             Some(db) => match sources.get_key_value(db) {
                 Some(found) => found,
                 None if !sources.is_empty() && !db.contains(['/', '.', ':']) && !Path::new(db).exists() => {
@@ -102,7 +124,7 @@ impl Setup {
                         names()
                     )));
                 }
-                None => return Ok(Target { name: None, source: Source { url: db.clone(), ..Source::default() } }),
+                None => return Ok(Target { name: None, source: Source { url: db.to_owned(), ..Source::default() } }),
             },
             None if sources.len() > 1 => return Err(Failure::usage(format!("choose a source with --db: {}", names()))),
             None => sources
@@ -148,6 +170,9 @@ impl Setup {
         };
         settings.timezone = flags.timezone.as_ref().or(source.timezone.as_ref()).map(zone).transpose()?;
         settings.today = flags.today;
+        settings.effort = flags.effort.unwrap_or_default();
+        settings.effort_calls = file.effort_calls.unwrap_or(settings.effort_calls);
+        settings.effort_time = file.effort_time.map_or(settings.effort_time, |time| time.0);
         settings.confirm = flags.confirm;
         settings.share_values = source.share_values.unwrap_or(true);
         settings.disabled_rules = self.config.rules.disabled.clone();
@@ -166,6 +191,25 @@ impl Setup {
         })
     }
 
+    /// Changes with all that decides an answer, apart from the model and the data.
+    pub fn digest(&self, target: &Target) -> Outcome<String> {
+        let mut settings = self.settings(&target.source)?;
+        settings.effort = Default::default();
+        let templates = self
+            .purposes()
+            .into_iter()
+            .flat_map(|(_, choice)| &choice.template)
+            .map(|file| input::read_file(&self.config.folder.join(file)));
+        let parts = (
+            self.semantic(target)?,
+            templates.collect::<Outcome<Vec<_>>>()?,
+            &target.source.policy,
+            &self.options.attr,
+            &self.options.embeddings,
+        );
+        Ok(sqlmend_context::digest([format!("{settings:?} {parts:?} {:?}", self.config.model.parameters)]))
+    }
+
     pub fn builder(&self, target: Target, wanted: Models) -> Outcome<Builder> {
         let given = &self.options.attr;
         if let Some((name, _)) =
@@ -178,7 +222,7 @@ impl Setup {
         }
         let mut builder = Engine::builder(&target.source.url)
             .settings(self.settings(&target.source)?)
-            .history(history_file())
+            .store(self.store())
             .index_folder(home().join("indexes"));
         builder =
             self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));

@@ -1,6 +1,6 @@
 //! Findings that the guard and the loop raise, listed here so that every name has an explanation.
 
-use super::{ASSUMPTION, DATABASE, MEANING_CHANGED, PROMPT_TRUNCATED, Rule};
+use super::{ASSUMPTION, DATABASE, DISAGREEMENT, MEANING_CHANGED, PROMPT_TRUNCATED, Rule};
 
 pub(super) const RULES: &[Rule] = &[
     rule! {
@@ -26,6 +26,12 @@ pub(super) const RULES: &[Rule] = &[
         ///
         /// Such a repair never replaces a query that ran. If nothing else ran, it is the answer, with this warning.
         name: MEANING_CHANGED, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// With `--effort high`, the queries that were written for the question gave different results.
+        ///
+        /// It is a note if the answer won the vote, and a warning if another result had as much support.
+        name: DISAGREEMENT, when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
         /// The model's server seems to have dropped part of the prompt.

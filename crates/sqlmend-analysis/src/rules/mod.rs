@@ -143,6 +143,7 @@ const CHECKED: &[Rule] = &[
 
 pub(crate) const ASSUMPTION: &str = "assumption";
 pub(crate) const DATABASE: &str = "database";
+pub const DISAGREEMENT: &str = "disagreement";
 pub const MEANING_CHANGED: &str = "meaning-changed";
 pub const TIME_RANGE: &str = time_range::RULE.name;
 pub const PROMPT_TRUNCATED: &str = "prompt-truncated";

@@ -3,6 +3,7 @@
 pub(crate) mod commands;
 mod lexer;
 mod limits;
+pub(crate) mod naming;
 mod parser;
 pub(crate) mod statements;
 mod tokens;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sqlmend_analysis::words;
+use sqlmend_analysis::{Names, words};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe};
+use sqlmend_model::Steering;
 
 use super::{Halt, Mending, Trial};
 use crate::indexing::Indexed;
@@ -231,6 +232,8 @@ impl Mending {
             }),
             question: self.request.question.as_deref(),
             evidence: self.request.evidence.as_deref(),
+            notes: self.notes.as_deref(),
+            may_explore: masks.is_none(),
             failed: failed.map(failure),
             earlier: earlier.map(|(_, trial)| failure(trial)).collect(),
         };
@@ -264,7 +267,14 @@ impl Mending {
         briefing.omitted_tables = view.lexicon().table_count() - selection.tables.len();
         let meanings: Vec<_> = meanings.into_iter().filter(|(table, ..)| selection.tables.contains(table)).collect();
         briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
-        let prompt = render(&briefing)?;
+        let mut prompt = render(&briefing)?;
+        if is_embedded && settings.constrain {
+            let mut names = Names::of(guard, selection.tables.iter().copied());
+            // In a first draft, the rules place a column that is in the wrong table better than the model would.
+            names.is_strict = failed.is_some();
+            prompt.steering =
+                Some(Steering { names, avoid: self.trials.iter().map(|trial| trial.attempt.sql.clone()).collect() });
+        }
         let context = Context {
             id: self.request.id.clone(),
             tables: selection.tables.iter().map(|&table| guard.catalog().plain_name(table)).collect(),

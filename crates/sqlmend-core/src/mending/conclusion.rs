@@ -45,6 +45,7 @@ impl Mending {
 
     pub(super) fn conclude(&mut self, halt: Option<Halt>) -> Answer {
         let last = self.trials.len().checked_sub(1).filter(|&last| last >= self.resumed_at);
+        let mut repair_error = None;
         let verdict = self.trials.last().map(|trial| trial.verdict.clone());
         let (status, chosen, message, error) = match (self.best, halt, verdict) {
             (_, _, Some(Verdict::AwaitingApproval)) => {
@@ -53,6 +54,7 @@ impl Mending {
             (Some(best), halt, _) => {
                 if let Some(Halt::Error(error)) = halt {
                     self.emit(Event::Notice(format!("no repair was made: {}", error.message)));
+                    repair_error = Some(error);
                 }
                 (Status::Answered, Some(best), None, None)
             }
@@ -96,7 +98,9 @@ impl Mending {
             columns: rows.columns,
             rows: if with_rows { rows.rows } else { Vec::new() },
             truncated: with_rows && rows.truncated,
-            findings: attempt.findings,
+            findings: attempt.findings.into_iter().chain(self.disagreement.take()).collect(),
+            candidates: std::mem::take(&mut self.candidates),
+            repair_error,
             unchecked: attempt.unchecked,
             definitions: if status == Status::Unanswerable {
                 Vec::new()

@@ -35,7 +35,7 @@ fn quoted(reply: &str) -> String {
 }
 
 impl Mending {
-    async fn call(&mut self, model: &dyn Model, prompt: &Prompt) -> Result<Completion, Halt> {
+    pub(super) async fn call(&mut self, model: &dyn Model, prompt: &Prompt) -> Result<Completion, Halt> {
         let started = Instant::now();
         let outcome = match self.clock.bound(model.complete(prompt)).await {
             Ok(outcome) => outcome.map_err(Halt::from),
@@ -119,6 +119,7 @@ impl Mending {
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
+        draft.legacy.extend(completion.steered.iter().map(|(wanted, written)| Legacy::of_steering(wanted, written)));
         if completion.prompt_truncated {
             let message = format!(
                 "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \

@@ -1,5 +1,6 @@
 //! Takes one draft through guard, prepare, cost, approval, run and checks.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use sqlmend_analysis::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
@@ -90,7 +91,9 @@ impl Mending {
                 self.evidence = Evidence::default();
                 continue;
             }
-            trial.admitted = Some(admitted.clone());
+            let tables: BTreeSet<String> =
+                admitted.tables().map(|(table, _)| self.view.guard.catalog().plain_name(table)).collect();
+            (trial.attempt.tables, trial.admitted) = (tables.into_iter().collect(), Some(admitted.clone()));
             return match prepared {
                 Ok(()) => Ok(Some(admitted)),
                 Err(mut error) => {

@@ -3,6 +3,7 @@
 mod briefing;
 mod clock;
 mod conclusion;
+mod deliberation;
 mod drafting;
 mod examination;
 mod opening;
@@ -24,7 +25,7 @@ use crate::journal::{Journal, Outcome};
 use crate::privacy::Masks;
 use crate::source::{View, invalid};
 use crate::understanding::Understanding;
-use crate::{Answer, Attempt, EngineError, Error, Event, Finding, Origin, Purpose, Request, Stage, Usage};
+use crate::{Answer, Attempt, Candidate, EngineError, Error, Event, Finding, Origin, Purpose, Request, Stage, Usage};
 
 const MAX_RULE_ROUNDS: usize = 12;
 
@@ -98,6 +99,11 @@ struct Mending {
     probe_time_left: Duration,
     refreshed_catalog: bool,
     rule_rounds: usize,
+    /// With high effort: what the next candidate is told, the calls that all may make, and how they voted.
+    notes: Option<String>,
+    call_limit: Option<u32>,
+    candidates: Vec<Candidate>,
+    disagreement: Option<Finding>,
 }
 
 impl From<EngineError> for Halt {
@@ -120,7 +126,7 @@ pub(crate) async fn run(
     };
     let answer = match begin.await {
         Ok((mut mending, first)) => {
-            let halt = mending.mend(first).await.err();
+            let halt = mending.pursue(first).await.err();
             let mut answer = Answer { elapsed_ms: milliseconds(started.elapsed()), ..mending.conclude(halt) };
             let (choice, follows) = (mending.understanding.choice.clone(), mending.request.follows.clone());
             let outcome =
@@ -180,6 +186,10 @@ impl Mending {
             probe_time_left: shared.settings.probe_budget,
             refreshed_catalog: false,
             rule_rounds: 0,
+            notes: None,
+            call_limit: None,
+            candidates: Vec::new(),
+            disagreement: None,
             shared,
             request,
             events,
@@ -190,11 +200,7 @@ impl Mending {
         self.events.send(event).ok();
     }
 
-    async fn mend(&mut self, first: Option<Draft>) -> Result<(), Halt> {
-        let mut draft = match first {
-            Some(draft) => draft,
-            None => self.first_draft().await?,
-        };
+    async fn mend(&mut self, mut draft: Draft) -> Result<(), Halt> {
         loop {
             self.emit(Event::Stage(Stage::Checking));
             let trial = self.examine(draft).await;
@@ -304,6 +310,7 @@ impl Mending {
         };
         self.shared.models.contains_key(&Purpose::Repair)
             && !self.keeps_example()
+            && self.call_limit.is_none_or(|limit| self.usage.model_calls < limit)
             && (self.usage.model_calls - before.model_calls) as usize + usize::from(first) < settings.max_attempts
             && self.usage.input_tokens + self.usage.output_tokens - before.input_tokens - before.output_tokens
                 < settings.max_tokens

@@ -9,7 +9,7 @@ use crate::journal::{self, Journal, Saved};
 use crate::request::{Resumption, Task};
 use crate::source::invalid;
 use crate::understanding::Understanding;
-use crate::{EngineError, ErrorClass, Event, Origin, Purpose, Status};
+use crate::{Effort, EngineError, ErrorClass, Event, Origin, Purpose, Status};
 
 impl Mending {
     /// Takes up a record's trail, and gives the query to go on with.
@@ -164,11 +164,23 @@ impl Mending {
         Ok(())
     }
 
-    pub(super) async fn first_draft(&mut self) -> Result<Draft, Halt> {
-        if let Some(draft) = self.draft_from_example().await {
-            return Ok(draft);
+    pub(super) async fn pursue(&mut self, given: Option<Draft>) -> Result<(), Halt> {
+        let first = match given {
+            None => self.draft_from_example().await,
+            given => given,
+        };
+        if let Some(first) = first {
+            return self.mend(first).await;
         }
         self.settle_readings().await?;
-        self.draft(Purpose::Generation, None).await
+        match (self.shared.settings.effort, self.shared.settings.confirm) {
+            (Effort::High, false) => return self.deliberate().await,
+            (Effort::High, true) => self.emit(Event::Notice(
+                "high effort runs queries of its own, so it is off while queries need approval".into(),
+            )),
+            _ => {}
+        }
+        let first = self.draft(Purpose::Generation, None).await?;
+        self.mend(first).await
     }
 }

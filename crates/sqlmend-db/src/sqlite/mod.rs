@@ -3,6 +3,7 @@
 mod errors;
 mod introspect;
 mod plan;
+pub(crate) mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};

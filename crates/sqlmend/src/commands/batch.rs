@@ -46,6 +46,10 @@ impl Line {
         self.json.as_ref().ok()?.get("id").cloned()
     }
 
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.json.as_ref().ok()?.get(key)?.as_str()
+    }
+
     pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
         let (id, number) = (self.id(), self.number);
         let fields =
@@ -62,7 +66,12 @@ impl Line {
     }
 }
 
-pub async fn each_line<T: Serialize>(setup: &Setup, file: &str, job: &Job, result: impl AsyncFn(Line) -> T) -> Outcome {
+pub async fn each_line<T: Serialize>(
+    setup: &Setup,
+    file: &str,
+    jobs: usize,
+    result: impl AsyncFn(Line) -> T,
+) -> Outcome {
     if setup.options.format.is_some_and(|format| format != Format::Json) {
         return Err(Failure::usage("a batch writes JSON Lines; leave out --format, or make it json"));
     }
@@ -83,7 +92,7 @@ pub async fn each_line<T: Serialize>(setup: &Setup, file: &str, job: &Job, resul
     });
     let work = async {
         let mut results =
-            stream::poll_fn(|context| receiver.poll_recv(context)).map(|line| result(line)).buffered(job.jobs.get());
+            stream::poll_fn(|context| receiver.poll_recv(context)).map(|line| result(line)).buffered(jobs);
         while let Some(result) = results.next().await {
             setup.live.clear();
             output::print_json(&result)?;
@@ -116,7 +125,7 @@ pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
             }
         }
     };
-    let outcome = each_line(setup, file, job, answer).await;
+    let outcome = each_line(setup, file, job.jobs.get(), answer).await;
     engine.close().await;
     outcome
 }

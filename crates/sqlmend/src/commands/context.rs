@@ -43,7 +43,7 @@ pub async fn run(setup: &Setup, question: Option<&str>, job: &Job) -> Outcome {
                 |context| json!(context),
             )
         };
-        return batch::each_line(setup, file, job, result).await;
+        return batch::each_line(setup, file, job.jobs.get(), result).await;
     }
     let request = Request::ask(question.unwrap_or_default()).evidence(job.evidence.clone().unwrap_or_default());
     let context = retrieve(request.choice(job.choice.clone().unwrap_or_default())).await;

@@ -6,13 +6,16 @@ mod chat;
 mod check;
 mod context;
 mod doctor;
+mod eval;
 mod examples;
 mod history;
 mod init;
 mod rules;
+mod stats;
 
 use sqlmend_core::Request;
 
+pub use self::eval::Eval;
 use crate::arguments::{Arguments, Command, ExampleAction};
 use crate::exit::Outcome;
 use crate::input;
@@ -46,6 +49,8 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     let (verb, question, texts, job) = match command {
         Command::Rules { name } => return rules::run(name.as_deref(), options.format.unwrap_or_default()),
         Command::Init { dbt, json_schema } => return init::run(options, dbt.as_deref(), json_schema).await,
+        Command::Eval(eval) => return eval::run(Setup::new(options)?, *eval).await,
+        Command::Stats { since } => return stats::run(&Setup::new(options)?, &since).await,
         Command::Chat => return chat::run(&Setup::new(options)?).await,
         Command::Context { question, job } => {
             return context::run(&Setup::new(options)?, question.as_deref(), &job).await;

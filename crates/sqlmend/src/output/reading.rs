@@ -27,6 +27,17 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
     }
     lines.extend(answer.example.iter().map(|id| ("verified", format!("from example {id}"))));
     lines.extend(definitions(&answer.definitions, &answer.periods));
+    for other in answer.candidates.iter().filter(|candidate| !candidate.agrees) {
+        lines.push((
+            "disagrees",
+            format!(
+                "attempt {} gave {} rows, the first being ({})",
+                other.attempt + 1,
+                other.row_count,
+                other.first_row.join(", ")
+            ),
+        ));
+    }
     for choice in &answer.choices {
         let about: Vec<String> = definitions(&choice.definitions[..1.min(choice.definitions.len())], &[])
             .into_iter()

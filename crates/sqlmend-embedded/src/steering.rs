@@ -1,0 +1,143 @@
+//! Writes one statement that names only what exists, and that has not been tried before.
+//!
+//! The model writes freely. Where a name turns out to be stray, it is taken back and written again from those allowed.
+
+use sqlmend_analysis::{Stray, fingerprint};
+use sqlmend_model::Steering;
+
+use crate::Outcome;
+use crate::writing::Writer;
+
+pub(crate) const FENCE: &str = "```";
+const MAX_TURNS: usize = 12;
+/// The tokens that are considered for each part of a name. The rest are too unlikely to rank meaningfully.
+const CANDIDATES: usize = 3_000;
+
+pub(crate) struct Statement {
+    pub sql: String,
+    pub is_finished: bool,
+    /// Each name that the model wanted, and the one that it was steered to.
+    pub steered: Vec<(String, String)>,
+}
+
+/// Where the statement ends: at a fence, or at a semicolon outside quotes.
+fn statement_end(text: &str) -> Option<usize> {
+    let is_outside_quotes = |&at: &usize| text[..at].matches('\'').count().is_multiple_of(2);
+    text.find(FENCE).or_else(|| text.match_indices(';').map(|(at, _)| at).find(is_outside_quotes))
+}
+
+/// Whether text that begins where a name must is on its way to one, and if it has gone past the end of one, which.
+fn progress<'a>(written: &str, allowed: &'a [String]) -> Option<Option<&'a String>> {
+    let starts = |long: &str, short: &str| long.get(..short.len()).is_some_and(|head| head.eq_ignore_ascii_case(short));
+    let is_over = |name: &&String| {
+        starts(written, name)
+            && written[name.len()..].starts_with(|c: char| !c.is_alphanumeric() && !"_.(`".contains(c))
+    };
+    allowed.iter().find(is_over).map(Some).or_else(|| allowed.iter().any(|name| starts(name, written)).then_some(None))
+}
+
+impl Writer<'_> {
+    /// Writes the likeliest allowed name in place of a stray one.
+    fn rename(&mut self, stray: &Stray) -> Outcome<String> {
+        let before = self.text[..stray.start].to_owned();
+        while self.text.len() > before.len() {
+            self.keep(self.runners_up.len() - 1)?;
+        }
+        loop {
+            let mut ranked: Vec<(u32, f32)> = (0..).zip(self.scores()?).collect();
+            ranked.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+            let fits = |&(token, _): &(u32, f32)| {
+                let piece = self.generator.vocabulary.decode(&[token]).ok().filter(|piece| !piece.is_empty())?;
+                let text = format!("{}{piece}", self.text);
+                let name = text.strip_prefix(&before).filter(|name| !name.is_empty());
+                Some((token, progress(name?, &stray.allowed)?))
+            };
+            match ranked.iter().take(CANDIDATES).find_map(fits) {
+                Some((token, Some(name))) => return self.push(token, None).map(|()| name.clone()),
+                Some((token, None)) => self.push(token, None)?,
+                None => break,
+            }
+        }
+        // No likely token leads on, as when a name's characters take several tokens each.
+        let begun = self.text.get(before.len()..).unwrap_or_default().to_ascii_lowercase();
+        let name = stray
+            .allowed
+            .iter()
+            .find(|name| name.to_ascii_lowercase().starts_with(&begun))
+            .ok_or("no name can stand here")?;
+        let rest = format!("{before}{name} ")[self.text.len()..].to_owned();
+        self.generator.vocabulary.encode(&rest)?.into_iter().try_for_each(|token| self.push(token, None))?;
+        Ok(name.clone())
+    }
+
+    /// Takes the other turn where the model was least sure of something that matters. False if there is none.
+    fn fork(&mut self, length: usize) -> Outcome<bool> {
+        let vocabulary = &self.generator.vocabulary;
+        let bare = |token: u32| vocabulary.decode(&[token]).unwrap_or_default().trim().to_lowercase();
+        let is_real = |&index: &usize| {
+            let (taken, other) = (bare(self.tokens[self.start + index]), bare(self.runners_up[index].0));
+            let is_layout = [&taken, &other].iter().any(|piece| ["", "as", "inner", "`"].contains(&piece.as_str()));
+            let is_ending = other.contains([';', '`'])
+                && vocabulary
+                    .decode(&self.tokens[self.start..self.start + index])
+                    .is_ok_and(|text| text.len() >= length);
+            taken != other && !is_layout && !is_ending && self.runners_up[index].1 < f32::MAX
+        };
+        let closest = (1..self.runners_up.len())
+            .filter(is_real)
+            .min_by(|&a, &b| self.runners_up[a].1.total_cmp(&self.runners_up[b].1));
+        let Some((index, token)) = closest.map(|index| (index, self.runners_up[index].0)) else { return Ok(false) };
+        self.keep(index)?;
+        self.push(token, None).map(|()| true)
+    }
+
+    pub fn statement(&mut self, limit: usize, steering: Option<&Steering>) -> Outcome<Statement> {
+        let (mut steered, mut checked) = (Vec::<(usize, String, String)>::new(), 0);
+        for turn in 0.. {
+            let steering = steering.filter(|_| turn < MAX_TURNS);
+            let stray = |text: &str, is_whole| {
+                steering?.names.stray(text, checked, is_whole).filter(|stray| !stray.allowed.is_empty())
+            };
+            let is_done = |text: &str| statement_end(text).is_some() || stray(text, false).is_some();
+            let is_finished = is_done(&self.text) || self.write(limit, is_done)?;
+            let end = statement_end(&self.text);
+            let sql = self.text[..end.unwrap_or(self.text.len())].to_owned();
+            let is_tried = steering.is_some_and(|steering| {
+                let form = |sql: &str| fingerprint(sql, steering.names.dialect());
+                steering.avoid.iter().any(|tried| form(tried) == form(&sql))
+            });
+            if self.runners_up.len() + 16 > self.generator.last_reply.len() || end.is_some() {
+                self.remember();
+            }
+            if let Some(stray) = stray(&sql, true).filter(|_| is_finished) {
+                let name = self.rename(&stray)?;
+                checked = stray.start + 1;
+                steered.push((stray.start, stray.wanted, name));
+            } else if is_tried && self.fork(sql.trim_end().len())? {
+                steered.retain(|(at, _, name)| at + name.len() < self.text.len());
+                checked = steered.last().map_or(0, |(at, ..)| at + 1);
+            } else {
+                return Ok(Statement {
+                    sql,
+                    is_finished,
+                    steered: steered.into_iter().map(|(_, wanted, name)| (wanted, name)).collect(),
+                });
+            }
+        }
+        unreachable!("without steering, the first statement is taken")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_over_only_once_something_else_follows_it() {
+        let allowed = ["name".to_owned(), "name_id".to_owned()];
+        assert_eq!(
+            ["NA", "name", "name_", "name ", "names", "name."].map(|text| progress(text, &allowed)),
+            [Some(None), Some(None), Some(None), Some(Some(&allowed[0])), None, None]
+        );
+    }
+}
