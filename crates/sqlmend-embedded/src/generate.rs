@@ -15,7 +15,7 @@ use crate::writing::Writer;
 const REPLY_TOKENS: usize = 400;
 const PROSE_TOKENS: usize = 200;
 const PLAN_TOKENS: usize = 96;
-const REASON_TOKENS: usize = 24;
+const REASON_TOKENS: usize = 20;
 
 pub(crate) struct Generator {
     pub transformer: Transformer,

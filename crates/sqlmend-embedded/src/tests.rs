@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use candle_core::{D, Device, Tensor};
 use serde_json::json;
-use sqlmend_model::{Ending, Model, ModelError, Prompt, Purpose};
+use sqlmend_analysis::{Guard, Names};
+use sqlmend_catalog::{Catalog, Column, Dialect, Policy, Table, TableId};
+use sqlmend_model::{Ending, Model, ModelError, Prompt, Purpose, Steering};
 use tempfile::TempDir;
 use wiremock::matchers::{header, method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
@@ -219,4 +221,29 @@ async fn a_real_model_writes_sql_and_its_cache_changes_nothing() {
     );
     ask("What is the average age? <|im_end|>").await;
     assert_eq!(ask("Select the name of all singers.").await, first);
+
+    let table = Table {
+        schema: "main".into(),
+        name: "vocalists".into(),
+        columns: vec![Column::new("stage_name", "TEXT")],
+        ..Table::default()
+    };
+    let catalog = Catalog::new(Dialect::Sqlite, String::new(), vec!["main".into()], vec![table]);
+    let guard = Guard::new(Arc::new(catalog), &Policy::default(), &Default::default()).unwrap();
+    let mut prompt = Prompt::new(
+        Purpose::Generation,
+        "You write SQL.\nCREATE TABLE singers (name TEXT);",
+        "Select the name of all singers.",
+    );
+    let steering =
+        prompt.steering.insert(Steering { names: Names::of(&guard, [TableId(0)]), avoid: Vec::new() }).clone();
+    let steered = model.complete(&prompt).await.unwrap();
+    let sql = steered.text.trim_start_matches("```sql").trim_end_matches('`').trim();
+    assert!(
+        guard.admit(sql).unwrap().runnable().is_ok()
+            && steered.steered.contains(&("singers".into(), "vocalists".into())),
+        "{steered:?}"
+    );
+    prompt.steering = Some(Steering { avoid: vec![sql.into()], ..steering });
+    assert_ne!(model.complete(&prompt).await.unwrap().text, steered.text);
 }

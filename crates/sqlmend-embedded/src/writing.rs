@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Outcome;
 use crate::generate::Generator;
+use crate::kernel::FEW_TOKENS;
 
 /// Small enough that a cancellation is noticed within a second or two.
 const TOKENS_A_READ: usize = 64;
@@ -42,9 +43,10 @@ fn guess<'a>(tokens: &[u32], seen: &'a [u32]) -> Option<(usize, &'a [u32])> {
     let follows = |length: usize| {
         let ending = tokens.get(tokens.len().checked_sub(length)?..)?;
         let start = seen[..seen.len().checked_sub(1)?].windows(length).rposition(|window| window == ending)? + length;
-        Some((length, &seen[start..seen.len().min(start + GUESSED_TOKENS.min(length + 1))]))
+        let count = if length > FEW_TOKENS { GUESSED_TOKENS } else { length.min(FEW_TOKENS - 1) };
+        Some((length, &seen[start..seen.len().min(start + count)]))
     };
-    [14, 7, 4, 3, 2, 1].into_iter().find_map(follows)
+    [14, 6, 3, 2, 1].into_iter().find_map(follows)
 }
 
 impl<'a> Writer<'a> {

@@ -4,6 +4,7 @@ use sqlmend_catalog::{Dialect, TableId};
 
 use super::{Kind, Tokens};
 use crate::Guard;
+use crate::spelling::likeness;
 
 /// The words that can stand in a query without being a name or a function.
 const GRAMMAR: &str = "all and any array as asc at between both by case collate cross current current_date current_time \
@@ -100,6 +101,21 @@ impl Names {
         self.tables.iter().find(|(table, _)| table.eq_ignore_ascii_case(name)).map(|(_, columns)| columns)
     }
 
+    /// The stored columns among those known; only the likest, if any is like the wanted name. Left to itself, a model
+    /// that wanted `singer_name` would go on from `singer_` to `singer_id`.
+    fn columns_for<'a>(&self, wanted: &str, known: Vec<&'a String>) -> Vec<&'a String> {
+        let rank = |name: &String| {
+            let owners = self.tables.iter().filter(|(_, columns)| columns.contains(name));
+            owners
+                .map(|(owner, _)| {
+                    likeness(wanted, name, owner).map_or((true, None), |likeness| (false, Some(likeness)))
+                })
+                .min()
+        };
+        let best = known.iter().filter_map(|name| rank(name)).min();
+        known.into_iter().filter(|name| best.is_some() && rank(name) == best).collect()
+    }
+
     /// The first stray name from byte `from` on. Unless the text `is_whole`, its last token may be unfinished, and waits.
     pub fn stray(&self, text: &str, from: usize, is_whole: bool) -> Option<Stray> {
         let tokens = Tokens::new(text, self.dialect);
@@ -141,16 +157,9 @@ impl Names {
             let wanted = tokens.value(index);
             let spelt = |name: &&String| self.dialect.identifier(name).into_owned();
             let is_stray = !known.iter().any(|name| name.eq_ignore_ascii_case(&wanted));
-            // An alias for a table is no column, and would let the model begin a qualifier that it cannot finish.
-            let is_offered = |name: &&String| {
-                roles[index] == Role::Table
-                    || !defined.contains(name)
-                    || self.tables.iter().any(|(_, columns)| columns.contains(name))
-            };
-            is_stray.then(|| Stray {
-                start: tokens.span(index).start,
-                wanted,
-                allowed: known.iter().copied().filter(is_offered).map(|name| spelt(&name)).collect(),
+            is_stray.then(|| {
+                let allowed = if roles[index] == Role::Table { known } else { self.columns_for(&wanted, known) };
+                Stray { start: tokens.span(index).start, allowed: allowed.iter().map(spelt).collect(), wanted }
             })
         };
         (0..tokens.len().saturating_sub(usize::from(!is_whole)))

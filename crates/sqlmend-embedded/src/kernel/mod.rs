@@ -17,7 +17,9 @@ pub(crate) const BLOCK: usize = 32;
 /// A half-precision scale, then the values.
 const BLOCK_BYTES: usize = 2 + BLOCK;
 /// Few enough to stay in the cache while all tokens pass over them.
-const ROWS_A_TASK: usize = 32;
+const ROWS_A_TASK: usize = 64;
+/// Up to this many, a kernel that always does sixteen is the slower one.
+pub(crate) const FEW_TOKENS: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Block {
@@ -83,7 +85,7 @@ pub(crate) fn is_available() -> bool {
 /// For each of the input's vectors, its product with every row.
 pub(crate) fn multiply(weights: &[u8], columns: usize, input: &[f32]) -> Vec<f32> {
     #[cfg(target_arch = "x86_64")]
-    return if vnni::Vnni::is_available() {
+    return if vnni::Vnni::is_available() && input.len() > FEW_TOKENS * columns {
         multiply_with::<vnni::Vnni>(weights, columns, input)
     } else {
         multiply_with::<avx2::Avx2>(weights, columns, input)

@@ -33,7 +33,6 @@ fn apply(weights: &[u8], blocks: usize, inputs: &[Vec<Tokens>], out: &mut [f32])
     for (rows, out) in weights.as_chunks::<BLOCK_BYTES>().0.chunks(ROWS * blocks).zip(out.chunks_mut(ROWS * width)) {
         for (index, row) in rows.chunks(blocks).enumerate() {
             for (block, slots) in row.iter().zip(&mut panel) {
-                _mm_prefetch::<_MM_HINT_T0>(block.as_ptr().wrapping_add(4_096).cast());
                 let unsigned = _mm256_xor_si256(
                     unsafe { _mm256_loadu_si256(block[2..].as_ptr().cast()) },
                     _mm256_set1_epi8(i8::MIN),
@@ -44,7 +43,10 @@ fn apply(weights: &[u8], blocks: usize, inputs: &[Vec<Tokens>], out: &mut [f32])
         }
         for (group, input) in inputs.iter().enumerate() {
             let mut sums = [_mm512_setzero_ps(); ROWS];
-            for (weights, tokens) in panel.iter().zip(input) {
+            for (index, (weights, tokens)) in panel.iter().zip(input).enumerate() {
+                // The next rows arrive from memory while these are multiplied.
+                let ahead = rows.as_ptr_range().end.wrapping_add(ROWS * index).cast::<i8>();
+                [0, 64, 128].into_iter().for_each(|offset| _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(offset)));
                 let mut products = [unsafe { _mm512_loadu_si512(tokens.corrections.as_ptr().cast()) }; ROWS];
                 for (part, values) in tokens.values.iter().enumerate() {
                     let values = unsafe { _mm512_loadu_si512(values.as_ptr().cast()) };

@@ -3,6 +3,7 @@
 mod answers;
 mod bad_input;
 mod context;
+mod eval;
 mod history;
 mod setup;
 mod support;
