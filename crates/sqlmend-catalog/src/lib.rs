@@ -5,6 +5,7 @@
 mod comparison;
 mod dialect;
 mod engine_error;
+pub mod escape;
 mod policy;
 mod reserved;
 mod schema;

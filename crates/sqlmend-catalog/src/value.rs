@@ -80,6 +80,16 @@ impl Value {
         }
     }
 
+    /// For a CSV file: NULL is empty, and text cannot become a formula.
+    #[doc(hidden)]
+    pub fn to_field(&self) -> String {
+        match self {
+            Self::Null => String::new(),
+            Self::Text(text) => crate::escape::spreadsheet(text),
+            other => other.to_string(),
+        }
+    }
+
     /// Roughly the memory that the value takes, for the byte cap.
     pub fn size(&self) -> usize {
         size_of::<Self>()
@@ -134,6 +144,21 @@ impl Serialize for Value {
             Self::Float(number) if number.is_finite() => serializer.serialize_f64(*number),
             _ => serializer.collect_str(self),
         }
+    }
+}
+
+/// JSON does not tell a decimal from text; its column's type does.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::Null => Self::Null,
+            serde_json::Value::Bool(truth) => Self::Boolean(truth),
+            serde_json::Value::Number(number) => {
+                number.as_i64().map_or(Self::Float(number.as_f64().unwrap_or_default()), Self::Integer)
+            }
+            serde_json::Value::String(text) => Self::Text(text),
+            other => Self::Text(other.to_string()),
+        })
     }
 }
 

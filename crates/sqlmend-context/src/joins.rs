@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use sqlmend_analysis::{Guard, Link};
-use sqlmend_catalog::TableId;
+use sqlmend_catalog::{ColumnId, TableId};
 
 /// The links that lead from one table to the first that is wanted. With `upward`, each goes from child to parent, so
 /// that joining along them repeats no row.
@@ -55,4 +55,35 @@ pub(crate) fn from_clause(
         }
     }
     Ok(clause)
+}
+
+/// A condition on one table's rows: that the column, in it or in a table that its keys lead to, passes `test`.
+pub fn restriction(
+    guard: &Guard,
+    table: TableId,
+    handle: &str,
+    column: ColumnId,
+    test: impl Fn(&str) -> String,
+) -> Option<String> {
+    let catalog = guard.catalog();
+    let spelt = |id: ColumnId| {
+        if id.table == table {
+            format!("{handle}.{}", catalog.dialect.identifier(&catalog.column(id).name))
+        } else {
+            catalog.sql_column(id)
+        }
+    };
+    let wrap = |inner: String, link: &&Link| match link.pairs[..] {
+        [(child, parent)] => Some(format!(
+            "{} IN (SELECT {} FROM {} WHERE {inner})",
+            spelt(child),
+            spelt(parent),
+            catalog.sql_name(parent.table)
+        )),
+        _ => None,
+    };
+    path(guard, table, |reached| reached == column.table, true, usize::MAX)?
+        .iter()
+        .rev()
+        .try_fold(test(&spelt(column)), wrap)
 }

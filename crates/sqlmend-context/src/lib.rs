@@ -14,6 +14,7 @@ mod terms;
 
 pub use calendar::Calendar;
 pub use index::{IndexError, TableRead, ValueIndex, ValueMatch, digest};
+pub use joins::restriction;
 pub use periods::{Almanac, Dated, moved_dates};
 pub use retrieval::{Clues, Lexicon, Recalled, Selection, embedding_text};
 pub use samples::Samples;

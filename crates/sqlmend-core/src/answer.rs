@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EngineError, Finding, FollowUp, Period, ResultColumn, Severity, Value};
+use crate::{EngineError, ErrorClass, Finding, FollowUp, Period, ResultColumn, Severity, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,7 +104,8 @@ pub struct Usage {
     pub output_tokens: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Answer {
     /// The caller's own id for the request.
@@ -134,6 +135,8 @@ pub struct Answer {
     /// The id of the verified example that it came from.
     pub example: Option<String>,
     pub candidates: Vec<Candidate>,
+    /// Whether [`Request::repair`](crate::Request::repair) could help. If not, `message` says what to change.
+    pub can_repair: bool,
     pub error: Option<EngineError>,
     /// What cut the repairs short, when there is an answer all the same.
     pub repair_error: Option<EngineError>,
@@ -154,6 +157,20 @@ impl Status {
     }
 }
 
+/// Other SQL cannot mend a refusal, a lack of permission, a lost connection, or slowness that no finding explains.
+pub(crate) fn can_repair(status: Status, current: Option<&Attempt>) -> bool {
+    match (status, current.map(|attempt| (attempt, &attempt.error))) {
+        (Status::Answered | Status::Failed, Some((attempt, Some(error)))) => {
+            let is_slow = matches!(error.class, ErrorClass::Timeout | ErrorClass::Cost);
+            error.class.is_fault_of_sql()
+                || error.class == ErrorClass::Model
+                || (is_slow && attempt.doubts().any(sqlmend_analysis::explains_cost))
+        }
+        (Status::Answered, Some((attempt, None))) => attempt.doubts().next().is_some(),
+        _ => false,
+    }
+}
+
 impl Attempt {
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.severity > Severity::Note)
@@ -163,7 +180,7 @@ impl Attempt {
 impl Answer {
     /// An answer to a request that could not even be read, such as a bad line in a batch.
     pub fn invalid(id: Option<serde_json::Value>, message: impl Into<String>) -> Self {
-        let error = EngineError::new(crate::ErrorClass::Input, message);
+        let error = EngineError::new(ErrorClass::Input, message);
         Self { id, message: Some(error.message.clone()), error: Some(error), ..Self::default() }
     }
 

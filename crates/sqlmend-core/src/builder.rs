@@ -164,6 +164,7 @@ impl Builder {
             store: self.store,
             attributes: self.attributes,
             caller: None,
+            principal: None,
         };
         shared.view().await?;
         Ok(Engine(Arc::new(shared)))

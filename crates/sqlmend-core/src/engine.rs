@@ -27,6 +27,13 @@ pub(crate) struct Shared {
     pub attributes: Attributes,
     /// Whose records alone may be continued. With none, the account that runs this process may continue any.
     pub caller: Option<String>,
+    /// Whose records the caller continues instead, as their reviewer.
+    pub principal: Option<String>,
+}
+
+/// The account that runs this process.
+pub fn account() -> String {
+    ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
 }
 
 impl Shared {
@@ -35,8 +42,7 @@ impl Shared {
     }
 
     pub fn owner(&self) -> String {
-        let account = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-        self.caller.clone().or_else(account).unwrap_or_else(|| "local".into())
+        self.caller.clone().unwrap_or_else(account)
     }
 
     pub fn store(&self) -> Result<&dyn Store, Error> {
@@ -75,6 +81,11 @@ impl Engine {
     /// The same database for one person: under their attributes, and with their records alone. It shares the connections.
     pub fn acting_as(&self, owner: impl Into<String>, attributes: BTreeMap<String, String>) -> Self {
         Self(Arc::new(Shared { caller: Some(owner.into()), attributes, ..Shared::clone(&self.0) }))
+    }
+
+    #[doc(hidden)]
+    pub fn on_behalf_of(&self, owner: &str) -> Self {
+        Self(Arc::new(Shared { principal: Some(owner.into()), ..Shared::clone(&self.0) }))
     }
 
     /// The same database under changed settings. The time zone of its connections stays as it was.

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::engine::Shared;
 use crate::{
-    Answer, Attempt, Choice, Definition, Error, Event, FollowUp, Period, Request, ResultColumn, Status, Usage,
+    Answer, Attempt, Choice, Definition, Engine, Error, Event, FollowUp, Period, Request, ResultColumn, Status, Usage,
 };
 
 const MAX_STORED_SQL_BYTES: usize = 1 << 20;
@@ -90,6 +90,57 @@ impl Saved {
         Ok(Self { outcome: outcome.unwrap_or_else(unfinished), record, attempts })
     }
 
+    /// Its answer as it was given. The rows are read again, and checked again, so they are today's.
+    pub async fn answer(&self, engine: &Engine) -> Answer {
+        let Outcome {
+            status,
+            message,
+            sql,
+            final_attempt,
+            model,
+            usage,
+            elapsed_ms,
+            definitions,
+            periods,
+            choices,
+            follow_up,
+            example,
+            ..
+        } = self.outcome.clone();
+        let current = final_attempt.and_then(|index| self.attempts.get(index)).cloned().unwrap_or_default();
+        let can_repair = crate::answer::can_repair(status, Some(&current));
+        let mut answer = Answer {
+            status,
+            message,
+            findings: current.findings,
+            unchecked: current.unchecked,
+            error: current.error,
+            ..Answer::default()
+        };
+        if let Some(sql) = sql.as_ref().filter(|_| status == Status::Answered && self.record.task != "check") {
+            let mut fresh = engine.adjusted(|settings| settings.confirm = false).answer(Request::run(sql)).await;
+            fresh.findings.retain(|new| answer.findings.iter().all(|old| old.rule != new.rule));
+            answer = Answer { findings: [answer.findings, std::mem::take(&mut fresh.findings)].concat(), ..fresh };
+        }
+        let (record, attempts) = (Some(self.record.id.clone()), self.attempts.clone());
+        Answer {
+            record,
+            attempts,
+            sql,
+            final_attempt,
+            model,
+            usage,
+            elapsed_ms,
+            definitions,
+            periods,
+            choices,
+            follow_up,
+            example,
+            can_repair,
+            ..answer
+        }
+    }
+
     /// Its question, after those that it follows up.
     pub fn questions(&self) -> Vec<String> {
         self.outcome.follow_up.iter().flat_map(|read| &read.questions).chain(&self.record.question).cloned().collect()
@@ -155,7 +206,7 @@ pub(crate) async fn load(shared: &Shared, id: &str) -> Result<Saved, Error> {
     let (source, attributes) = (Some(shared.source.setup.name.clone()), Some(shared.attributes.clone()));
     let selection = Selection {
         id_prefix: Some(id.into()),
-        owner: shared.caller.clone(),
+        owner: shared.principal.clone().or(shared.caller.clone()),
         source,
         attributes,
         limit: 2,

@@ -51,5 +51,6 @@ pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions
 /// What sqlmend's own front ends share. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::engine::account;
     pub use crate::journal::{Outcome, Saved};
 }

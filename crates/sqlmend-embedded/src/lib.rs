@@ -19,12 +19,12 @@ mod writing;
 mod tests;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use sqlmend_model::{Completion, Model, ModelError, Prompt};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 pub use self::embedder::EmbeddedEmbedder;
 use self::generate::Generator;
@@ -108,7 +108,9 @@ impl Model for EmbeddedModel {
     async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
         let (generator, prompt, stop) = (Arc::clone(&self.load().await?.1), prompt.clone(), StopOnDrop::default());
         let stopped = Arc::clone(&stop.0);
-        let work = move || generator.lock().unwrap_or_else(PoisonError::into_inner).complete(&prompt, &stopped);
+        // Requests take turns in the order that they came, and one that is cancelled leaves the queue.
+        let mut generator = generator.lock_owned().await;
+        let work = move || generator.complete(&prompt, &stopped);
         blocking(work).await.map_err(|cause| ModelError::Configuration(format!("{} failed: {cause}", self.name())))
     }
 }

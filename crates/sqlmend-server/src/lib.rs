@@ -1,1 +1,20 @@
+//! The HTTP API, the web page and the MCP server: thin adapters over the one loop.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod access;
+mod api;
+mod app;
+mod gate;
+mod listen;
+mod mcp;
+mod metrics;
+mod page;
+mod problem;
+mod runs;
+mod schema;
+
+pub use access::{Caller, Role, Token, tokens};
+pub use app::{Options, Proxy, Service};
+pub use listen::serve;
+pub use mcp::serve_stdio;

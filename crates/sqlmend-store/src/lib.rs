@@ -44,6 +44,13 @@ pub enum EntryKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DocumentKind {
     Example,
+    Token,
+    /// A record that reviewers may see.
+    Handover,
+    Analysis,
+    Dashboard,
+    /// A link to a dashboard.
+    Share,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -109,7 +116,7 @@ pub trait Store: Send + Sync {
 
     async fn entries(&self, record: &str) -> Result<Vec<Entry>, StoreError>;
 
-    /// Deletes whole records made before a moment, and says how many.
+    /// Deletes whole records, and analyses, made before a moment, and says how many.
     async fn prune(&self, before: Timestamp) -> Result<usize, StoreError>;
 
     /// Replaces any document of this kind with the same id.
@@ -125,6 +132,11 @@ impl DocumentKind {
     fn name(self) -> &'static str {
         match self {
             Self::Example => "example",
+            Self::Token => "token",
+            Self::Handover => "handover",
+            Self::Analysis => "analysis",
+            Self::Dashboard => "dashboard",
+            Self::Share => "share",
         }
     }
 }

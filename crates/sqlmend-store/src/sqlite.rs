@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row, params, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use crate::{Document, DocumentKind, Entry, EntryKind, Record, Scope, Selection, Store, StoreError, Summary};
 
@@ -135,12 +136,12 @@ impl SqliteStore {
         &self,
         work: impl FnOnce(&Connection) -> Fallible<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (path, shared) = (self.path.clone(), Arc::clone(&self.connection));
-        let task =
-            tokio::task::spawn_blocking(move || match &mut *shared.lock().unwrap_or_else(PoisonError::into_inner) {
-                Some(connection) => work(connection),
-                unopened => work(unopened.insert(open(&path)?)),
-            });
+        // Waiting here, and not on a thread, keeps many requests from each holding one.
+        let (path, mut held) = (self.path.clone(), Arc::clone(&self.connection).lock_owned().await);
+        let task = tokio::task::spawn_blocking(move || match &mut *held {
+            Some(connection) => work(connection),
+            unopened => work(unopened.insert(open(&path)?)),
+        });
         let outcome = task.await.unwrap_or_else(|cause| Err(cause.into()));
         outcome.map_err(|cause| {
             StoreError(format!(
@@ -222,8 +223,10 @@ impl Store for SqliteStore {
     async fn prune(&self, before: Timestamp) -> Result<usize, StoreError> {
         self.with(move |connection| {
             let deleted = connection.execute("DELETE FROM records WHERE created_at < ?", [before.as_millisecond()])?;
+            let others = "DELETE FROM documents WHERE kind IN ('analysis', 'handover') AND saved_at < ?";
+            let others = connection.execute(others, [before.as_millisecond()])?;
             // Otherwise the text would stay in the file's free pages.
-            if deleted > 0 {
+            if deleted + others > 0 {
                 connection.execute_batch("VACUUM")?;
             }
             Ok(deleted)

@@ -83,6 +83,22 @@ pub enum Command {
         #[arg(long, global = true, default_value_t = 20, value_name = "N")]
         limit: u32,
     },
+    /// Serve the web page, the HTTP API and MCP
+    Serve {
+        /// Any address but loopback needs tokens or a trusted proxy [default: 127.0.0.1]
+        #[arg(long, env = "SQLMEND_HOST")]
+        host: Option<String>,
+        /// 0 takes any free one [default: 7878]
+        #[arg(long, env = "SQLMEND_PORT")]
+        port: Option<u16>,
+    },
+    /// Serve MCP tools to an agent, on standard input and output
+    Mcp,
+    /// Create, list and revoke the server's tokens
+    Token {
+        #[command(subcommand)]
+        action: crate::commands::TokenAction,
+    },
     /// Measure accuracy on a set of cases, compare runs, and add cases
     Eval(Box<crate::commands::Eval>),
     /// How often repairs are needed and work, and what would spare them

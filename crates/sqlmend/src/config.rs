@@ -22,6 +22,7 @@ pub struct Config {
     pub purposes: Purposes,
     pub limits: Limits,
     pub rules: Rules,
+    pub server: sqlmend_server::Options,
     /// Paths in the file are relative to this.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -13,18 +13,24 @@ mod setup;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Command};
 use crate::exit::Failure;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let outcome =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::from).and_then(|runtime| {
-            let outcome = runtime.block_on(commands::run(arguments));
-            // A reader of standard input, or a model's thread, must not keep the process alive.
-            runtime.shutdown_background();
-            outcome
-        });
+    // Only a server has work for several cores, and starting threads would slow every other command.
+    let mut runtime = if matches!(arguments.command, Command::Serve { .. }) {
+        Builder::new_multi_thread()
+    } else {
+        Builder::new_current_thread()
+    };
+    let outcome = runtime.enable_all().build().map_err(Failure::from).and_then(|runtime| {
+        let outcome = runtime.block_on(commands::run(arguments));
+        // A reader of standard input, or a model's thread, must not keep the process alive.
+        runtime.shutdown_background();
+        outcome
+    });
     outcome.unwrap_or_else(Failure::report).into()
 }

@@ -1,11 +1,13 @@
 //! Settles each setting: flags beat the environment, which beats the file.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use jiff::tz::TimeZone;
-use sqlmend_core::{Builder, Engine, Purpose, Settings};
+use sqlmend_core::{Builder, Engine, Model, Purpose, Settings};
 use sqlmend_db::Location;
 use sqlmend_store::{SqliteStore, Store};
 
@@ -22,6 +24,8 @@ pub struct Setup {
     pub config: Config,
     pub live: Live,
     store: Arc<dyn Store>,
+    /// Made once, so that several sources share one loaded model.
+    models: OnceLock<Vec<(Option<Purpose>, Arc<dyn Model>)>>,
 }
 
 /// The database that a command is about.
@@ -77,6 +81,7 @@ impl Setup {
             config: Config::load(options.config.as_deref())?,
             options,
             live: Live::new(),
+            models: OnceLock::new(),
             store: Arc::new(SqliteStore::new(history_file())),
         })
     }
@@ -210,13 +215,18 @@ impl Setup {
         Ok(sqlmend_context::digest([format!("{settings:?} {parts:?} {:?}", self.config.model.parameters)]))
     }
 
-    pub fn builder(&self, target: Target, wanted: Models) -> Outcome<Builder> {
+    pub fn attributes(&self) -> Outcome<BTreeMap<String, String>> {
         let given = &self.options.attr;
         if let Some((name, _)) =
             given.iter().find(|(name, value)| given.iter().any(|other| other.0 == *name && other.1 != *value))
         {
             return Err(Failure::usage(format!("--attr gives {name} two values; give one")));
         }
+        Ok(given.iter().cloned().collect())
+    }
+
+    pub fn builder(&self, target: Target, wanted: Models) -> Outcome<Builder> {
+        let given = self.attributes()?;
         if !given.is_empty() && target.source.policy.row_filters.is_empty() {
             self.live.notice("--attr has no effect, because this database has no row filters; choose a configured source by its name");
         }
@@ -237,8 +247,19 @@ impl Setup {
             wanted == Models::All
                 || (wanted == Models::NamedEmbedded && choice.name.is_some() && choice.embedded().is_some())
         };
-        for (purpose, choice) in models::choices(self).into_iter().filter(|(_, choice)| is_wanted(choice)) {
-            let model = models::build(self, &choice)?;
+        let made = || {
+            models::choices(self)
+                .iter()
+                .filter(|(_, choice)| is_wanted(choice))
+                .map(|(purpose, choice)| Ok((*purpose, models::build(self, choice)?)))
+                .collect::<Outcome<_>>()
+        };
+        let chosen = match (wanted, self.models.get()) {
+            (Models::All, Some(known)) => known.clone(),
+            (Models::All, None) => made().map(|made| self.models.get_or_init(|| made).clone())?,
+            _ => made()?,
+        };
+        for (purpose, model) in chosen {
             builder = match purpose {
                 Some(purpose) => builder.model_for(purpose, model),
                 None => builder.model(model),

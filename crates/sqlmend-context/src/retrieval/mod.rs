@@ -24,6 +24,8 @@ const SEEDS: usize = 24;
 const JOINED_SEEDS: usize = 5;
 /// The share of a seed's score that reaches a table one, two and three keys away.
 const SHARES_BY_DISTANCE: [f64; 3] = [0.55, 0.33, 0.15];
+const WHOLE_SCHEMA: &str = "the whole schema fits";
+const SPARE_ROOM: &str = "there was room";
 const EMBEDDED_COLUMNS: usize = 16;
 
 /// All that is known of what a question needs.
@@ -53,6 +55,13 @@ pub struct Selection {
     /// For a table that is too wide, the columns that are shown.
     pub narrowed: HashMap<TableId, HashSet<usize>>,
     pub is_whole: bool,
+}
+
+impl Recalled {
+    /// Whether something in the question pointed to it.
+    pub fn is_match(&self) -> bool {
+        self.reasons.iter().any(|reason| ![WHOLE_SCHEMA, SPARE_ROOM].contains(&reason.as_str()))
+    }
 }
 
 /// What is embedded for a table.
@@ -239,7 +248,7 @@ impl Lexicon {
             reasons.dedup();
             reasons.extend(ranking.reasons(guard, table));
             if reasons.is_empty() {
-                reasons.push(if selection.is_whole { "the whole schema fits" } else { "there was room" }.into());
+                reasons.push(if selection.is_whole { WHOLE_SCHEMA } else { SPARE_ROOM }.into());
             }
             Recalled { table: catalog.plain_name(table), reasons }
         };

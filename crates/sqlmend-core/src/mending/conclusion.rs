@@ -90,7 +90,9 @@ impl Mending {
         let with_rows = !matches!(self.request.task, Task::Check { .. });
         let (understanding, admitted) =
             (&self.understanding, chosen.and_then(|index| self.trials[index].admitted.as_ref()));
+        let can_repair = crate::answer::can_repair(status, Some(&attempt));
         Answer {
+            can_repair,
             id: self.request.id.clone(),
             status,
             message,

@@ -4,12 +4,13 @@ use sqlmend_analysis::{Legacy, Probed};
 use sqlmend_catalog::Value;
 
 use super::{Draft, Halt, Mending, Trial, Verdict};
+use crate::answer::can_repair;
 use crate::conversation::{Earlier, leans_on_earlier};
 use crate::journal::{self, Journal, Saved};
 use crate::request::{Resumption, Task};
 use crate::source::invalid;
 use crate::understanding::Understanding;
-use crate::{Effort, EngineError, ErrorClass, Event, Origin, Purpose, Status};
+use crate::{Effort, EngineError, Event, Origin, Purpose, Status};
 
 impl Mending {
     /// Takes up a record's trail, and gives the query to go on with.
@@ -18,14 +19,7 @@ impl Mending {
         let not =
             |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.status.name()));
         let current = outcome.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
-        let is_mendable = match &current.error {
-            Some(error) => {
-                error.class.is_fault_of_sql()
-                    || error.class == ErrorClass::Model
-                    || current.doubts().any(sqlmend_analysis::explains_cost)
-            }
-            None => current.doubts().next().is_some() || outcome.status == Status::Failed,
-        };
+        let is_mendable = can_repair(outcome.status, Some(&current));
         let again = |reason: &str, approved| {
             let legacy = current.findings.iter().cloned().filter_map(Legacy::of_finding).collect();
             Some(Draft {

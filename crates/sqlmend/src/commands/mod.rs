@@ -11,11 +11,13 @@ mod examples;
 mod history;
 mod init;
 mod rules;
+mod serve;
 mod stats;
 
 use sqlmend_core::Request;
 
 pub use self::eval::Eval;
+pub use self::serve::TokenAction;
 use crate::arguments::{Arguments, Command, ExampleAction};
 use crate::exit::Outcome;
 use crate::input;
@@ -51,6 +53,9 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::Init { dbt, json_schema } => return init::run(options, dbt.as_deref(), json_schema).await,
         Command::Eval(eval) => return eval::run(Setup::new(options)?, *eval).await,
         Command::Stats { since } => return stats::run(&Setup::new(options)?, &since).await,
+        Command::Serve { host, port } => return serve::http(&Setup::new(options)?, host, port).await,
+        Command::Mcp => return serve::mcp(&Setup::new(options)?).await,
+        Command::Token { action } => return serve::token(&Setup::new(options)?, action).await,
         Command::Chat => return chat::run(&Setup::new(options)?).await,
         Command::Context { question, job } => {
             return context::run(&Setup::new(options)?, question.as_deref(), &job).await;

@@ -38,14 +38,10 @@ pub fn in_markdown(header: &[&str], rows: &[Vec<Value>]) -> String {
 /// NULL is an empty field.
 pub fn write_csv(header: &[&str], rows: &[Vec<Value>]) -> io::Result<()> {
     let on_screen = io::stdout().is_terminal();
-    let safe = |text: &str| if on_screen { plain(&spreadsheet(text)) } else { spreadsheet(text) };
-    let field = |value: &Value| match value {
-        Value::Null => String::new(),
-        Value::Text(text) => safe(text),
-        other => other.to_string(),
-    };
+    let safe = |text: String| if on_screen { plain(&text) } else { text };
+    let field = |value: &Value| safe(value.to_field());
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(header.iter().map(|name| safe(name)))?;
+    writer.write_record(header.iter().map(|name| safe(spreadsheet(name))))?;
     rows.iter().try_for_each(|row| writer.write_record(row.iter().map(field)))?;
     io::stdout().write_all(&writer.into_inner().map_err(io::Error::other)?)
 }

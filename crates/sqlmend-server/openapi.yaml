@@ -1,0 +1,253 @@
+openapi: 3.1.0
+info:
+  title: sqlmend
+  version: "1"
+  description: >-
+    Ask a database a question and get a checked answer. A question that was understood gets 200 whatever its `status`.
+    With `Accept: text/event-stream`, routes that give an answer stream the events record, stage, attempt and notice,
+    and last, answer. Later releases may add fields, statuses and events.
+security: [{ token: [] }, {}]
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer, description: From `sqlmend token create`. Not needed on loopback. }
+  parameters:
+    id: { name: id, in: path, required: true, schema: { type: string } }
+    source: { name: source, in: query, schema: { type: string }, description: Optional if there is only one. }
+    q: { name: q, in: query, schema: { type: string }, description: Text to search for. }
+  responses:
+    problem:
+      description: 400 invalid, 401 no or bad token, 403 foreign site or lesser role, 404, 409 running already, 413, 429 or 503.
+      content: { application/json: { schema: { type: object, required: [message], properties: { message: { type: [string, "null"] } } } } }
+    answer:
+      description: The answer.
+      content:
+        application/json: { schema: { $ref: "#/components/schemas/Answer" } }
+        text/event-stream: { schema: { type: string } }
+    object:
+      description: What the summary says.
+      content: { application/json: { schema: { type: object } } }
+    text:
+      description: Plain text.
+    records:
+      description: Records, newest first.
+      content:
+        application/json:
+          schema: { type: object, required: [records], properties: { records: { type: array, items: { $ref: "#/components/schemas/Record" } } } }
+  requestBodies:
+    sql:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [sql]
+            properties:
+              sql: { type: string, examples: [SELECT count(*) FROM orders] }
+              question: { type: string, description: What the query is meant to answer. }
+              evidence: { type: string }
+              source: { type: string }
+              id: { description: Repeated in the answer. }
+              confirm: { type: boolean }
+              no_run: { type: boolean, description: "For check: stop after prepare." }
+    continuing:
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties:
+              choice: { type: string, description: "For clarify: a choice's id or label." }
+              sql: { type: string, description: "For edit: the new query." }
+              confirm: { type: boolean }
+  schemas:
+    Text: { type: [string, "null"] }
+    Status: { type: string, enum: [answered, refused, failed, needs_clarification, unanswerable, awaiting_approval] }
+    Finding:
+      type: object
+      required: [rule, severity, message]
+      properties:
+        rule: { type: string }
+        severity: { type: string, enum: [error, warning, note] }
+        message: { type: string }
+        span: { type: [object, "null"], description: Bytes of the query., properties: { start: { type: integer }, end: { type: integer } } }
+        evidence: { $ref: "#/components/schemas/Text" }
+        fix: { type: [object, "null"], properties: { grade: { type: string }, description: { type: string } } }
+    Error:
+      type: [object, "null"]
+      properties:
+        class: { type: string }
+        code: { $ref: "#/components/schemas/Text" }
+        message: { type: string }
+        hint: { $ref: "#/components/schemas/Text" }
+    Attempt:
+      type: object
+      required: [origin, sql, findings]
+      properties:
+        origin: { type: string, enum: [model, rule, user, example] }
+        sql: { type: string }
+        reason: { $ref: "#/components/schemas/Text" }
+        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+        error: { $ref: "#/components/schemas/Error" }
+    Answer:
+      type: object
+      required: [status, columns, rows, truncated, findings, unchecked, attempts, usage]
+      properties:
+        id: {}
+        record: { $ref: "#/components/schemas/Text" }
+        status: { $ref: "#/components/schemas/Status" }
+        message: { $ref: "#/components/schemas/Text" }
+        sql: { $ref: "#/components/schemas/Text" }
+        columns: { type: array, items: { type: object, properties: { name: { type: string }, type: { type: string } } } }
+        rows: { type: array, description: "Decimals, and integers past 2^53, are strings.", items: { type: array } }
+        truncated: { type: boolean }
+        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+        unchecked: { type: array, items: { type: string } }
+        definitions: { type: array, items: { type: object } }
+        periods: { type: array, items: { type: object } }
+        choices: { type: array, items: { type: object, properties: { id: { type: string }, label: { type: string } } } }
+        follow_up: { type: [object, "null"] }
+        can_repair: { type: boolean }
+        error: { $ref: "#/components/schemas/Error" }
+        attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
+        final_attempt: { type: [integer, "null"] }
+        usage: { type: object, properties: { model_calls: { type: integer }, input_tokens: { type: integer }, output_tokens: { type: integer } } }
+    Record:
+      type: object
+      required: [id, created_at, source, status]
+      properties:
+        id: { type: string }
+        created_at: { type: string, format: date-time }
+        source: { type: string }
+        question: { $ref: "#/components/schemas/Text" }
+        status: { type: string, description: "An answer's status, running, or interrupted." }
+        answer: { $ref: "#/components/schemas/Answer" }
+        is_rerun: { type: boolean, description: The rows were read again for this request. }
+paths:
+  /healthz:
+    get:
+      summary: The process is alive
+      responses: &text { "200": { $ref: "#/components/responses/text" }, default: { $ref: "#/components/responses/problem" } }
+  /readyz:
+    get: { summary: The history and every database can be reached, responses: *text }
+  /metrics:
+    get: { summary: "For Prometheus, with the admin role", responses: *text }
+  /api/v1/openapi.json:
+    get:
+      summary: This description
+      responses: &object { "200": { $ref: "#/components/responses/object" }, default: { $ref: "#/components/responses/problem" } }
+  /api/v1/me:
+    get: { summary: "The caller's name, role and sources", responses: *object }
+  /api/v1/ask:
+    post:
+      summary: Write SQL for a question, check it, repair it and run it
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [question]
+              properties:
+                question: { type: string, examples: [What was our revenue last month?] }
+                source: { type: string }
+                evidence: { type: string }
+                choice: { type: string }
+                after: { type: string, description: The record that this question may follow up. }
+                confirm: { type: boolean, description: Stop before running and await approval. }
+                effort: { type: string, enum: [normal, high] }
+                id: { description: Repeated in the answer. }
+      responses: &answer { "200": { $ref: "#/components/responses/answer" }, default: { $ref: "#/components/responses/problem" } }
+  /api/v1/fix:
+    post: { summary: "Check, repair and run given SQL", requestBody: { $ref: "#/components/requestBodies/sql" }, responses: *answer }
+  /api/v1/check:
+    post: { summary: Findings only, requestBody: { $ref: "#/components/requestBodies/sql" }, responses: *answer }
+  /api/v1/history:
+    get:
+      summary: The caller's records
+      parameters:
+        - $ref: "#/components/parameters/source"
+        - $ref: "#/components/parameters/q"
+        - { name: before, in: query, schema: { type: string }, description: The last record of the page before. }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 200 } }
+      responses: &records { "200": { $ref: "#/components/responses/records" }, default: { $ref: "#/components/responses/problem" } }
+  /api/v1/reviews:
+    get: { summary: The records that await a reviewer, responses: *records }
+  /api/v1/records/{id}:
+    parameters: &id [{ $ref: "#/components/parameters/id" }]
+    get:
+      summary: A record with its answer
+      responses:
+        "200": { description: The record., content: { application/json: { schema: { $ref: "#/components/schemas/Record" } } } }
+        default: { $ref: "#/components/responses/problem" }
+  /api/v1/records/{id}/approve:
+    parameters: *id
+    post: { summary: Run the query that awaits approval, responses: *answer }
+  /api/v1/records/{id}/clarify:
+    parameters: *id
+    post: { summary: Choose a reading, requestBody: { $ref: "#/components/requestBodies/continuing" }, responses: *answer }
+  /api/v1/records/{id}/repair:
+    parameters: *id
+    post: { summary: Repair a failed or doubted answer again, requestBody: { $ref: "#/components/requestBodies/continuing" }, responses: *answer }
+  /api/v1/records/{id}/edit:
+    parameters: *id
+    post: { summary: Go on with the caller's own SQL, requestBody: { $ref: "#/components/requestBodies/continuing" }, responses: *answer }
+  /api/v1/records/{id}/cancel:
+    parameters: *id
+    post: { summary: Stop a running record, responses: *object }
+  /api/v1/records/{id}/feedback:
+    parameters: *id
+    post:
+      summary: Mark an answer right or wrong; a right or corrected one becomes an example
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: false, required: [right], properties: { right: { type: boolean }, sql: { type: string } } }
+      responses: *object
+  /api/v1/records/{id}/handover:
+    parameters: *id
+    post: { summary: Let reviewers with the same attributes see and correct it, responses: *object }
+  /api/v1/records/{id}/interpretation:
+    parameters: *id
+    post: { summary: "The model's reading of the rows, as `text`, and the `attempt` that it is about", responses: *object }
+  /api/v1/records/{id}/suggestions:
+    parameters: *id
+    get:
+      summary: Follow-up `questions`, and the `attempt` that they are about
+      parameters: [{ name: language, in: query, schema: { type: string, enum: [en, zh] } }]
+      responses: *object
+  /api/v1/records/{id}/export:
+    parameters: *id
+    get:
+      summary: The rows as a file
+      parameters: [{ name: format, in: query, schema: { type: string, enum: [csv, xlsx] } }]
+      responses: &file { "200": { description: The file. }, default: { $ref: "#/components/responses/problem" } }
+  /api/v1/schema:
+    get:
+      summary: Up to 200 `tables`, and the `metrics`
+      parameters: [{ $ref: "#/components/parameters/source" }, { $ref: "#/components/parameters/q" }]
+      responses: *object
+  /api/v1/examples:
+    get: { summary: The verified `examples`, parameters: [{ $ref: "#/components/parameters/source" }], responses: *object }
+    post:
+      summary: Add an example, as a reviewer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [question, sql]
+              properties: { question: { type: string }, sql: { type: string }, source: { type: string } }
+      responses: *object
+  /api/v1/examples/{id}:
+    parameters: *id
+    delete: { summary: "Remove an example, as a reviewer", parameters: [{ $ref: "#/components/parameters/source" }], responses: *object }
+  /api/v1/stats:
+    get:
+      summary: The figures of `sqlmend stats`
+      parameters: [{ $ref: "#/components/parameters/source" }, { name: days, in: query, schema: { type: integer, minimum: 1, maximum: 3650 } }]
+      responses: *object

@@ -1,0 +1,130 @@
+//! The routes that go through the loop.
+
+use axum::extract::Path;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use serde::Deserialize;
+use sqlmend_core::{Effort, Request};
+
+use super::records::Opened;
+use crate::Caller;
+use crate::app::State;
+use crate::problem::{Body, Reply};
+use crate::runs::{Ticket, respond};
+
+/// Unknown fields are refused, so that nobody believes that they have set their own attributes or limits.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Asking {
+    id: Option<serde_json::Value>,
+    source: Option<String>,
+    question: Option<String>,
+    evidence: Option<String>,
+    sql: Option<String>,
+    choice: Option<String>,
+    after: Option<String>,
+    confirm: bool,
+    effort: Option<Effort>,
+    no_run: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Continuing {
+    choice: String,
+    sql: String,
+    confirm: bool,
+}
+
+async fn start(
+    app: &State,
+    caller: &Caller,
+    headers: &HeaderMap,
+    body: Asking,
+    request: Request,
+    calls_model: bool,
+) -> Reply<Response> {
+    let engine = app.engine(caller, body.source.as_deref())?.1.adjusted(|settings| {
+        settings.confirm |= body.confirm;
+        settings.effort = body.effort.unwrap_or(settings.effort);
+    });
+    let request = request
+        .question(body.question.unwrap_or_default())
+        .evidence(body.evidence.unwrap_or_default())
+        .choice(body.choice.unwrap_or_default());
+    let request = body.id.into_iter().fold(body.after.into_iter().fold(request, Request::after), Request::id);
+    respond(headers, Ticket::take(app, calls_model, None)?.run(&engine, request)).await
+}
+
+pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
+    start(&app, &caller, &headers, body, Request::ask(""), true).await
+}
+
+pub(super) async fn fix(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Body(mut body): Body<Asking>,
+) -> Reply<Response> {
+    let request = Request::fix(body.sql.take().unwrap_or_default());
+    start(&app, &caller, &headers, body, request, false).await
+}
+
+pub(super) async fn check(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Body(mut body): Body<Asking>,
+) -> Reply<Response> {
+    let sql = body.sql.take().unwrap_or_default();
+    let request = if body.no_run { Request::check_without_running(sql) } else { Request::check(sql) };
+    start(&app, &caller, &headers, body, request, false).await
+}
+
+async fn go_on(
+    app: &State,
+    caller: &Caller,
+    headers: &HeaderMap,
+    id: &str,
+    confirm: bool,
+    request: Request,
+    calls_model: bool,
+) -> Reply<Response> {
+    let engine = Opened::new(app, caller, id).await?.engine.adjusted(|settings| settings.confirm |= confirm);
+    respond(headers, Ticket::take(app, calls_model, Some(id))?.run(&engine, request)).await
+}
+
+/// What is approved is this query, so a repair of it waits too.
+pub(super) async fn approve(app: State, caller: Caller, headers: HeaderMap, Path(id): Path<String>) -> Reply<Response> {
+    go_on(&app, &caller, &headers, &id, true, Request::approve(&id), false).await
+}
+
+pub(super) async fn clarify(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Continuing>,
+) -> Reply<Response> {
+    go_on(&app, &caller, &headers, &id, body.confirm, Request::clarify(&id, body.choice), true).await
+}
+
+pub(super) async fn repair(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Continuing>,
+) -> Reply<Response> {
+    go_on(&app, &caller, &headers, &id, body.confirm, Request::repair(&id), true).await
+}
+
+pub(super) async fn edit(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Path(id): Path<String>,
+    Body(body): Body<Continuing>,
+) -> Reply<Response> {
+    go_on(&app, &caller, &headers, &id, body.confirm, Request::edit(&id, body.sql), false).await
+}

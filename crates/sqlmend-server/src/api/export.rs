@@ -1,0 +1,109 @@
+//! An answer as a file, in which no cell is a formula and no number is rounded.
+
+use axum::extract::Path;
+use axum::http::header;
+use axum::response::IntoResponse;
+use rust_xlsxwriter::{Format, Workbook, XlsxError};
+use serde::Deserialize;
+use sqlmend_catalog::escape::spreadsheet;
+use sqlmend_core::{Answer, Severity, Status, Value};
+
+use super::records::Opened;
+use crate::Caller;
+use crate::app::State;
+use crate::problem::{Parameters, Problem, Reply};
+
+/// A spreadsheet rounds a number with more digits, so such a number is written as text.
+const EXACT_DIGITS: usize = 15;
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    #[default]
+    Csv,
+    Xlsx,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    #[serde(default)]
+    format: Kind,
+}
+
+fn csv(answer: &Answer) -> csv::Result<Vec<u8>> {
+    // Without the mark, Excel takes Chinese text for another encoding.
+    let mut writer = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    writer.write_record(answer.columns.iter().map(|column| spreadsheet(&column.name)))?;
+    answer.rows.iter().try_for_each(|row| writer.write_record(row.iter().map(Value::to_field)))?;
+    writer.into_inner().map_err(|cause| cause.into_error().into())
+}
+
+fn xlsx(answer: &Answer) -> Result<Vec<u8>, XlsxError> {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet().set_name("Result")?.set_freeze_panes(1, 0)?;
+    for (column, about) in (0..).zip(&answer.columns) {
+        sheet.write_string_with_format(0, column, &about.name, &Format::new().set_bold())?;
+    }
+    for (row, column, value) in (1..)
+        .zip(&answer.rows)
+        .flat_map(|(row, values)| (0..).zip(values).map(move |(column, value)| (row, column, value)))
+    {
+        let text = value.to_string();
+        let digits = text.trim_matches(['0', '-', '.']).bytes().filter(u8::is_ascii_digit).count();
+        match value
+            .as_f64()
+            .filter(|number| number.is_finite() && (digits <= EXACT_DIGITS || matches!(value, Value::Float(_))))
+        {
+            _ if value.is_null() => continue,
+            Some(number) => sheet.write_number(row, column, number),
+            None => sheet.write_string(row, column, text),
+        }?;
+    }
+    sheet.autofit();
+    let capped =
+        answer.truncated.then(|| ("capped", format!("only the first {} rows are here; more exist", answer.rows.len())));
+    let warnings = answer
+        .findings
+        .iter()
+        .filter(|finding| finding.severity > Severity::Note)
+        .map(|finding| ("warning", finding.message.clone()));
+    let notes = capped
+        .into_iter()
+        .chain(warnings)
+        .chain(answer.unchecked.iter().map(|item| ("unchecked", item.clone())))
+        .chain(answer.sql.clone().map(|sql| ("SQL", sql)));
+    let about = book.add_worksheet().set_name("About")?;
+    for (row, (label, text)) in (0..).zip(notes) {
+        about.write_string(row, 0, label)?.write_string(row, 1, &text[..text.floor_char_boundary(32_000)])?;
+    }
+    book.save_to_buffer()
+}
+
+pub(super) async fn export(
+    app: State,
+    caller: Caller,
+    Path(id): Path<String>,
+    Parameters(wanted): Parameters<Wanted>,
+) -> Reply<impl IntoResponse> {
+    let (answer, _) = Opened::new(&app, &caller, &id).await?.answer(&app).await?;
+    if answer.status != Status::Answered {
+        return Err(Problem::invalid("this record has no rows to export"));
+    }
+    let (ending, kind, bytes) = match wanted.format {
+        Kind::Csv => ("csv", "text/csv; charset=utf-8", csv(&answer).map_err(Problem::invalid)?),
+        Kind::Xlsx => {
+            let unfit =
+                |cause| Problem::invalid(format!("the result does not fit a workbook: {cause}; export it as CSV"));
+            ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", xlsx(&answer).map_err(unfit)?)
+        }
+    };
+    // A CSV file has no other place to say that it is capped.
+    let capped = if answer.truncated { format!("-first-{}-rows", answer.rows.len()) } else { String::new() };
+    Ok((
+        [
+            (header::CONTENT_TYPE, kind.to_owned()),
+            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"sqlmend-{id}{capped}.{ending}\"")),
+        ],
+        bytes,
+    ))
+}

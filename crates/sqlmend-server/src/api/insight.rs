@@ -1,0 +1,94 @@
+//! What comes after the rows. Each reply names the attempt that it is about, so that a late one can be told apart.
+
+use axum::Json;
+use axum::extract::Path;
+use serde::Deserialize;
+use serde_json::json;
+use sqlmend_analysis::{Guard, words};
+use sqlmend_catalog::ColumnId;
+use sqlmend_context::Glossary;
+use sqlmend_core::{Answer, Status};
+
+use super::records::Opened;
+use crate::Caller;
+use crate::app::State;
+use crate::problem::{Parameters, Reply};
+use crate::runs::Ticket;
+
+const SUGGESTIONS: usize = 3;
+
+#[derive(Deserialize)]
+pub(super) struct Wording {
+    language: Option<String>,
+}
+
+/// What people call a dimension. A lookup table's `name` goes by its table.
+fn called(guard: &Guard, id: ColumnId, in_chinese: bool) -> String {
+    let (column, table) = (guard.catalog().column(id), guard.catalog().table(id.table));
+    let (name, synonyms) = if column.name.eq_ignore_ascii_case("name") {
+        (&table.name, &table.synonyms)
+    } else {
+        (&column.name, &column.synonyms)
+    };
+    let chinese = synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii());
+    chinese
+        .cloned()
+        .unwrap_or_else(|| if column.name == *name { words(name) } else { sqlmend_analysis::stems(name) }.join(" "))
+}
+
+fn suggest(guard: &Guard, glossary: &Glossary, answer: &Answer, in_chinese: bool) -> Vec<String> {
+    let say = |english: String, chinese: String| if in_chinese { chinese } else { english };
+    let used =
+        answer.sql.as_deref().and_then(|sql| guard.admit(sql).ok()).map(|query| query.columns()).unwrap_or_default();
+    let metric =
+        answer.definitions.first().and_then(|named| glossary.metrics.iter().find(|metric| metric.name == named.name));
+    let dimensions = metric
+        .iter()
+        .flat_map(|metric| &metric.dimensions)
+        .filter(|id| guard.access().allows_column(**id) && !used.contains(id));
+    let mut found: Vec<String> = dimensions
+        .take(2)
+        .map(|&id| called(guard, id, in_chinese))
+        .map(|name| say(format!("And by {name}?"), format!("按{name}分呢？")))
+        .collect();
+    let label = answer
+        .rows
+        .first()
+        .and_then(|row| row.first()?.as_text())
+        .filter(|label| label.chars().count() < 30 && answer.rows.len() > 1);
+    found.extend(label.map(|label| say(format!("And only {label}?"), format!("只看{label}呢？"))));
+    if metric.is_some_and(|metric| metric.leaves().iter().any(|leaf| !leaf.times.is_empty()))
+        || !answer.periods.is_empty()
+    {
+        let is_this_year = answer.periods.iter().any(|period| ["this year", "今年"].contains(&period.phrase.as_str()));
+        found.push(if is_this_year {
+            say("What about last year?".into(), "去年呢？".into())
+        } else {
+            say("What about this year?".into(), "今年呢？".into())
+        });
+    }
+    found.extend((answer.rows.len() > 5).then(|| say("Only the top 5".into(), "只看前5名".into())));
+    found.truncate(if answer.status == Status::Answered { SUGGESTIONS } else { 0 });
+    found
+}
+
+pub(super) async fn suggestions(
+    app: State,
+    caller: Caller,
+    Path(id): Path<String>,
+    Parameters(wording): Parameters<Wording>,
+) -> Reply {
+    let opened = Opened::new(&app, &caller, &id).await?;
+    let ((answer, _), in_chinese) =
+        (opened.answer(&app).await?, wording.language.is_some_and(|language| language.starts_with("zh")));
+    let questions = opened.engine.with_guard(|guard, glossary| suggest(guard, glossary, &answer, in_chinese)).await?;
+    Ok(Json(json!({"attempt": answer.final_attempt, "questions": questions})))
+}
+
+pub(super) async fn interpretation(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    let opened = Opened::new(&app, &caller, &id).await?;
+    let ((answer, _), question) = (opened.answer(&app).await?, opened.trail.saved.questions().join(" "));
+    let _ticket = Ticket::take(&app, true, None)?;
+    let text = opened.engine.interpret(Some(&*question).filter(|question| !question.is_empty()), &answer).await?;
+    Ok(Json(json!({"attempt": answer.final_attempt, "text": text})))
+}

@@ -1,0 +1,74 @@
+//! The routes. `openapi.yaml` describes each, and a test holds the two together.
+
+mod asking;
+mod browsing;
+mod export;
+mod insight;
+mod operations;
+mod records;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{delete, get, post};
+
+use crate::app::App;
+
+pub(crate) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(operations::readiness))
+        .route("/metrics", get(operations::metrics))
+        .route("/api/v1/openapi.json", get(operations::description))
+        .route("/api/v1/me", get(browsing::me))
+        .route("/api/v1/ask", post(asking::ask))
+        .route("/api/v1/fix", post(asking::fix))
+        .route("/api/v1/check", post(asking::check))
+        .route("/api/v1/history", get(records::history))
+        .route("/api/v1/reviews", get(records::reviews))
+        .route("/api/v1/records/{id}", get(records::show))
+        .route("/api/v1/records/{id}/approve", post(asking::approve))
+        .route("/api/v1/records/{id}/clarify", post(asking::clarify))
+        .route("/api/v1/records/{id}/repair", post(asking::repair))
+        .route("/api/v1/records/{id}/edit", post(asking::edit))
+        .route("/api/v1/records/{id}/cancel", post(records::cancel))
+        .route("/api/v1/records/{id}/feedback", post(records::feedback))
+        .route("/api/v1/records/{id}/handover", post(records::hand_over))
+        .route("/api/v1/records/{id}/interpretation", post(insight::interpretation))
+        .route("/api/v1/records/{id}/suggestions", get(insight::suggestions))
+        .route("/api/v1/records/{id}/export", get(export::export))
+        .route("/api/v1/schema", get(browsing::schema))
+        .route("/api/v1/examples", get(browsing::examples).post(browsing::add_example))
+        .route("/api/v1/examples/{id}", delete(browsing::remove_example))
+        .route("/api/v1/stats", get(browsing::stats))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_description_has_every_route_and_no_other() {
+        let description = super::operations::openapi();
+        let paths = description["paths"].as_object().unwrap().iter();
+        let mut described: Vec<String> = paths
+            .flat_map(|(path, item)| {
+                item.as_object()
+                    .unwrap()
+                    .keys()
+                    .filter(|key| *key != "parameters")
+                    .map(move |method| format!("{method} {path}"))
+            })
+            .collect();
+        let routes = include_str!("mod.rs").split("#[cfg(test)]").next().unwrap().split(".route(").skip(1);
+        let methods = |route: &'static str| {
+            ["get", "post", "put", "delete"].into_iter().filter(move |method| route.contains(&format!("{method}(")))
+        };
+        let mut served: Vec<String> = routes
+            .flat_map(|route| {
+                methods(route).map(move |method| format!("{method} {}", route.split('"').nth(1).unwrap()))
+            })
+            .collect();
+        described.sort();
+        served.sort();
+        assert_eq!(described, served);
+    }
+}

@@ -1,0 +1,140 @@
+//! What a server is set up with, and what its routes share.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+use sqlmend_core::Engine;
+use sqlmend_store::Store;
+
+use crate::gate::Buckets;
+use crate::metrics::Metrics;
+use crate::problem::{Problem, Reply};
+use crate::runs::Runs;
+use crate::{Caller, Role};
+
+/// The `[server]` table of the configuration.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Options {
+    pub host: String,
+    pub port: u16,
+    /// The names that the server is reached by, beside `localhost` and its addresses.
+    pub hosts: Vec<String>,
+    /// Ask for a token on loopback too.
+    pub require_login: bool,
+    pub proxy: Option<Proxy>,
+    pub max_body_bytes: usize,
+    pub requests_per_second: u32,
+    pub max_running: usize,
+    /// Requests that may wait for the embedded model, the one that it is writing for included.
+    pub model_queue: usize,
+}
+
+/// A proxy that has authenticated the person, and says who they are in headers.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proxy {
+    pub addresses: Vec<IpAddr>,
+    pub user_header: String,
+    pub role_header: Option<String>,
+    /// For each attribute, its header.
+    #[serde(default)]
+    pub attribute_headers: BTreeMap<String, String>,
+    pub sources: Option<Vec<String>>,
+}
+
+pub struct Service {
+    /// By the names that the history gives them.
+    pub sources: BTreeMap<String, Engine>,
+    pub store: Arc<dyn Store>,
+    pub has_model: bool,
+    pub has_embedded_model: bool,
+    /// Who is taken to be calling where there is no login.
+    pub local: Caller,
+}
+
+pub(crate) struct App {
+    pub service: Service,
+    pub options: Options,
+    pub needs_login: bool,
+    pub runs: Runs,
+    pub buckets: Buckets,
+    pub metrics: Metrics,
+    pub is_stopping: AtomicBool,
+}
+
+pub(crate) type State = axum::extract::State<Arc<App>>;
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            host: "127.0.0.1".into(),
+            port: 7878,
+            hosts: Vec::new(),
+            require_login: false,
+            proxy: None,
+            max_body_bytes: 1 << 20,
+            requests_per_second: 3_000,
+            max_running: 1_024,
+            model_queue: 8,
+        }
+    }
+}
+
+impl App {
+    pub fn new(service: Service, options: Options, is_loopback: bool) -> Arc<Self> {
+        Arc::new(Self {
+            // A public name or a proxy means that loopback is reached from elsewhere.
+            needs_login: !is_loopback || options.require_login || options.proxy.is_some() || !options.hosts.is_empty(),
+            runs: Runs::new(
+                options.max_running,
+                if service.has_embedded_model { options.model_queue } else { options.max_running },
+            ),
+            buckets: Buckets::default(),
+            metrics: Metrics::new(),
+            is_stopping: AtomicBool::new(false),
+            service,
+            options,
+        })
+    }
+
+    pub fn sources_of<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a String> {
+        self.service.sources.keys().filter(|name| caller.sources.as_ref().is_none_or(|allowed| allowed.contains(name)))
+    }
+
+    /// A source's name, and its engine under the caller's attributes. The name may be left out if there is only one.
+    pub fn engine(&self, caller: &Caller, source: Option<&str>) -> Reply<(String, Engine)> {
+        let names: Vec<&str> = self.sources_of(caller).map(String::as_str).collect();
+        match (source, &names[..]) {
+            (Some(name), _) | (None, &[name]) if names.contains(&name) => {
+                Ok((name.to_owned(), self.service.sources[name].acting_as(&caller.name, caller.attributes.clone())))
+            }
+            (Some(name), _) => Err(Problem::new(
+                StatusCode::NOT_FOUND,
+                format!("you have no source `{name}`; yours are: {}", names.join(", ")),
+            )),
+            (None, _) => Err(Problem::invalid(format!("give `source`; yours are: {}", names.join(", ")))),
+        }
+    }
+}
+
+impl Caller {
+    pub(crate) fn require(&self, role: Role) -> Reply<()> {
+        if self.role >= role {
+            Ok(())
+        } else {
+            Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                format!("this needs a token with the role {}", serde_json::json!(role)),
+            ))
+        }
+    }
+}

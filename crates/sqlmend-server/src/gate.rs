@@ -1,0 +1,136 @@
+//! What every request passes before its route: the checks of host, origin, size, identity and rate. Then it is logged.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use axum::extract::{ConnectInfo, MatchedPath, Request};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use crate::access::identify;
+use crate::app::{App, State, locked};
+use crate::problem::{Problem, Reply};
+
+const REQUEST_ID: &str = "x-request-id";
+const MAX_BUCKETS: usize = 50_000;
+const SAFETY_HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "no-referrer"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+/// For each caller, the requests that they may still make, and when that was.
+#[derive(Default)]
+pub(crate) struct Buckets(Mutex<HashMap<String, (f64, Instant)>>);
+
+impl Buckets {
+    /// A second's worth may come at once.
+    fn take(&self, key: &str, rate: f64) -> bool {
+        let mut buckets = locked(&self.0);
+        if buckets.len() > MAX_BUCKETS {
+            buckets.retain(|_, (_, then)| then.elapsed().as_secs() < 1);
+        }
+        let (left, then) = buckets.entry(key.to_owned()).or_insert((rate, Instant::now()));
+        (*left, *then) = (rate.min(*left + rate * then.elapsed().as_secs_f64()), Instant::now());
+        let is_allowed = *left >= 1.0;
+        *left -= f64::from(u8::from(is_allowed));
+        is_allowed
+    }
+}
+
+/// Keeps other sites' pages out, including those that point their own name at this machine.
+fn check_site(app: &App, headers: &HeaderMap) -> Reply<()> {
+    let text = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+    let host = text(header::HOST).unwrap_or_default();
+    let is_listed = |authority: &str| {
+        let name = authority.parse::<Authority>().map(|authority| authority.host().to_lowercase());
+        name.is_ok_and(|name| app.options.hosts.iter().any(|listed| listed.eq_ignore_ascii_case(&name)))
+    };
+    let is_own = host.parse::<Authority>().is_ok_and(|authority| {
+        let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        authority.host().eq_ignore_ascii_case("localhost")
+            || address.is_ok_and(|address| address.is_loopback() || app.needs_login)
+    });
+    if !is_own && !is_listed(host) {
+        return Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            "this server does not go by that host name; add it to `hosts` under [server]",
+        ));
+    }
+    let is_same_site = |origin: &str| {
+        origin.split_once("://").is_some_and(|(_, site)| site.eq_ignore_ascii_case(host) || is_listed(site))
+    };
+    if text(header::ORIGIN).is_some_and(|origin| !is_same_site(origin)) {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "requests from another site's pages are not allowed"));
+    }
+    Ok(())
+}
+
+async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<String>> {
+    check_site(app, request.headers())?;
+    let length =
+        request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    if length.is_some_and(|length| length > app.options.max_body_bytes) {
+        return Err(Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!(
+                "the body is larger than {} bytes; send less, or raise `max_body_bytes`",
+                app.options.max_body_bytes
+            ),
+        ));
+    }
+    let headers = request.headers().clone();
+    let caller = identify(app, &headers, peer).await;
+    let name = caller.as_ref().ok().and_then(|caller| Some(caller.as_ref()?.name.clone()));
+    if !app.buckets.take(
+        &name.as_ref().map_or_else(|| peer.to_string(), |name| format!("user {name}")),
+        app.options.requests_per_second.into(),
+    ) {
+        return Err(Problem::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            format!("more than {} requests a second; slow down", app.options.requests_per_second),
+        ));
+    }
+    caller?.map(|caller| request.extensions_mut().insert(caller));
+    Ok(name)
+}
+
+pub(crate) async fn gate(
+    app: State,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let is_plain =
+        |id: &&str| (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let given = request.headers().get(REQUEST_ID).and_then(|value| value.to_str().ok()).filter(is_plain);
+    let (request_id, started) =
+        (given.map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned), Instant::now());
+    // The route's pattern, because a path or a query may hold what people typed.
+    let (method, route) = (
+        request.method().clone(),
+        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned(),
+    );
+    let (user, mut response) = match admit(&app, &mut request, peer.ip()).await {
+        Ok(user) => (user, next.run(request).await),
+        Err(problem) => (None, problem.into_response()),
+    };
+    let status = response.status().as_u16();
+    app.metrics.count_request(&route, status, started.elapsed());
+    tracing::info!(request_id, %method, route, status, user, ms = started.elapsed().as_millis() as u64);
+    for (name, value) in SAFETY_HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    request_id.try_into().map(|id| response.headers_mut().insert(REQUEST_ID, id)).ok();
+    response
+}

@@ -1,0 +1,74 @@
+// SQL with its words coloured and its faults marked, and the difference between two queries.
+
+import { h } from "./dom.js";
+
+const TOKEN = /'(?:[^']|'')*'?|--.*|"[^"]*"?|`[^`]*`?|[\p{L}\p{N}_.]+|\s+|./gsu;
+const KEYWORDS = new Set(
+  `select from where group by order having limit offset join inner left right full outer cross on using as and or not in is null
+  like between case when then else end distinct union all intersect except with over partition asc desc exists cast`.split(/\s+/),
+);
+/** Comparing takes the product of the two lengths. */
+const MOST_COMPARED = 1_000_000;
+
+/**
+ * @param {string} sql
+ * @returns {string[]}
+ */
+function tokens(sql) {
+  return sql.split(/(?<=\n)/).flatMap((line) => line.match(TOKEN) ?? []);
+}
+
+/**
+ * @param {string} token
+ * @returns {Child}
+ */
+function coloured(token) {
+  const kind = KEYWORDS.has(token.toLowerCase()) ? "keyword" : /^['\d]/.test(token) ? "literal" : token.startsWith("--") ? "comment" : "";
+  return kind ? h("span", { class: kind }, token) : token;
+}
+
+/**
+ * @param {string} sql
+ * @param {Finding[]} findings
+ * @returns {HTMLElement}
+ */
+export function highlighted(sql, findings = []) {
+  const encoder = new TextEncoder();
+  /** @type {{ finding?: Finding, parts: Child[] }[]} */
+  const runs = [];
+  let byte = 0;
+  for (const token of tokens(sql)) {
+    const start = byte;
+    byte += encoder.encode(token).length;
+    const finding = findings.find(({ span }) => span && span.start < byte && start < span.end);
+    if (runs.length === 0 || runs[runs.length - 1].finding !== finding) runs.push({ finding, parts: [] });
+    runs[runs.length - 1].parts.push(coloured(token));
+  }
+  const marked = runs.map(({ finding, parts }) => (finding ? h("mark", { class: finding.severity, title: finding.message }, parts) : parts));
+  return h("pre", { class: "sql" }, marked);
+}
+
+/**
+ * The second query, with what the first had struck out and what is new marked.
+ * @param {string} before
+ * @param {string} after
+ * @returns {HTMLElement}
+ */
+export function difference(before, after) {
+  const [old, now] = [tokens(before), tokens(after)];
+  if (old.length * now.length > MOST_COMPARED) return highlighted(after);
+  const shared = Array.from({ length: old.length + 1 }, () => new Uint16Array(now.length + 1));
+  for (let a = old.length - 1; a >= 0; a--) {
+    for (let b = now.length - 1; b >= 0; b--) {
+      shared[a][b] = old[a] === now[b] ? shared[a + 1][b + 1] + 1 : Math.max(shared[a + 1][b], shared[a][b + 1]);
+    }
+  }
+  /** @type {Child[]} */
+  const parts = [];
+  for (let a = 0, b = 0; a < old.length || b < now.length; ) {
+    if (old[a] === now[b]) [a, b] = [a + 1, b + 1, parts.push(coloured(now[b]))];
+    else if (a < old.length && (b === now.length || shared[a + 1][b] >= shared[a][b + 1])) parts.push(h("del", {}, old[a++]));
+    else parts.push(h("ins", {}, now[b++]));
+  }
+  return h("pre", { class: "sql" }, parts);
+}

@@ -1,0 +1,133 @@
+type Cell = string | number | boolean | null;
+type Child = Node | string | null | undefined | false | Child[];
+type Display = "table" | "number" | "bar" | "line" | "pie";
+
+interface Finding {
+  rule: string;
+  severity: "error" | "warning" | "note";
+  message: string;
+  span: { start: number; end: number } | null;
+  evidence: string | null;
+  fix: { description: string } | null;
+}
+
+interface Attempt {
+  origin: "model" | "rule" | "user" | "example";
+  sql: string;
+  reason: string | null;
+  findings: Finding[];
+  error: { message: string; code: string | null; hint: string | null } | null;
+}
+
+interface Definition {
+  name: string;
+  sql: string;
+  unit: string | null;
+  time: string | null;
+  description: string | null;
+}
+
+interface Result {
+  columns: { name: string; type: string }[];
+  rows: Cell[][];
+  truncated: boolean;
+}
+
+interface Answer extends Result {
+  record: string | null;
+  status: string;
+  message: string | null;
+  sql: string | null;
+  findings: Finding[];
+  unchecked: string[];
+  definitions: Definition[];
+  periods: { phrase: string; start: string; end: string }[];
+  choices: { id: string; label: string; definitions: Definition[] }[];
+  follow_up: { questions: string[]; kept: string[]; added: string[]; dropped: string[] } | null;
+  example: string | null;
+  candidates: { attempt: number; agrees: boolean; first_row: string[] }[];
+  can_repair: boolean;
+  attempts: Attempt[];
+  final_attempt: number | null;
+  usage: { model_calls: number };
+  elapsed_ms: number;
+}
+
+interface Me {
+  name: string;
+  role: string;
+  sources: string[];
+  has_model: boolean;
+  needs_login: boolean;
+}
+
+interface Listed {
+  id: string;
+  created_at: string;
+  owner: string;
+  source: string;
+  question: string | null;
+  sql: string | null;
+  status: string;
+}
+
+interface Tally {
+  requests: number;
+  triggered: number;
+  mended: number;
+  marked_wrong: number;
+}
+
+interface Step extends Answer {
+  question: string;
+  needs: number[];
+  state: "pending" | "done" | "skipped" | "void";
+  chart: [number, number] | null;
+}
+
+interface Analysis {
+  id: string;
+  question: string;
+  status: string;
+  message: string | null;
+  plan: { question: string; needs: number[] }[];
+  steps: Step[];
+  claims: { text: string; steps: number[] }[];
+}
+
+interface Tile {
+  id: string;
+  title: string;
+  sql: string;
+  display: Display;
+  width: number;
+  height: number;
+}
+
+interface Dashboard {
+  title: string;
+  source: string;
+  refresh_minutes: number | null;
+  filters: string[];
+  tiles: Tile[];
+}
+
+interface TileResult extends Result {
+  id: string;
+  title: string;
+  display: Display;
+  width: number;
+  height: number;
+  ran_at: string;
+  message: string | null;
+  can_repair: boolean;
+  warnings: string[];
+  unfiltered: string[];
+  periods: Answer["periods"];
+}
+
+interface Board {
+  title: string;
+  filters: { column: string; is_date: boolean; options: string[] }[];
+  tiles: TileResult[];
+}

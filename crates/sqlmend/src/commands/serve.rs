@@ -1,0 +1,131 @@
+//! `serve`, `mcp` and `token`.
+
+use std::collections::BTreeMap;
+
+use clap::Subcommand;
+use sqlmend_core::Value;
+use sqlmend_server::{Caller, Role, Service, Token, tokens};
+use sqlmend_store::{DocumentKind, Scope};
+
+use crate::arguments::{Format, named};
+use crate::exit::{Exit, Failure, Outcome};
+use crate::models;
+use crate::output::{self, text};
+use crate::setup::{Models, Setup};
+
+#[derive(Subcommand)]
+pub enum TokenAction {
+    /// Make a token, under the attributes that --attr gives, and print it once
+    Create {
+        /// The person or program. Records belong to this name
+        name: String,
+        /// analyst, reviewer or admin
+        #[arg(long, default_value = "analyst", value_parser = named::<Role>)]
+        role: Role,
+        /// A source that it may use [default: all]
+        #[arg(long)]
+        source: Vec<String>,
+    },
+    List,
+    /// Revoke a token by its id, or all of a name's
+    Revoke {
+        id: String,
+    },
+}
+
+/// The database that the flags name, or else every configured one. They share the models.
+async fn service(setup: &Setup) -> Outcome<Service> {
+    let serves_all = setup.options.db.is_none() && !setup.options.demo && !setup.config.sources.is_empty();
+    let targets = if serves_all {
+        setup.config.sources.keys().map(|name| setup.named_target(Some(name))).collect()
+    } else {
+        vec![setup.target()]
+    };
+    let mut sources = BTreeMap::new();
+    for target in targets {
+        let target = target?;
+        sources.insert(target.source_name()?, setup.builder(target, Models::All)?.open().await?);
+    }
+    let choices = models::choices(setup);
+    let local = Caller {
+        name: sqlmend_core::internal::account(),
+        role: Role::Admin,
+        sources: None,
+        attributes: setup.options.attr.iter().cloned().collect(),
+    };
+    let has_embedded_model = choices.iter().any(|(_, choice)| choice.embedded().is_some());
+    Ok(Service { sources, store: setup.store(), has_model: !choices.is_empty(), has_embedded_model, local })
+}
+
+pub async fn http(setup: &Setup, host: Option<String>, port: Option<u16>) -> Outcome {
+    let mut options = setup.config.server.clone();
+    (options.host, options.port) = (host.unwrap_or(options.host), port.unwrap_or(options.port));
+    let announce = |address, needs_login| {
+        let access = if needs_login { "a token is needed" } else { "no login, for this machine only" };
+        output::print(&format!("sqlmend is at http://{address} ({access})\n")).ok();
+    };
+    sqlmend_server::serve(service(setup).await?, options, announce).await.map_err(Failure::usage)?;
+    Ok(Exit::Success)
+}
+
+pub async fn mcp(setup: &Setup) -> Outcome {
+    sqlmend_server::serve_stdio(service(setup).await?).await.map_err(Failure::usage)?;
+    Ok(Exit::Success)
+}
+
+pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
+    let store = setup.store();
+    match action {
+        TokenAction::Create { name, role, source } => {
+            if let Some(unknown) =
+                source.iter().find(|name| !setup.config.sources.contains_key(*name) && *name != crate::setup::DEMO)
+            {
+                return Err(Failure::usage(format!("there is no source `{unknown}` in the configuration")));
+            }
+            let caller = Caller {
+                name,
+                role,
+                sources: Some(source).filter(|sources| !sources.is_empty()),
+                attributes: setup.attributes()?,
+            };
+            let (secret, id) = caller.issue(&*store).await.map_err(Failure::usage)?;
+            match setup.format() {
+                Format::Json => output::print_json(&serde_json::json!({"id": id, "token": secret}))?,
+                _ => output::print(&format!("{secret}\n"))?,
+            }
+            text::tell(text::FAINT, "note", &format!("it is not shown again; `sqlmend token revoke {id}` revokes it"));
+        }
+        TokenAction::List => {
+            let row = |Token { id, caller }: &Token| {
+                let attributes: Vec<String> =
+                    caller.attributes.iter().map(|(key, value)| format!("{key}={value}")).collect();
+                let sources = caller.sources.as_ref().map_or("all".into(), |sources| sources.join(", "));
+                [
+                    id.clone(),
+                    caller.name.clone(),
+                    format!("{:?}", caller.role).to_lowercase(),
+                    sources,
+                    attributes.join(", "),
+                ]
+                .map(Value::Text)
+                .to_vec()
+            };
+            match (tokens(&*store, None).await?, setup.format()) {
+                (all, Format::Json) => output::print_json(&all),
+                (all, format) => output::print_rows(
+                    format,
+                    &["id", "name", "role", "sources", "attributes"],
+                    &all.iter().map(row).collect::<Vec<_>>(),
+                ),
+            }?
+        }
+        TokenAction::Revoke { id } => {
+            let by_id = store.remove(DocumentKind::Token, Scope { id: Some(id.clone()), ..Scope::default() }).await?;
+            match by_id + store.remove(DocumentKind::Token, Scope { owner: Some(id), ..Scope::default() }).await? {
+                0 => return Err(Failure::usage("no token has that id or name; `sqlmend token list` shows them")),
+                count => output::print(&format!("Tokens revoked: {count}\n"))?,
+            }
+        }
+    }
+    Ok(Exit::Success)
+}
