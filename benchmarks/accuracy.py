@@ -35,13 +35,19 @@ def measure(binary: str, corpus: Path, sample: str, flags: list[str]) -> int:
 
 def counterexamples(binary: str, corpus: Path) -> None:
     questions = {line["id"]: line for line in lines(corpus / "questions.jsonl")}
-    correct = Counter((line["id"], line["sql"]) for line in lines(corpus / "predictions.jsonl") if line["label"] == "correct")
+    correct = Counter(
+        (line["id"], line["sql"]) for line in lines(corpus / "predictions.jsonl") if line["label"] == "correct"
+    )
     counts: Counter[str] = Counter()
     differing = []
     for db in sorted({line["db"] for line in questions.values()}):
-        pairs = [{"id": id, "sql": questions[id]["gold"], "other": sql} for id, sql in correct if questions[id]["db"] == db]
+        pairs = [
+            {"id": id, "sql": questions[id]["gold"], "other": sql} for id, sql in correct if questions[id]["db"] == db
+        ]
         command = [binary, "eval", "distinguish", "--batch", "-", "--db", str(corpus / "databases" / f"{db}.sqlite")]
-        done = subprocess.run(command, input="\n".join(map(json.dumps, pairs)), capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            command, input="\n".join(map(json.dumps, pairs)), capture_output=True, text=True, check=True
+        )
         for pair, result in zip(pairs, map(json.loads, done.stdout.splitlines()), strict=True):
             verdict = {True: "told apart", False: "not told apart", None: "could not run"}[result.get("differ")]
             counts[verdict] += correct[pair["id"], pair["other"]]

@@ -19,11 +19,11 @@ farm: field crop harvest animal tractor fertiliser weather_reading orchard green
 library: book author borrower loan_record publisher shelf fine reservation genre edition"""
 PREFIXES = ["", "{d}_", "stg_{d}_", "dim_", "fct_{d}_", "legacy_", "{d}_archive_", "rpt_{d}_"]
 TEXTS = """name title status type category description country city region code first_name last_name gender address
-language color level source location notes nationality""".split()
-NUMBERS = "amount price cost quantity age year score rank weight height capacity duration population budget total".split()
-DATES = "created_at updated_at start_date end_date due_date".split()
+language color level source location notes nationality"""
+NUMBERS = "amount price cost quantity age year score rank weight height capacity duration population budget total"
+DATES = "created_at updated_at start_date end_date due_date"
 WORDS = """active closed pending North South London Paris France USA China Japan Smith Chen Garcia Maria John red blue
-standard premium basic English Spanish male female retail online alpha delta river stone maple harbor summit""".split()
+standard premium basic English Spanish male female retail online alpha delta river stone maple harbor summit"""
 
 CHINESE = {
     "每个部门有多少员工？": "employee department",
@@ -61,7 +61,7 @@ CHINESE = {
 
 def pad(database: sqlite3.Connection, total: int, values_a_table: int) -> dict[str, str]:
     """Adds tables until there are `total`. Gives what each new table is about."""
-    chance = random.Random(5)
+    chance, words = random.Random(5), WORDS.split()
     taken = {name.lower() for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     about: dict[str, str] = {}
     for edition in range(total):
@@ -75,15 +75,18 @@ def pad(database: sqlite3.Connection, total: int, values_a_table: int) -> dict[s
                     return about
                 if name in taken:
                     continue
-                texts = [f"{entity}_name", *chance.sample(TEXTS, 3)]
-                numbers = chance.sample(NUMBERS, chance.randint(1, 3))
+                texts = [f"{entity}_name", *chance.sample(TEXTS.split(), 3)]
+                numbers = chance.sample(NUMBERS.split(), chance.randint(1, 3))
                 parents = chance.sample(siblings, min(len(siblings), chance.randint(1, 2)))
                 columns = [f"{text} TEXT" for text in texts] + [f"{number} REAL" for number in numbers]
-                columns += [f"{chance.choice(DATES)} DATE"]
+                columns += [f"{chance.choice(DATES.split())} DATE"]
                 columns += [f'{kind}_id INTEGER REFERENCES "{table}" (id)' for kind, table in parents]
                 database.execute(f'CREATE TABLE "{name}" (id INTEGER PRIMARY KEY, {", ".join(columns)})')
                 rows = [
-                    [f"{chance.choice(WORDS)} {chance.choice(WORDS)} {row}", *chance.choices(WORDS[:8] if row else WORDS, k=3)]
+                    [
+                        f"{chance.choice(words)} {chance.choice(words)} {row}",
+                        *chance.choices(words[:8] if row else words, k=3),
+                    ]
                     for row in range(values_a_table)
                 ]
                 database.executemany(f'INSERT INTO "{name}" ({", ".join(texts)}) VALUES (?, ?, ?, ?)', rows)

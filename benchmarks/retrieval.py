@@ -78,18 +78,24 @@ def recall(binary: str, corpus: Path, path: Path, flags: list[str]) -> None:
     sets["Chinese, on the padding"] = [{"question": text, "gold": gold.split()} for text, gold in CHINESE.items()]
     for name, cases in sets.items():
         command = [binary, "context", "--db", str(path), "--batch", "-", *flags]
-        done = subprocess.run(command, input="\n".join(map(json.dumps, cases)), capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            command, input="\n".join(map(json.dumps, cases)), capture_output=True, text=True, check=True
+        )
         contexts = [json.loads(line) for line in done.stdout.splitlines()]
         whole = 0
         for case, context in zip(cases, contexts, strict=True):
             # The padding has several editions of each table, and any of them will do for a question about it.
-            shown = {about.get(table, "") if name.startswith("Chinese") else table.lower() for table in context["tables"]}
+            shown = {
+                about.get(table, "") if name.startswith("Chinese") else table.lower() for table in context["tables"]
+            }
             missing = set(case["gold"]) - shown
             whole += not missing and len(context["prompt"]) <= BUDGET
             if missing and os.environ.get("SHOW_MISSES"):
                 print(f"  {case['question']} lacks {sorted(missing)}; first {context['tables'][:4]}")
         longest = max(len(context["prompt"]) for context in contexts)
-        print(f"{name}: every table for {whole} of {len(cases)}, {100 * whole / len(cases):.1f}%; longest prompt {longest}")
+        print(
+            f"{name}: every table for {whole} of {len(cases)}, {100 * whole / len(cases):.1f}%; longest prompt {longest}"
+        )
 
 
 def scale(binary: str, corpus: Path, path: Path, total: int) -> None:
@@ -101,7 +107,9 @@ def scale(binary: str, corpus: Path, path: Path, total: int) -> None:
     seconds, peak = built.stderr.split()[-2:]
     again = subprocess.run([*timed, "context", "first"], capture_output=True, text=True, check=True)
     pipe = subprocess.PIPE
-    with subprocess.Popen([*timed, "context", "--batch", "-"], stdin=pipe, stdout=pipe, stderr=pipe, text=True) as child:
+    with subprocess.Popen(
+        [*timed, "context", "--batch", "-"], stdin=pipe, stdout=pipe, stderr=pipe, text=True
+    ) as child:
         assert child.stdin and child.stdout
         times = []
         for case in [cases[0], *cases]:

@@ -112,6 +112,39 @@ components:
         attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
         final_attempt: { type: [integer, "null"] }
         usage: { type: object, properties: { model_calls: { type: integer }, input_tokens: { type: integer }, output_tokens: { type: integer } } }
+    Filters:
+      type: object
+      description: By `table.column`. A date column takes `from` and `to`, both included; any other, one of its options.
+      additionalProperties:
+        type: object
+        additionalProperties: false
+        properties: { from: { type: string, format: date }, to: { type: string, format: date }, value: { type: string } }
+    Display: { type: string, enum: [table, number, bar, line, pie] }
+    Dashboard:
+      type: object
+      additionalProperties: false
+      required: [title]
+      properties:
+        title: { type: string }
+        source: { type: string }
+        refresh_minutes: { type: [integer, "null"], minimum: 1, maximum: 525600 }
+        filters: { type: array, maxItems: 10, items: { type: string, examples: [orders.ordered_at] } }
+        tiles:
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              id: { type: string }
+              title: { type: string }
+              sql: { type: string }
+              display: { $ref: "#/components/schemas/Display" }
+              width: { type: integer, minimum: 1, maximum: 4 }
+              height: { type: integer, minimum: 1, maximum: 4 }
+              question: { type: string }
+              period: { type: string, description: The phrase that the query's dates stood for on the day `as_of`. }
+              as_of: { type: string, format: date }
     Record:
       type: object
       required: [id, created_at, source, status]
@@ -250,4 +283,124 @@ paths:
     get:
       summary: The figures of `sqlmend stats`
       parameters: [{ $ref: "#/components/parameters/source" }, { name: days, in: query, schema: { type: integer, minimum: 1, maximum: 3650 } }]
+      responses: *object
+  /api/v1/analyze:
+    post:
+      summary: Plan, run and report on a question that takes several steps
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [question]
+              properties:
+                question: { type: string, examples: [Why did revenue change last month?] }
+                source: { type: string }
+                plan: { type: string, description: "Numbered lines, each perhaps ending in (needs 1, 2)." }
+                confirm: { type: boolean, description: Stop once there is a plan. }
+      responses: &analysis
+        "200":
+          description: The analysis. A stream also has the event step.
+          content:
+            text/event-stream: { schema: { type: string } }
+            application/json:
+              schema:
+                type: object
+                required: [id, status, plan, steps, claims, report]
+                properties:
+                  status: { $ref: "#/components/schemas/Status" }
+                  steps: { type: array, description: "Answers, each with its question, needs and state.", items: { $ref: "#/components/schemas/Answer" } }
+                  report: { type: string, description: Markdown. }
+        default: { $ref: "#/components/responses/problem" }
+  /api/v1/analyses:
+    get: { summary: The caller's latest `analyses`, parameters: [{ $ref: "#/components/parameters/source" }], responses: *object }
+  /api/v1/analyses/{id}:
+    parameters: *id
+    get: { summary: "An analysis, without what a changed step has voided", responses: *analysis }
+  /api/v1/analyses/{id}/run:
+    parameters: *id
+    post:
+      summary: Approve its plan or give another, and run the steps that are void or have not run
+      requestBody: { content: { application/json: { schema: { type: object, additionalProperties: false, properties: { plan: { type: string } } } } } }
+      responses: *analysis
+  /api/v1/analyses/{id}/cancel:
+    parameters: *id
+    post: { summary: Stop a running analysis, responses: *object }
+  /api/v1/analyses/{id}/export:
+    parameters: *id
+    get: { summary: The report as a file, parameters: [{ name: format, in: query, schema: { type: string, enum: [markdown, html] } }], responses: *file }
+  /api/v1/dashboards:
+    get: { summary: The caller's `dashboards`, responses: *object }
+    post:
+      summary: Make a dashboard, and give its `id`
+      requestBody: &dashboard { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/Dashboard" } } } }
+      responses: *object
+  /api/v1/dashboards/import:
+    post:
+      summary: Make a dashboard from the text of an exported file
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, additionalProperties: false, required: [file], properties: { file: { type: string } } } } }
+      responses: *object
+  /api/v1/dashboards/{id}:
+    parameters: *id
+    get: { summary: A dashboard's definition, responses: *object }
+    put: { summary: Replace it, requestBody: *dashboard, responses: *object }
+    delete: { summary: Delete it and its links, responses: *object }
+  /api/v1/dashboards/{id}/export:
+    parameters: *id
+    get: { summary: Its definition as YAML, responses: *file }
+  /api/v1/dashboards/{id}/view:
+    parameters: *id
+    post:
+      summary: Its `filters`, and its `tiles` with their rows, warnings and times
+      requestBody:
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: false, properties: { filters: { $ref: "#/components/schemas/Filters" }, refresh: { type: boolean } } }
+      responses: *object
+  /api/v1/dashboards/{id}/tiles:
+    parameters: *id
+    post:
+      summary: Pin a record's answer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [record]
+              properties: { record: { type: string }, title: { type: string }, display: { $ref: "#/components/schemas/Display" } }
+      responses: *object
+  /api/v1/dashboards/{id}/tiles/{part}/repair:
+    parameters: &part [{ $ref: "#/components/parameters/id" }, { name: part, in: path, required: true, schema: { type: string } }]
+    post: { summary: "Propose a mended `tile`, with its `answer`; nothing changes until the dashboard is saved with it", responses: *object }
+  /api/v1/dashboards/{id}/shares:
+    parameters: *id
+    get: { summary: Its links as `shares`, responses: *object }
+    post:
+      summary: Make a link, whose `secret` is given only now
+      requestBody:
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: false, properties: { expires_in_seconds: { type: [integer, "null"], minimum: 0, maximum: 4294967295 } } }
+      responses: *object
+  /api/v1/dashboards/{id}/shares/{part}:
+    parameters: *part
+    delete: { summary: Revoke a link, responses: *object }
+  /api/v1/shared:
+    post:
+      summary: View a dashboard by its link's secret, with no login
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [secret]
+              properties: { secret: { type: string }, filters: { $ref: "#/components/schemas/Filters" } }
       responses: *object

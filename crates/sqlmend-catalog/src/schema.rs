@@ -185,6 +185,23 @@ impl Catalog {
         format!("{}.{}", self.table(id.table).name, self.column(id).name)
     }
 
+    /// What people call a column that they group by. A lookup table's `name` goes by its table.
+    pub fn dimension_name(&self, id: ColumnId, in_chinese: bool) -> String {
+        let (column, table) = (self.column(id), self.table(id.table));
+        let (name, synonyms) = match column.name.eq_ignore_ascii_case("name") {
+            true => (
+                table.name.strip_suffix('s').filter(|rest| !rest.ends_with(['s', 'e', 'u'])).unwrap_or(&table.name),
+                &table.synonyms,
+            ),
+            false => (column.name.as_str(), &column.synonyms),
+        };
+        synonyms
+            .iter()
+            .find(|synonym| in_chinese && !synonym.is_ascii())
+            .cloned()
+            .unwrap_or_else(|| name.replace('_', " "))
+    }
+
     /// Adds a foreign key given by names, as introspection reports it. One that leads nowhere is left out.
     pub fn link(&mut self, child: TableId, columns: &[String], parent: TableId, parent_columns: &[String]) {
         let positions = |id: TableId, names: &[String]| -> Option<Vec<usize>> {

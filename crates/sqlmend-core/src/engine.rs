@@ -132,6 +132,33 @@ impl Engine {
         Ok(look(&view.guard, view.glossary()))
     }
 
+    /// A stored query with the dates that stood for `phrase` on one day moved to today, and the periods that they now are.
+    #[doc(hidden)]
+    pub async fn moved_to_today(
+        &self,
+        sql: &str,
+        phrase: &str,
+        as_of: Option<jiff::civil::Date>,
+    ) -> Result<(String, Vec<crate::Period>), Error> {
+        let (almanac, today) = (self.0.view().await?.semantics.almanac, self.0.settings.date());
+        let [then, now] = [as_of.unwrap_or(today), today].map(|day| almanac.periods(phrase, day, None));
+        Ok((sqlmend_context::moved_dates(sql, &then, &now), now.into_iter().map(|dated| dated.period).collect()))
+    }
+
+    /// Changes with the policy.
+    #[doc(hidden)]
+    pub fn policy_digest(&self) -> String {
+        let policy = &self.0.source.setup.policy;
+        let parts = serde_json::json!([
+            policy.tables,
+            policy.hidden_columns,
+            policy.row_filters,
+            policy.functions,
+            policy.system_catalogs
+        ]);
+        sqlmend_context::digest([parts.to_string()])
+    }
+
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.
     pub async fn interpret(&self, question: Option<&str>, answer: &Answer) -> Result<String, Error> {
         interpretation::interpret(&self.0, question, answer).await

@@ -20,6 +20,8 @@ pub enum Stage {
     Running,
     CheckingResult,
     Repairing,
+    Planning,
+    Reporting,
 }
 
 #[derive(Debug)]
@@ -32,6 +34,12 @@ pub enum Event {
     Indexing {
         done: usize,
         total: usize,
+    },
+    /// A step of an analysis is finished.
+    Step {
+        number: usize,
+        question: String,
+        status: crate::Status,
     },
     /// An attempt is finished.
     Attempt(Box<Attempt>),

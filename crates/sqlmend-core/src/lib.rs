@@ -16,12 +16,14 @@
 //! # }
 //! ```
 
+mod analysis;
 mod answer;
 mod builder;
 mod conversation;
 mod engine;
 mod events;
 mod examples;
+mod grounding;
 mod indexing;
 mod interpretation;
 mod journal;
@@ -33,6 +35,7 @@ mod settings;
 mod source;
 mod understanding;
 
+pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 pub use answer::{Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use builder::{Builder, Error};
 pub use conversation::FollowUp;

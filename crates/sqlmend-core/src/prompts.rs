@@ -10,7 +10,10 @@ use sqlmend_context::Calendar;
 
 use crate::{Attempt, Definition, EngineError, Example, Finding, Period, Prompt, Purpose};
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 10] = [
+    ("analysis_system", include_str!("../templates/analysis_system.j2")),
+    ("analysis", include_str!("../templates/analysis.j2")),
+    ("report", include_str!("../templates/report.j2")),
     ("planning", include_str!("../templates/planning.j2")),
     ("system", include_str!("../templates/system.j2")),
     ("question", include_str!("../templates/question.j2")),
@@ -98,11 +101,19 @@ impl Templates {
     }
 
     pub fn render(&self, purpose: Purpose, values: &impl Serialize) -> Result<Prompt, String> {
+        self.render_pair(purpose, names(purpose), values)
+    }
+
+    pub fn render_pair(
+        &self,
+        purpose: Purpose,
+        (system, user): (&str, &str),
+        values: &impl Serialize,
+    ) -> Result<Prompt, String> {
         let render = |name: &str| {
             let text = self.0.get_template(name).and_then(|template| template.render(Serde(values)));
             text.map(|text| text.trim().to_owned()).map_err(|cause| format!("the {name} template failed: {cause}"))
         };
-        let (system, user) = names(purpose);
         Ok(Prompt::new(purpose, render(system)?, render(user)?))
     }
 }

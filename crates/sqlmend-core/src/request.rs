@@ -43,7 +43,8 @@ impl Task {
         match self {
             Self::Ask => "ask",
             Self::Fix => "fix",
-            Self::Check { .. } | Self::Run => "check",
+            Self::Check { .. } => "check",
+            Self::Run => "run",
         }
     }
 

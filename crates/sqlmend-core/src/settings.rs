@@ -42,6 +42,9 @@ pub struct Settings {
     /// With high effort, the most model calls for one question, and the time after which no further query is begun.
     pub effort_calls: u32,
     pub effort_time: Duration,
+    /// The most steps, and model calls, in one analysis. `max_tokens` and `deadline` bound all of it too.
+    pub analysis_steps: usize,
+    pub analysis_calls: u32,
     /// Keep an embedded model to names that exist, and from writing a query that has been tried.
     pub constrain: bool,
     /// Ask for approval before each query runs.
@@ -70,6 +73,8 @@ impl Default for Settings {
             effort: Effort::Normal,
             effort_calls: 10,
             effort_time: Duration::from_secs(300),
+            analysis_steps: 8,
+            analysis_calls: 24,
             constrain: true,
             confirm: false,
             share_values: true,

@@ -63,6 +63,7 @@ pub(crate) struct App {
     pub needs_login: bool,
     pub runs: Runs,
     pub buckets: Buckets,
+    pub tiles: crate::dashboards::Cache,
     pub metrics: Metrics,
     pub is_stopping: AtomicBool,
 }
@@ -99,6 +100,7 @@ impl App {
                 if service.has_embedded_model { options.model_queue } else { options.max_running },
             ),
             buckets: Buckets::default(),
+            tiles: Default::default(),
             metrics: Metrics::new(),
             is_stopping: AtomicBool::new(false),
             service,

@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod app;
+mod dashboards;
 mod gate;
 mod listen;
 mod mcp;

@@ -89,6 +89,7 @@ pub async fn serve(service: Service, options: Options, announce: impl FnOnce(Soc
         app.runs.abandon_all.send_replace(true);
         tokio::time::sleep(LAST_WORDS).await;
     };
+    tokio::spawn(crate::dashboards::keep_fresh(Arc::clone(&app)));
     announce(address, app.needs_login);
     tokio::select! {
         outcome = serving.with_graceful_shutdown(async { drop(stopped.await) }).into_future() => outcome.map_err(|cause| cause.to_string())?,

@@ -15,7 +15,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlmend_core::Request;
+use sqlmend_core::{Inquiry, Request};
 
 use crate::app::App;
 use crate::problem::{Problem, Reply};
@@ -28,12 +28,18 @@ const INSTRUCTIONS: &str = "Read-only access to a database, with every query che
 const TABLES_FOUND: usize = 12;
 
 /// Each tool's name, its description, its required arguments and its optional ones.
-const TOOLS: [(&str, &str, &[&str], &[&str]); 6] = [
+const TOOLS: [(&str, &str, &[&str], &[&str]); 7] = [
     (
         "ask",
         "Answer a question: write SQL, check it, repair it and run it. If the status is needs_clarification, ask again with `choice`.",
         &["question"],
         &["choice", "evidence"],
+    ),
+    (
+        "analyze",
+        "Answer a question that takes several queries, such as why a metric changed in a period. Gives a Markdown `report`, and its `steps`.",
+        &["question"],
+        &[],
     ),
     (
         "run_sql",
@@ -118,6 +124,14 @@ impl Tools {
             "ask" => Request::ask(given.question).evidence(given.evidence).choice(given.choice),
             "run_sql" => Request::fix(given.sql).question(given.question),
             "check_sql" => Request::check(given.sql).question(given.question),
+            "analyze" => {
+                return last(Ticket::take(&self.app, true, None)?.analyze(
+                    engine,
+                    Inquiry::new(given.question),
+                    "mcp ".into(),
+                ))
+                .await;
+            }
             "list_metrics" => return Ok(json!({"metrics": engine.with_guard(schema::metrics).await?})),
             "describe_table" => {
                 let found = engine

@@ -19,6 +19,7 @@ pub(crate) struct Metrics {
     warnings: Counters,
     model_calls: Counter,
     pub running: Gauge,
+    pub tile_queries: Counter,
 }
 
 impl Metrics {
@@ -31,6 +32,7 @@ impl Metrics {
             warnings: Family::default(),
             model_calls: Counter::default(),
             running: Gauge::default(),
+            tile_queries: Counter::default(),
         };
         all.registry.register("requests", "HTTP requests", all.requests.clone());
         all.registry.register("request_seconds", "Time until a response's headers", all.seconds.clone());
@@ -38,6 +40,7 @@ impl Metrics {
         all.registry.register("warnings", "Warnings that stayed on answers", all.warnings.clone());
         all.registry.register("model_calls", "Calls of a model", all.model_calls.clone());
         all.registry.register("running", "Requests in the loop now", all.running.clone());
+        all.registry.register("tile_queries", "Queries that dashboards ran", all.tile_queries.clone());
         all
     }
 

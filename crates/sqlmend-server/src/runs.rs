@@ -10,7 +10,7 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::json;
-use sqlmend_core::{Answer, Engine, ErrorClass, Event, Request, Value};
+use sqlmend_core::{Answer, Engine, ErrorClass, Event, Inquiry, Request, Value};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
 
 use crate::app::{App, locked};
@@ -137,15 +137,6 @@ impl Ticket {
                     event = run.next() => event,
                 };
                 let message = match event {
-                    Some(Event::Recorded(record)) => {
-                        (self.claim(&record), Message::Progress("record", json!({"record": record}))).1
-                    }
-                    Some(Event::Stage(stage)) => Message::Progress("stage", json!({"stage": stage})),
-                    Some(Event::Indexing { done, total }) => {
-                        Message::Progress("stage", json!({"stage": "indexing", "done": done, "total": total}))
-                    }
-                    Some(Event::Attempt(attempt)) => Message::Progress("attempt", json!(attempt)),
-                    Some(Event::Notice(text)) => Message::Progress("notice", json!({"message": text})),
                     Some(Event::Answer(answer)) => {
                         let answer = Arc::new(*answer);
                         self.app.metrics.count_answer(&answer);
@@ -154,12 +145,49 @@ impl Ticket {
                         drop(self);
                         return drop(sender.send(Message::Done(answer)));
                     }
-                    // Dropping an approval leaves the record awaiting it.
-                    Some(_) => continue,
+                    Some(event) => self.relay(event, ""),
                     None => return,
                 };
-                sender.send(message).ok();
+                message.map(|message| sender.send(message));
             }
+        });
+        messages
+    }
+
+    /// What a client hears of an event. An approval is dropped, which leaves its record awaiting it.
+    fn relay<T>(&mut self, event: Event, key_prefix: &str) -> Option<Message<T>> {
+        Some(match event {
+            Event::Recorded(record) => {
+                self.claim(&format!("{key_prefix}{record}"));
+                Message::Progress("record", json!({"record": record}))
+            }
+            Event::Stage(stage) => Message::Progress("stage", json!({"stage": stage})),
+            Event::Indexing { done, total } => {
+                Message::Progress("stage", json!({"stage": "indexing", "done": done, "total": total}))
+            }
+            Event::Attempt(attempt) => Message::Progress("attempt", json!(attempt)),
+            Event::Step { number, question, status } => {
+                Message::Progress("step", json!({"number": number, "question": question, "status": status}))
+            }
+            Event::Notice(text) => Message::Progress("notice", json!({"message": text})),
+            _ => return None,
+        })
+    }
+
+    /// Ends with the analysis, or with only a `status` and a `message` if it could not begin.
+    pub fn analyze(self, engine: Engine, inquiry: Inquiry, key_prefix: String) -> Messages<serde_json::Value> {
+        let (sender, messages) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let (cancelled, ticket) = (self.cancelled(&sender), Mutex::new(self));
+            let listen = |event| drop(locked(&ticket).relay(event, &key_prefix).map(|message| sender.send(message)));
+            let outcome = engine.analyze(inquiry, cancelled, listen).await;
+            drop(ticket);
+            sender
+                .send(Message::Done(outcome.map_or_else(
+                    |cause| json!({"status": "failed", "message": cause.to_string()}),
+                    |analysis| json!(analysis),
+                )))
+                .ok();
         });
         messages
     }

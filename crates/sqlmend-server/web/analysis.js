@@ -13,16 +13,32 @@ import { t } from "./words.js";
  * @param {Record<string, unknown>} body
  */
 async function run(main, title, path, body) {
-  const [work, stage, steps] = [new AbortController(), h("span", { class: "grow", role: "status" }, t("planning")), h("ol", { class: "claims" })];
+  const [work, stage, steps] = [
+    new AbortController(),
+    h("span", { class: "grow", role: "status" }, t("planning")),
+    h("ol", { class: "claims" }),
+  ];
   let id = "";
   const cancel = () => (id ? api(`analyses/${id}/cancel`, { body: {} }) : work.abort());
-  fill(main, h("h1", {}, title), h("section", { class: "card stack" }, h("div", { class: "row progress" }, h("i", { class: "spinner" }), stage, button(t("Cancel"), cancel)), steps));
+  fill(
+    main,
+    h("h1", {}, title),
+    h(
+      "section",
+      { class: "card stack" },
+      h("div", { class: "row progress" }, h("i", { class: "spinner" }), stage, button(t("Cancel"), cancel)),
+      steps,
+    ),
+  );
   const hear = (/** @type {string} */ event, /** @type {any} */ data) => {
     if (event === "record") id = data.record;
     if (event === "stage") fill(stage, t(data.stage));
     if (event === "step") steps.append(h("li", { value: data.number }, `${data.question} · ${t(data.status)}`));
   };
-  const analysis = await stream(path, body, work.signal, hear).catch((error) => fill(main, notice("error", error.message)));
+  const analysis = await stream(path, body, work.signal, hear).catch((error) =>
+    fill(main, notice("error", error.message)),
+  );
+  if (analysis && !analysis.id) return fill(main, notice("error", analysis.message));
   if (analysis && main.isConnected) history.replaceState(null, "", `#/analyses/${analysis.id}`);
   if (analysis) show(main, analysis);
 }
@@ -32,7 +48,13 @@ async function run(main, title, path, body) {
  * @returns {Child}
  */
 function picture(step) {
-  const shown = step.chart ? { ...step, columns: step.chart.map((column) => step.columns[column]), rows: step.rows.map((row) => step.chart?.map((column) => row[column]) ?? []) } : step;
+  const shown = step.chart
+    ? {
+        ...step,
+        columns: step.chart.map((column) => step.columns[column]),
+        rows: step.rows.map((row) => step.chart?.map((column) => row[column]) ?? []),
+      }
+    : step;
   const [display] = displays(shown);
   return display !== "table" && display !== "number" && chart(shown, step.chart ? "bar" : display);
 }
@@ -45,37 +67,94 @@ function show(main, analysis) {
   const { id, question, status, message, plan, steps, claims } = analysis;
   const goOn = (/** @type {Record<string, unknown>} */ body) => run(main, question, `analyses/${id}/run`, body);
   if (status === "awaiting_approval") {
-    const written = plan.map((step, index) => `${index + 1}. ${step.question}${step.needs.length > 0 ? ` (needs ${step.needs.join(", ")})` : ""}`).join("\n");
+    const written = plan
+      .map(
+        (step, index) =>
+          `${index + 1}. ${step.question}${step.needs.length > 0 ? ` (needs ${step.needs.join(", ")})` : ""}`,
+      )
+      .join("\n");
     const editor = h("textarea", { rows: plan.length + 2, "aria-label": t("Plan") }, written);
     const hint = h("small", {}, t("One step a line. End a line with (needs 1, 2) to use earlier results."));
     const approve = () => goOn(editor.value === written ? {} : { plan: editor.value });
-    return fill(main, h("h1", {}, question), form(approve, { class: "card stack" }, h("h2", {}, t("Plan")), editor, h("div", { class: "row" }, h("button", { class: "primary" }, t("Run this plan")), hint)));
+    return fill(
+      main,
+      h("h1", {}, question),
+      form(
+        approve,
+        { class: "card stack" },
+        h("h2", {}, t("Plan")),
+        editor,
+        h("div", { class: "row" }, h("button", { class: "primary" }, t("Run this plan")), hint),
+      ),
+    );
   }
   const cards = steps.map((step, index) => {
     const title = `${t("Step {}", index + 1)} · ${step.question}`;
-    if (step.state !== "done") return h("article", { class: "card" }, h("header", { class: "row" }, h("h2", { class: "grow" }, title), h("span", { class: "badge note" }, t(step.state))), step.message);
+    if (step.state !== "done")
+      return h(
+        "article",
+        { class: "card" },
+        h(
+          "header",
+          { class: "row" },
+          h("h2", { class: "grow" }, title),
+          h("span", { class: "badge note" }, t(step.state)),
+        ),
+        step.message,
+      );
     // What was built on a step goes as soon as the step is touched; the server then says what still stands.
-    const changing = () => [findings, ...cards.slice(index + 1)].forEach((element) => element.remove());
+    const changing = () => {
+      for (const element of [findings, ...cards.slice(index + 1)]) element.remove();
+    };
     const card = new Card(title, { changing, settled: () => analysisView(main, id), picture: () => picture(step) });
     card.show(step);
     return card.element;
   });
-  const cite = (/** @type {number} */ number) => button(t("Step {}", number), () => (cards[number - 1].scrollIntoView(), cards[number - 1].focus()), { class: "quiet" });
+  const cite = (/** @type {number} */ number) =>
+    button(t("Step {}", number), () => cards[number - 1].focus(), {
+      class: "quiet",
+    });
   const doubts = steps.flatMap((step, index) => {
-    const texts = [step.status !== "answered" && step.message, step.truncated && t("Only the first {} rows are shown. More exist, and sorting covers only these.", step.rows.length), ...step.unchecked];
-    return [...texts, ...step.findings.filter(({ severity }) => severity === "warning").map((finding) => finding.message)].map((text) => text && notice("warning", h("b", {}, t("Step {}", index + 1)), " ", text));
+    const texts = [
+      step.status !== "answered" && step.message,
+      step.truncated &&
+        t("Only the first {} rows are shown. More exist, and sorting covers only these.", step.rows.length),
+      ...step.unchecked,
+    ];
+    return [
+      ...texts,
+      ...step.findings.filter(({ severity }) => severity === "warning").map((finding) => finding.message),
+    ].map((text) => text && notice("warning", h("b", {}, t("Step {}", index + 1)), " ", text));
   });
   const findings = h(
     "section",
     { class: "card stack" },
     h("h2", {}, t("Findings")),
     message && notice(status === "answered" ? "warning" : "error", message),
-    h("ul", { class: "claims" }, claims.map((claim) => h("li", {}, claim.text, claim.steps.map(cite)))),
+    h(
+      "ul",
+      { class: "claims" },
+      claims.map((claim) => h("li", {}, claim.text, claim.steps.map(cite))),
+    ),
     doubts,
-    steps.some(({ state }) => state === "void" || state === "pending") && h("div", {}, button(t("Run the rest"), () => goOn({}), { class: "primary" })),
+    steps.length > 0 &&
+      (message || claims.length === 0) &&
+      h(
+        "div",
+        {},
+        button(t("Run the rest"), () => goOn({}), { class: "primary" }),
+      ),
   );
-  const exports = [["Markdown", "markdown"], ["HTML", "html"]].map(([label, format]) => button(label, () => download(`analyses/${id}/export?format=${format}`)));
-  fill(main, h("div", { class: "row" }, h("h1", { class: "grow" }, question), steps.length > 0 && exports), findings, cards);
+  const exports = [
+    ["Markdown", "markdown"],
+    ["HTML", "html"],
+  ].map(([label, format]) => button(label, () => download(`analyses/${id}/export?format=${format}`)));
+  fill(
+    main,
+    h("div", { class: "row" }, h("h1", { class: "grow" }, question), steps.length > 0 && exports),
+    findings,
+    cards,
+  );
 }
 
 /**
@@ -84,13 +163,32 @@ function show(main, analysis) {
  */
 export async function analysisView(main, rest) {
   if (/^\w+$/.test(rest)) return show(main, await api(`analyses/${rest}`));
-  const input = h("input", { class: "grow", required: true, placeholder: t("Why did revenue fall in March?"), "aria-label": t("Analyse"), value: new URLSearchParams(rest).get("q") });
+  const input = h("input", {
+    class: "grow",
+    required: true,
+    placeholder: t("Why did revenue fall in March?"),
+    "aria-label": t("Analyse"),
+    value: new URLSearchParams(rest).get("q"),
+  });
   const confirm = h("input", { type: "checkbox", checked: session.confirm });
-  const start = () => run(main, input.value, "analyze", { source: session.source, question: input.value, confirm: confirm.checked });
+  const start = () =>
+    run(main, input.value, "analyze", { source: session.source, question: input.value, confirm: confirm.checked });
   /** @type {{ analyses: { id: string, question: string, status: string }[] }} */
   const { analyses } = await api(onSource("analyses"));
-  const entries = analyses.map(({ id, question, status }) => h("a", { class: "row entry", href: `#/analyses/${id}` }, h("span", { class: "grow" }, question), h("small", {}, t(status))));
-  const asking = form(start, { class: "card stack" }, h("div", { class: "row" }, input, h("button", { class: "primary" }, t("Analyse"))), h("label", {}, confirm, t("Approve before running")));
+  const entries = analyses.map(({ id, question, status }) =>
+    h(
+      "a",
+      { class: "row entry", href: `#/analyses/${id}` },
+      h("span", { class: "grow" }, question),
+      h("small", {}, t(status)),
+    ),
+  );
+  const asking = form(
+    start,
+    { class: "card stack" },
+    h("div", { class: "row" }, input, h("button", { class: "primary" }, t("Analyse"))),
+    h("label", {}, confirm, t("Approve before running")),
+  );
   fill(main, h("h1", {}, t("Analyses")), asking, entries.length > 0 && h("div", { class: "card list" }, entries));
   input.focus();
 }

@@ -37,8 +37,10 @@ function rememberAndReload(storage, key, value) {
  * @returns {HTMLElement}
  */
 function topBar(current) {
-  const link = (/** @type {string} */ name) => VIEWS[name][0] && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, t(VIEWS[name][0]));
-  const theme = (/** @type {string} */ name) => localStorage.setItem("theme", (document.documentElement.dataset.theme = name));
+  const link = (/** @type {string} */ name) =>
+    VIEWS[name][0] && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, t(VIEWS[name][0]));
+  const theme = (/** @type {string} */ name) =>
+    localStorage.setItem("theme", (document.documentElement.dataset.theme = name));
   const sources = session.me.sources.map((name) => /** @type {[string, string]} */ ([name, name]));
   return h(
     "header",
@@ -46,10 +48,23 @@ function topBar(current) {
     h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "", width: 24, height: 24 }), "sqlmend"),
     current && h("nav", {}, Object.keys(VIEWS).map(link)),
     h("span", { class: "grow" }),
-    current && sources.length > 1 && select(t("Source"), sources, session.source, (name) => rememberAndReload(sessionStorage, "source", name)),
-    select(t("Theme"), ["System", "Light", "Dark"].map((name) => [name, t(name)]), document.documentElement.dataset.theme ?? "", theme),
-    button(language === "zh" ? "English" : "中文", () => rememberAndReload(localStorage, "language", language === "zh" ? "en" : "zh"), { class: "quiet" }),
-    current && sessionStorage.getItem("token") && button(t("Sign out"), () => (sessionStorage.clear(), location.reload()), { class: "quiet" }),
+    current &&
+      sources.length > 1 &&
+      select(t("Source"), sources, session.source, (name) => rememberAndReload(sessionStorage, "source", name)),
+    select(
+      t("Theme"),
+      ["System", "Light", "Dark"].map((name) => [name, t(name)]),
+      document.documentElement.dataset.theme ?? "",
+      theme,
+    ),
+    button(
+      language === "zh" ? "English" : "中文",
+      () => rememberAndReload(localStorage, "language", language === "zh" ? "en" : "zh"),
+      { class: "quiet" },
+    ),
+    current &&
+      sessionStorage.getItem("token") &&
+      button(t("Sign out"), () => rememberAndReload(sessionStorage, "token", ""), { class: "quiet" }),
   );
 }
 
@@ -58,10 +73,24 @@ function topBar(current) {
  * @returns {HTMLElement}
  */
 function signIn(refusal) {
-  const token = h("input", { type: "password", "aria-label": t("Token"), autocomplete: "off", required: true, autofocus: true });
+  const token = h("input", {
+    type: "password",
+    "aria-label": t("Token"),
+    autocomplete: "off",
+    required: true,
+    autofocus: true,
+  });
   const submit = () => rememberAndReload(sessionStorage, "token", token.value.replace(/[^\w]/g, ""));
   const failure = sessionStorage.getItem("token") && notice("error", refusal.message);
-  return form(submit, { class: "card stack narrow" }, h("h1", {}, t("Sign in")), h("p", {}, t("Paste the token that you were given.")), failure, token, h("button", { class: "primary" }, t("Sign in")));
+  return form(
+    submit,
+    { class: "card stack narrow" },
+    h("h1", {}, t("Sign in")),
+    h("p", {}, t("Paste the token that you were given.")),
+    failure,
+    token,
+    h("button", { class: "primary" }, t("Sign in")),
+  );
 }
 
 async function show() {
@@ -75,7 +104,8 @@ async function show() {
     fill(document.body, topBar(name === "shared" ? null : name), main);
     await VIEWS[name][1](main, rest);
   } catch (error) {
-    if (error instanceof Refusal && error.status === 401) fill(document.body, topBar(null), h("main", {}, signIn(error)));
+    if (error instanceof Refusal && error.status === 401)
+      fill(document.body, topBar(null), h("main", {}, signIn(error)));
     else fill(main, notice("error", /** @type {Error} */ (error).message));
     if (!document.querySelector("main")) fill(document.body, topBar(null), main);
   }

@@ -16,9 +16,13 @@ async function starters() {
   /** @typedef {{ name: string, synonyms: string[], time?: string[] }} Named */
   /** @type {{ metrics: Named[], tables: Named[] }} */
   const { metrics, tables } = await api(onSource("schema"));
-  const called = (/** @type {Named} */ { name, synonyms }) => (language === "zh" && synonyms.find((word) => /\p{Script=Han}/u.test(word))) || name.replaceAll("_", " ");
+  const called = (/** @type {Named} */ { name, synonyms }) =>
+    (language === "zh" && synonyms.find((word) => /\p{Script=Han}/u.test(word))) || name.replaceAll("_", " ");
   const dated = metrics.filter(({ time }) => time?.length).slice(0, 2);
-  return [...dated.map((metric) => t("What was our {} last month?", called(metric))), ...tables.slice(1, 3).map((table) => t("How many {} are there?", called(table)))];
+  return [
+    ...dated.map((metric) => t("What was our {} last month?", called(metric))),
+    ...tables.slice(1, 3).map((table) => t("How many {} are there?", called(table))),
+  ];
 }
 
 /**
@@ -31,7 +35,8 @@ export async function reopened(id, hooks) {
   const record = await api(`records/${encodeURIComponent(id)}`);
   const card = new Card(record.question ?? "SQL", hooks);
   card.show(record.answer);
-  if (record.is_rerun && record.status === "answered") card.body.prepend(notice("note", t("These rows were read again just now.")));
+  if (record.is_rerun && record.status === "answered")
+    card.body.prepend(notice("note", t("These rows were read again just now.")));
   return [card, record];
 }
 
@@ -45,10 +50,19 @@ export async function askView(main) {
   /** @type {{ after: string | null, cards: Card[] }} */
   const talk = { after: null, cards: [] };
   const [thread, chips] = [h("div", { class: "stack thread" }), h("div", { class: "row chips" })];
-  const welcome = h("section", { class: "welcome" }, h("h1", {}, t("What do you want to know?")), h("p", {}, t("Every query is checked against your schema and data before you see a number.")), chips);
+  const welcome = h(
+    "section",
+    { class: "welcome" },
+    h("h1", {}, t("What do you want to know?")),
+    h("p", {}, t("Every query is checked against your schema and data before you see a number.")),
+    chips,
+  );
   const prompt = t(session.me.has_model ? "Ask a question, or paste SQL" : "Paste SQL");
   const input = h("textarea", { rows: 1, placeholder: prompt, "aria-label": prompt });
-  const [confirm, effort] = [h("input", { type: "checkbox", checked: session.confirm }), h("input", { type: "checkbox" })];
+  const [confirm, effort] = [
+    h("input", { type: "checkbox", checked: session.confirm }),
+    h("input", { type: "checkbox" }),
+  ];
 
   /** @type {import("./card.js").Hooks} */
   const hooks = {
@@ -67,13 +81,21 @@ export async function askView(main) {
   function send(text) {
     if (!text.trim()) return;
     // An interpretation that is still being written would hold up the model.
-    talk.cards.filter((card) => card.status.hasChildNodes()).forEach((card) => card.work.abort());
+    for (const card of talk.cards) if (card.status.hasChildNodes()) card.work.abort();
     const isSql = IS_SQL.test(text) || !session.me.has_model;
-    const [card, common] = [new Card(isSql ? "SQL" : text, hooks), { source: session.source, confirm: session.confirm }];
+    const [card, common] = [
+      new Card(isSql ? "SQL" : text, hooks),
+      { source: session.source, confirm: session.confirm },
+    ];
     talk.cards.push(card);
     welcome.remove();
     thread.append(card.element);
-    card.run(isSql ? "fix" : "ask", isSql ? { ...common, sql: text } : { ...common, question: text, after: talk.after, effort: effort.checked ? "high" : null });
+    card.run(
+      isSql ? "fix" : "ask",
+      isSql
+        ? { ...common, sql: text }
+        : { ...common, question: text, after: talk.after, effort: effort.checked ? "high" : null },
+    );
     card.element.scrollIntoView({ block: "start" });
   }
 
@@ -91,18 +113,37 @@ export async function askView(main) {
     event.preventDefault();
     submit();
   });
-  confirm.addEventListener("change", () => localStorage.setItem("confirm", String((session.confirm = confirm.checked))));
+  confirm.addEventListener("change", () =>
+    localStorage.setItem("confirm", String((session.confirm = confirm.checked))),
+  );
   const composer = form(
     submit,
     { class: "composer" },
     h("div", { class: "row" }, input, button(t("Analyse"), analyse), h("button", { class: "primary" }, t("Ask"))),
-    h("div", { class: "row" }, h("label", {}, confirm, t("Approve before running")), session.me.has_model && h("label", {}, effort, t("High effort")), h("span", { class: "grow" }), button(t("New conversation"), restart, { class: "quiet" })),
+    h(
+      "div",
+      { class: "row" },
+      h("label", {}, confirm, t("Approve before running")),
+      session.me.has_model && h("label", {}, effort, t("High effort")),
+      h("span", { class: "grow" }),
+      button(t("New conversation"), restart, { class: "quiet" }),
+    ),
   );
-  const earlier = (await Promise.allSettled(records.map((id) => reopened(id, hooks)))).flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  const earlier = (await Promise.allSettled(records.map((id) => reopened(id, hooks)))).flatMap((outcome) =>
+    outcome.status === "fulfilled" ? [outcome.value] : [],
+  );
   talk.after = earlier.findLast(([, record]) => record.status === "answered")?.[1].id ?? null;
   fill(thread, earlier.length > 0 ? earlier.map(([card]) => card.element) : welcome);
   fill(main, thread, composer);
   if (earlier.length > 0) thread.lastElementChild?.scrollIntoView({ block: "start" });
-  else if (session.me.has_model) starters().then((questions) => fill(chips, questions.map((question) => button(question, () => send(question)))), toast);
+  else if (session.me.has_model)
+    starters().then(
+      (questions) =>
+        fill(
+          chips,
+          questions.map((question) => button(question, () => send(question))),
+        ),
+      toast,
+    );
   input.focus({ preventScroll: true });
 }

@@ -9,6 +9,9 @@ import { capNotice, table } from "./table.js";
 import { findingNotice, reading, trail } from "./trail.js";
 import { language, t } from "./words.js";
 
+/** A longer query is folded away, unless a finding points into it. */
+const LONG_SQL = 600;
+
 /**
  * @typedef {object} Hooks
  * @property {(record: string) => void} [recorded]
@@ -25,10 +28,13 @@ import { language, t } from "./words.js";
  */
 function badge({ status, findings, unchecked }) {
   const [kind, text] =
-    status !== "answered" ? [["failed", "refused"].includes(status) ? "error" : "note", status]
-    : findings.some(({ severity }) => severity !== "note") ? ["warning", "Has warnings"]
-    : unchecked.length > 0 ? ["warning", "Not fully checked"]
-    : ["good", "Checked, no warnings"];
+    status !== "answered"
+      ? [["failed", "refused"].includes(status) ? "error" : "note", status]
+      : findings.some(({ severity }) => severity !== "note")
+        ? ["warning", "Has warnings"]
+        : unchecked.length > 0
+          ? ["warning", "Not fully checked"]
+          : ["good", "Checked, no warnings"];
   return h("span", { class: `badge ${kind}` }, t(text));
 }
 
@@ -42,7 +48,12 @@ export class Card {
     this.hooks = hooks;
     this.body = h("div", { class: "body" });
     this.status = h("span", { role: "status" });
-    this.element = h("article", { class: "card", tabindex: -1 }, h("header", { class: "row" }, h("h2", { class: "grow" }, title), this.status), this.body);
+    this.element = h(
+      "article",
+      { class: "card", tabindex: -1 },
+      h("header", { class: "row" }, h("h2", { class: "grow" }, title), this.status),
+      this.body,
+    );
     /** All that is under way for the SQL on show. Aborting it is what keeps a late reply from appearing beside other SQL. */
     this.work = new AbortController();
     /** @type {Display} */
@@ -67,7 +78,10 @@ export class Card {
     this.hooks.changing?.();
     const cancel = () => (record ? api(`records/${record}/cancel`, { body: {} }) : this.work.abort());
     fill(this.status);
-    fill(this.body, h("div", { class: "row progress" }, h("i", { class: "spinner" }), stage, button(t("Cancel"), cancel)));
+    fill(
+      this.body,
+      h("div", { class: "row progress" }, h("i", { class: "spinner" }), stage, button(t("Cancel"), cancel)),
+    );
     if (before) this.element.focus({ preventScroll: true });
     try {
       const answer = await stream(path, body, signal, (event, data) => {
@@ -80,7 +94,14 @@ export class Card {
       this.hooks.answered?.(answer);
     } catch (error) {
       if (before) this.show(before);
-      else fill(this.body, notice(signal.aborted ? "note" : "error", signal.aborted ? t("Cancelled") : /** @type {Error} */ (error).message));
+      else
+        fill(
+          this.body,
+          notice(
+            signal.aborted ? "note" : "error",
+            signal.aborted ? t("Cancelled") : /** @type {Error} */ (error).message,
+          ),
+        );
       if (before) toast(error);
     }
     this.hooks.settled?.();
@@ -110,10 +131,26 @@ export class Card {
       await api(`records/${answer.record}/feedback`, { body: { right: false, sql: editor.value } });
       toast(t("Kept as a verified example."));
     };
-    const actions = h("div", { class: "row" }, h("button", { class: "primary" }, t(isCorrection ? "Save as the right answer" : "Run")), button(t("Cancel"), () => (this.show(answer), this.hooks.settled?.())));
-    editor.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && editor.form?.requestSubmit());
+    const giveUp = () => {
+      this.show(answer);
+      this.hooks.settled?.();
+    };
+    const actions = h(
+      "div",
+      { class: "row" },
+      h("button", { class: "primary" }, t(isCorrection ? "Save as the right answer" : "Run")),
+      button(t("Cancel"), giveUp),
+    );
+    editor.addEventListener(
+      "keydown",
+      (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && editor.form?.requestSubmit(),
+    );
     fill(this.status);
-    fill(this.body, isCorrection && notice("note", t("Marked wrong. If you know the right SQL, enter it here.")), form(submit, { class: "stack" }, editor, actions));
+    fill(
+      this.body,
+      isCorrection && notice("note", t("Marked wrong. If you know the right SQL, enter it here.")),
+      form(submit, { class: "stack" }, editor, actions),
+    );
     editor.focus();
   }
 
@@ -125,15 +162,46 @@ export class Card {
     const [offered, picture] = [displays(answer), h("div", { class: "picture" })];
     const draw = (/** @type {string} */ chosen) => {
       this.display = /** @type {Display} */ (chosen);
-      fill(picture, this.display !== "table" && chart(answer, this.display), this.display !== "number" && table(answer));
+      fill(
+        picture,
+        this.display !== "table" && chart(answer, this.display),
+        this.display !== "number" && table(answer),
+      );
     };
     draw(offered[0]);
     if (this.hooks.picture) return [this.hooks.picture(answer), table(answer), capNotice(answer)];
     const count = answer.rows.length === 1 ? t("1 row") : t("{} rows", answer.rows.length);
-    const facts = [count, t("{} s", (answer.elapsed_ms / 1000).toFixed(1)), t("Model calls: {}", answer.usage.model_calls), ...(answer.example ? [t("example")] : [])];
-    const exports = answer.record && ["csv", "xlsx"].map((format) => button(format.toUpperCase(), () => download(`records/${answer.record}/export?format=${format}`), { class: "quiet" }));
-    const chooser = offered.length > 1 && select(t("Chart"), offered.map((display) => [display, t(display)]), this.display, draw);
-    return [picture, capNotice(answer), h("div", { class: "row" }, h("small", { class: "grow" }, facts.join(" · ")), chooser, exports)];
+    const facts = [
+      count,
+      t("{} s", (answer.elapsed_ms / 1000).toFixed(1)),
+      t("Model calls: {}", answer.usage.model_calls),
+      ...(answer.example ? [t("example")] : []),
+    ];
+    const exports =
+      answer.record &&
+      ["csv", "xlsx"].map((format) =>
+        button(format.toUpperCase(), () => download(`records/${answer.record}/export?format=${format}`), {
+          class: "quiet",
+        }),
+      );
+    const chooser =
+      offered.length > 1 &&
+      select(
+        t("Chart"),
+        offered.map((display) => [display, t(display)]),
+        this.display,
+        draw,
+      );
+    return [
+      picture,
+      capNotice(answer),
+      h(
+        "div",
+        { class: "row" },
+        h("small", { class: "grow" }, facts.join(" · ")),
+        h("span", { class: "row" }, chooser, exports),
+      ),
+    ];
   }
 
   /**
@@ -142,7 +210,8 @@ export class Card {
    */
   actions(answer) {
     const [path, isAnswered] = [`records/${answer.record}`, answer.status === "answered"];
-    const quiet = (/** @type {string} */ label, /** @type {() => unknown} */ act) => button(t(label), act, { class: "quiet" });
+    const quiet = (/** @type {string} */ label, /** @type {() => unknown} */ act) =>
+      button(t(label), act, { class: "quiet" });
     const judge = async (/** @type {boolean} */ right) => {
       const { example } = await api(`${path}/feedback`, { body: { right } });
       if (right) toast(t(example ? "Kept as a verified example." : "Noted."));
@@ -151,14 +220,18 @@ export class Card {
     return h(
       "footer",
       { class: "row" },
-      answer.status === "awaiting_approval" && button(t("Approve and run"), () => this.goOn(answer, "approve"), { class: "primary" }),
-      answer.can_repair && session.me.has_model && button(t("Repair"), () => this.goOn(answer, "repair"), { class: "primary" }),
+      answer.status === "awaiting_approval" &&
+        button(t("Approve and run"), () => this.goOn(answer, "approve"), { class: "primary" }),
+      answer.can_repair &&
+        session.me.has_model &&
+        button(t("Repair"), () => this.goOn(answer, "repair"), { class: "primary" }),
       answer.choices.length === 0 && button(t("Edit SQL"), () => this.edit(answer, false)),
       isAnswered && button(t("Pin"), () => pin(answer, this.title, this.display)),
       h("span", { class: "grow" }),
       isAnswered && quiet("Right", () => judge(true)),
       (isAnswered || answer.status === "failed") && quiet("Wrong", () => judge(false)),
-      session.me.needs_login && quiet("Send to a reviewer", () => api(`${path}/handover`, { body: {} }).then(() => toast(t("Sent.")))),
+      session.me.needs_login &&
+        quiet("Send to a reviewer", () => api(`${path}/handover`, { body: {} }).then(() => toast(t("Sent.")))),
       h("a", { class: "quiet", href: `#/record/${answer.record}` }, t("Link")),
     );
   }
@@ -171,12 +244,27 @@ export class Card {
    * @returns {Child}
    */
   afterthoughts(answer, interprets, signal) {
-    const [prose, chips, { followUp }] = [h("div", { class: "interpretation" }), h("div", { class: "row chips" }), this.hooks];
+    const [prose, chips, { followUp }] = [
+      h("div", { class: "interpretation" }),
+      h("div", { class: "row chips" }),
+      this.hooks,
+    ];
     if (!followUp || !session.me.has_model) return null;
     const later = (/** @type {string} */ path, /** @type {unknown} */ body, /** @type {(reply: any) => void} */ show) =>
-      api(`records/${answer.record}/${path}`, { body, signal }).then((reply) => !signal.aborted && reply.attempt === answer.final_attempt && show(reply), () => {});
-    later(`suggestions?language=${language}`, undefined, ({ questions }) => fill(chips, questions.map((/** @type {string} */ question) => button(question, () => followUp(question)))));
-    if (interprets && answer.rows.length > 1) later("interpretation", {}, ({ text }) => fill(prose, h("small", {}, t("The model's reading")), h("p", {}, text)));
+      api(`records/${answer.record}/${path}`, { body, signal }).then(
+        (reply) => !signal.aborted && reply.attempt === answer.final_attempt && show(reply),
+        () => {},
+      );
+    later(`suggestions?language=${language}`, undefined, ({ questions }) =>
+      fill(
+        chips,
+        questions.map((/** @type {string} */ question) => button(question, () => followUp(question))),
+      ),
+    );
+    if (interprets && answer.rows.length > 1)
+      later("interpretation", {}, ({ text }) =>
+        fill(prose, h("small", {}, t("The model's reading")), h("p", {}, text)),
+      );
     return [prose, chips];
   }
 
@@ -186,20 +274,35 @@ export class Card {
    */
   show(answer, isNew = false) {
     const [signal, isAnswered] = [this.restart(), answer.status === "answered"];
-    const findings = (/** @type {boolean} */ notes) => answer.findings.filter(({ severity }) => (severity === "note") === notes).map(findingNotice);
+    const findings = (/** @type {boolean} */ notes) =>
+      answer.findings.filter(({ severity }) => (severity === "note") === notes).map(findingNotice);
     const choice = (/** @type {Answer["choices"][number]} */ { id, label, definitions: [first] }) =>
-      h("button", { type: "button", click: () => this.goOn(answer, "clarify", { choice: id }) }, h("b", {}, label), h("small", {}, first?.description ?? first?.sql));
+      h(
+        "button",
+        { type: "button", click: () => this.goOn(answer, "clarify", { choice: id }) },
+        h("b", {}, label),
+        h("small", {}, first?.description ?? first?.sql),
+      );
+    const marked = highlighted(answer.sql ?? "", answer.findings);
     const isExplained = answer.choices.length > 0 || answer.findings.some(({ message }) => message === answer.message);
     fill(this.status, badge(answer));
     fill(
       this.body,
-      answer.message && !isExplained && notice(["failed", "refused"].includes(answer.status) ? "error" : "note", answer.message),
-      answer.choices.length > 0 && [h("p", {}, t("Which do you mean?")), h("div", { class: "choices" }, answer.choices.map(choice))],
+      answer.message &&
+        !isExplained &&
+        notice(["failed", "refused"].includes(answer.status) ? "error" : "note", answer.message),
+      answer.choices.length > 0 && [
+        h("p", {}, t("Which do you mean?")),
+        h("div", { class: "choices" }, answer.choices.map(choice)),
+      ],
       findings(false),
       answer.unchecked.map((item) => notice("warning", h("b", {}, t("Unchecked")), " ", item)),
       isAnswered && answer.columns.length > 0 && this.result(answer),
       reading(answer),
-      answer.sql && highlighted(answer.sql, answer.findings),
+      answer.sql &&
+        (answer.sql.length > LONG_SQL && isAnswered
+          ? h("details", { open: answer.findings.some(({ span }) => span) }, h("summary", {}, "SQL"), marked)
+          : marked),
       findings(true),
       trail(answer),
       answer.record && [isAnswered && this.afterthoughts(answer, isNew, signal), this.actions(answer)],

@@ -119,7 +119,16 @@ export function select(label, options, chosen, change) {
  */
 export function dialog(title, closeLabel, ...children) {
   const shown = h("dialog", { "aria-label": title });
-  fill(shown, h("header", { class: "row" }, h("h2", { class: "grow" }, title), button(closeLabel, () => shown.close(), { class: "quiet" })), children);
+  fill(
+    shown,
+    h(
+      "header",
+      { class: "row" },
+      h("h2", { class: "grow" }, title),
+      button(closeLabel, () => shown.close(), { class: "quiet" }),
+    ),
+    children,
+  );
   shown.addEventListener("close", () => shown.remove());
   document.body.append(shown);
   shown.showModal();

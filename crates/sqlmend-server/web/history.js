@@ -15,7 +15,13 @@ const PAGE = 50;
 function entry({ id, question, sql, status, created_at: createdAt, owner }) {
   const kind = status === "answered" ? "good" : ["failed", "refused"].includes(status) ? "error" : "note";
   const about = h("small", {}, owner !== session.me.name && `${owner} · `, when(createdAt));
-  return h("a", { class: "row entry", href: `#/record/${id}` }, h("span", { class: "grow" }, question ?? sql), h("span", { class: `badge ${kind}` }, t(status)), about);
+  return h(
+    "a",
+    { class: "row entry", href: `#/record/${id}` },
+    h("span", { class: "grow" }, question ?? sql),
+    h("span", { class: `badge ${kind}` }, t(status)),
+    about,
+  );
 }
 
 /**
@@ -24,7 +30,10 @@ function entry({ id, question, sql, status, created_at: createdAt, owner }) {
  * @returns {Promise<Child>}
  */
 export async function searchable(load) {
-  const [box, found] = [h("input", { type: "search", placeholder: t("Search"), "aria-label": t("Search") }), h("div", { class: "stack" }, await load(""))];
+  const [box, found] = [
+    h("input", { type: "search", placeholder: t("Search"), "aria-label": t("Search") }),
+    h("div", { class: "stack" }, await load("")),
+  ];
   box.addEventListener("input", () => {
     const text = box.value;
     load(text).then((items) => text === box.value && fill(found, items), toast);
@@ -42,7 +51,12 @@ async function listing(q) {
     /** @type {{ records: Listed[] }} */
     const { records } = await api(onSource("history", { ...(q && { q }), ...from }));
     list.querySelector("button")?.remove();
-    list.append(...records.map(entry), ...(records.length === PAGE ? [button(t("Older"), () => more({ before: records[PAGE - 1].id }), { class: "quiet" })] : []));
+    list.append(
+      ...records.map(entry),
+      ...(records.length === PAGE
+        ? [button(t("Older"), () => more({ before: records[PAGE - 1].id }), { class: "quiet" })]
+        : []),
+    );
   };
   await more({});
   return list.hasChildNodes() ? list : h("p", { class: "empty" }, t("Nothing here yet."));
@@ -52,14 +66,28 @@ async function listing(q) {
 export async function historyView(main) {
   const isReviewer = session.me.role !== "analyst";
   /** @type {[{ records: Listed[] }, { examples: { id: string, question: string, sql: string, outdated?: string }[] }]} */
-  const [reviews, { examples }] = await Promise.all([isReviewer ? api("reviews") : { records: [] }, api(onSource("examples"))]);
-  const remove = (/** @type {string} */ id) => api(onSource(`examples/${id}`), { method: "DELETE" }).then(() => historyView(main));
+  const [reviews, { examples }] = await Promise.all([
+    isReviewer ? api("reviews") : { records: [] },
+    api(onSource("examples")),
+  ]);
+  const remove = (/** @type {string} */ id) =>
+    api(onSource(`examples/${id}`), { method: "DELETE" }).then(() => historyView(main));
   const shown = examples.map(({ id, question, sql, outdated }) =>
-    h("details", { class: "card", open: Boolean(outdated) }, h("summary", {}, question), outdated && notice("warning", t("Set aside: {}", outdated)), highlighted(sql), isReviewer && button(t("Remove"), () => remove(id))),
+    h(
+      "details",
+      { class: "card", open: Boolean(outdated) },
+      h("summary", {}, question),
+      outdated && notice("warning", t("Set aside: {}", outdated)),
+      highlighted(sql),
+      isReviewer && button(t("Remove"), () => remove(id)),
+    ),
   );
   fill(
     main,
-    reviews.records.length > 0 && [h("h1", {}, t("For you to review")), h("div", { class: "card list" }, reviews.records.map(entry))],
+    reviews.records.length > 0 && [
+      h("h1", {}, t("For you to review")),
+      h("div", { class: "card list" }, reviews.records.map(entry)),
+    ],
     h("h1", {}, t("History")),
     await searchable(listing),
     shown.length > 0 && [h("h1", {}, t("Verified examples")), shown],

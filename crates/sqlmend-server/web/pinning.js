@@ -12,15 +12,37 @@ import { t } from "./words.js";
 export async function pin(answer, suggested, display) {
   /** @type {[{ dashboards: (Dashboard & { id: string })[] }, Listed]} */
   const [{ dashboards }, { source }] = await Promise.all([api("dashboards"), api(`records/${answer.record}`)]);
-  const options = dashboards.filter((board) => board.source === source).map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
+  const options = dashboards
+    .filter((board) => board.source === source)
+    .map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
   const title = h("input", { value: suggested, required: true, "aria-label": t("Title") });
-  const name = h("input", { placeholder: t("New dashboard"), "aria-label": t("New dashboard"), hidden: options.length > 0 });
-  const target = select(t("Dashboard"), [...options, ["", t("New dashboard")]], options[0]?.[0] ?? "", (id) => (name.hidden = id !== ""));
+  const name = h("input", {
+    placeholder: t("New dashboard"),
+    "aria-label": t("New dashboard"),
+    hidden: options.length > 0,
+  });
+  const target = select(
+    t("Dashboard"),
+    [...options, ["", t("New dashboard")]],
+    options[0]?.[0] ?? "",
+    (id) => (name.hidden = id !== ""),
+  );
   const submit = async () => {
     const id = target.value || (await api("dashboards", { body: { title: name.value || t("Dashboard"), source } })).id;
     await api(`dashboards/${id}/tiles`, { body: { record: answer.record, title: title.value, display } });
     shown.close();
     toast(t("Pinned."));
   };
-  const shown = dialog(t("Pin to a dashboard"), t("Close"), form(submit, { class: "stack" }, title, options.length > 0 && target, name, h("button", { class: "primary" }, t("Pin"))));
+  const shown = dialog(
+    t("Pin to a dashboard"),
+    t("Close"),
+    form(
+      submit,
+      { class: "stack" },
+      title,
+      options.length > 0 && target,
+      name,
+      h("button", { class: "primary" }, t("Pin")),
+    ),
+  );
 }

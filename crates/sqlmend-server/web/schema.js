@@ -17,7 +17,13 @@ import { t } from "./words.js";
  */
 function metricCard({ name, description, synonyms, sql, unit, time }) {
   const facts = [description, time.length > 0 && t("dated by {}", time.join(", "))].filter(Boolean).join(" · ");
-  return h("section", { class: "card stack" }, h("h2", {}, name, unit && ` (${unit})`, " ", h("small", {}, synonyms.join(", "))), facts && h("p", {}, facts), sql && highlighted(sql));
+  return h(
+    "section",
+    { class: "card stack" },
+    h("h2", {}, name, unit && ` (${unit})`, " ", h("small", {}, synonyms.join(", "))),
+    facts && h("p", {}, facts),
+    sql && highlighted(sql),
+  );
 }
 
 /**
@@ -27,11 +33,29 @@ function metricCard({ name, description, synonyms, sql, unit, time }) {
  */
 function tableCard({ name, description, synonyms, rows, columns }, open) {
   const row = (/** @type {Column} */ column) => {
-    const about = [column.is_key && t("key"), column.references && `→ ${column.references}`, column.description, ...column.synonyms];
-    return h("tr", {}, h("td", {}, h("code", {}, column.name)), h("td", { class: "null" }, column.type), h("td", {}, about.filter(Boolean).join(" · ")));
+    const about = [
+      column.is_key && t("key"),
+      column.references && `→ ${column.references}`,
+      column.description,
+      ...column.synonyms,
+    ];
+    return h(
+      "tr",
+      {},
+      h("td", {}, h("code", {}, column.name)),
+      h("td", { class: "null" }, column.type),
+      h("td", {}, about.filter(Boolean).join(" · ")),
+    );
   };
-  const about = [description, ...synonyms, rows !== null && t("about {} rows", rows.toLocaleString("en"))].filter(Boolean).join(" · ");
-  return h("details", { class: "card", open }, h("summary", {}, h("b", {}, name), " ", h("small", {}, about)), h("div", { class: "scroll" }, h("table", {}, columns.map(row))));
+  const about = [description, ...synonyms, rows !== null && t("about {} rows", rows.toLocaleString("en"))]
+    .filter(Boolean)
+    .join(" · ");
+  return h(
+    "details",
+    { class: "card", open },
+    h("summary", {}, h("b", {}, name), " ", h("small", {}, about)),
+    h("div", { class: "scroll" }, h("table", {}, columns.map(row))),
+  );
 }
 
 /** @param {HTMLElement} main */
@@ -41,7 +65,8 @@ export async function schemaView(main) {
     const { tables, table_count: count, metrics } = await api(onSource("schema", { q }));
     return [
       tables.length > 0 && [h("h1", {}, t("Tables")), tables.map((table) => tableCard(table, tables.length <= 3))],
-      count > tables.length && h("p", { class: "empty" }, t("{} of {} tables are shown. Search to find the others.", tables.length, count)),
+      count > tables.length &&
+        h("p", { class: "empty" }, t("{} of {} tables are shown. Search to find the others.", tables.length, count)),
       metrics.length > 0 && [h("h1", {}, t("Metrics")), metrics.map(metricCard)],
       tables.length + metrics.length === 0 && h("p", { class: "empty" }, t("Nothing here yet.")),
     ];

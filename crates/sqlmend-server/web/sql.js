@@ -5,7 +5,9 @@ import { h } from "./dom.js";
 const TOKEN = /'(?:[^']|'')*'?|--.*|"[^"]*"?|`[^`]*`?|[\p{L}\p{N}_.]+|\s+|./gsu;
 const KEYWORDS = new Set(
   `select from where group by order having limit offset join inner left right full outer cross on using as and or not in is null
-  like between case when then else end distinct union all intersect except with over partition asc desc exists cast`.split(/\s+/),
+  like between case when then else end distinct union all intersect except with over partition asc desc exists cast`.split(
+    /\s+/,
+  ),
 );
 /** Comparing takes the product of the two lengths. */
 const MOST_COMPARED = 1_000_000;
@@ -23,7 +25,13 @@ function tokens(sql) {
  * @returns {Child}
  */
 function coloured(token) {
-  const kind = KEYWORDS.has(token.toLowerCase()) ? "keyword" : /^['\d]/.test(token) ? "literal" : token.startsWith("--") ? "comment" : "";
+  const kind = KEYWORDS.has(token.toLowerCase())
+    ? "keyword"
+    : /^['\d]/.test(token)
+      ? "literal"
+      : token.startsWith("--")
+        ? "comment"
+        : "";
   return kind ? h("span", { class: kind }, token) : token;
 }
 
@@ -44,7 +52,9 @@ export function highlighted(sql, findings = []) {
     if (runs.length === 0 || runs[runs.length - 1].finding !== finding) runs.push({ finding, parts: [] });
     runs[runs.length - 1].parts.push(coloured(token));
   }
-  const marked = runs.map(({ finding, parts }) => (finding ? h("mark", { class: finding.severity, title: finding.message }, parts) : parts));
+  const marked = runs.map(({ finding, parts }) =>
+    finding ? h("mark", { class: finding.severity, title: finding.message }, parts) : parts,
+  );
   return h("pre", { class: "sql" }, marked);
 }
 
@@ -66,8 +76,11 @@ export function difference(before, after) {
   /** @type {Child[]} */
   const parts = [];
   for (let a = 0, b = 0; a < old.length || b < now.length; ) {
-    if (old[a] === now[b]) [a, b] = [a + 1, b + 1, parts.push(coloured(now[b]))];
-    else if (a < old.length && (b === now.length || shared[a + 1][b] >= shared[a][b + 1])) parts.push(h("del", {}, old[a++]));
+    if (old[a] === now[b]) {
+      parts.push(coloured(now[b++]));
+      a++;
+    } else if (a < old.length && (b === now.length || shared[a + 1][b] >= shared[a][b + 1]))
+      parts.push(h("del", {}, old[a++]));
     else parts.push(h("ins", {}, now[b++]));
   }
   return h("pre", { class: "sql" }, parts);

@@ -12,7 +12,10 @@ const DECIMAL = /^(-?\d+)(?:\.(\d+))?$/;
  */
 export function isNumeric({ columns, rows }, column) {
   const values = rows.map((row) => row[column]).filter((value) => value !== null);
-  return ["integer", "decimal", "float"].includes(columns[column].type) || (values.length > 0 && values.every((value) => typeof value === "number"));
+  return (
+    ["integer", "decimal", "float"].includes(columns[column].type) ||
+    (values.length > 0 && values.every((value) => typeof value === "number"))
+  );
 }
 
 /**
@@ -22,8 +25,13 @@ export function isNumeric({ columns, rows }, column) {
  * @returns {string}
  */
 export function spelt(value, name) {
-  const isAmount = DECIMAL.test(String(value)) && !/(^|_|\b)(id|year|code|key|number|no)$|年/i.test(name) && !/^(19|20)\d\d$/.test(String(value));
-  return isAmount ? String(value).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) : String(value ?? "NULL");
+  const isAmount =
+    DECIMAL.test(String(value)) &&
+    !/(^|_|\b)(id|year|code|key|number|no)$|年/i.test(name) &&
+    !/^(19|20)\d\d$/.test(String(value));
+  return isAmount
+    ? String(value).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","))
+    : String(value ?? "NULL");
 }
 
 /**
@@ -35,7 +43,8 @@ function compareNumbers(a, b) {
   const [x, y] = [DECIMAL.exec(String(a)), DECIMAL.exec(String(b))];
   if (!x || !y) return Number(a) - Number(b);
   const places = Math.max(x[2]?.length ?? 0, y[2]?.length ?? 0);
-  const scaled = (/** @type {RegExpExecArray} */ [, whole, fraction = ""]) => BigInt(whole + fraction.padEnd(places, "0"));
+  const scaled = (/** @type {RegExpExecArray} */ [, whole, fraction = ""]) =>
+    BigInt(whole + fraction.padEnd(places, "0"));
   return Math.sign(Number(scaled(x) - scaled(y)));
 }
 
@@ -47,19 +56,40 @@ export function table(result) {
   const numeric = result.columns.map((_, column) => isNumeric(result, column));
   const body = h("tbody");
   const cell = (/** @type {Cell} */ value, /** @type {number} */ column) =>
-    h("td", { class: value === null ? "null" : numeric[column] && "number" }, numeric[column] ? spelt(value, result.columns[column].name) : String(value ?? "NULL"));
-  const show = (/** @type {Cell[][]} */ rows) => fill(body, rows.map((row) => h("tr", {}, row.map(cell))));
+    h(
+      "td",
+      { class: value === null ? "null" : numeric[column] && "number" },
+      numeric[column] ? spelt(value, result.columns[column].name) : String(value ?? "NULL"),
+    );
+  const show = (/** @type {Cell[][]} */ rows) =>
+    fill(
+      body,
+      rows.map((row) => h("tr", {}, row.map(cell))),
+    );
   const sort = (/** @type {number} */ column) => {
     const sign = headers[column].ariaSort === "ascending" ? -1 : 1;
-    headers.forEach((header) => (header.ariaSort = null));
+    for (const header of headers) header.ariaSort = null;
     headers[column].ariaSort = sign > 0 ? "ascending" : "descending";
     const compare = (/** @type {Cell} */ a, /** @type {Cell} */ b) =>
-      a === null || b === null ? Number(a === null) - Number(b === null) : sign * (numeric[column] ? compareNumbers(a, b) : String(a).localeCompare(String(b)));
+      a === null || b === null
+        ? Number(a === null) - Number(b === null)
+        : sign * (numeric[column] ? compareNumbers(a, b) : String(a).localeCompare(String(b)));
     show([...result.rows].sort((a, b) => compare(a[column], b[column])));
   };
-  const headers = result.columns.map(({ name }, column) => h("th", { scope: "col", class: numeric[column] && "number" }, button(name, () => sort(column))));
+  const headers = result.columns.map(({ name }, column) =>
+    h(
+      "th",
+      { scope: "col", class: numeric[column] && "number" },
+      button(name, () => sort(column)),
+    ),
+  );
   show(result.rows);
-  return h("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": t("table") }, h("table", {}, h("thead", {}, h("tr", {}, headers)), body), result.rows.length === 0 && h("p", { class: "empty" }, t("No rows")));
+  return h(
+    "div",
+    { class: "scroll", tabindex: 0, role: "region", "aria-label": t("table") },
+    h("table", {}, h("thead", {}, h("tr", {}, headers)), body),
+    result.rows.length === 0 && h("p", { class: "empty" }, t("No rows")),
+  );
 }
 
 /**
@@ -67,5 +97,8 @@ export function table(result) {
  * @returns {Child}
  */
 export function capNotice({ truncated, rows }) {
-  return truncated && notice("warning", t("Only the first {} rows are shown. More exist, and sorting covers only these.", rows.length));
+  return (
+    truncated &&
+    notice("warning", t("Only the first {} rows are shown. More exist, and sorting covers only these.", rows.length))
+  );
 }

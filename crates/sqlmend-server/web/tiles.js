@@ -26,7 +26,14 @@ export function filterBar({ filters }, chosen, reload) {
       return input;
     };
     const values = options.map((value) => /** @type {[string, string]} */ ([value, value]));
-    return h("label", { class: "row" }, column, isDate ? [date("from", "From"), "–", date("to", "To")] : select(column, [["", t("All")], ...values], chosen[column]?.value ?? "", (value) => set("value", value)));
+    return h(
+      "label",
+      { class: "row" },
+      column,
+      isDate
+        ? [date("from", "From"), "–", date("to", "To")]
+        : select(column, [["", t("All")], ...values], chosen[column]?.value ?? "", (value) => set("value", value)),
+    );
   };
   return filters.length > 0 && h("div", { class: "row" }, filters.map(control));
 }
@@ -39,12 +46,22 @@ export function filterBar({ filters }, chosen, reload) {
 export function tileCard(tile, controls) {
   // A filter can change a result's shape, and a number must not stand for several rows.
   const display = displays(tile).includes(tile.display) ? tile.display : "table";
-  const content = tile.message ? notice("error", h("b", {}, t("This tile cannot run")), " ", tile.message) : display === "table" ? table(tile) : chart(tile, display);
+  const content = tile.message
+    ? notice("error", h("b", {}, t("This tile cannot run")), " ", tile.message)
+    : display === "table"
+      ? table(tile)
+      : chart(tile, display);
   const card = h(
     "article",
     { class: "card stack tile" },
     h("h2", {}, tile.title),
-    h("div", { class: "picture" }, content, capNotice(tile), tile.warnings.map((warning) => notice("warning", warning))),
+    h(
+      "div",
+      { class: "picture" },
+      content,
+      capNotice(tile),
+      tile.warnings.map((warning) => notice("warning", warning)),
+    ),
     tile.unfiltered.length > 0 && notice("note", t("Not filtered by {}", tile.unfiltered.join(", "))),
     h("small", {}, [...tile.periods.map(periodText), t("Ran {}", when(tile.ran_at))].join(" · ")),
     controls,
@@ -73,6 +90,9 @@ export function keptFresh(main, load, draw) {
     });
     if (own === latest) draw(board);
   };
-  const timer = setInterval(() => (main.isConnected ? !document.hidden && reload().catch(() => {}) : clearInterval(timer)), 60_000);
+  const timer = setInterval(
+    () => (main.isConnected ? !document.hidden && reload().catch(() => {}) : clearInterval(timer)),
+    60_000,
+  );
   return reload;
 }

@@ -9,8 +9,18 @@ import { t } from "./words.js";
  * @returns {HTMLElement}
  */
 export function findingNotice({ rule, severity, message, evidence, fix }) {
-  const detail = (/** @type {string} */ label, /** @type {string | null | undefined} */ text) => text && h("p", {}, `${t(label)}: ${text}`);
-  return notice(severity, h("b", {}, t(severity)), " ", message, " ", h("code", {}, rule), detail("Evidence", evidence), detail("Suggestion", fix?.description));
+  const detail = (/** @type {string} */ label, /** @type {string | null | undefined} */ text) =>
+    text && h("p", {}, `${t(label)}: ${text}`);
+  return notice(
+    severity,
+    h("b", {}, t(severity)),
+    " ",
+    message,
+    " ",
+    rule !== "assumption" && h("code", {}, rule),
+    detail("Evidence", evidence),
+    detail("Suggestion", fix?.description),
+  );
 }
 
 /**
@@ -26,7 +36,13 @@ export function periodText({ phrase, start, end }) {
  * @returns {Child}
  */
 export function reading({ follow_up: followUp, definitions, periods, candidates }) {
-  const defined = (/** @type {Definition} */ { name, sql, unit, time }) => [h("b", {}, name), unit && ` (${unit})`, " = ", h("code", {}, sql), time && `, ${t("dated by {}", time)}`];
+  const defined = (/** @type {Definition} */ { name, sql, unit, time }) => [
+    h("b", {}, name),
+    unit && ` (${unit})`,
+    " = ",
+    h("code", {}, sql),
+    time && `, ${t("dated by {}", time)}`,
+  ];
   /** @type {[string, Child[]][]} */
   const groups = [
     ["Follow-up", followUp ? [followUp.questions.join(" → ")] : []],
@@ -35,7 +51,12 @@ export function reading({ follow_up: followUp, definitions, periods, candidates 
     ["Dropped", followUp?.dropped.length ? [h("code", {}, followUp.dropped.join("; "))] : []],
     ["Definition", definitions.map(defined)],
     ["Period", periods.map(periodText)],
-    ["Another result", candidates.filter(({ agrees }) => !agrees).map((other) => `${t("Attempt {}", other.attempt + 1)}: ${other.first_row.join(", ")}`)],
+    [
+      "Another result",
+      candidates
+        .filter(({ agrees }) => !agrees)
+        .map((other) => `${t("Attempt {}", other.attempt + 1)}: ${other.first_row.join(", ")}`),
+    ],
   ];
   const lines = groups.flatMap(([label, items]) => items.map((item) => [h("dt", {}, t(label)), h("dd", {}, item)]));
   return lines.length > 0 && h("dl", { class: "reading" }, lines);
@@ -52,11 +73,34 @@ export function trail({ attempts, final_attempt: final, status }) {
     return h(
       "li",
       {},
-      h("p", {}, h("b", {}, t("Attempt {}", index + 1)), ` · ${t(origin)}`, index === final && status === "answered" && ` · ${t("the answer")}`, reason && ` · ${reason}`),
+      h(
+        "p",
+        {},
+        h("b", {}, t("Attempt {}", index + 1)),
+        ` · ${t(origin)}`,
+        index === final && status === "answered" && ` · ${t("the answer")}`,
+        reason && ` · ${reason}`,
+      ),
       sql && sql !== before && (before ? difference(before, sql) : highlighted(sql, findings)),
-      error && notice("note", h("b", {}, t("The database said")), " ", error.message, error.code && ` [${error.code}]`, error.hint && h("p", {}, error.hint)),
+      error &&
+        notice(
+          "note",
+          h("b", {}, t("The database said")),
+          " ",
+          error.message,
+          error.code && ` [${error.code}]`,
+          error.hint && h("p", {}, error.hint),
+        ),
       index !== final && doubts.map(findingNotice),
     );
   };
-  return attempts.length > 1 && h("details", { class: "trail" }, h("summary", {}, t("How it got here: {} attempts", attempts.length)), h("ol", {}, attempts.map(item)));
+  return (
+    attempts.length > 1 &&
+    h(
+      "details",
+      { class: "trail" },
+      h("summary", {}, t("How it got here: {} attempts", attempts.length)),
+      h("ol", {}, attempts.map(item)),
+    )
+  );
 }

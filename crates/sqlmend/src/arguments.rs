@@ -55,6 +55,8 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
     },
+    /// Answer a question that takes several steps, such as why a metric changed
+    Analyze(crate::commands::Analyze),
     /// Hold a conversation, in which a question can follow up the one before
     Chat,
     /// Show what retrieval would give the model for a question, and why

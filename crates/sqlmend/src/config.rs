@@ -77,6 +77,8 @@ pub struct Limits {
     pub query_timeout: Option<Time>,
     pub probe_budget: Option<Time>,
     pub deadline: Option<Time>,
+    pub analysis_steps: Option<NonZeroUsize>,
+    pub analysis_calls: Option<u32>,
     pub effort_calls: Option<u32>,
     pub effort_time: Option<Time>,
     pub context_characters: Option<NonZeroUsize>,

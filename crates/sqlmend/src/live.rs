@@ -28,6 +28,8 @@ fn describe(stage: Stage) -> &'static str {
         Stage::Running => "Running",
         Stage::CheckingResult => "Checking the result",
         Stage::Repairing => "Repairing",
+        Stage::Planning => "Planning",
+        Stage::Reporting => "Writing the report",
         _ => "Checking",
     }
 }

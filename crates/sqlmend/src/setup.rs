@@ -175,6 +175,8 @@ impl Setup {
         };
         settings.timezone = flags.timezone.as_ref().or(source.timezone.as_ref()).map(zone).transpose()?;
         settings.today = flags.today;
+        settings.analysis_steps = count(file.analysis_steps, settings.analysis_steps);
+        settings.analysis_calls = file.analysis_calls.unwrap_or(settings.analysis_calls);
         settings.effort = flags.effort.unwrap_or_default();
         settings.effort_calls = file.effort_calls.unwrap_or(settings.effort_calls);
         settings.effort_time = file.effort_time.map_or(settings.effort_time, |time| time.0);

@@ -73,20 +73,24 @@ impl Metric {
         conditions.extend(time.map(|(period, column)| period.condition(&catalog.sql_column(column))));
         let filter = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
         Some(match by.map(|column| catalog.sql_column(column)) {
-            Some(key) => format!("SELECT {key}, {} AS value FROM {from}{filter} GROUP BY {key}", self.sql),
+            Some(key) => format!("SELECT {key} AS part, {} AS value FROM {from}{filter} GROUP BY {key}", self.sql),
             None => format!("SELECT {} AS value FROM {from}{filter}", self.sql),
         })
     }
 
+    /// Its arithmetic, with an expression in place of each leaf.
+    pub fn expression(&self, leaf: &dyn Fn(&Self) -> Option<String>) -> Option<String> {
+        if self.parts.is_empty() {
+            return leaf(self);
+        }
+        let with_part =
+            |sql: String, part: &Arc<Self>| Some(sql.replace(&format!("{{{}}}", part.name), &part.expression(leaf)?));
+        Some(format!("({})", self.parts.iter().try_fold(self.sql.clone(), with_part)?))
+    }
+
     /// An expression for its value in a period.
     pub fn value(&self, guard: &Guard, period: Option<&Period>, chosen: &[ColumnId]) -> Option<String> {
-        if self.parts.is_empty() {
-            return Some(format!("COALESCE(({}), 0)", self.query(guard, period, chosen, None)?));
-        }
-        let with_part = |sql: String, part: &Arc<Self>| {
-            Some(sql.replace(&format!("{{{}}}", part.name), &part.value(guard, period, chosen)?))
-        };
-        Some(format!("({})", self.parts.iter().try_fold(self.sql.clone(), with_part)?))
+        self.expression(&|leaf| Some(format!("COALESCE(({}), 0)", leaf.query(guard, period, chosen, None)?)))
     }
 
     /// Whether the policy allows all that it reads.

@@ -49,6 +49,8 @@ pub struct Context {
     #[serde(skip)]
     #[doc(hidden)]
     pub parts: Option<Prompt>,
+    #[serde(skip)]
+    pub(crate) schema: String,
 }
 
 /// Who a prompt is for, and what it is about.
@@ -284,6 +286,7 @@ impl Mending {
             values: meanings.into_iter().filter(|(.., is_value)| *is_value).map(|(_, line, _)| line).collect(),
             definitions: briefing.definitions,
             periods: briefing.periods,
+            schema: briefing.schema,
             choices: understanding.choices(&view),
             examples: examples.clone(),
             parts: explains.then(|| prompt.clone()),

@@ -10,7 +10,7 @@ use crate::{EngineError, ErrorClass};
 /// Keeps the arithmetic on instants from overflowing.
 const LONGEST: Duration = Duration::from_secs(365 * 86_400);
 
-pub(super) struct Clock {
+pub(crate) struct Clock {
     allowed: Duration,
     deadline: Instant,
     cancelled: watch::Receiver<bool>,
@@ -23,6 +23,10 @@ pub(super) fn cancellation() -> EngineError {
 impl Clock {
     pub fn start(allowed: Duration, cancelled: watch::Receiver<bool>) -> Self {
         Self { allowed, deadline: Instant::now() + allowed.min(LONGEST), cancelled }
+    }
+
+    pub fn left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
     }
 
     async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, EngineError> {

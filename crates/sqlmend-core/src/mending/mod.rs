@@ -1,7 +1,7 @@
 //! The one loop: draft, examine, repair, a bounded number of times.
 
 mod briefing;
-mod clock;
+pub(crate) mod clock;
 mod conclusion;
 mod deliberation;
 mod drafting;

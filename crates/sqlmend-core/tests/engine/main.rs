@@ -1,5 +1,6 @@
 //! The loop from the outside, on SQLite and on every server that is running.
 
+mod analyses;
 mod business;
 mod guard;
 mod policy;

@@ -42,7 +42,7 @@ impl Tally {
 fn advice(attempt: &Attempt, finding: &Finding) -> Option<String> {
     let blamed = finding.span.map(|span| span.of(&attempt.sql)).unwrap_or_default();
     let bare = blamed.rsplit('.').next().unwrap_or(blamed).to_lowercase();
-    let tables = attempt.tables.join(" or ");
+    let tables = attempt.tables.join(", ");
     Some(match finding.rule.as_str() {
         "unknown-column" => format!(
             "models look for a column `{bare}`: add it to the `synonyms` of the column that is meant, in {tables}, or define it as a metric"
@@ -75,7 +75,10 @@ fn advice(attempt: &Attempt, finding: &Finding) -> Option<String> {
 impl Stats {
     pub fn add(&mut self, trail: &Trail) {
         let saved = &trail.saved;
-        let Some(first) = saved.attempts.first().filter(|_| saved.record.task != "check") else { return };
+        let Some(first) = saved.attempts.first().filter(|_| ["ask", "fix"].contains(&saved.record.task.as_str()))
+        else {
+            return;
+        };
         let doubts = |attempt: &'_ Attempt| {
             attempt
                 .findings

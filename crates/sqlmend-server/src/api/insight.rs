@@ -4,8 +4,7 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_analysis::{Guard, words};
-use sqlmend_catalog::ColumnId;
+use sqlmend_analysis::Guard;
 use sqlmend_context::Glossary;
 use sqlmend_core::{Answer, Status};
 
@@ -22,33 +21,24 @@ pub(super) struct Wording {
     language: Option<String>,
 }
 
-/// What people call a dimension. A lookup table's `name` goes by its table.
-fn called(guard: &Guard, id: ColumnId, in_chinese: bool) -> String {
-    let (column, table) = (guard.catalog().column(id), guard.catalog().table(id.table));
-    let (name, synonyms) = if column.name.eq_ignore_ascii_case("name") {
-        (&table.name, &table.synonyms)
-    } else {
-        (&column.name, &column.synonyms)
-    };
-    let chinese = synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii());
-    chinese
-        .cloned()
-        .unwrap_or_else(|| if column.name == *name { words(name) } else { sqlmend_analysis::stems(name) }.join(" "))
-}
-
 fn suggest(guard: &Guard, glossary: &Glossary, answer: &Answer, in_chinese: bool) -> Vec<String> {
     let say = |english: String, chinese: String| if in_chinese { chinese } else { english };
     let used =
         answer.sql.as_deref().and_then(|sql| guard.admit(sql).ok()).map(|query| query.columns()).unwrap_or_default();
     let metric =
         answer.definitions.first().and_then(|named| glossary.metrics.iter().find(|metric| metric.name == named.name));
+    // A lookup table may be shown by another of its names.
+    let is_used = |id: &sqlmend_catalog::ColumnId| {
+        used.contains(id)
+            || (guard.catalog().column(*id).name == "name" && used.iter().any(|other| other.table == id.table))
+    };
     let dimensions = metric
         .iter()
         .flat_map(|metric| &metric.dimensions)
-        .filter(|id| guard.access().allows_column(**id) && !used.contains(id));
+        .filter(|id| guard.access().allows_column(**id) && !is_used(id));
     let mut found: Vec<String> = dimensions
         .take(2)
-        .map(|&id| called(guard, id, in_chinese))
+        .map(|&id| guard.catalog().dimension_name(id, in_chinese))
         .map(|name| say(format!("And by {name}?"), format!("按{name}分呢？")))
         .collect();
     let label = answer

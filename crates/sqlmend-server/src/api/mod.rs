@@ -1,11 +1,14 @@
 //! The routes. `openapi.yaml` describes each, and a test holds the two together.
 
+mod analyses;
 mod asking;
 mod browsing;
+mod dashboards;
 mod export;
 mod insight;
 mod operations;
 mod records;
+mod shares;
 
 use std::sync::Arc;
 
@@ -41,6 +44,22 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/v1/examples", get(browsing::examples).post(browsing::add_example))
         .route("/api/v1/examples/{id}", delete(browsing::remove_example))
         .route("/api/v1/stats", get(browsing::stats))
+        .route("/api/v1/analyze", post(analyses::analyze))
+        .route("/api/v1/analyses", get(analyses::list))
+        .route("/api/v1/analyses/{id}", get(analyses::show))
+        .route("/api/v1/analyses/{id}/run", post(analyses::resume))
+        .route("/api/v1/analyses/{id}/cancel", post(analyses::cancel))
+        .route("/api/v1/analyses/{id}/export", get(analyses::export))
+        .route("/api/v1/dashboards", get(dashboards::list).post(dashboards::create))
+        .route("/api/v1/dashboards/import", post(dashboards::import))
+        .route("/api/v1/dashboards/{id}", get(dashboards::show).put(dashboards::replace).delete(dashboards::remove))
+        .route("/api/v1/dashboards/{id}/export", get(dashboards::export))
+        .route("/api/v1/dashboards/{id}/view", post(dashboards::view))
+        .route("/api/v1/dashboards/{id}/tiles", post(dashboards::pin))
+        .route("/api/v1/dashboards/{id}/tiles/{part}/repair", post(dashboards::repair))
+        .route("/api/v1/dashboards/{id}/shares", get(shares::list).post(shares::create))
+        .route("/api/v1/dashboards/{id}/shares/{part}", delete(shares::revoke))
+        .route("/api/v1/shared", post(shares::open))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod analyze;
 mod answer;
 mod batch;
 mod chat;
@@ -16,6 +17,7 @@ mod stats;
 
 use sqlmend_core::Request;
 
+pub use self::analyze::Analyze;
 pub use self::eval::Eval;
 pub use self::serve::TokenAction;
 use crate::arguments::{Arguments, Command, ExampleAction};
@@ -56,6 +58,7 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::Serve { host, port } => return serve::http(&Setup::new(options)?, host, port).await,
         Command::Mcp => return serve::mcp(&Setup::new(options)?).await,
         Command::Token { action } => return serve::token(&Setup::new(options)?, action).await,
+        Command::Analyze(arguments) => return analyze::run(&Setup::new(options)?, arguments).await,
         Command::Chat => return chat::run(&Setup::new(options)?).await,
         Command::Context { question, job } => {
             return context::run(&Setup::new(options)?, question.as_deref(), &job).await;

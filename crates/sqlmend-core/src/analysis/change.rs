@@ -1,0 +1,198 @@
+//! Splits a metric's change between two periods among the values of each dimension. No model is involved.
+
+use serde::{Deserialize, Serialize};
+use sqlmend_analysis::{Fit, Guard, stems, words};
+use sqlmend_catalog::{ColumnId, Dialect, TableId, Type};
+use sqlmend_context::Metric;
+
+use super::Planned;
+use crate::Period;
+use crate::source::View;
+use crate::understanding::Understanding;
+
+const ASKS_ABOUT_CHANGE: &str = "why explain cause caused driver drove drive change changed fall fell drop dropped decline declined \
+    decrease decreased rise rose increase increased grow grew growth jump jumped spike compare compared versus vs happened \
+    为什么 为何 原因 变化 下降 下滑 上升 增长 减少 增加 环比 同比 对比";
+const MAX_DIMENSIONS: usize = 6;
+/// A table with no more rows than this is a list of kinds, so its names are a dimension.
+const LOOKUP_ROWS: u64 = 60;
+const KINDS: [&str; 14] = [
+    "category", "type", "kind", "status", "segment", "region", "country", "state", "city", "channel", "reason", "plan",
+    "tier", "group",
+];
+
+/// What a breakdown's steps are about. The first step is the total; with parts, the second lists them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub(super) metric: String,
+    pub(super) unit: Option<String>,
+    pub(super) periods: [Period; 2],
+    pub(super) is_unfinished: bool,
+    pub(super) has_parts: bool,
+    pub(super) dimensions: Vec<String>,
+    pub(super) in_chinese: bool,
+}
+
+/// For a metric that lists none: columns that look like kinds, in its tables and those that they refer to.
+fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
+    let (catalog, mut tables) = (guard.catalog(), metric.tables().into_iter().collect::<Vec<TableId>>());
+    for index in 0..3 * MAX_DIMENSIONS {
+        let Some(&table) = tables.get(index) else { break };
+        let parents: Vec<TableId> = guard
+            .links()
+            .touching(table)
+            .filter(|link| link.child() == table && !tables.contains(&link.parent()))
+            .map(|link| link.parent())
+            .collect();
+        tables.extend(parents);
+    }
+    let is_kind = |id: &ColumnId| {
+        let (column, is_lookup) =
+            (catalog.column(*id), guard.row_estimate(id.table).is_some_and(|rows| rows <= LOOKUP_ROWS));
+        let ending = stems(&column.name).pop().unwrap_or_default();
+        let is_named_so = KINDS.contains(&ending.as_str()) || (is_lookup && ending == "name");
+        !metric.columns.contains(id) && (!column.enum_values.is_empty() || (column.ty == Type::Text && is_named_so))
+    };
+    tables.into_iter().flat_map(|table| guard.access().columns(catalog, table)).filter(is_kind).collect()
+}
+
+struct Writer<'a> {
+    guard: &'a Guard,
+    metric: &'a Metric,
+    periods: &'a [Period; 2],
+    times: &'a [ColumnId],
+}
+
+impl Writer<'_> {
+    /// `rows` has `earlier` and `later`. SQLite's sums of fractions carry noise in their last digits.
+    fn with_difference(&self, label: Option<&str>, rows: &str) -> String {
+        let dialect = self.guard.dialect();
+        let tidy = |sql: &str, name: &str| {
+            if dialect == Dialect::Sqlite { format!("ROUND({sql}, 6) AS {name}") } else { format!("{sql} AS {name}") }
+        };
+        let (key, order) = label
+            .map(|label| (format!("part AS {}, ", dialect.identifier(label)), "\nORDER BY ABS(later - earlier) DESC"))
+            .unwrap_or_default();
+        format!(
+            "SELECT {key}{}, {}, {}\nFROM (\n  {rows}\n) AS totals{order}",
+            tidy("earlier", "earlier"),
+            tidy("later", "later"),
+            tidy("later - earlier", "difference")
+        )
+    }
+
+    fn values(&self, metric: &Metric) -> Option<String> {
+        let [earlier, later] = self.periods.each_ref().map(|period| metric.value(self.guard, Some(period), self.times));
+        Some(format!("{} AS earlier,\n    {} AS later", earlier?, later?))
+    }
+
+    fn total(&self) -> Option<String> {
+        Some(self.with_difference(None, &format!("SELECT {}", self.values(self.metric)?)))
+    }
+
+    fn by_part(&self) -> Option<String> {
+        let arm = |part: &Metric| {
+            Some(format!("SELECT {} AS part, {}", self.guard.dialect().string(&part.name), self.values(part)?))
+        };
+        let arms: Option<Vec<String>> = self.metric.parts.iter().map(|part| arm(part)).collect();
+        Some(self.with_difference(Some("metric"), &arms?.join("\n  UNION ALL ")))
+    }
+
+    /// Each leaf is grouped by itself for each period, so no join can repeat its rows.
+    fn by_dimension(&self, column: ColumnId) -> Option<String> {
+        let leaves = self.metric.leaves();
+        let arm = |slot: usize| {
+            let grouped =
+                leaves[slot / 2].query(self.guard, Some(&self.periods[slot % 2]), self.times, Some(column))?;
+            Some(format!("SELECT part, {slot} AS slot, value FROM ({grouped}) AS grouped"))
+        };
+        let arms: Vec<String> = (0..2 * leaves.len()).map(arm).collect::<Option<_>>()?;
+        let [earlier, later] = [0, 1].map(|period| {
+            self.metric.expression(&|leaf| {
+                let slot = 2 * leaves.iter().position(|known| known.name == leaf.name)? + period;
+                Some(format!("COALESCE(SUM(CASE WHEN slot = {slot} THEN value END), 0)"))
+            })
+        });
+        let rows = format!(
+            "SELECT part, {} AS earlier,\n    {} AS later\n  FROM (\n    {}\n  ) AS slots GROUP BY part",
+            earlier?,
+            later?,
+            arms.join("\n    UNION ALL ")
+        );
+        Some(self.with_difference(Some(&self.guard.catalog().column(column).name), &rows))
+    }
+}
+
+pub(super) fn is_about_change(question: &str) -> bool {
+    let words = words(question);
+    ASKS_ABOUT_CHANGE
+        .split_whitespace()
+        .any(|sign| if sign.is_ascii() { words.iter().any(|word| word == sign) } else { question.contains(sign) })
+}
+
+impl Change {
+    /// `None` unless the question names just one metric, and one period or two.
+    pub(super) fn plan(view: &View, understanding: &Understanding, question: &str) -> Option<(Self, Vec<Planned>)> {
+        let (guard, reading) = (&view.guard, &understanding.reading);
+        let [metric] = &reading.metrics[..] else { return None };
+        let mut periods = match &understanding.intent.periods[..] {
+            [(only, fit)] if *fit != Fit::Landmark => [view.semantics.almanac.before(only), only.clone()],
+            [(first, _), (second, _)] => [first.clone(), second.clone()],
+            _ => return None,
+        };
+        periods.sort_by_key(|period| period.start);
+        if metric.is_term || metric.leaves().iter().any(|leaf| leaf.times.is_empty()) {
+            return None;
+        }
+        let (writer, in_chinese) = (
+            Writer { guard, metric, periods: &periods, times: &reading.times },
+            !question.is_ascii() && words(question).iter().any(|word| word.starts_with(|c| c > '\u{3400}')),
+        );
+        let called = |name: &String, synonyms: &[String]| {
+            synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(name).clone()
+        };
+        let name = called(&metric.name, &metric.synonyms);
+        let step = |english: String, chinese: String, sql| Planned {
+            question: if in_chinese { chinese } else { english },
+            needs: Vec::new(),
+            sql: Some(sql),
+        };
+        let mut plan = vec![step(format!("{name} in both periods"), format!("两个期间的{name}"), writer.total()?)];
+        if !metric.parts.is_empty() {
+            plan.push(step(
+                format!("The metrics that {name} is made of"),
+                format!("{name}的组成部分"),
+                writer.by_part()?,
+            ));
+        }
+        let columns =
+            if metric.dimensions.is_empty() { likely_dimensions(guard, metric) } else { metric.dimensions.clone() };
+        let usable = columns
+            .into_iter()
+            .filter(|&id| guard.access().allows_column(id))
+            .filter_map(|id| Some((id, writer.by_dimension(id)?)));
+        let mut dimensions = Vec::new();
+        for (id, sql) in usable.take(MAX_DIMENSIONS) {
+            let dimension = guard.catalog().dimension_name(id, in_chinese);
+            plan.push(step(
+                format!("The change in {name} by {dimension}"),
+                format!("按{dimension}拆分{name}的变化"),
+                sql,
+            ));
+            dimensions.push(dimension);
+        }
+        let is_unfinished = periods[1].end.yesterday().is_ok_and(|last| last > understanding.intent.today);
+        Some((
+            Self {
+                metric: name,
+                unit: metric.unit.clone(),
+                is_unfinished,
+                has_parts: !metric.parts.is_empty(),
+                dimensions,
+                in_chinese,
+                periods,
+            },
+            plan,
+        ))
+    }
+}

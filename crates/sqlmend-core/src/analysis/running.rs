@@ -1,0 +1,193 @@
+//! Runs a plan's steps through the one loop, each as soon as those that it needs are done.
+
+use futures_util::future::join_all;
+use tokio::sync::watch;
+
+use super::change::{Change, is_about_change};
+use super::{Analysis, Claim, Step, StepState};
+use crate::mending::clock::Clock;
+use crate::understanding::Understanding;
+use crate::{Answer, Effort, Engine, Error, Event, Request, Stage, Status};
+
+/// A first draft, and one repair.
+const CALLS_A_STEP: u32 = 2;
+const REVISIONS: usize = 2;
+const STEP_ROWS: usize = 200;
+
+pub(super) struct Runner<'a> {
+    pub engine: &'a Engine,
+    pub analysis: Analysis,
+    pub clock: Clock,
+    pub cancelled: watch::Receiver<bool>,
+    pub listen: &'a (dyn Fn(Event) + Sync),
+    /// What it had used before it was resumed.
+    pub calls_before: u32,
+    pub tokens_before: u64,
+}
+
+impl Runner<'_> {
+    /// Why no more can be begun that takes this many calls.
+    fn exhaustion(&self, calls: u32) -> Option<&'static str> {
+        let (usage, settings) = (self.analysis.usage, &self.engine.0.settings);
+        match () {
+            _ if *self.cancelled.borrow() => Some("the analysis was cancelled"),
+            _ if self.clock.left().is_zero() => Some("the analysis reached its deadline; raise --deadline"),
+            _ if usage.model_calls - self.calls_before + calls > settings.analysis_calls => {
+                Some("the analysis used all its model calls; raise `analysis_calls`")
+            }
+            _ if calls > 0 && usage.input_tokens + usage.output_tokens - self.tokens_before >= settings.max_tokens => {
+                Some("the analysis used all its tokens; raise `max_tokens`")
+            }
+            _ => None,
+        }
+    }
+
+    async fn answer(&self, index: usize) -> Answer {
+        let (planned, steps) = (&self.analysis.plan[index], &self.analysis.steps);
+        let earlier: Vec<String> =
+            planned.needs.iter().map(|&number| steps[number - 1].told(number, self.shares_rows())).collect();
+        let request = match &planned.sql {
+            Some(sql) => Request { is_recorded: true, ..Request::run(sql) },
+            None => Request::ask(&planned.question).evidence(earlier.join("\n")),
+        };
+        // It is the plan that is approved, not each query.
+        let engine = self.engine.adjusted(|settings| {
+            (settings.confirm, settings.effort, settings.deadline) = (false, Effort::Normal, self.clock.left());
+            (settings.max_attempts, settings.max_rows) =
+                (settings.max_attempts.min(CALLS_A_STEP as usize), settings.max_rows.min(STEP_ROWS));
+        });
+        let (mut run, mut cancelled) = (engine.start(request), self.cancelled.clone());
+        loop {
+            tokio::select! {
+                Ok(()) = cancelled.changed() => run.cancel(),
+                event = run.next() => if let Some(Event::Answer(answer)) = event {
+                    (self.listen)(Event::Step { number: index + 1, question: planned.question.clone(), status: answer.status });
+                    return *answer;
+                }
+            }
+        }
+    }
+
+    /// The steps that can run now. Those that need one with no result are skipped.
+    fn next_wave(&mut self) -> Vec<usize> {
+        let (mut wave, mut calls) = (Vec::new(), 0);
+        for index in 0..self.analysis.steps.len() {
+            let steps = &self.analysis.steps;
+            let needed = || steps[index].needs.iter().map(|&number| (number, &steps[number - 1]));
+            if steps[index].state != StepState::Pending || needed().any(|(_, step)| step.state == StepState::Pending) {
+                continue;
+            }
+            calls += if self.analysis.plan[index].sql.is_some() { 0 } else { CALLS_A_STEP };
+            match (needed().find(|(_, step)| !step.has_rows()).map(|(number, _)| number), self.exhaustion(calls)) {
+                (Some(number), _) => self.analysis.steps[index]
+                    .set_aside(StepState::Skipped, format!("it needs step {number}, which has no result")),
+                (None, None) => wave.push(index),
+                (None, Some(why)) if wave.is_empty() => self.analysis.message = Some(why.into()),
+                (None, Some(_)) => {}
+            }
+        }
+        wave
+    }
+
+    pub async fn plan(&mut self) -> Result<(), Error> {
+        let (view, question) = (self.engine.0.view().await?, self.analysis.question.clone());
+        let understanding = Understanding::of(&view, &question, None, self.engine.0.settings.date());
+        if let Some(why) = understanding.unanswerable() {
+            (self.analysis.status, self.analysis.message) =
+                (Status::Unanswerable, Some(format!("the data cannot answer this: {why}")));
+        } else if !understanding.open.is_empty() {
+            let labels: Vec<String> = understanding.open.iter().map(|reading| reading.label()).collect();
+            (self.analysis.status, self.analysis.message) = (
+                Status::NeedsClarification,
+                Some(format!("say in the question which you mean: {}", labels.join("; or "))),
+            );
+        } else if let Some((change, plan)) =
+            Change::plan(&view, &understanding, &question).filter(|_| is_about_change(&question))
+        {
+            self.analysis.replan(0, plan);
+            self.analysis.change = Some(change);
+            // The breakdown is of the whole metric, which the person must not take for the part that they named.
+            let named = self.engine.context(Request::ask(&question), drop).await?.values;
+            self.analysis.scope = (!named.is_empty())
+                .then(|| format!("this covers all rows, and is not limited to {}", named.join(" or ")));
+        } else {
+            let plan = self.first_plan().await?;
+            self.analysis.replan(0, plan);
+        }
+        Ok(())
+    }
+
+    pub async fn execute(&mut self, may_revise: bool) {
+        let mut revisions = if may_revise && self.analysis.change.is_none() { REVISIONS } else { 0 };
+        loop {
+            let wave = self.next_wave();
+            if wave.is_empty() {
+                break;
+            }
+            (self.listen)(Event::Stage(Stage::Running));
+            let mut runs = Vec::new();
+            wave.iter().for_each(|&index| runs.push(self.answer(index)));
+            for (index, answer) in wave.into_iter().zip(join_all(runs).await) {
+                let usage = &mut self.analysis.usage;
+                usage.model_calls += answer.usage.model_calls;
+                (usage.input_tokens, usage.output_tokens) =
+                    (usage.input_tokens + answer.usage.input_tokens, usage.output_tokens + answer.usage.output_tokens);
+                self.analysis.steps[index].finish(answer);
+            }
+            let has_room = self.analysis.steps.iter().filter(|step| step.state != StepState::Pending).count()
+                < self.engine.0.settings.analysis_steps;
+            if revisions > 0
+                && has_room
+                && self.analysis.steps.iter().any(Step::has_rows)
+                && self.exhaustion(2 + CALLS_A_STEP).is_none()
+            {
+                revisions -= 1;
+                self.revise().await;
+            }
+        }
+    }
+
+    /// Where the model writes no findings, each step that gave one row speaks for itself.
+    fn plain_claims(&self) -> Vec<Claim> {
+        let claim = |(number, step): (usize, &Step)| {
+            let [row] = &step.answer.rows[..] else { return None };
+            Some(Claim {
+                text: format!(
+                    "{} {}",
+                    step.question,
+                    row.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+                ),
+                steps: vec![number],
+            })
+        };
+        (1..).zip(&self.analysis.steps).filter_map(claim).collect()
+    }
+
+    pub async fn conclude(&mut self) {
+        let (has_rows, mut remarks) =
+            (self.analysis.steps.iter().any(Step::has_rows), Vec::from_iter(self.analysis.message.take()));
+        self.analysis.claims = match &self.analysis.change {
+            Some(change) => change.claims(&self.analysis.steps),
+            None if has_rows && self.shares_rows() && self.exhaustion(1).is_none() => {
+                let (claims, removed) = self.findings().await.unwrap_or_else(|cause| {
+                    remarks.push(format!("the model wrote no findings: {cause}"));
+                    Default::default()
+                });
+                remarks.extend(
+                    (removed > 0).then(|| format!("statements that the rows do not support were removed: {removed}")),
+                );
+                if claims.is_empty() { self.plain_claims() } else { claims }
+            }
+            None => self.plain_claims(),
+        };
+        remarks.extend(
+            self.analysis
+                .scope
+                .clone()
+                .into_iter()
+                .chain((!has_rows && remarks.is_empty()).then(|| "no step gave a result".into())),
+        );
+        self.analysis.status = if has_rows && !*self.cancelled.borrow() { Status::Answered } else { Status::Failed };
+        self.analysis.message = Some(remarks.join("; ")).filter(|message| !message.is_empty());
+    }
+}

@@ -1,0 +1,157 @@
+//! A caller's own dashboards.
+
+use axum::Json;
+use axum::extract::Path;
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sqlmend_core::{Request, Status};
+use sqlmend_store::{Document, DocumentKind};
+
+use super::records::Opened;
+use crate::Caller;
+use crate::app::{App, State};
+use crate::dashboards::{self, Chosen, Dashboard, Display, Tile};
+use crate::problem::{Body, Problem, Reply};
+use crate::runs::{Ticket, last};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Pin {
+    record: String,
+    title: Option<String>,
+    #[serde(default)]
+    display: Display,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Look {
+    filters: Chosen,
+    refresh: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Upload {
+    file: String,
+}
+
+pub(super) async fn owned(app: &App, caller: &Caller, id: &str) -> Reply<(Document, Dashboard)> {
+    let found = app.service.store.documents(DocumentKind::Dashboard, caller.scope(Some(id))).await?.pop();
+    let document = found
+        .filter(|found| app.sources_of(caller).any(|source| *source == found.source))
+        .ok_or_else(|| Problem::missing("dashboard"))?;
+    Ok((document.clone(), Dashboard::of(&document).map_err(Problem::invalid)?))
+}
+
+async fn keep(app: &App, caller: &Caller, mut dashboard: Dashboard, existing: Option<Document>) -> Reply {
+    let source = app
+        .engine(
+            caller,
+            existing.as_ref().map(|document| &document.source).or(dashboard.source.as_ref()).map(String::as_str),
+        )?
+        .0;
+    let id = dashboard
+        .save(&*app.service.store, caller, source, existing.map(|document| document.id))
+        .await
+        .map_err(Problem::invalid)?;
+    Ok(Json(json!({"id": id})))
+}
+
+pub(super) async fn list(app: State, caller: Caller) -> Reply {
+    let documents = app.service.store.documents(DocumentKind::Dashboard, caller.scope(None)).await?;
+    let allowed = documents.iter().filter(|found| app.sources_of(&caller).any(|source| *source == found.source));
+    let listed = allowed.rev().map(|found| json!({"id": found.id, "title": found.body["title"], "source": found.source, "tiles": found.body["tiles"]}));
+    Ok(Json(json!({"dashboards": listed.collect::<Value>()})))
+}
+
+pub(super) async fn create(app: State, caller: Caller, Body(dashboard): Body<Dashboard>) -> Reply {
+    keep(&app, &caller, dashboard, None).await
+}
+
+/// A file from another installation may call the database by another name.
+pub(super) async fn import(app: State, caller: Caller, Body(upload): Body<Upload>) -> Reply {
+    let mut dashboard = Dashboard::from_file(&upload.file).map_err(Problem::invalid)?;
+    dashboard.source.take_if(|_| app.sources_of(&caller).count() == 1);
+    keep(&app, &caller, dashboard, None).await
+}
+
+pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    Ok(Json(owned(&app, &caller, &id).await?.0.body))
+}
+
+pub(super) async fn export(app: State, caller: Caller, Path(id): Path<String>) -> Reply<impl IntoResponse> {
+    let text = owned(&app, &caller, &id).await?.1.to_file();
+    Ok((
+        [
+            (header::CONTENT_TYPE, "application/yaml".to_owned()),
+            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"dashboard-{id}.yaml\"")),
+        ],
+        text,
+    ))
+}
+
+pub(super) async fn replace(
+    app: State,
+    caller: Caller,
+    Path(id): Path<String>,
+    Body(dashboard): Body<Dashboard>,
+) -> Reply {
+    keep(&app, &caller, dashboard, Some(owned(&app, &caller, &id).await?.0)).await
+}
+
+pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    for share in super::shares::of(&app, &caller, &id).await? {
+        app.service.store.remove(DocumentKind::Share, caller.scope(Some(&share.id))).await?;
+    }
+    app.service.store.remove(DocumentKind::Dashboard, caller.scope(Some(&id))).await?;
+    Ok(Json(json!({})))
+}
+
+pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body(pin): Body<Pin>) -> Reply {
+    let ((document, mut dashboard), saved) =
+        (owned(&app, &caller, &id).await?, Opened::new(&app, &caller, &pin.record).await?.trail.saved);
+    let outcome = &saved.outcome;
+    let sql =
+        outcome.sql.clone().filter(|_| outcome.status == Status::Answered && saved.record.source == document.source);
+    let phrases: Vec<&str> = outcome.periods.iter().map(|period| period.phrase.as_str()).collect();
+    dashboard.tiles.push(Tile {
+        title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
+        sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,
+        display: pin.display,
+        width: if matches!(pin.display, Display::Number) { 1 } else { 2 },
+        // A follow-up's words mean little by themselves.
+        question: saved.record.question.clone().filter(|_| outcome.follow_up.is_none()),
+        period: (!phrases.is_empty()).then(|| phrases.join(", ")),
+        as_of: outcome.today.filter(|_| !phrases.is_empty()),
+        ..Tile::default()
+    });
+    keep(&app, &caller, dashboard, Some(document)).await
+}
+
+pub(super) async fn view(app: State, caller: Caller, Path(id): Path<String>, Body(look): Body<Look>) -> Reply {
+    dashboards::view(&app, &owned(&app, &caller, &id).await?.0, &caller.attributes, look.filters, look.refresh)
+        .await
+        .map(Json)
+}
+
+/// Changes nothing: the owner accepts the mended tile by saving the dashboard with it.
+pub(super) async fn repair(app: State, caller: Caller, Path((id, tile)): Path<(String, String)>) -> Reply {
+    let (document, dashboard) = owned(&app, &caller, &id).await?;
+    let mut tile =
+        dashboard.tiles.into_iter().find(|found| found.id == tile).ok_or_else(|| Problem::missing("tile"))?;
+    // As of the tile's own day, so that its dates stay those that its period stood for.
+    let engine = app
+        .engine(&caller, Some(&document.source))?
+        .1
+        .adjusted(|settings| (settings.confirm, settings.today) = (false, tile.as_of.or(settings.today)));
+    let answer = last(
+        Ticket::take(&app, true, None)?
+            .run(&engine, Request::fix(&tile.sql).question(tile.question.clone().unwrap_or_default())),
+    )
+    .await?;
+    tile.sql = answer.sql.clone().unwrap_or(tile.sql);
+    Ok(Json(json!({"answer": *answer, "tile": tile})))
+}

@@ -1,0 +1,96 @@
+//! Read-only links. A link's secret opens one dashboard's tiles, and is no use on any other route.
+
+use axum::Json;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sqlmend_context::digest;
+use sqlmend_store::{Document, DocumentKind, Scope};
+
+use super::dashboards::owned;
+use crate::Caller;
+use crate::access::new_secret;
+use crate::app::{App, State};
+use crate::dashboards::{Chosen, view};
+use crate::problem::{Body, Problem, Reply};
+
+/// Its document has the attributes that it was shared under.
+#[derive(Serialize, Deserialize)]
+struct Share {
+    dashboard: String,
+    expires_at: Option<Timestamp>,
+    /// The source's policy when it was shared. Under another, it could show more than its owner meant.
+    policy: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Terms {
+    expires_in_seconds: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Visit {
+    secret: String,
+    #[serde(default)]
+    filters: Chosen,
+}
+
+pub(super) async fn of(app: &App, caller: &Caller, dashboard: &str) -> Reply<Vec<Document>> {
+    owned(app, caller, dashboard).await?;
+    let all = app.service.store.documents(DocumentKind::Share, caller.scope(None)).await?;
+    Ok(all.into_iter().filter(|share| share.body["dashboard"] == dashboard).collect())
+}
+
+pub(super) async fn list(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    let shares = of(&app, &caller, &id).await?;
+    Ok(Json(
+        json!({"shares": shares.iter().map(|share| json!({"id": share.id, "expires_at": share.body["expires_at"]})).collect::<Value>()}),
+    ))
+}
+
+pub(super) async fn create(app: State, caller: Caller, Path(id): Path<String>, Body(terms): Body<Terms>) -> Reply {
+    let ((dashboard, _), (secret, hash)) =
+        (owned(&app, &caller, &id).await?, new_secret("").map_err(Problem::unavailable)?);
+    let expires_at =
+        terms.expires_in_seconds.map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds.into()));
+    let share = Share { dashboard: id, expires_at, policy: app.service.sources[&dashboard.source].policy_digest() };
+    app.service.store.save(DocumentKind::Share, Document { id: hash.clone(), body: json!(share), ..dashboard }).await?;
+    Ok(Json(json!({"id": hash, "secret": secret, "expires_at": expires_at})))
+}
+
+pub(super) async fn revoke(app: State, caller: Caller, Path((_, share)): Path<(String, String)>) -> Reply {
+    let removed = app.service.store.remove(DocumentKind::Share, caller.scope(Some(&share))).await?;
+    (removed > 0).then(|| Json(json!({}))).ok_or_else(|| Problem::missing("link"))
+}
+
+pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
+    let dead =
+        || Problem::new(StatusCode::NOT_FOUND, "this link is wrong, has expired or was revoked; ask for a new one");
+    let by_id = async |kind, id: String| {
+        app.service.store.documents(kind, Scope { id: Some(id), ..Scope::default() }).await.map(|mut found| found.pop())
+    };
+    let link = by_id(DocumentKind::Share, digest([&visit.secret])).await?.ok_or_else(dead)?;
+    let share = Share::deserialize(&link.body)
+        .ok()
+        .filter(|share| share.expires_at.is_none_or(|end| Timestamp::now() < end))
+        .ok_or_else(dead)?;
+    if app.service.sources.get(&link.source).is_none_or(|engine| engine.policy_digest() != share.policy) {
+        return Err(Problem::new(
+            StatusCode::NOT_FOUND,
+            "the database's access policy has changed since this link was made; ask for a new one",
+        ));
+    }
+    view(
+        &app,
+        &by_id(DocumentKind::Dashboard, share.dashboard).await?.ok_or_else(dead)?,
+        &link.attributes,
+        visit.filters,
+        false,
+    )
+    .await
+    .map(Json)
+}

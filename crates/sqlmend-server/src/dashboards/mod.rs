@@ -1,0 +1,131 @@
+//! A dashboard as it is stored, and as its file spells it.
+
+mod refreshing;
+
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use sqlmend_store::{Document, DocumentKind, Store};
+
+pub(crate) use self::refreshing::{Cache, Chosen, keep_fresh, view};
+use crate::Caller;
+
+const MAX_TILES: usize = 100;
+const MAX_FILTERS: usize = 10;
+const LARGEST: u8 = 4;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Display {
+    #[default]
+    Table,
+    Number,
+    Bar,
+    Line,
+    Pie,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Tile {
+    pub id: String,
+    pub title: String,
+    pub sql: String,
+    pub display: Display,
+    /// In quarters of the page, and in steps of about five rows.
+    pub width: u8,
+    pub height: u8,
+    /// What the checks hold the query to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The phrase, such as "last month", that the query's dates stood for on the day `as_of`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<Date>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Dashboard {
+    pub title: String,
+    pub source: Option<String>,
+    pub refresh_minutes: Option<u32>,
+    /// Each a `table.column`: a date column gives a range, and any other a choice of its values.
+    pub filters: Vec<String>,
+    pub tiles: Vec<Tile>,
+}
+
+impl Default for Tile {
+    fn default() -> Self {
+        let (id, title, sql) = Default::default();
+        Self { id, title, sql, display: Display::Table, width: 2, height: 2, question: None, period: None, as_of: None }
+    }
+}
+
+impl Dashboard {
+    pub fn from_file(text: &str) -> Result<Self, String> {
+        serde_saphyr::from_str(text)
+            .map_err(|cause| format!("this is not a dashboard's file: {}", cause.without_snippet()))
+    }
+
+    pub fn to_file(&self) -> String {
+        serde_saphyr::to_string(self).unwrap_or_default()
+    }
+
+    pub fn of(document: &Document) -> Result<Self, String> {
+        Self::deserialize(&document.body).map_err(|cause| format!("the dashboard is damaged: {cause}"))
+    }
+
+    /// Its SQL is not judged here. The guard sees it on every refresh, under whoever is looking.
+    fn settle(&mut self) -> Result<(), String> {
+        let mut ids = HashSet::new();
+        for (number, tile) in (1..).zip(&mut self.tiles) {
+            while tile.id.is_empty()
+                || !tile.id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+                || !ids.insert(tile.id.clone())
+            {
+                tile.id = format!("{:08x}", fastrand::u32(..));
+            }
+            match () {
+                _ if ![tile.width, tile.height].iter().all(|size| (1..=LARGEST).contains(size)) => {
+                    return Err(format!("tile {number}: `width` and `height` are from 1 to {LARGEST}"));
+                }
+                _ if tile.period.is_some() && tile.as_of.is_none() => {
+                    return Err(format!("tile {number}: `period` needs `as_of`, the day on which its dates were right"));
+                }
+                _ => {}
+            }
+        }
+        match () {
+            _ if self.title.trim().is_empty() => Err("a dashboard needs a `title`".into()),
+            _ if self.tiles.len() > MAX_TILES || self.filters.len() > MAX_FILTERS => {
+                Err(format!("a dashboard holds at most {MAX_TILES} tiles and {MAX_FILTERS} filters; split it"))
+            }
+            _ if self.refresh_minutes == Some(0) => Err("`refresh_minutes` is at least 1".into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives its id, which is new unless one is given.
+    pub async fn save(
+        &mut self,
+        store: &dyn Store,
+        owner: &Caller,
+        source: String,
+        id: Option<String>,
+    ) -> Result<String, String> {
+        self.settle()?;
+        self.source = Some(source.clone());
+        let id = id.unwrap_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)));
+        let document = Document {
+            id: id.clone(),
+            owner: owner.name.clone(),
+            source,
+            attributes: owner.attributes.clone(),
+            body: serde_json::json!(self),
+        };
+        store.save(DocumentKind::Dashboard, document).await.map(|()| id).map_err(|cause| cause.to_string())
+    }
+}

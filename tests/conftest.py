@@ -1,0 +1,150 @@
+"""A real server process with a scripted model, for tests that use it as a client does."""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parent.parent
+BINARY = os.environ.get(
+    "SQLMEND_BINARY", str(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "debug/sqlmend"))
+)
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+TENANTS = """
+[sources.shop]
+url = "shop.db"
+policy = { row_filters = { sales = "tenant = :tenant" }, hidden_columns = ["sales.cost"] }
+[sources.other]
+url = "shop.db"
+policy.tables = ["notes"]
+[server]
+require_login = true
+"""
+
+
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        prompt = self.rfile.read(int(self.headers["content-length"])).decode()
+        script = self.server
+        if "You explain" in prompt:
+            text = script.interpretation
+            script.may_interpret.wait(30)
+        else:
+            text = script.replies.pop(0) if script.replies else "SELECT 1"
+            script.prompts.append(prompt)
+        body = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}).encode()
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
+
+
+class Desk:
+    """An empty home in which servers are started."""
+
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+        self.model.replies, self.model.prompts, self.model.interpretation = [], [], "It varies."
+        self.model.may_interpret = threading.Event()
+        self.model.may_interpret.set()
+        threading.Thread(target=self.model.serve_forever, daemon=True).start()
+        self.environment = {
+            "HOME": str(folder),
+            "SQLMEND_HOME": str(folder / "home"),
+            "SQLMEND_TODAY": "2026-03-09",
+            "SQLMEND_MODEL": "openai:script",
+            "SQLMEND_BASE_URL": f"http://127.0.0.1:{self.model.server_port}",
+            "SQLMEND_PROBE_BUDGET": "1m",
+            "SQLMEND_QUERY_TIMEOUT": "1m",
+        }
+
+    def run(self, *arguments):
+        return subprocess.run(
+            [BINARY, *arguments],
+            env=self.environment,
+            cwd=self.folder,
+            check=False,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+
+    def serve(self, *arguments):
+        log = (self.folder / "log").open("a")
+        command = [BINARY, "serve", "--port", "0", *arguments]
+        self.processes.append(
+            subprocess.Popen(
+                command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+        )
+        announced = self.processes[-1].stdout.readline()
+        assert announced, (self.folder / "log").read_text()
+        self.url = announced.split()[3]
+        return self.client()
+
+    def client(self, token=None):
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1/",
+            headers={"authorization": f"Bearer {token}"} if token else {},
+            timeout=60,
+            trust_env=False,
+        )
+
+    def token(self, *arguments):
+        return self.run("token", "create", *arguments).stdout.strip()
+
+    def execute(self, script):
+        with sqlite3.connect(self.folder / "shop.db") as database:
+            database.executescript(script)
+
+    def with_tenants(self):
+        self.execute("""
+            CREATE TABLE notes (body TEXT);
+            CREATE TABLE sales (tenant INT, buyer TEXT, amount INT, cost INT, sold DATE);
+            INSERT INTO sales VALUES (1, 'Alpha', 10, 1, '2026-02-03'), (1, 'O''Hara', 5, 1, '2026-03-03'), (2, 'Zulu', 700, 1, '2026-02-03');""")
+        (self.folder / "sqlmend.toml").write_text(TENANTS)
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def desk(tmp_path):
+    desk = Desk(tmp_path)
+    yield desk
+    desk.model.may_interpret.set()
+    for process in desk.processes:
+        process.kill()
+        process.wait()
+    desk.model.shutdown()
+    assert not desk.processes or "panicked" not in (tmp_path / "log").read_text()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error, dialog, or breach of the content security policy."""
+    page, faults = browser.new_context(locale="en-GB").new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    yield page
+    page.context.close()
+    assert faults == []
