@@ -15,7 +15,7 @@ mod terms;
 pub use calendar::Calendar;
 pub use index::{IndexError, TableRead, ValueIndex, ValueMatch, digest};
 pub use joins::restriction;
-pub use periods::{Almanac, Dated, moved_dates};
+pub use periods::{Almanac, Dated, moved_dates, speaks_of_time};
 pub use retrieval::{Clues, Lexicon, Recalled, Selection, embedding_text};
 pub use samples::Samples;
 pub use schema_text::{describe, one_line};

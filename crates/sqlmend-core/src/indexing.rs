@@ -23,6 +23,8 @@ const SAVE_EVERY: Duration = Duration::from_millis(250);
 const SAVE_EVERY_ROWS: usize = 10_000;
 /// What a question spends on tables that may have changed. The rest wait for the next process, or for `index`.
 const REFRESH_TIME: Duration = Duration::from_millis(200);
+/// For one table, when a question is waiting. The index outlives the request, so the request's budget does not set it.
+const READ_TIME: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 4 << 20;
 const TEXTS_AT_ONCE: usize = 40;
 const UNUSED_LIFE: Duration = Duration::from_secs(30 * 86_400);
@@ -103,11 +105,7 @@ impl Shared {
         let (mut reads, suspect) = index.survey(&view.guard, version.as_deref(), thorough)?;
         let required = reads.len() + if thorough { suspect.len() } else { 0 };
         reads.extend(suspect);
-        let time = if thorough {
-            self.settings.query_timeout
-        } else {
-            self.settings.probe_budget.min(self.settings.query_timeout)
-        };
+        let time = if thorough { self.settings.query_timeout } else { READ_TIME.min(self.settings.query_timeout) };
         let fetch = async |read: &TableRead| match self
             .source
             .read(view, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use sqlmend_analysis::{Fit, Intent, Period};
 use sqlmend_catalog::ColumnId;
-use sqlmend_context::{Dated, Mentions, Metric};
+use sqlmend_context::{Dated, Mentions, Metric, speaks_of_time};
 
 use crate::conversation::Earlier;
 use crate::source::View;
@@ -115,7 +115,7 @@ impl Understanding {
             own.times = if own.times.is_empty() { mentions.times } else { own.times };
             (mentions, replaced) = (own, gone);
             let own = view.semantics.almanac.periods(text, today, periods.first().map(|dated| &dated.period));
-            periods = if own.is_empty() { periods } else { own };
+            periods = if own.is_empty() && !speaks_of_time(text) { periods } else { own };
         }
         let is_dated = |metric: &Arc<Metric>| metric.leaves().iter().any(|leaf| !leaf.times.is_empty());
         let names_dated_metric = mentions.metrics.iter().flatten().any(is_dated);

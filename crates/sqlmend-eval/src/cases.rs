@@ -9,6 +9,7 @@ use sqlmend_core::Status;
 
 /// Each `{a, b}` in one of defog's queries doubles the number of right answers.
 const MAX_ALTERNATIVES: usize = 64;
+const FIELDS: &str = "question evidence rows status ordered tags today choice";
 /// For each field, what the public sets call it.
 const ALIASES: [(&str, &str); 5] = [
     ("id", "question_id"),
@@ -85,6 +86,10 @@ fn case(number: usize, given: Value, is_table: bool) -> Result<Case, String> {
             .iter()
             .find(|(_, others)| others.split(' ').any(|other| other == key))
             .map_or(key.as_str(), |(name, _)| name);
+        // The public sets have fields of their own, so only a near miss is an error.
+        if let Some(meant) = FIELDS.split(' ').find(|field| field.len() > 3 && strsim::osa_distance(field, name) == 1) {
+            return Err(format!("it has `{name}`; is `{meant}` meant?"));
+        }
         let value = match (name, value) {
             // Spider's `sql` is a parse tree; its text is under `query`.
             ("sql", Value::Object(_)) => continue,
@@ -208,6 +213,7 @@ mod tests {
         ] {
             assert_eq!(read_cases(name, text).unwrap(), std::slice::from_ref(&wanted), "{name}");
         }
+        assert!(read_cases("a.yaml", "- {question: a, sql: b, todya: c}").unwrap_err().contains("`today` meant"));
         assert!(read_cases("a.yaml", "- question: Who?\n  sqll: x").unwrap_err().contains("case 1: it needs `sql`"));
     }
 

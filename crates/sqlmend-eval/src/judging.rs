@@ -206,9 +206,8 @@ async fn recall(engine: &Engine, request: Request, reference: Option<&str>) -> O
 
 async fn respond(engine: &Engine, model: &dyn Model, mode: Mode, request: Request) -> Answer {
     if mode == Mode::Plain {
-        let engine = engine.adjusted(|settings| settings.probe_budget = Default::default());
         let dialect = engine.with_guard(|guard, _| guard.dialect()).await.unwrap_or(sqlmend_catalog::Dialect::Sqlite);
-        return plain::answer(&engine, model, request, dialect).await;
+        return plain::answer(engine, model, request, dialect).await;
     }
     let engine = engine.adjusted(|settings| {
         settings.constrain = mode >= Mode::Default;

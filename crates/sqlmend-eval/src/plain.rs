@@ -33,8 +33,11 @@ pub(crate) async fn answer(engine: &Engine, model: &dyn Model, request: Request,
         (usage.input_tokens, usage.output_tokens) =
             (usage.input_tokens + reply.input_tokens, usage.output_tokens + reply.output_tokens);
         let reading = read_reply(&reply.text, &ReplyContext { dialect, earlier: &[], table_exists: &|_| true });
+        let is_unanswerable = matches!(reading, Reading::Unanswerable(_));
         answer = match reading {
-            Reading::Sql { sql, .. } if reply.ending == Ending::Complete => engine.answer(Request::run(sql)).await,
+            Reading::Sql { sql, .. } if reply.ending == Ending::Complete => {
+                engine.adjusted(|settings| settings.probe_budget = Default::default()).answer(Request::run(sql)).await
+            }
             _ => Answer::invalid(None, "the reply holds no whole query"),
         };
         let mut attempt: Attempt = answer.attempts.pop().unwrap_or_default();
@@ -45,9 +48,7 @@ pub(crate) async fn answer(engine: &Engine, model: &dyn Model, request: Request,
             &format!("\n\nYou wrote:\n```sql\n{}\n```\nBut {complaint}. Write a corrected query.", attempt.sql);
         attempts.push(attempt);
         (answer.usage, answer.attempts) = (usage, attempts);
-        if let Reading::Unanswerable(_) =
-            read_reply(&reply.text, &ReplyContext { dialect, earlier: &[], table_exists: &|_| true })
-        {
+        if is_unanswerable {
             answer.status = Status::Unanswerable;
         }
         if !answer.rows.is_empty() || answer.status == Status::Unanswerable {

@@ -105,7 +105,9 @@ impl Tools {
             let mut properties: Value = taken
                 .map(|(name, about)| (name.to_string(), json!({"type": "string", "description": about})))
                 .collect();
-            properties.get_mut("source").map(|source| source["enum"] = json!(sources));
+            if let Some(source) = properties.get_mut("source") {
+                source["enum"] = json!(sources);
+            }
             let input = [("type", json!("object")), ("properties", properties), ("required", json!(required))];
             let hints = ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
             Tool::new(

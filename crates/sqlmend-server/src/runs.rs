@@ -19,11 +19,14 @@ use crate::problem::{Problem, Reply};
 /// The history holds no rows. These are kept so that an export or a reload shows exactly what was answered.
 const RECENT_BYTES: usize = 24 << 20;
 
+/// An answer, after its size in bytes.
+type Held = (usize, Arc<Answer>);
+
 pub(crate) struct Runs {
     slots: Arc<Semaphore>,
     model_slots: Arc<Semaphore>,
     live: Mutex<HashMap<String, Arc<Notify>>>,
-    recent: Mutex<(usize, VecDeque<(usize, Arc<Answer>)>)>,
+    recent: Mutex<(usize, VecDeque<Held>)>,
     pub abandon_all: watch::Sender<bool>,
 }
 

@@ -19,13 +19,16 @@ use crate::{input, models};
 
 pub const DEMO: &str = "demo";
 
+/// A model, and its purpose unless it serves all.
+type Assigned = (Option<Purpose>, Arc<dyn Model>);
+
 pub struct Setup {
     pub options: Options,
     pub config: Config,
     pub live: Live,
     store: Arc<dyn Store>,
     /// Made once, so that several sources share one loaded model.
-    models: OnceLock<Vec<(Option<Purpose>, Arc<dyn Model>)>>,
+    models: OnceLock<Vec<Assigned>>,
 }
 
 /// The database that a command is about.

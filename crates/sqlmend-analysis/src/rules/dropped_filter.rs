@@ -11,7 +11,8 @@ pub(super) const RULE: Rule = rule! {
     name: "dropped-filter", when: Prepared, check: check
 };
 
-const LIFTS: &str = "all|overall|without|remove|drop|ignore|regardless|including|所有|全部|不限|去掉|不管|包括";
+const LIFTS: &str = "all|overall|everyone|everybody|everything|ever|in total|altogether|without|remove|drop|ignore|regardless|\
+    including|总共|一共|所有|全部|不限|去掉|不管|包括";
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let intent = scene.intent;

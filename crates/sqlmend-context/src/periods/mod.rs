@@ -1,6 +1,7 @@
 //! Turns the phrases about time in a question into ranges of days.
 
 mod cursor;
+mod leftovers;
 mod phrases;
 mod units;
 
@@ -9,6 +10,8 @@ use jiff::civil::Date;
 use sqlmend_analysis::{Fit, Period};
 
 use self::cursor::Cursor;
+use self::leftovers::runs_on;
+pub use self::leftovers::speaks_of_time;
 use self::phrases::Reader;
 pub use self::units::Almanac;
 use self::units::Unit;
@@ -16,9 +19,9 @@ use self::units::Unit;
 const MAX_PERIODS: usize = 8;
 /// Chinese words whose last character would otherwise begin a period: 目前 + 年龄 holds 前年.
 const FALSE_STARTS: &str = "以上 线上 加上 网上 马上 以下 线下 一下 目前 当前 之前 以前 提前 成本 日本 基本 版本 样本 资本 如今 至今 过去 附近 接近 说明 证明";
-const LANDMARK_BEFORE: [&str; 12] =
-    ["before", "after", "until", "till", "by", "as of", "prior to", "up to", "end of", "start of", "截至", "截止"];
-const LANDMARK_AFTER: &str = "之前|以前|之后|以后|为止|底|末|初|上半|下半";
+const LANDMARK_BEFORE: &str = "before|after|until|till|by|as of|prior to|up to|end of|start of|beginning of|excluding|except|\
+    outside|outside of|other than|apart from|besides|not|not in|截至|截止|除|除了|排除|不含";
+const LANDMARK_AFTER: &str = "之前|以前|之后|以后|为止|底|末|初|以外|之外";
 const YEAR_EARLIER: &str = "same period last year|same time last year|same month last year|same quarter last year|\
     year over year|year-over-year|year on year|year-on-year|yoy|去年同期|上年同期|同比";
 const PERIOD_BEFORE: &str = "month over month|month-over-month|quarter over quarter|quarter-over-quarter|环比";
@@ -68,6 +71,7 @@ impl Almanac {
     pub fn periods(self, question: &str, today: Date, earlier: Option<&Period>) -> Vec<Dated> {
         let (text, reader) = (question.to_lowercase(), Reader { almanac: self, today });
         let (mut found, mut counterparts, mut resume) = (Vec::<Dated>::new(), Vec::new(), 0);
+        let mut unread = String::new();
         for (at, first) in text.char_indices().filter(|(_, first)| first.is_alphanumeric()) {
             let (before, mut cursor) = (&text[..at], Cursor(&text[at..]));
             let previous = before.chars().next_back().unwrap_or(' ');
@@ -79,7 +83,21 @@ impl Almanac {
             let is_counterpart = cursor.eat(YEAR_EARLIER) || cursor.eat(PERIOD_BEFORE);
             let read = if is_counterpart { None } else { reader.read(&mut cursor, before) };
             let (phrase, gap) = (text[at..text.len() - cursor.0.len()].trim(), text[resume..at].trim());
-            resume = if is_counterpart || read.is_some() { text.len() - cursor.0.len() } else { resume };
+            let end = text.len() - cursor.0.len();
+            let is_person = phrase.bytes().all(|byte| byte.is_ascii_alphabetic())
+                && question
+                    .get(end..)
+                    .and_then(|rest| rest.strip_prefix(' '))
+                    .is_some_and(|rest| rest.starts_with(char::is_uppercase));
+            if let Some(read) = &read
+                && (runs_on((resume > 0).then_some(gap), before, cursor.0, read.is_named)
+                    || (read.is_named && is_person))
+            {
+                return Vec::new();
+            }
+            if is_counterpart || read.is_some() {
+                (unread, resume) = (unread + gap + " ; ", end);
+            }
             counterparts.extend(is_counterpart.then_some(phrase));
             let Some(read) = read else { continue };
             let follows = |word: &str| {
@@ -92,9 +110,10 @@ impl Almanac {
                 is_named: read.is_named,
             };
             if follows("since") || cursor.sees("以来|至今|so far") {
-                dated.period.phrase = format!("since {phrase}");
+                dated.period.phrase =
+                    if phrase.is_ascii() { format!("since {phrase}") } else { format!("{phrase}以来") };
                 dated.period.end = today.saturating_add(1.day());
-            } else if LANDMARK_BEFORE.into_iter().any(follows) || cursor.sees(LANDMARK_AFTER) {
+            } else if LANDMARK_BEFORE.split('|').any(follows) || cursor.sees(LANDMARK_AFTER) {
                 dated.fit = Fit::Landmark;
             }
             let spans = |last: &Dated| {
@@ -103,6 +122,14 @@ impl Almanac {
                         && text.contains(&format!("between {}", last.period.phrase))
                         && !text.contains("chang")
             };
+            // In "January to March 2025", January is of the same year.
+            if let Some(last) =
+                found.last_mut().filter(|last| spans(last) && last.is_named && last.period.start > dated.period.start)
+            {
+                let years = last.period.start.year() - dated.period.start.year()
+                    + i16::from(last.period.start.month() > dated.period.start.month());
+                last.period.start = last.period.start.saturating_sub(years.years());
+            }
             match found.last_mut() {
                 Some(last) if spans(last) && last.period.start < dated.period.start => {
                     last.period = Period::new(
@@ -113,6 +140,9 @@ impl Almanac {
                 }
                 _ => found.push(dated),
             }
+        }
+        if speaks_of_time(&(unread + &text[resume..])) {
+            return Vec::new();
         }
         let other = found.first().map(|dated| dated.period.clone());
         for phrase in counterparts.into_iter().take(MAX_PERIODS) {
@@ -182,9 +212,21 @@ mod tests {
             ("before last month", "2026-02-01 2026-03-01?"),
             ("May I see the last name, the last month of life, last_year and March 5?", ""),
             ("目前年龄和线上月费", ""),
+            ("from January to March 2025, by month", "2025-01-01 2025-04-01"),
+            ("between 2024 and 2025", "2024-01-01 2026-01-01"),
+            ("上月每天一共多少", "2026-02-01 2026-03-01"),
+            ("excluding last month", "2026-02-01 2026-03-01?"),
         ] {
             assert_eq!(ranges(Almanac::default(), question), expected, "{question}");
         }
+    }
+
+    #[test]
+    fn a_phrase_that_cannot_be_read_whole_gives_no_period() {
+        let partial = "on 5 March 2025|the second half of last year|the last day of last month|the last 2 weeks of February|\
+            this time last year|a year ago today|year to date last year|for April Smith|上周五|上个月15号|大前天|去年双十一|\
+            2025年前三季度|去年上半年|去年前三个月|去年今天|今年1到2月";
+        partial.split('|').for_each(|question| assert_eq!(ranges(Almanac::default(), question), "", "{question}"));
     }
 
     #[test]

@@ -144,7 +144,7 @@ impl Reader {
     fn whole_year(&self, text: &mut Cursor, before: &str) -> Option<Found> {
         let first = Date::new(text.year()?, 1, 1).ok()?;
         let is_year = text.eat("年")
-            || ["in ", "for ", "during ", "since ", "from ", "and ", "to ", "vs "]
+            || ["in ", "for ", "during ", "since ", "between ", "from ", "and ", "to ", "vs "]
                 .iter()
                 .any(|word| before.ends_with(word));
         let range = self.almanac.by_calendar().whole(Unit::Year, first, 0);

@@ -26,14 +26,8 @@ fn likeness(asked: &str, known: &str) -> f64 {
     let prefix = asked.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
     match () {
         _ if asked == known => 1.0,
-        _ if is_unspaced(asked) => {
-            if asked.contains(known) {
-                0.4
-            } else {
-                0.0
-            }
-        }
-        _ if shorter < 3 => 0.0,
+        _ if is_unspaced(asked) && asked.contains(known) => 0.4,
+        _ if is_unspaced(asked) || shorter < 3 => 0.0,
         _ if prefix >= 4 && prefix + 3 >= shorter => 0.6,
         _ if asked.len() >= 4 && known.len() > asked.len() && known.contains(asked) => 0.5,
         _ if prefix == shorter => 0.35,

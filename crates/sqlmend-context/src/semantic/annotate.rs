@@ -67,6 +67,17 @@ impl SemanticFile {
         each.collect()
     }
 
+    /// Periods are ISO dates, which would compare wrongly with a number.
+    pub(super) fn time(&self, catalog: &Catalog, id: ColumnId, line: u64) -> Result<ColumnId, SemanticError> {
+        let unfit = || {
+            self.fault(
+                line,
+                format!("{} holds numbers, not dates; name a date, timestamp or ISO text column", catalog.label(id)),
+            )
+        };
+        (!catalog.column(id).ty.is_number()).then_some(id).ok_or_else(unfit)
+    }
+
     fn relate(&self, catalog: &mut Catalog) -> Result<(), SemanticError> {
         for relationship in self.relationships.iter().flatten() {
             let (from, to) = (

@@ -158,6 +158,12 @@ impl<'a> Compiler<'a> {
                 let equivalents =
                     entry.equivalents.iter().flat_map(|all| all.value.0.iter().map(|sql| (sql, all.line)));
                 for (sql, line) in [(&entry.sql.value, entry.sql.line)].into_iter().chain(equivalents) {
+                    if sql.trim_start().get(..7).is_some_and(|start| start.eq_ignore_ascii_case("select ")) {
+                        return Err(file.fault(
+                            line,
+                            "write only the aggregate, such as SUM(amount); the rest goes in `table` and `filters`",
+                        ));
+                    }
                     let form = self.form(home, sql, filters, line)?;
                     if !form.is_aggregate() {
                         return Err(
@@ -178,6 +184,9 @@ impl<'a> Compiler<'a> {
         }
         let mut metric = self.blank(name, forms, parts);
         metric.times = file.columns(catalog, home, entry.time.as_ref())?;
+        entry.time.iter().try_for_each(|listed| {
+            metric.times.iter().try_for_each(|&time| file.time(catalog, time, listed.line).map(drop))
+        })?;
         if metric.times.is_empty() {
             metric.times.extend(self.usual_times.iter().find(|column| Some(column.table) == home));
         }

@@ -177,8 +177,10 @@ impl JsonSchema for Texts {
 }
 
 impl Texts {
+    /// Names, however many stand in one text between commas.
     pub fn of(texts: &Option<Self>) -> Vec<String> {
-        texts.clone().unwrap_or_default().0
+        let names = texts.iter().flat_map(|texts| &texts.0).flat_map(|text| text.split([',', '，', '、']));
+        names.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()
     }
 }
 
@@ -198,7 +200,11 @@ impl SemanticFile {
         };
         let file: Option<Self> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
             let line = error.location().map_or(1, |place| place.line());
-            let cause = error.without_snippet().to_string();
+            let cause = error
+                .without_snippet()
+                .to_string()
+                .replace("invalid i8", "write the month as a number, from 1 to 12")
+                .replace("set DuplicateKeyPolicy in Options if acceptable", "rename or remove one");
             SemanticError(format!("{name}, line {line}: {}", cause.split(" at line ").next().unwrap_or_default()))
         })?;
         Ok(Self { name: name.to_owned(), ..file.unwrap_or_default() })

@@ -54,7 +54,11 @@ impl SemanticFile {
         for (name, entry) in self.tables.iter().flatten().filter_map(|(name, entry)| Some((name, entry.as_ref()?))) {
             let table = Some(self.table(catalog, &name.value, name.line)?);
             usual_times.extend(
-                entry.time.as_ref().map(|time| self.column(catalog, table, &time.value, time.line)).transpose()?,
+                entry
+                    .time
+                    .as_ref()
+                    .map(|time| self.time(catalog, self.column(catalog, table, &time.value, time.line)?, time.line))
+                    .transpose()?,
             );
             for (name, entry) in entry.columns.iter().flatten() {
                 let column = self.column(catalog, table, &name.value, name.line)?;

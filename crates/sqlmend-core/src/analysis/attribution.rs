@@ -35,7 +35,10 @@ fn signed(number: f64) -> String {
 fn movements(step: &Step) -> Option<Vec<Movement>> {
     let movement = |row: &Vec<Value>| {
         let [label @ .., earlier, later, difference] = &row[..] else { return None };
-        let label = label.first().map(|label| sqlmend_context::one_line(&label.to_string())).unwrap_or_default();
+        let label = label
+            .first()
+            .map(|label| if label.is_null() { "(none)".into() } else { sqlmend_context::one_line(&label.to_string()) })
+            .unwrap_or_default();
         Some(Movement { label, earlier: earlier.as_f64()?, later: later.as_f64()?, difference: difference.as_f64()? })
     };
     step.answer.rows.iter().map(movement).collect::<Option<_>>().filter(|_| step.has_rows())
@@ -70,6 +73,7 @@ impl Change {
             ("", "")
         };
         match total.difference == 0.0 {
+ true if total.later == 0.0 => self.say(format!("{metric} is 0, or has no rows, in both {before} and {after}."), format!("{metric}在 {before} 和 {after} 均为 0，或没有数据。"), &[1]),
             true => self.say(format!("{metric} was {to}{unit} in both {before} and {after}.{open}"), format!("{metric}在 {before} 和 {after} 均为 {to}{unit}。{open_in_chinese}"), &[1]),
             false => self.say(
                 format!("{metric} {moved} by {by}{unit}{percent}: from {from} in {before} to {to} in {after}.{open}"),
@@ -143,13 +147,13 @@ impl Change {
             let (share, from, to, by) =
                 (100.0 * difference / total.difference, amount(earlier), amount(later), signed(difference));
             let english = format!(
-                "The {dimension} {label} stands out: it went from {from} to {to}, which is {by}, or {share:.0}% of the change."
+                "The {dimension} {label} moved most for its size: it went from {from} to {to}, which is {by}, or {share:.0}% of the change."
             );
             claims.insert(
                 1,
                 self.say(
                     english,
-                    format!("最突出的是{dimension}“{label}”：从 {from} 变为 {to}，变化 {by}，占总变化的 {share:.0}%。"),
+                    format!("相对其规模变化最大的是{dimension}“{label}”：从 {from} 变为 {to}，变化 {by}，占总变化的 {share:.0}%。"),
                     &[number, 1],
                 ),
             );

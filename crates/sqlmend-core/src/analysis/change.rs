@@ -1,5 +1,6 @@
 //! Splits a metric's change between two periods among the values of each dimension. No model is involved.
 
+use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_analysis::{Fit, Guard, stems, words};
 use sqlmend_catalog::{ColumnId, Dialect, TableId, Type};
@@ -53,7 +54,13 @@ fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
         let is_named_so = KINDS.contains(&ending.as_str()) || (is_lookup && ending == "name");
         !metric.columns.contains(id) && (!column.enum_values.is_empty() || (column.ty == Type::Text && is_named_so))
     };
-    tables.into_iter().flat_map(|table| guard.access().columns(catalog, table)).filter(is_kind).collect()
+    let mut found: Vec<ColumnId> =
+        tables.into_iter().flat_map(|table| guard.access().columns(catalog, table)).filter(is_kind).collect();
+    // One of a table's names is enough.
+    found.dedup_by(|a, b| {
+        a.table == b.table && [*a, *b].iter().all(|&id| catalog.column(id).name.to_lowercase().ends_with("name"))
+    });
+    found
 }
 
 struct Writer<'a> {
@@ -123,11 +130,18 @@ impl Writer<'_> {
     }
 }
 
+/// An English question may name a Chinese value.
+fn is_chinese(question: &str) -> bool {
+    question.chars().filter(|&c| c > '\u{3400}').count() > words(question).iter().filter(|word| word.is_ascii()).count()
+}
+
+/// "Revenue per customer" is not the metric that it names.
 pub(super) fn is_about_change(question: &str) -> bool {
     let words = words(question);
-    ASKS_ABOUT_CHANGE
-        .split_whitespace()
-        .any(|sign| if sign.is_ascii() { words.iter().any(|word| word == sign) } else { question.contains(sign) })
+    !words.iter().any(|word| word == "per" || word.contains("人均"))
+        && ASKS_ABOUT_CHANGE
+            .split_whitespace()
+            .any(|sign| if sign.is_ascii() { words.iter().any(|word| word == sign) } else { question.contains(sign) })
 }
 
 impl Change {
@@ -141,13 +155,24 @@ impl Change {
             _ => return None,
         };
         periods.sort_by_key(|period| period.start);
+        let [earlier, later] = periods.each_ref().map(|period| (period.end - period.start).get_days());
+        // Beside a month, "last year" means the same month of last year. No other unequal periods can be compared.
+        if earlier > later + 3 && ["last year", "去年"].contains(&periods[0].phrase.as_str()) {
+            periods[0] = Period::new(
+                &periods[0].phrase,
+                periods[1].start.saturating_sub(1.year()),
+                periods[1].end.saturating_sub(1.year()),
+            );
+        } else if (earlier - later).abs() > 3
+            && !understanding.intent.periods.iter().any(|(period, _)| period.end > understanding.intent.today)
+        {
+            return None;
+        }
         if metric.is_term || metric.leaves().iter().any(|leaf| leaf.times.is_empty()) {
             return None;
         }
-        let (writer, in_chinese) = (
-            Writer { guard, metric, periods: &periods, times: &reading.times },
-            !question.is_ascii() && words(question).iter().any(|word| word.starts_with(|c| c > '\u{3400}')),
-        );
+        let (writer, in_chinese) =
+            (Writer { guard, metric, periods: &periods, times: &reading.times }, is_chinese(question));
         let called = |name: &String, synonyms: &[String]| {
             synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(name).clone()
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use sqlmend_analysis::{Names, words};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe};
+use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, speaks_of_time};
 use sqlmend_model::Steering;
 
 use super::{Halt, Mending, Trial};
@@ -62,6 +62,16 @@ pub(super) struct Occasion<'a> {
     /// Set when stored values must not reach the model.
     pub masks: Option<&'a Masks>,
     pub explains: bool,
+}
+
+/// Whether a question counts from today in a way that no period has settled.
+fn needs_date(question: &str, has_periods: bool) -> bool {
+    let says = |signs: &str| {
+        words(question)
+            .iter()
+            .any(|word| signs.split(' ').any(|sign| word == sign || (!sign.is_ascii() && word.contains(sign))))
+    };
+    says(ABOUT_TIME) || (!has_periods && says("last this past 上 去 今 本") && speaks_of_time(question))
 }
 
 impl Mending {
@@ -219,10 +229,7 @@ impl Mending {
             omitted_tables: MANY_TABLES,
             calendar: settings.calendar(),
             // A small model turns the date into a filter that nobody asked for.
-            shows_date: !is_embedded
-                || words(&question).iter().any(|word| {
-                    ABOUT_TIME.split(' ').any(|known| word == known || (!known.is_ascii() && word.contains(known)))
-                }),
+            shows_date: !is_embedded || needs_date(&question, !understanding.intent.periods.is_empty()),
             periods: understanding.periods(),
             definitions: understanding.definitions(&view),
             related: related.definitions(&view, true),

@@ -22,6 +22,8 @@ async fn a_fault_in_the_semantic_file_gets_its_line_and_cause() {
             ("metrics:\n  a: { sql: '{b} + 1' }\n  b: { sql: '{a}' }\n".into(), 3, "a → b → a"),
             ("fiscal_year_start: 13\n".into(), 1, "from 1 to 12"),
             (metric("SUM(dropped)"), 2, "dropped"),
+            (metric("SELECT SUM(amount) FROM orders"), 4, "only the aggregate"),
+            (metric("SUM(amount)\n    time: fee_cents"), 5, "not dates"),
             (metric("amount"), 4, "not an aggregate"),
             (metric("SUM(1); DELETE"), 4, "DELETE"),
             (metric("SUM(visits.minutes)"), 4, "no chain of keys"),

@@ -77,6 +77,7 @@ impl Trial<'_> {
             let without = |(table, row): (usize, usize)| {
                 let mut smaller = data.clone();
                 smaller[table].remove(row);
+                self.world.orphan(&mut smaller);
                 smaller
             };
             match places.map(without).find(|smaller| self.world.is_valid(smaller) && self.differs(smaller)) {

@@ -125,6 +125,33 @@ impl<'a> World<'a> {
         table.unique_keys.iter().chain([&table.primary_key]).all(is_unique) && table.foreign_keys.iter().all(has_parent)
     }
 
+    /// Sets to NULL each optional reference whose parent is gone.
+    pub fn orphan(&self, data: &mut Data) {
+        for (index, &id) in self.tables.iter().enumerate() {
+            let table = self.guard.catalog().table(id);
+            for key in table
+                .foreign_keys
+                .iter()
+                .filter(|key| key.columns.iter().all(|&position| table.columns[position].nullable))
+            {
+                let Some(parents) =
+                    self.tables.iter().position(|&table| table == key.parent).map(|parent| data[parent].clone())
+                else {
+                    continue;
+                };
+                let is_lost = |row: &&mut Vec<Value>| {
+                    !parents.iter().any(|parent| {
+                        key.columns.iter().zip(&key.parent_columns).all(|(&own, &theirs)| row[own] == parent[theirs])
+                    })
+                };
+                data[index]
+                    .iter_mut()
+                    .filter(is_lost)
+                    .for_each(|row| key.columns.iter().for_each(|&position| row[position] = Value::Null));
+            }
+        }
+    }
+
     pub fn is_valid(&self, data: &Data) -> bool {
         data.iter().enumerate().all(|(index, rows)| rows.iter().all(|row| self.fits(data, index, row)))
     }

@@ -93,7 +93,9 @@ impl Dashboard {
                     return Err(format!("tile {number}: `width` and `height` are from 1 to {LARGEST}"));
                 }
                 _ if tile.period.is_some() && tile.as_of.is_none() => {
-                    return Err(format!("tile {number}: `period` needs `as_of`, the day on which its dates were right"));
+                    return Err(format!(
+                        "tile {number}: `period` needs `as_of`, the day on which its dates were right"
+                    ));
                 }
                 _ => {}
             }

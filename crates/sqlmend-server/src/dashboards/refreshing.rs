@@ -46,9 +46,11 @@ struct Ran {
     answer: Answer,
 }
 
+type Slot = Arc<OnceCell<Arc<Ran>>>;
+
 /// Results by source, attributes and query. Viewers who come while one is running wait for it.
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<(usize, HashMap<String, Arc<OnceCell<Arc<Ran>>>>)>);
+pub(crate) struct Cache(Mutex<(usize, HashMap<String, Slot>)>);
 
 struct Viewing<'a> {
     app: &'a App,

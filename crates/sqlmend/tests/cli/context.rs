@@ -144,3 +144,21 @@ async fn a_chat_clarifies_follows_up_and_keeps_an_example_that_can_be_moved() {
     assert_eq!(other.run("examples import --demo e.yaml", &[]).code, 0);
     assert_eq!(other.run("ask --demo --no-model --format json 上月销售额", &[]).json()["rows"], answers[1]["rows"]);
 }
+
+#[test]
+fn each_part_of_a_metric_keeps_to_the_period_and_a_named_time_column_is_kept() {
+    let february = |column: &str| format!("{column} >= '2026-02-01' AND {column} < '2026-03-01'");
+    let paid = |column: &str| {
+        format!("SELECT SUM(total_cents) / 100.0 FROM orders WHERE status = 'P' AND {}", february(column))
+    };
+    let net = format!("SELECT ({}) - (SELECT SUM(amount_cents) / 100.0 FROM refunds", paid("ordered_at"));
+    let desk = Desk::new();
+    for (question, sql, code) in [
+        ("Net revenue last month", format!("{net})"), 1),
+        ("Net revenue last month", format!("{net} WHERE {})", february("refunded_at")), 0),
+        ("Revenue last month", paid("paid_at"), 1),
+        ("Revenue from orders paid last month", paid("paid_at"), 0),
+    ] {
+        assert_eq!(desk.run("check --demo --question", &[question, &sql]).code, code, "{question}: {sql}");
+    }
+}

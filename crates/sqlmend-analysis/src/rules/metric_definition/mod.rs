@@ -15,7 +15,10 @@ pub(super) const RULE: Rule = rule! {
     name: "metric-definition", when: Prepared, check: check
 };
 
-const OTHER_STATISTIC: &str = "average|avg|mean|median|highest|lowest|largest|smallest|biggest|max|maximum|min|minimum|per|平均|最高|最低|最大|最小|每";
+const OTHER_STATISTIC: &str = "average|avg|mean|median|highest|lowest|largest|smallest|biggest|max|maximum|min|minimum|most|least|single|per|\
+    哪|均|平均|最高|最低|最大|最小|每";
+const COUNTS: &str = "how many|number of|count|几|多少个|多少位|多少笔|多少客户|多少订单|数量";
+const NEGATES: &str = "not|non|other|except|excluding|exclude|without|apart|besides|不|非|除|以外";
 const OTHER_UNIT: &str = "cents|thousands|millions|billions|percent|percentage|share|%|分为单位|万|亿|千|百分|占比";
 
 /// One way to compute a definition, beside the query.
@@ -90,6 +93,18 @@ impl<'a> Form<'_, 'a> {
             .then_some((main, only))
     }
 
+    /// Whether the question has a number beside its periods and its "top 5", which the query may compute with.
+    fn has_own_number(&self) -> bool {
+        let rest = self
+            .scene
+            .intent
+            .periods
+            .iter()
+            .fold(self.scene.question.text.clone(), |text, (period, _)| text.replace(&period.phrase, ""));
+        let limit = self.scene.tree.root().limit.map(|limit| limit.to_string());
+        rest.split(|c: char| !c.is_ascii_digit()).any(|digits| !digits.is_empty() && Some(digits) != limit.as_deref())
+    }
+
     fn rewrite(&self) -> Fix {
         let (scene, description) = (self.scene, format!("compute {} as defined", self.name));
         let written = self
@@ -98,6 +113,24 @@ impl<'a> Form<'_, 'a> {
             .and_then(|(main, item)| {
                 let own_table = self.defined.tables().next()?.0;
                 scene.only_source(main, own_table)?;
+                // Another function, a number in the question, or a join to the rows below may all be meant.
+                let function = |node: &Node| {
+                    node.walk().find_map(|part| part.call().filter(|call| call.aggregate)).map(|call| call.name.clone())
+                };
+                let is_below = |table| {
+                    scene
+                        .guard
+                        .links()
+                        .touching(own_table)
+                        .any(|link| link.parent() == own_table && link.child() == table && table != own_table)
+                };
+                let keeps_columns = scene.tree.lineage(item) == self.defined.tree.lineage(self.measure);
+                if function(item) != function(self.measure)
+                    || self.has_own_number()
+                    || (!keeps_columns && scene.tree.tables_read_by(main).any(is_below))
+                {
+                    return None;
+                }
                 let text = scene.borrowed(main, self.defined, self.measure)?;
                 let uses = scene.tree.nodes_of(main).filter(|(clause, node)| {
                     node.span == item.span
@@ -119,7 +152,10 @@ impl<'a> Form<'_, 'a> {
         // A subquery may have converted the unit already.
         let reads_stored = node.slots().all(|slot| scene.tree.field(slot).base.is_some());
         let ratio = scale(item, node).filter(|_| reads_stored)? / defined;
-        let is_off = (ratio.abs() - 1.0).abs() > 1e-9 && ratio.is_normal();
+        // A mistake of unit is a missing conversion, or a power of ten. Any other factor is the question's own.
+        let (is_unconverted, tens) = ((ratio.abs() * defined.abs() - 1.0).abs() < 1e-9, ratio.abs().log10());
+        let is_off =
+            tens.abs() > 1e-9 && (is_unconverted || ((tens - tens.round()).abs() < 1e-9 && !self.has_own_number()));
         let size = if ratio.abs() > 1.0 {
             format!("{} times too large", ratio.abs().round())
         } else {
@@ -134,16 +170,13 @@ impl<'a> Form<'_, 'a> {
         let rivals = scene.rival_conditions(self.defined, filter);
         // A term may be negated or refined: "orders that are not large".
         let is_term = !self.measure.has_aggregate();
-        if scene.has_condition(self.defined, filter)
-            || (is_term && !rivals.is_empty() && scene.question.says("not|non|other|except|不|非|除"))
+        if scene.has_condition(self.defined, filter) || (is_term && !rivals.is_empty() && scene.question.says(NEGATES))
         {
             return None;
         }
         let edits =
             select.and_then(|select| Some(scene.add_condition(select, &scene.borrowed(select, self.defined, filter)?)));
-        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Seen::Known(false) | Seen::Pending))
-            && (rivals.is_empty() || !is_term)
-        {
+        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Seen::Known(false) | Seen::Pending)) {
             return None;
         }
         let condition = filter.bare().span.of(self.defined.sql());
@@ -152,8 +185,12 @@ impl<'a> Form<'_, 'a> {
         };
         let is_safe = rivals.is_empty()
             && select.is_some_and(|select| measures(select) <= 1 && !scene.tree.has_outer_join(select))
-            && !(is_term && scene.question.says("not|non|other|except|share|percent|percentage|不|非|除|占"));
-        let description = format!("apply {condition} to {}", self.name);
+            && !(is_term && (scene.question.says(NEGATES) || scene.question.says("share|percent|percentage|占")));
+        let description = if is_term {
+            format!("use {condition} for {}", self.name)
+        } else {
+            format!("apply {condition} to {}", self.name)
+        };
         let evidence = edits.as_ref().and_then(|edits| scene.changed_result(edits));
         let fix =
             edits.filter(|_| is_safe).map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits));
@@ -170,6 +207,15 @@ impl<'a> Form<'_, 'a> {
         let mut home = scene.tree.all_selects().map(|(id, _)| id).find(reads_own);
         for wanted in self.measure.walk().filter(|node| node.is_aggregate()) {
             let carriers = self.carriers(wanted);
+            // "How many customers generated revenue" counts the metric's rows, and needs only its filters.
+            if carriers.is_empty()
+                && scene.question.says(COUNTS)
+                && scene.nodes.iter().any(|(_, _, node)| node.calls(&["count"]))
+                && !wanted.calls(&["count"])
+                && !scene.question.counts(&crate::stems(self.name).into_iter().take(1).collect::<Vec<_>>())
+            {
+                continue;
+            }
             if carriers.is_empty() {
                 let span = self.lone_item().map_or(Span::default(), |(_, item)| item.span);
                 let message = format!("the query does not compute {}: {}", self.name, self.stated());

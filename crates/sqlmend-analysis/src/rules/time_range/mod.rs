@@ -8,13 +8,13 @@ use crate::inspect::{Scene, Seen};
 use crate::node::Op;
 use crate::spelling::stems;
 use crate::tree::{Clause, Slot};
-use crate::{Edit, Finding, Fit, Fix, Period, Span};
+use crate::{Edit, Finding, Fit, Fix, Period, Span, dates};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
     ///
     /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
-    /// is replaced. A missing one is added if the semantic file says which column dates the rows.
+    /// is replaced, unless it lies within the period. A missing one is added if the semantic file says which column dates the rows.
     name: "time-range", when: Prepared, check: check
 };
 
@@ -79,9 +79,42 @@ fn mistake(
     }
 }
 
+fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Seen<Option<(String, bool)>> {
+    let mut moments = witnesses(period.start, period.end, 0, scene.intent.today);
+    moments.retain(|(_, belongs)| !belongs);
+    range.mistake(scene, &moments)
+}
+
+/// Each part of a metric such as `{revenue} - {refunds}` must keep to the period by its own time column.
+fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Finding> {
+    let (times, is_derived) =
+        (&scene.intent.metric_times, scene.intent.definitions.iter().any(|named| !named.parts.is_empty()));
+    let is_unlimited = |time: &&ColumnId| {
+        scene.tree.sources.iter().any(|source| source.table() == Some(time.table))
+            && !scene.nodes.iter().any(|(_, _, node)| {
+                scene.tree.base(node).is_some_and(|column| column.table == time.table && scene.may_be_dated(column))
+            })
+    };
+    let finding = |time: &ColumnId| {
+        let message = format!("{} is read for all time, but {}", scene.catalog.table(time.table).name, told(period));
+        scene
+            .warning(Span::default(), message)
+            .with_hint(format!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
+    };
+    times
+        .iter()
+        .filter(|_| is_derived && ranges.iter().any(|range| times.contains(&range.column)))
+        .filter(is_unlimited)
+        .map(finding)
+        .collect()
+}
+
 /// The column that the metric is dated by, if the range is on another of the same table.
 fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
-    let times = &scene.intent.metric_times;
+    // "Orders paid last month" has chosen `paid_at`.
+    let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && scene.question.stems().contains(word);
+    let times = Some(&scene.intent.metric_times)
+        .filter(|_| !stems(&scene.catalog.column(range.column).name).iter().any(is_asked))?;
     let proper = times.iter().find(|time| time.table == range.column.table && !times.contains(&range.column))?;
     scene.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
 }
@@ -133,7 +166,7 @@ fn missing(scene: &Scene, period: &Period) -> Option<Finding> {
             let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
             Fix::likely(format!("read \"{}\" as {condition}", period.phrase), edits)
         }
-        _ => Fix::hint(format!("add {}", period.condition("the time column"))),
+        _ => Fix::hint(format!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
     };
     let message = format!("the query covers all time, but {}", told(period));
     Some(scene.warning(Span::default(), message).with_fix(fix))
@@ -171,7 +204,16 @@ fn check(scene: &Scene) -> Vec<Finding> {
             .replace(&period.phrase, "")
             .split(|c: char| !c.is_ascii_digit())
             .any(|digits| digits.len() == 4);
-        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date;
+        // A range within the period may be a part of it that the question names in words that we cannot read.
+        let literals = range
+            .conditions
+            .iter()
+            .flat_map(|node| node.walk())
+            .filter_map(|node| dates::read(node.text()?)?.readings.pop());
+        let is_within = what.starts_with("leaves out")
+            && { literals }.any(|day| period.start < day && day < period.end)
+            && mistake_outside(scene, range, period).known().is_none_or(|mistake| mistake.is_none());
+        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within;
         let hint = || {
             Fix::hint(format!(
                 "use {}",
@@ -181,5 +223,5 @@ fn check(scene: &Scene) -> Vec<Finding> {
         let fix = replacement(scene, range, period).filter(|_| is_lone).unwrap_or_else(hint);
         Some(scene.warning(range.span(), format!("this range {what}")).with_fix(fix))
     };
-    periods.into_iter().filter_map(finding).collect()
+    periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()
 }

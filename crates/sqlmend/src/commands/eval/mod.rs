@@ -208,6 +208,9 @@ async fn measure(mut setup: Setup, eval: Eval, file: &Path) -> Outcome {
     Ok(match eval.min_accuracy.filter(|least| accuracy < *least) {
         _ if !is_whole => Exit::Interrupted,
         _ if apart.iter().any(|case| case.verdict == Verdict::ServiceFailed) => Exit::Unreachable,
+        _ if report.main().is_none_or(|main| main.cases == 0) => {
+            return Err(Failure::usage("no case could be counted; correct their references"));
+        }
         Some(least) => {
             (
                 text::complain(&format!("{accuracy:.1}% are right, which is below --min-accuracy {least}")),
