@@ -85,14 +85,12 @@ pub(crate) fn table_text(
 /// Describes the tables within the budget. Sample values are the first thing to give way.
 pub fn describe(guard: &Guard, selection: &Selection, samples: &HashMap<TableId, Samples>, budget: usize) -> String {
     let text_of = |id: TableId, samples| table_text(guard, id, samples, selection.narrowed.get(&id));
-    let plain: Vec<String> = selection.tables.iter().map(|&id| text_of(id, None)).collect();
-    let mut spare = budget.saturating_sub(plain.iter().map(|text| text.chars().count()).sum());
-    let mut text = String::new();
-    for (&id, plain) in selection.tables.iter().zip(plain) {
+    let (mut spare, mut text) = (budget.saturating_sub(selection.sizes.iter().sum()), String::new());
+    for (&id, &size) in selection.tables.iter().zip(&selection.sizes) {
         let sampled = text_of(id, samples.get(&id));
-        match spare.checked_sub(sampled.chars().count().saturating_sub(plain.chars().count())) {
+        match spare.checked_sub(sampled.chars().count().saturating_sub(size)) {
             Some(left) => (spare, text) = (left, text + &sampled),
-            None => text += &plain,
+            None => text += &text_of(id, None),
         }
     }
     text

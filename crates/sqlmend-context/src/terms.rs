@@ -1,5 +1,8 @@
 //! Text as things to search for, in English and Chinese.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use sqlmend_analysis::stems;
 
 const STOP_WORDS: &str = "a about all an and any are as at be been by can did do doe each find for from give ha had have \
@@ -12,7 +15,8 @@ pub(crate) fn is_unspaced(text: &str) -> bool {
 }
 
 pub(crate) fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.split(' ').any(|stop| stop == word)
+    static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
+    ALL.contains(word)
 }
 
 /// The smallest parts of a phrase: words in the singular, and single Chinese characters.

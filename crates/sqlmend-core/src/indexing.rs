@@ -26,6 +26,7 @@ const REFRESH_TIME: Duration = Duration::from_millis(200);
 /// For one table, when a question is waiting. The index outlives the request, so the request's budget does not set it.
 const READ_TIME: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 4 << 20;
+const COMPACT_AFTER_TABLES: usize = 100;
 const TEXTS_AT_ONCE: usize = 40;
 const UNUSED_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
@@ -136,6 +137,9 @@ impl Shared {
         }
         if !unsaved.is_empty() {
             report.tables_changed += index.store(&view.guard, version.as_deref(), &unsaved)?;
+        }
+        if report.tables_changed > COMPACT_AFTER_TABLES {
+            index.compact()?;
         }
         Ok(Indexed { values: index, report, vectors: OnceCell::new() })
     }

@@ -90,6 +90,7 @@ fn case(number: usize, given: Value, is_table: bool) -> Result<Case, String> {
         if let Some(meant) = FIELDS.split(' ').find(|field| field.len() > 3 && strsim::osa_distance(field, name) == 1) {
             return Err(format!("it has `{name}`; is `{meant}` meant?"));
         }
+        let value = value.as_str().map(|text| text.trim().into()).unwrap_or(value);
         let value = match (name, value) {
             // Spider's `sql` is a parse tree; its text is under `query`.
             ("sql", Value::Object(_)) => continue,
@@ -209,7 +210,7 @@ mod tests {
                 "bird.json",
                 r#"[{"question_id": 1, "db_id": "d", "question": "Who?", "evidence": "", "SQL": "SELECT a"}]"#,
             ),
-            ("defog.CSV", "My cases\n\nDB_name; Question ;query\n;;\nd;Who?;\"SELECT a;\"\n"),
+            ("defog.CSV", "My cases\n\nDB_name; Question ;query\n;;\nd; Who? ;\"SELECT a;\"\n"),
         ] {
             assert_eq!(read_cases(name, text).unwrap(), std::slice::from_ref(&wanted), "{name}");
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlmend_catalog::ColumnId;
 
-use super::{IndexError, VALUE_BITS, ValueIndex};
+use super::{IndexError, State, VALUE_BITS, ValueIndex};
 use crate::terms::{is_stop_word, is_unspaced, terms, units};
 
 const QUESTION_UNITS: usize = 120;
@@ -35,22 +35,30 @@ pub(super) fn tokens(value: &str) -> String {
 }
 
 impl ValueIndex {
-    fn holders(&self, token: &str, limit: usize) -> Result<Vec<(ColumnId, String)>, IndexError> {
+    /// The strongest first.
+    pub fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
         let state = self.state();
-        let mut search = state.connection.prepare_cached("SELECT rowid, position, value FROM stored(?) LIMIT ?")?;
+        // One transaction spares each of the many lookups its own locking of the file.
+        let _reading = state.connection.unchecked_transaction()?;
+        state.matches(question)
+    }
+}
+
+impl State {
+    fn holders(&self, token: &str, limit: usize) -> Result<Vec<(ColumnId, String)>, IndexError> {
+        let mut search = self.connection.prepare_cached("SELECT rowid, position, value FROM stored(?) LIMIT ?")?;
         let rows =
             search.query_map((format!("\"{token}\""), limit as i64), |row| <(i64, u32, String)>::try_from(row))?;
         let mut found = Vec::new();
         for row in rows {
             let (id, position, value) = row?;
-            let table = state.current.get(&(id >> VALUE_BITS));
+            let table = self.current.get(&(id >> VALUE_BITS));
             found.extend(table.map(|&table| (ColumnId { table, position: position as usize }, value)));
         }
         Ok(found)
     }
 
-    /// The strongest first.
-    pub fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
+    fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
         let mut units = units(question);
         units.truncate(QUESTION_UNITS);
         let (mut found, mut tried, mut explained) = (Vec::<ValueMatch>::new(), HashSet::new(), Vec::new());

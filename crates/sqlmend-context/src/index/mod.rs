@@ -192,6 +192,11 @@ impl ValueIndex {
         Ok(changed)
     }
 
+    /// Merges what a large build wrote in many pieces, each of which a lookup would otherwise search.
+    pub fn compact(&self) -> Result<(), IndexError> {
+        Ok(self.state().connection.execute_batch("INSERT INTO stored (stored) VALUES ('optimize')")?)
+    }
+
     pub fn value_count(&self) -> Result<u64, IndexError> {
         Ok(self.state().connection.query_row("SELECT total(size) FROM reads", [], |row| row.get::<_, f64>(0))? as u64)
     }

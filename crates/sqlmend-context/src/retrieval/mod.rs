@@ -51,6 +51,8 @@ pub struct Recalled {
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub tables: Vec<TableId>,
+    /// The characters that each takes without sample values.
+    pub(crate) sizes: Vec<usize>,
     pub recalled: Vec<Recalled>,
     /// For a table that is too wide, the columns that are shown.
     pub narrowed: HashMap<TableId, HashSet<usize>>,
@@ -206,7 +208,7 @@ impl Lexicon {
             if selection.is_whole && !explains { Ranking::default() } else { Ranking::new(guard, self, clues) };
         let mut wanted = clues.required.clone();
         if selection.is_whole {
-            selection.tables = self.sizes.keys().copied().collect();
+            (selection.tables, selection.sizes) = self.sizes.iter().unzip();
         } else {
             let ranked = best_first(&ranking.scores);
             let mut order: Vec<TableId> = Vec::new();
@@ -238,7 +240,9 @@ impl Lexicon {
                     selection.narrowed.insert(table, columns);
                 }
                 if let Some(rest) = left.checked_sub(size) {
-                    (left, _) = (rest, selection.tables.push(table));
+                    left = rest;
+                    selection.tables.push(table);
+                    selection.sizes.push(size);
                 }
             }
         }

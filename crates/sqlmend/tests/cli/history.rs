@@ -76,3 +76,25 @@ fn a_history_that_cannot_be_written_costs_no_answer() {
     assert_eq!((ran.code, &ran.json()["rows"], &ran.json()["record"]), (0, &json!([[1]]), &json!(null)));
     assert!(ran.err.contains("not recorded"));
 }
+
+#[test]
+fn a_history_from_before_documents_opens_whole() {
+    let desk = Desk::new();
+    std::fs::create_dir(desk.0.path().join("home")).unwrap();
+    let file = rusqlite::Connection::open(desk.0.path().join("home/history.sqlite")).unwrap();
+    file.execute_batch(include_str!("history-1.sql")).unwrap();
+    let bodies: Vec<String> = file
+        .prepare("SELECT body FROM entries ORDER BY record DESC, number")
+        .unwrap()
+        .query_map([], |row| row.get(0))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    drop(file);
+    let records = desk.run("history export", &[]).lines();
+    let entries = records.iter().flat_map(|record| record["entries"].as_array().unwrap());
+    assert_eq!(entries.map(|entry| entry["body"].to_string()).collect::<Vec<_>>(), bodies);
+    let [waiting, mended] = [0, 1].map(|index| records[index]["id"].as_str().unwrap());
+    assert_eq!(desk.run("history approve --no-model --format json", &[waiting]).json()["rows"][0][0], 12);
+    assert!(desk.run("history right", &[mended]).out.contains("Kept as example"));
+}
