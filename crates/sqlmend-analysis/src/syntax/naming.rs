@@ -4,7 +4,7 @@ use sqlmend_catalog::{Dialect, TableId};
 
 use super::{Kind, Tokens};
 use crate::Guard;
-use crate::spelling::likeness;
+use crate::spelling::{likeness, stems};
 
 /// The words that can stand in a query without being a name or a function.
 const GRAMMAR: &str = "all and any array as asc at between both by case collate cross current current_date current_time \
@@ -22,6 +22,8 @@ pub struct Names {
     tables: Vec<(String, Vec<String>)>,
     /// A column must belong to a table that the query reads, once that is known. Otherwise to any that it could join.
     pub is_strict: bool,
+    /// Each metric's name and its measure, which is written where the name is taken for a column.
+    pub measures: Vec<(String, String)>,
 }
 
 /// A name that cannot stand where it does.
@@ -90,7 +92,7 @@ impl Names {
         let columns =
             |table| guard.access().columns(catalog, table).map(|column| catalog.column(column).name.clone()).collect();
         let tables = tables.into_iter().map(|table| (catalog.table(table).name.clone(), columns(table))).collect();
-        Self { dialect: catalog.dialect, tables, is_strict: false }
+        Self { dialect: catalog.dialect, tables, is_strict: false, measures: Vec::new() }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -159,7 +161,10 @@ impl Names {
             let is_stray = !known.iter().any(|name| name.eq_ignore_ascii_case(&wanted));
             is_stray.then(|| {
                 let allowed = if roles[index] == Role::Table { known } else { self.columns_for(&wanted, known) };
-                Stray { start: tokens.span(index).start, allowed: allowed.iter().map(spelt).collect(), wanted }
+                let is_bare = roles[index] == Role::Column && !(index > 0 && tokens.is_any(index - 1, ". ("));
+                let measure = self.measures.iter().find(|(name, _)| is_bare && stems(name) == stems(&wanted));
+                let allowed = measure.map_or_else(|| allowed.iter().map(spelt).collect(), |(_, sql)| vec![sql.clone()]);
+                Stray { start: tokens.span(index).start, allowed, wanted }
             })
         };
         (0..tokens.len().saturating_sub(usize::from(!is_whole)))
@@ -178,8 +183,17 @@ mod tests {
             dialect: Dialect::Sqlite,
             tables: vec![table("pets", "id kind born"), table("owners", "id town")],
             is_strict,
+            measures: Vec::new(),
         };
         names.stray(sql, 0, true).map(|stray| stray.wanted)
+    }
+
+    #[test]
+    fn a_metric_that_is_taken_for_a_column_becomes_its_measure() {
+        let (tables, measures) =
+            (vec![("pets".into(), vec!["id".into()])], vec![("pet count".into(), "COUNT(*)".into())]);
+        let names = Names { dialect: Dialect::Sqlite, tables, is_strict: false, measures };
+        assert_eq!(names.stray("SELECT pet_count FROM", 0, false).unwrap().allowed, ["COUNT(*)"]);
     }
 
     #[test]

@@ -176,6 +176,9 @@ impl Runner<'_> {
                 remarks.extend(
                     (removed > 0).then(|| format!("statements that the rows do not support were removed: {removed}")),
                 );
+                if claims.is_empty() && remarks.is_empty() {
+                    remarks.push("the model wrote no findings, so the steps' own results are listed".into());
+                }
                 if claims.is_empty() { self.plain_claims() } else { claims }
             }
             None => self.plain_claims(),

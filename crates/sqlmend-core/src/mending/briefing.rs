@@ -281,6 +281,9 @@ impl Mending {
             let mut names = Names::of(guard, selection.tables.iter().copied());
             // In a first draft, the rules place a column that is in the wrong table better than the model would.
             names.is_strict = failed.is_some();
+            let measured =
+                understanding.reading.metrics.iter().flat_map(|metric| metric.leaves()).filter(|leaf| !leaf.is_term);
+            names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
             prompt.steering =
                 Some(Steering { names, avoid: self.trials.iter().map(|trial| trial.attempt.sql.clone()).collect() });
         }

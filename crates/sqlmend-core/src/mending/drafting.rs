@@ -119,7 +119,20 @@ impl Mending {
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
-        draft.legacy.extend(completion.steered.iter().map(|(wanted, written)| Legacy::of_steering(wanted, written)));
+        draft.legacy.extend(
+            completion
+                .steered
+                .iter()
+                .filter(|(_, written)| {
+                    self.understanding
+                        .reading
+                        .metrics
+                        .iter()
+                        .flat_map(|metric| metric.leaves())
+                        .all(|leaf| leaf.sql != *written)
+                })
+                .map(|(wanted, written)| Legacy::of_steering(wanted, written)),
+        );
         if completion.prompt_truncated {
             let message = format!(
                 "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \

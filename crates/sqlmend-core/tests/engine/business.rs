@@ -52,7 +52,7 @@ async fn readings_with_different_numbers_are_asked_about_and_the_choice_resumes_
             (rows(&answer).as_str(), answer.record, answer.definitions[0].name.as_str()),
             ("421.5", Some(record), "revenue")
         );
-        assert!(script.prompts()[0].contains("- revenue: SELECT SUM(amount) FROM orders WHERE status = 'paid'"));
+        assert!(script.prompts()[0].contains("```sql\nSELECT SUM(amount) FROM orders WHERE status = 'paid'"));
         // Nothing was paid or repaid last month, so both readings give 0.
         let same = engine.adjusted(|settings| settings.max_attempts = 1).answer(Request::ask("sales last month")).await;
         assert_eq!(same.status, Status::Answered);

@@ -205,6 +205,7 @@ impl<'a> Form<'_, 'a> {
         let own_table = self.defined.tables().next().map(|(table, _)| table);
         let reads_own = |id: &SelectId| scene.tree.tables_read_by(*id).any(|table| Some(table) == own_table);
         let mut home = scene.tree.all_selects().map(|(id, _)| id).find(reads_own);
+        let first_word = crate::words(self.name).into_iter().next().unwrap_or_default();
         for wanted in self.measure.walk().filter(|node| node.is_aggregate()) {
             let carriers = self.carriers(wanted);
             // "How many customers generated revenue" counts the metric's rows, and needs only its filters.
@@ -212,7 +213,7 @@ impl<'a> Form<'_, 'a> {
                 && scene.question.says(COUNTS)
                 && scene.nodes.iter().any(|(_, _, node)| node.calls(&["count"]))
                 && !wanted.calls(&["count"])
-                && !scene.question.counts(&crate::stems(self.name).into_iter().take(1).collect::<Vec<_>>())
+                && !scene.question.says(&format!("how many {first_word}|number of {first_word}"))
             {
                 continue;
             }
