@@ -38,7 +38,8 @@ fn guard(dialect: Dialect) -> Guard {
     Guard::new(Arc::new(catalog), &policy, &BTreeMap::from([("tenant".into(), "1".into())])).unwrap()
 }
 
-static GUARDS: LazyLock<[Guard; 4]> = LazyLock::new(|| Dialect::ALL.map(guard));
+static GUARDS: LazyLock<[Guard; 5]> =
+    LazyLock::new(|| [Dialect::Sqlite, Dialect::Postgres, Dialect::MySql, Dialect::MariaDb, Dialect::Trino].map(guard));
 
 libfuzzer_sys::fuzz_target!(|sql: &str| {
     let guard = &GUARDS[sql.len() % GUARDS.len()];

@@ -9,6 +9,8 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 pub(crate) struct Spelt<'a> {
     /// None if the calendar has no such day, two if day and month could be either way round.
     pub readings: Vec<Date>,
+    /// The date if the month comes before the day, and if it comes after. Most spellings leave no choice.
+    pub by_order: [Option<Date>; 2],
     /// The `strftime` pattern of the date, if dates spelt so sort as text.
     pub sortable: Option<&'static str>,
     /// What follows the date, with its separator: `T10:30:00`.
@@ -47,11 +49,12 @@ pub(crate) fn read(text: &str) -> Option<Spelt<'_>> {
         return None;
     }
     let date = |(year, month, day): (i16, i16, i16)| Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok();
-    let mut readings: Vec<Date> = orders.into_iter().filter_map(date).collect();
+    let by_order = [date(orders[0]), date(orders[orders.len() - 1])];
+    let mut readings: Vec<Date> = by_order.into_iter().flatten().collect();
     readings.dedup();
     let spells = |pattern: &&str| readings.first().is_some_and(|date| date.strftime(pattern).to_string() == day);
     let sortable = [ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"].into_iter().find(spells);
-    (!(compact && readings.is_empty())).then_some(Spelt { readings, sortable, time })
+    (!(compact && readings.is_empty())).then_some(Spelt { readings, by_order, sortable, time })
 }
 
 /// A date in any usual spelling, unless its day and month could be either way round.
@@ -61,6 +64,11 @@ pub fn read_date(text: &str) -> Result<Date, String> {
         Some([first, second]) => Err(format!("{text} may be {first} or {second}; write it as one of these")),
         _ => Err(format!("{text} is not a date; write one such as 2026-03-31")),
     }
+}
+
+/// A spelt date, read month first and day first.
+pub fn date_readings(text: &str) -> Option<[Option<Date>; 2]> {
+    read(text).map(|spelt| spelt.by_order)
 }
 
 pub(crate) const ISO: &str = "%Y-%m-%d";

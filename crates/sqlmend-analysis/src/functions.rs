@@ -10,7 +10,9 @@ const AGGREGATES: &str = "count sum avg min max total group_concat string_agg ar
     bit_and bit_or bit_xor any_value stddev stddev_pop stddev_samp std variance var_pop var_samp corr covar_pop \
     covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy mode median \
     percentile percentile_cont percentile_disc json_agg jsonb_agg json_object_agg jsonb_object_agg json_arrayagg \
-    json_objectagg json_group_array json_group_object jsonb_group_array jsonb_group_object range_agg range_intersect_agg";
+    json_objectagg json_group_array json_group_object jsonb_group_array jsonb_group_object range_agg range_intersect_agg \
+    approx_distinct approx_percentile approx_most_frequent arbitrary count_if max_by min_by listagg histogram map_agg \
+    multimap_agg map_union geometric_mean skewness kurtosis";
 
 const WINDOWS: &str =
     "row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value nth_value";
@@ -63,6 +65,15 @@ const PLACES: &str = "point st_x st_y st_astext st_geomfromtext st_asgeojson st_
     st_distance st_distance_sphere st_distancesphere st_dwithin st_within st_contains st_intersects st_area st_length \
     st_centroid host masklen network family inet_aton inet_ntoa inet6_aton inet6_ntoa is_ipv4 is_ipv6";
 
+const TRINO: &str = "try try_cast is_nan is_finite is_infinite split regexp_extract regexp_extract_all regexp_split \
+    regexp_position levenshtein_distance hamming_distance codepoint to_utf8 from_utf8 from_hex format_number date_diff \
+    date_parse parse_datetime format_datetime from_iso8601_date from_iso8601_timestamp to_iso8601 to_unixtime \
+    at_timezone with_timezone day_of_week day_of_month day_of_year dow doy week_of_year year_of_week last_day_of_month \
+    millisecond to_milliseconds json_extract_scalar json_parse json_format json_size json_array_contains json_array_get \
+    element_at contains sequence slice flatten array_join array_distinct array_max array_min array_union array_intersect \
+    array_except arrays_overlap transform filter reduce any_match all_match none_match zip map map_keys map_values \
+    map_entries map_from_entries split_to_map url_extract_host url_extract_path url_extract_parameter url_decode";
+
 /// Built-ins of the MySQL family and SQLite that the catalog cannot list, and that must not even be prepared.
 const HARMFUL: &str = "sleep benchmark load_file get_lock release_lock release_all_locks is_free_lock is_used_lock \
     master_pos_wait source_pos_wait master_gtid_wait wait_for_executed_gtid_set nextval setval lastval last_insert_id \
@@ -76,7 +87,7 @@ fn words(lists: &[&'static str]) -> HashSet<&'static str> {
 }
 
 static ALLOWED: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| words(&[AGGREGATES, WINDOWS, LOGIC, NUMBERS, TEXT, TIME, JSON, COLLECTIONS, PLACES]));
+    LazyLock::new(|| words(&[AGGREGATES, WINDOWS, LOGIC, NUMBERS, TEXT, TIME, JSON, COLLECTIONS, PLACES, TRINO]));
 static FOLDING: LazyLock<HashSet<&str>> = LazyLock::new(|| words(&[AGGREGATES]));
 
 pub(crate) fn is_allowed(name: &str) -> bool {

@@ -52,9 +52,22 @@ pub(crate) fn key_position(table: &Table) -> Option<usize> {
     let entity = entity(table).concat();
     let names: Vec<String> = table.columns.iter().map(|column| stems(&column.name).concat()).collect();
     let spellings = KEY_WORDS.iter().flat_map(|word| [format!("{entity}{word}"), (*word).to_owned()]);
+    // `user_id` in `user_roles` refers to a user, and is not its key.
+    let is_word = |stem: &str| {
+        stems(&table.name).iter().any(|word| word == stem)
+            || names.iter().skip(1).any(|name| name.strip_suffix("key").is_some_and(|other| entity.ends_with(other)))
+    };
+    // As in `custkey` or `cust_id`, for a customer.
+    let abbreviates = |name: &String| {
+        KEY_WORDS[..2]
+            .iter()
+            .filter_map(|word| name.strip_suffix(word))
+            .any(|stem| (3..=4).contains(&stem.len()) && entity.starts_with(stem) && !is_word(stem))
+    };
     spellings
         .filter(|spelling| spelling != "number")
         .find_map(|spelling| names.iter().position(|name| *name == spelling))
+        .or_else(|| names.iter().take(1).position(abbreviates))
 }
 
 fn comparable(a: Type, b: Type) -> bool {

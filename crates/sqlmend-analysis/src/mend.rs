@@ -25,7 +25,8 @@ pub struct Legacy {
 impl Legacy {
     /// `None` for a finding that checking the query again would bring back.
     pub fn of_finding(finding: Finding) -> Option<Self> {
-        let inherited = [crate::rules::ASSUMPTION, crate::PROMPT_TRUNCATED].contains(&finding.rule.as_str());
+        let inherited =
+            [crate::rules::ASSUMPTION, crate::PROMPT_TRUNCATED, crate::UNSURE].contains(&finding.rule.as_str());
         inherited.then_some(Self { finding, written: Vec::new(), chose_rows: false })
     }
 
@@ -72,7 +73,9 @@ impl Legacy {
     pub fn survives_in(&self, sql: &str) -> bool {
         let sql = sql.to_lowercase();
         let converted = self.finding.message.contains("100 times") && crate::rules::scales_by_hundred(&sql);
-        !self.written.is_empty() && !converted && self.written.iter().all(|text| sql.contains(text))
+        // A repair mostly copies its query, so it is no surer than that was.
+        self.finding.rule == crate::UNSURE
+            || (!self.written.is_empty() && !converted && self.written.iter().all(|text| sql.contains(text)))
     }
 }
 

@@ -236,6 +236,8 @@ impl Node {
     pub fn text(&self) -> Option<&str> {
         match &self.bare().op {
             Op::Text(text) => Some(text),
+            // `DATE '2026-03-01'` is as much a literal as the text alone.
+            Op::Cast { .. } if self.bare().ty.is_dated() => self.bare().children.first()?.text(),
             _ => None,
         }
     }

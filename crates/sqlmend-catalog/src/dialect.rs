@@ -10,22 +10,37 @@ pub enum Dialect {
     Postgres,
     MySql,
     MariaDb,
+    Trino,
 }
 
 impl Dialect {
-    pub const ALL: [Self; 4] = [Self::Sqlite, Self::Postgres, Self::MySql, Self::MariaDb];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Sqlite => "SQLite",
             Self::Postgres => "PostgreSQL",
             Self::MySql => "MySQL",
             Self::MariaDb => "MariaDB",
+            Self::Trino => "Trino",
         }
     }
 
     pub fn is_mysql_family(self) -> bool {
         matches!(self, Self::MySql | Self::MariaDb)
+    }
+
+    /// Whether it keeps to standard SQL on quotes, types and the scope of names.
+    pub fn is_strict(self) -> bool {
+        matches!(self, Self::Postgres | Self::Trino)
+    }
+
+    /// Whether `day > '2026-03-01'` is an error.
+    pub fn needs_typed_dates(self) -> bool {
+        self == Self::Trino
+    }
+
+    /// Whether a scan may cost so much that even a probe must pass the cost gate.
+    pub fn is_distributed(self) -> bool {
+        self == Self::Trino
     }
 
     /// Whether `5/2` is 2.5 rather than 2.
@@ -34,7 +49,7 @@ impl Dialect {
     }
 
     pub fn sorts_nulls_low(self) -> bool {
-        self != Self::Postgres
+        !self.is_strict()
     }
 
     /// Whether an ungrouped column beside an aggregate runs, taking its value from some row.
@@ -53,7 +68,7 @@ impl Dialect {
 
     /// Whether people write strings in double quotes on this engine.
     pub fn tolerates_double_quoted_strings(self) -> bool {
-        self != Self::Postgres
+        !self.is_strict()
     }
 
     pub fn folds_unquoted_names(self) -> bool {
@@ -66,7 +81,7 @@ impl Dialect {
 
     /// Whether text used as a number is converted silently instead of being an error.
     pub fn coerces_text(self) -> bool {
-        self != Self::Postgres
+        !self.is_strict()
     }
 
     pub fn escapes_with_backslash(self) -> bool {
@@ -79,7 +94,7 @@ impl Dialect {
 
     /// Whether select-list aliases may stand in HAVING, and inside expressions of GROUP BY and ORDER BY.
     pub fn sees_aliases_in_expressions(self) -> bool {
-        self != Self::Postgres
+        !self.is_strict()
     }
 
     /// Whether a key of ORDER BY or GROUP BY may name a select item that has no alias.
@@ -112,13 +127,13 @@ impl Dialect {
 
     pub fn quote(self, name: &str) -> String {
         // Backticks never fall back to being a string, as double quotes do on SQLite.
-        let mark = if self == Self::Postgres { "\"" } else { "`" };
+        let mark = if self.is_strict() { "\"" } else { "`" };
         format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
     }
 
     /// The name as a query must spell it: quoted only where it has to be.
     pub fn identifier(self, name: &str) -> Cow<'_, str> {
-        let plain_char = |c: char| c == '_' || c.is_ascii_digit() || c.is_alphabetic();
+        let plain_char = |c: char| c == '_' || c.is_ascii_alphanumeric() || (c.is_alphabetic() && self != Self::Trino);
         let plain = name.chars().all(plain_char)
             && name.chars().next().is_some_and(|first| !first.is_ascii_digit())
             && !(self.folds_unquoted_names() && name.chars().any(char::is_uppercase))
@@ -140,14 +155,19 @@ impl Dialect {
     }
 
     pub fn cast_to_text(self, expression: &str) -> String {
-        format!("CAST({expression} AS {})", if self.is_mysql_family() { "CHAR" } else { "TEXT" })
+        let target = match self {
+            Self::Sqlite | Self::Postgres => "TEXT",
+            Self::MySql | Self::MariaDb => "CHAR",
+            Self::Trino => "VARCHAR",
+        };
+        format!("CAST({expression} AS {target})")
     }
 
     pub fn cast_to_number(self, expression: &str) -> String {
         let target = match self {
             Self::Sqlite => "REAL",
             Self::Postgres => "NUMERIC",
-            Self::MySql | Self::MariaDb => "DECIMAL(38, 10)",
+            Self::MySql | Self::MariaDb | Self::Trino => "DECIMAL(38, 10)",
         };
         format!("CAST({expression} AS {target})")
     }
@@ -157,7 +177,7 @@ impl Dialect {
         match self {
             Self::Sqlite => "LIMIT -1 OFFSET 0",
             Self::Postgres => "OFFSET 0",
-            Self::MySql | Self::MariaDb => "LIMIT 9223372036854775807",
+            Self::MySql | Self::MariaDb | Self::Trino => "LIMIT 9223372036854775807",
         }
     }
 }

@@ -43,7 +43,10 @@ fn matching<'a>(catalog: &'a Catalog, pattern: &str) -> impl Iterator<Item = (Ta
     let glob = WildMatch::new_case_insensitive(pattern);
     let qualified = pattern.contains('.');
     catalog.tables().filter(move |(_, table)| {
-        glob.matches(&table.name) || (qualified && glob.matches(&format!("{}.{}", table.schema, table.name)))
+        let short = catalog.home_catalog.as_ref().and_then(|home| table.schema.strip_prefix(&format!("{home}.")));
+        let mut schemas = short.into_iter().chain([table.schema.as_str()]);
+        glob.matches(&table.name)
+            || (qualified && schemas.any(|schema| glob.matches(&format!("{schema}.{}", table.name))))
     })
 }
 
@@ -75,10 +78,9 @@ impl Policy {
                 }
             }
         }
-        // On the MySQL family, the other schemas are other applications' databases.
-        if self.tables.is_none() && catalog.dialect.is_mysql_family() && !catalog.search_path.is_empty() {
-            let others = catalog.tables().filter(|(_, table)| !catalog.search_path.contains(&table.schema));
-            access.unlisted = others.map(|(id, _)| id).collect();
+        if self.tables.is_none() {
+            access.unlisted =
+                catalog.tables().filter(|(_, table)| catalog.is_elsewhere(table)).map(|(id, _)| id).collect();
         }
         for (pattern, condition) in &self.row_filters {
             for id in tables("row_filters", pattern)? {

@@ -21,11 +21,17 @@ const MYSQL: &str = "add alter analyze asc before between binary both by call ca
     row_number rows schema separator set show signal spatial sql starting stored system trailing trigger true undo \
     unlock unsigned update usage use values varchar virtual while window write xor year_month";
 
+const TRINO: &str = "alter between by cast cube current_catalog current_date current_path current_role current_schema \
+    current_time current_timestamp current_user deallocate delete describe drop end escape execute exists extract false for \
+    full grouping insert json_array json_exists json_object json_query json_table json_value like listagg localtime \
+    localtimestamp normalize prepare recursive rollup skip trim true uescape unnest values";
+
 pub(crate) fn is_reserved(dialect: Dialect, word: &str) -> bool {
     let own = match dialect {
         Dialect::Sqlite => SQLITE,
         Dialect::Postgres => POSTGRES,
         Dialect::MySql | Dialect::MariaDb => MYSQL,
+        Dialect::Trino => TRINO,
     };
     EVERYWHERE.split(' ').chain(own.split(' ')).any(|reserved| reserved.eq_ignore_ascii_case(word))
 }

@@ -36,6 +36,8 @@ pub struct Table {
     pub unique_keys: Vec<Vec<usize>>,
     pub foreign_keys: Vec<ForeignKey>,
     pub row_estimate: Option<u64>,
+    /// What was decided when it was imported from a file, each with its column if it is about one.
+    pub import_notes: Vec<(Option<usize>, String)>,
     /// The account can see that it exists but cannot read it.
     pub unreadable: bool,
 }
@@ -65,6 +67,8 @@ pub struct Catalog {
     pub version: String,
     /// The schemas in which an unqualified table is looked for, in order.
     pub search_path: Vec<String>,
+    /// On Trino a table's schema is `catalog.schema`. This is the catalog of a name that gives none.
+    pub home_catalog: Option<String>,
     pub tables_are_case_sensitive: bool,
     /// Functions that the engine lists, in lower case. The MySQL family lists stored routines only.
     pub functions: HashSet<String>,
@@ -100,9 +104,18 @@ impl Catalog {
         for (index, table) in tables.iter().enumerate() {
             by_lowercase_name.entry(table.name.to_lowercase()).or_default().push(TableId(index));
         }
-        let tables_are_case_sensitive = dialect != Dialect::Sqlite;
+        let tables_are_case_sensitive = !matches!(dialect, Dialect::Sqlite | Dialect::Trino);
         let functions = HashSet::new();
-        Self { dialect, version, search_path, tables_are_case_sensitive, functions, tables, by_lowercase_name }
+        Self {
+            dialect,
+            version,
+            search_path,
+            home_catalog: None,
+            tables_are_case_sensitive,
+            functions,
+            tables,
+            by_lowercase_name,
+        }
     }
 
     pub fn tables(&self) -> impl ExactSizeIterator<Item = (TableId, &Table)> {
@@ -140,8 +153,23 @@ impl Catalog {
             })
         };
         match schema {
-            Some(schema) => in_schema(schema),
+            Some(schema) => match self.home_catalog.as_ref().filter(|_| !schema.contains('.')) {
+                Some(home) => in_schema(&format!("{home}.{schema}")),
+                None => in_schema(schema),
+            },
             None => self.search_path.iter().find_map(|schema| in_schema(schema)),
+        }
+    }
+
+    /// Whether a table belongs to another database of the same server, which is usually another application's.
+    pub fn is_elsewhere(&self, table: &Table) -> bool {
+        match &self.home_catalog {
+            Some(home) if self.search_path.is_empty() => table.schema.split('.').next() != Some(home),
+            home => {
+                (home.is_some() || self.dialect.is_mysql_family())
+                    && !self.search_path.is_empty()
+                    && !self.search_path.contains(&table.schema)
+            }
         }
     }
 
@@ -177,7 +205,8 @@ impl Catalog {
     /// A spelling that no CTE can capture.
     pub fn qualified_sql_name(&self, id: TableId) -> String {
         let table = self.table(id);
-        format!("{}.{}", self.dialect.identifier(&table.schema), self.dialect.identifier(&table.name))
+        let schema = table.schema.splitn(if self.dialect == Dialect::Trino { 2 } else { 1 }, '.');
+        schema.chain([table.name.as_str()]).map(|name| self.dialect.identifier(name)).collect::<Vec<_>>().join(".")
     }
 
     /// `table.column`, for messages.

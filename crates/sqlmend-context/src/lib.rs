@@ -5,6 +5,7 @@
 mod calendar;
 mod index;
 mod joins;
+mod lessons;
 mod periods;
 mod retrieval;
 mod samples;
@@ -15,6 +16,7 @@ mod terms;
 pub use calendar::Calendar;
 pub use index::{IndexError, TableRead, ValueIndex, ValueMatch, digest};
 pub use joins::restriction;
+pub use lessons::lessons;
 pub use periods::{Almanac, Dated, moved_dates, speaks_of_time};
 pub use retrieval::{Clues, Lexicon, Recalled, Selection, embedding_text};
 pub use samples::Samples;

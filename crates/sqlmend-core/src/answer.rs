@@ -1,8 +1,9 @@
 //! The answer and its trail. Their JSON is the same from every front end.
 
 use serde::{Deserialize, Serialize};
+use sqlmend_model::estimate_tokens;
 
-use crate::{EngineError, ErrorClass, Finding, FollowUp, Period, ResultColumn, Severity, Value};
+use crate::{Completion, EngineError, ErrorClass, Finding, FollowUp, Period, Prompt, ResultColumn, Severity, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -168,6 +169,18 @@ pub(crate) fn can_repair(status: Status, current: Option<&Attempt>) -> bool {
         }
         (Status::Answered, Some((attempt, None))) => attempt.doubts().next().is_some(),
         _ => false,
+    }
+}
+
+impl Usage {
+    pub(crate) fn count(&mut self, prompt: &Prompt, completion: &Completion) {
+        // A service that does not count tokens must not escape the bound on them.
+        let counted = |reported: u64, texts: &[&str]| {
+            if reported > 0 { reported } else { texts.iter().map(|text| estimate_tokens(text)).sum() }
+        };
+        self.model_calls += 1;
+        self.input_tokens += counted(completion.input_tokens, &[&prompt.system, &prompt.user]);
+        self.output_tokens += counted(completion.output_tokens, &[&completion.text]);
     }
 }
 

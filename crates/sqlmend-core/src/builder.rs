@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sqlmend_context::SemanticFile;
-use sqlmend_db::Location;
+use sqlmend_db::{ImportOptions, Importing, Location};
 use sqlmend_store::{SqliteStore, Store, StoreError};
 
 use crate::engine::Shared;
@@ -46,7 +46,8 @@ pub struct Builder {
     password: Option<String>,
     policy: Policy,
     attributes: BTreeMap<String, String>,
-    settings: Settings,
+    settings: Option<Settings>,
+    importing: Importing,
     models: HashMap<Purpose, Arc<dyn Model>>,
     templates: HashMap<Purpose, String>,
     store: Option<Arc<dyn Store>>,
@@ -58,6 +59,18 @@ pub struct Builder {
 impl Builder {
     pub(crate) fn new(database: String) -> Self {
         Self { database, ..Self::default() }
+    }
+
+    pub(crate) fn like(shared: &Shared, database: &str) -> Self {
+        let (mut settings, own) = (
+            shared.settings.clone(),
+            Location::parse(database).map(|location| Settings::suiting(&location)).unwrap_or_default(),
+        );
+        settings.query_timeout = settings.query_timeout.max(own.query_timeout);
+        settings.probe_budget = settings.probe_budget.max(own.probe_budget);
+        let (models, templates, store) =
+            (shared.models.clone(), HashMap::clone(&shared.own_templates), shared.store.clone());
+        Self { settings: Some(settings), models, templates, store, ..Self::new(database.into()) }
     }
 
     /// What the history calls this database. By default its path, or its URL without the password.
@@ -80,7 +93,7 @@ impl Builder {
     }
 
     pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+        Self { settings: Some(settings), ..self }
     }
 
     /// The model for every purpose that has none of its own. Without any, only rules repair.
@@ -122,6 +135,22 @@ impl Builder {
         Self { index_folder: Some(folder.into()), ..self }
     }
 
+    /// Keeps imported files in this folder. By default they are imported by each process.
+    pub fn import_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.importing.folder = Some(folder.into());
+        self
+    }
+
+    pub fn import_options(mut self, options: ImportOptions) -> Self {
+        self.importing.options = options;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn importing(self, importing: Importing) -> Self {
+        Self { importing, ..self }
+    }
+
     /// Also finds tables by meaning, when the schema is too large to send whole.
     pub fn embedder(self, embedder: Arc<dyn Embedder>) -> Self {
         Self { embedder: Some(embedder), ..self }
@@ -129,8 +158,10 @@ impl Builder {
 
     /// Connects, reads the schema and checks the policy and the semantic file against it.
     pub async fn open(self) -> Result<Engine, Error> {
-        if let Some(unknown) = self
-            .settings
+        let location = Location::parse(&self.database).map_err(|cause| Error::Configuration(cause.to_string()))?;
+        let (settings, mut location) =
+            (self.settings.unwrap_or_else(|| Settings::suiting(&location)), location.importing(self.importing));
+        if let Some(unknown) = settings
             .disabled_rules
             .iter()
             .find(|name| !sqlmend_analysis::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
@@ -139,12 +170,11 @@ impl Builder {
                 "there is no rule `{unknown}` to switch off; `sqlmend rules` lists them"
             )));
         }
-        let templates = Templates::new(self.templates).map_err(Error::Configuration)?;
-        let mut location = Location::parse(&self.database).map_err(|cause| Error::Configuration(cause.to_string()))?;
+        let templates = Templates::new(self.templates.clone()).map_err(Error::Configuration)?;
         if let Some(password) = self.password {
             location = location.with_password(password);
         }
-        if let Some(timezone) = &self.settings.timezone {
+        if let Some(timezone) = &settings.timezone {
             location = location.with_timezone(timezone.clone());
         }
         let semantic = self.semantic.map(|(name, yaml)| SemanticFile::parse(&name, &yaml)).transpose();
@@ -152,15 +182,17 @@ impl Builder {
             name: self.name.unwrap_or_else(|| location.to_string()),
             location,
             policy: self.policy,
+            max_cost: settings.max_cost,
             semantic: semantic.map_err(|cause| Error::Configuration(cause.0))?,
             index_folder: self.index_folder,
             embedder: self.embedder,
         };
         let shared = Shared {
             source: Arc::new(Source::open(setup).await?),
-            settings: self.settings,
+            settings,
             models: self.models,
             templates: Arc::new(templates),
+            own_templates: Arc::new(self.templates),
             store: self.store,
             attributes: self.attributes,
             caller: None,

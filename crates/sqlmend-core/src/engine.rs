@@ -23,6 +23,7 @@ pub(crate) struct Shared {
     pub settings: Settings,
     pub models: HashMap<Purpose, Arc<dyn Model>>,
     pub templates: Arc<Templates>,
+    pub own_templates: Arc<HashMap<Purpose, String>>,
     pub store: Option<Arc<dyn Store>>,
     pub attributes: Attributes,
     /// Whose records alone may be continued. With none, the account that runs this process may continue any.
@@ -55,7 +56,8 @@ impl Shared {
 }
 
 impl Engine {
-    /// `database` is a SQLite file's path, or a `postgres://`, `mysql://` or `mariadb://` URL.
+    /// `database` is a `postgres://`, `mysql://`, `mariadb://` or `trino://` URL, or the path of a SQLite file, of a data
+    /// file such as a CSV or a workbook, or of a folder of those.
     pub fn builder(database: impl Into<String>) -> Builder {
         Builder::new(database.into())
     }
@@ -93,6 +95,12 @@ impl Engine {
         let mut shared = Shared::clone(&self.0);
         change(&mut shared.settings);
         Self(Arc::new(shared))
+    }
+
+    /// A builder for other data, with these models, prompts and history, and these settings but for the time limits.
+    #[doc(hidden)]
+    pub fn sibling(&self, database: &str) -> Builder {
+        Builder::like(&self.0, database)
     }
 
     /// What retrieval would give the model for a question. No language model is loaded or called.

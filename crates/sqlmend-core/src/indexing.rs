@@ -82,18 +82,6 @@ impl Shared {
         Some(setup.index_folder.as_ref()?.join(format!("{name}.index")))
     }
 
-    /// Changes when a file's data does.
-    fn data_version(&self) -> Option<String> {
-        let file = self.source.setup.location.file()?;
-        let stamp = |path: String| {
-            std::fs::metadata(path)
-                .ok()
-                .filter(|found| found.len() > 0)
-                .map(|found| (found.len(), found.modified().ok()))
-        };
-        Some(format!("{:?}", ["", "-wal"].map(|ending| stamp(format!("{}{ending}", file.display())))))
-    }
-
     async fn update(
         &self,
         view: &View,
@@ -102,7 +90,7 @@ impl Shared {
         tell: Listener<'_>,
     ) -> Result<Indexed, IndexError> {
         let (index, version) =
-            (ValueIndex::open(file, &format!("{:?}", self.source.setup.policy))?, self.data_version());
+            (ValueIndex::open(file, &format!("{:?}", self.source.setup.policy))?, self.source.database.data_version());
         let (mut reads, suspect) = index.survey(&view.guard, version.as_deref(), thorough)?;
         let required = reads.len() + if thorough { suspect.len() } else { 0 };
         reads.extend(suspect);

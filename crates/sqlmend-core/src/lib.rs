@@ -49,6 +49,7 @@ pub use settings::{Effort, Settings};
 pub use sqlmend_analysis::{Finding, Fix, Grade, Period, Severity, Span};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
+pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};
 pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
 
 /// What sqlmend's own front ends share. It may change in any release.

@@ -69,7 +69,12 @@ impl From<&Attempt> for Failure {
         let repeats_error = |finding: &&Finding| {
             finding.fix.is_none() && attempt.error.as_ref().is_some_and(|error| error.message == finding.message)
         };
-        let findings = attempt.doubts().filter(|finding| !repeats_error(finding)).cloned().collect();
+        let findings = attempt
+            .doubts()
+            .filter(|finding| finding.rule != sqlmend_analysis::UNSURE)
+            .filter(|finding| !repeats_error(finding))
+            .cloned()
+            .collect();
         Self { sql: attempt.sql.clone(), ran: attempt.row_count.is_some(), error: attempt.error.clone(), findings }
     }
 }

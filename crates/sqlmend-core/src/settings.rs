@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use sqlmend_context::Calendar;
-use sqlmend_db::Limits;
+use sqlmend_db::{Limits, Location};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +45,7 @@ pub struct Settings {
     /// The most steps, and model calls, in one analysis. `max_tokens` and `deadline` bound all of it too.
     pub analysis_steps: usize,
     pub analysis_calls: u32,
-    /// Keep an embedded model to names that exist, and from writing a query that has been tried.
+    /// Show an embedded model worked examples, keep it to names that exist, and from writing a query that has been tried.
     pub constrain: bool,
     /// Ask for approval before each query runs.
     pub confirm: bool,
@@ -86,6 +86,19 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The defaults, with more time where queries are slow by nature.
+    #[doc(hidden)]
+    pub fn suiting(location: &Location) -> Self {
+        match location.is_slow() {
+            true => Self {
+                query_timeout: Duration::from_secs(60),
+                probe_budget: Duration::from_secs(20),
+                ..Self::default()
+            },
+            false => Self::default(),
+        }
+    }
+
     fn zone(&self) -> TimeZone {
         self.timezone.clone().unwrap_or_else(TimeZone::system)
     }

@@ -31,6 +31,8 @@ pub(crate) struct Setup {
     pub name: String,
     pub location: Location,
     pub policy: Policy,
+    /// Holds for our own queries too, where a scan is costly.
+    pub max_cost: f64,
     pub semantic: Option<SemanticFile>,
     pub index_folder: Option<PathBuf>,
     pub embedder: Option<Arc<dyn Embedder>>,
@@ -135,7 +137,8 @@ async fn validated(
             .map(|value| guard.admit(&format!("SELECT {value}")));
         let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
         for form in metric.definition.forms.iter().chain(&whole) {
-            match database.prepare(form, VALIDATION).await {
+            let typed = guard.admit(&guard.with_typed_dates(form.sql().to_owned()));
+            match database.prepare(typed.as_ref().unwrap_or(form), VALIDATION).await {
                 Err(error) if error.class.is_fault_of_sql() => return Err(fault(&error.message)),
                 Err(error) if error.class != ErrorClass::Permission => return Err(error),
                 _ => {}
@@ -191,7 +194,7 @@ impl Source {
     }
 
     pub async fn view(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
-        if locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE {
+        if locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE || self.database.has_changed() {
             return self.refresh(attributes).await;
         }
         locked(&self.schema).view(&self.setup.policy, attributes)
@@ -209,13 +212,24 @@ impl Source {
 
     /// Runs one of our own queries, guarded and under the policy like any other.
     pub async fn read(&self, view: &View, sql: &str, limits: Limits) -> Probed {
-        let Ok(admitted) = view.guard.admit(sql) else { return Probed::Failed };
+        let Ok(admitted) = view.guard.admit(&view.guard.with_typed_dates(sql.to_owned())) else {
+            return Probed::Failed;
+        };
         let Ok(runnable) = admitted.runnable() else { return Probed::Failed };
         if limits.time.is_zero() {
             return Probed::OutOfTime;
         }
+        let fetch = async {
+            if self.dialect.is_distributed() {
+                let plan = self.database.plan(runnable, view.guard.catalog(), limits).await?;
+                if plan.cost.is_some_and(|cost| cost > self.setup.max_cost) {
+                    return Err(EngineError::new(ErrorClass::Cost, "the probe costs too much"));
+                }
+            }
+            self.database.fetch(runnable, limits).await
+        };
         // Our own clock also covers the wait for a connection.
-        match tokio::time::timeout(limits.time, self.database.fetch(runnable, limits)).await {
+        match tokio::time::timeout(limits.time, fetch).await {
             Ok(Ok(rows)) => Probed::Rows(Arc::new(rows)),
             Ok(Err(error)) if error.class.is_fault_of_sql() => Probed::Failed,
             Ok(Err(_)) | Err(_) => Probed::OutOfTime,

@@ -7,6 +7,9 @@ use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows, Value};
 
 pub(crate) type Outcome<T> = Result<T, EngineError>;
 
+/// A table's rows by the query's name for it, for engines that estimate nothing themselves.
+pub(crate) type Sizes<'a> = &'a (dyn for<'n> Fn(&'n str) -> Option<u64> + Sync);
+
 /// Connections to one database, at most.
 pub(crate) const POOL_SIZE: usize = 8;
 
@@ -39,15 +42,19 @@ pub struct Privileges {
 pub(crate) trait Connector: Send + Sync {
     async fn catalog(&self) -> Outcome<Catalog>;
 
+    /// Whether the catalog is known to be out of date.
+    fn has_changed(&self) -> bool {
+        false
+    }
+
+    /// Changes when the data does, where that can be known.
+    fn data_version(&self) -> Option<String> {
+        None
+    }
+
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()>;
 
-    /// `size_of` gives a table's rows by the query's name for it, for engines that estimate nothing themselves.
-    async fn plan(
-        &self,
-        sql: &str,
-        limits: Limits,
-        size_of: &(dyn for<'n> Fn(&'n str) -> Option<u64> + Sync),
-    ) -> Outcome<Plan>;
+    async fn plan(&self, sql: &str, limits: Limits, size_of: Sizes<'_>) -> Outcome<Plan>;
 
     async fn fetch(&self, sql: &str, limits: Limits) -> Outcome<Rows>;
 

@@ -1,26 +1,29 @@
 //! A database as the rest of sqlmend sees it: it takes guarded queries only, and survives a lost connection.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlmend_analysis::{Admitted, Runnable};
 use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
 
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
 use crate::location::{Location, Place, ServerKind};
-use crate::{mysql, postgres, sqlite};
+use crate::{mysql, postgres, sqlite, trino};
 
 /// Long enough in all for a server to restart. The first retries are immediate: pooled connections die together.
 const RETRY_DELAYS_MS: [u64; 9] = [0, 0, 100, 250, 500, 1_000, 2_000, 3_000, 4_000];
+
+/// Calls that each take long to fail are not repeated as often.
+const RETRY_TIME: Duration = Duration::from_secs(20);
 
 pub struct Database {
     connector: Box<dyn Connector>,
 }
 
 async fn retrying<T, F: Future<Output = Outcome<T>>>(call: impl Fn() -> F) -> Outcome<T> {
-    let mut delays = RETRY_DELAYS_MS.into_iter();
+    let (mut delays, started) = (RETRY_DELAYS_MS.into_iter(), Instant::now());
     loop {
         match (call().await, delays.next()) {
-            (Err(error), Some(delay)) if error.class == ErrorClass::Connection => {
+            (Err(error), Some(delay)) if error.class == ErrorClass::Connection && started.elapsed() < RETRY_TIME => {
                 tokio::time::sleep(Duration::from_millis(delay)).await;
             }
             (outcome, _) => return outcome,
@@ -43,6 +46,16 @@ impl Database {
 
     pub async fn catalog(&self) -> Result<Catalog, EngineError> {
         retrying(|| self.connector.catalog()).await
+    }
+
+    /// Whether the catalog is known to be out of date.
+    pub fn has_changed(&self) -> bool {
+        self.connector.has_changed()
+    }
+
+    /// Changes when the data does, where that can be known.
+    pub fn data_version(&self) -> Option<String> {
+        self.connector.data_version()
     }
 
     /// Has the engine check the query without running it.
@@ -92,9 +105,11 @@ impl Database {
 pub(crate) fn connector(location: &Location) -> Outcome<Box<dyn Connector>> {
     Ok(match &location.0 {
         Place::File(path) => Box::new(sqlite::Sqlite::new(path)?),
+        Place::Files(path, importing) => Box::new(sqlite::imported::Imported::new(path, importing)?),
         Place::Server(server) => match server.kind {
             ServerKind::Postgres => Box::new(postgres::Postgres::new(server)?),
             ServerKind::MySql => Box::new(mysql::MySql::new(server)?),
+            ServerKind::Trino => Box::new(trino::Trino::new(server)?),
         },
     })
 }

@@ -5,17 +5,23 @@
 mod connector;
 mod database;
 pub mod demo;
+mod import;
 mod location;
 mod mysql;
 mod pooled;
 mod postgres;
 mod sqlite;
 mod tls;
+mod trino;
 
 #[cfg(test)]
 mod engine_tests;
 
 pub use connector::{Limits, Plan, Privileges};
 pub use database::Database;
+pub use import::{
+    DateOrder, DecimalMark, IMPORT_THREAD, ImportOptions, ImportProgress, Importing, TotalRows, is_importable,
+};
 pub use location::{Location, LocationError};
+pub use postgres::Dialer as PostgresDialer;
 pub use sqlite::scratch::Scratch;

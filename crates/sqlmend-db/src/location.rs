@@ -8,10 +8,11 @@ use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
 use sqlmend_catalog::{EngineError, ErrorClass};
 
+use crate::import::{Importing, is_importable};
 use crate::tls::{Tls, TlsMode};
 
 const PARAMETERS: &str = "sslmode, sslrootcert, sslcert, sslkey, ssl-mode, ssl-ca, ssl-cert, ssl-key, host, socket, \
-    port, user, password, dbname, connect_timeout, application_name, options, charset";
+    port, user, password, dbname, connect_timeout, application_name, options, charset, token, catalogs";
 
 /// Shown without its password, by `Display` and `Debug` alike.
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub struct Location(pub(crate) Place);
 #[derive(Clone)]
 pub(crate) enum Place {
     File(PathBuf),
+    /// A file or a folder to import.
+    Files(PathBuf, Importing),
     Server(Box<Server>),
 }
 
@@ -27,6 +30,7 @@ pub(crate) enum Place {
 pub(crate) enum ServerKind {
     Postgres,
     MySql,
+    Trino,
 }
 
 #[derive(Clone)]
@@ -37,6 +41,10 @@ pub(crate) struct Server {
     pub port: u16,
     pub user: String,
     pub password: Option<String>,
+    /// For Trino, as are `catalogs`: the only ones to read beside the URL's own schema.
+    pub token: Option<String>,
+    pub catalogs: Option<Vec<String>>,
+    /// On Trino, `catalog/schema`.
     pub database: Option<String>,
     pub tls: Tls,
     pub connect_timeout: Duration,
@@ -44,8 +52,8 @@ pub(crate) struct Server {
     pub options: Option<String>,
     /// The session's time zone. By default, the server's.
     pub timezone: Option<TimeZone>,
-    /// The URL's TLS parameters as given, so that its shown form connects no less safely.
-    tls_parameters: Vec<String>,
+    /// The URL's TLS parameters and catalogs as given, so that its shown form connects in the same way.
+    shown_parameters: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +83,7 @@ impl Server {
         let (default_port, user_variable, password_variable) = match kind {
             ServerKind::Postgres => (5432, "PGUSER", "PGPASSWORD"),
             ServerKind::MySql => (3306, "MYSQL_USER", "MYSQL_PWD"),
+            ServerKind::Trino => (8080, "TRINO_USER", "TRINO_PASSWORD"),
         };
         let default_user = || [user_variable, "USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         let mut server = Self {
@@ -83,15 +92,17 @@ impl Server {
             port: default_port,
             user: if user.is_empty() { default_user().unwrap_or_default() } else { decoded(user) },
             password: password.map(decoded).or_else(|| std::env::var(password_variable).ok()),
+            token: std::env::var("TRINO_TOKEN").ok().filter(|_| kind == ServerKind::Trino),
+            catalogs: None,
             database: (!database.is_empty()).then(|| decoded(database)),
             tls: Tls::default(),
             connect_timeout: Duration::from_secs(10),
             application_name: "sqlmend".into(),
             options: None,
             timezone: None,
-            tls_parameters: parameters
+            shown_parameters: parameters
                 .split('&')
-                .filter(|pair| pair.to_ascii_lowercase().starts_with("ssl"))
+                .filter(|pair| pair.to_ascii_lowercase().starts_with("ssl") || pair.starts_with("catalogs="))
                 .map(str::to_owned)
                 .collect(),
         };
@@ -101,6 +112,8 @@ impl Server {
             .filter(|pair| !pair.is_empty())
             .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
         port.into_iter().chain(pairs).try_for_each(|(name, value)| server.set(name, decoded(value)))?;
+        server.database =
+            server.database.map(|path| if kind == ServerKind::Trino { path.to_lowercase() } else { path });
         Ok(server)
     }
 
@@ -119,6 +132,10 @@ impl Server {
             "port" => self.port = value.parse().map_err(|_| invalid("a number up to 65535"))?,
             "user" => self.user = value,
             "password" => self.password = Some(value),
+            "token" | "accesstoken" => self.token = Some(value),
+            "catalogs" => {
+                self.catalogs = Some(value.split(',').filter(|name| !name.is_empty()).map(str::to_lowercase).collect())
+            }
             "dbname" => self.database = Some(value),
             "connecttimeout" => {
                 self.connect_timeout = Duration::from_secs(value.parse().map_err(|_| invalid("whole seconds"))?)
@@ -134,6 +151,24 @@ impl Server {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn catalog_and_schema(&self) -> (Option<&str>, Option<&str>) {
+        let mut parts = self.database.as_deref().unwrap_or_default().split(['/', '.']).filter(|part| !part.is_empty());
+        (parts.next(), parts.next())
+    }
+
+    /// HTTP cannot fall back, so `prefer` means TLS, fully verified, wherever there is a secret or a sign of it.
+    pub(crate) fn trino_tls(&self) -> TlsMode {
+        let is_secure = self.password.is_some()
+            || self.token.is_some()
+            || self.tls.root_certificate.is_some()
+            || [443, 8443].contains(&self.port);
+        match self.tls.mode {
+            TlsMode::Prefer if is_secure => TlsMode::VerifyFull,
+            TlsMode::Prefer => TlsMode::Disable,
+            given => given,
+        }
     }
 
     pub(crate) fn uses_socket(&self) -> bool {
@@ -157,7 +192,12 @@ impl Location {
     /// Reads a URL, or else a file's path.
     pub fn parse(text: &str) -> Result<Self, LocationError> {
         let Some((scheme, rest)) = text.split_once("://") else {
-            return Ok(Self(Place::File(text.strip_prefix("sqlite:").unwrap_or(text).into())));
+            return Ok(Self(match text.strip_prefix("sqlite:") {
+                None if is_importable(text.as_ref()) || Path::new(text).is_dir() => {
+                    Place::Files(text.into(), Importing::default())
+                }
+                path => Place::File(path.unwrap_or(text).into()),
+            }));
         };
         // SQLAlchemy adds its driver, as in `postgresql+psycopg`, and JDBC a prefix.
         let engine = scheme.trim_start_matches("jdbc:").split('+').next().unwrap_or_default().to_ascii_lowercase();
@@ -165,8 +205,9 @@ impl Location {
             "sqlite" | "file" => return Ok(Self(Place::File(sqlite_path(&decoded(rest))))),
             "postgres" | "postgresql" => ServerKind::Postgres,
             "mysql" | "mariadb" => ServerKind::MySql,
+            "trino" => ServerKind::Trino,
             _ => {
-                let known = "give a SQLite file, or a postgres://, mysql:// or mariadb:// URL";
+                let known = "give a file, or a postgres://, mysql://, mariadb:// or trino:// URL";
                 return Err(LocationError(format!(
                     "{engine}:// is not a kind of database that sqlmend reads; {known}"
                 )));
@@ -189,12 +230,25 @@ impl Location {
         self
     }
 
+    pub fn importing(mut self, importing: Importing) -> Self {
+        if let Place::Files(_, own) = &mut self.0 {
+            *own = importing;
+        }
+        self
+    }
+
+    /// Whether queries are slow here by nature: on a cluster, or over imported files, which have no indexes.
+    pub fn is_slow(&self) -> bool {
+        matches!(&self.0, Place::Files(..))
+            || matches!(&self.0, Place::Server(server) if server.kind == ServerKind::Trino)
+    }
+
     pub fn has_password(&self) -> bool {
-        matches!(&self.0, Place::Server(server) if server.password.is_some())
+        matches!(&self.0, Place::Server(server) if server.password.is_some() || server.token.is_some())
     }
 
     pub fn file(&self) -> Option<&Path> {
-        if let Place::File(path) = &self.0 { Some(path) } else { None }
+        if let Place::File(path) | Place::Files(path, _) = &self.0 { Some(path) } else { None }
     }
 }
 
@@ -206,10 +260,14 @@ fn sqlite_path(rest: &str) -> PathBuf {
 
 impl fmt::Display for Server {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheme = if self.kind == ServerKind::Postgres { "postgres" } else { "mysql" };
+        let scheme = match self.kind {
+            ServerKind::Postgres => "postgres",
+            ServerKind::MySql => "mysql",
+            ServerKind::Trino => "trino",
+        };
         let (user, host, port, database) =
             (&self.user, &self.host, self.port, self.database.as_deref().unwrap_or_default());
-        let tls = self.tls_parameters.join("&");
+        let tls = self.shown_parameters.join("&");
         let tls = if tls.is_empty() { tls } else { format!("?{tls}") };
         match (self.uses_socket(), host.contains(':')) {
             (true, _) => write!(out, "{scheme}://{user}@:{port}/{database}?host={host}"),
@@ -222,7 +280,9 @@ impl fmt::Display for Server {
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::File(path) => std::path::absolute(path).as_deref().unwrap_or(path).display().fmt(out),
+            Place::File(path) | Place::Files(path, _) => {
+                std::path::absolute(path).as_deref().unwrap_or(path).display().fmt(out)
+            }
             Place::Server(server) => server.fmt(out),
         }
     }
@@ -241,7 +301,7 @@ mod tests {
     fn server(url: &str) -> Server {
         match Location::parse(url).unwrap().0 {
             Place::Server(server) => *server,
-            Place::File(_) => panic!("{url} was read as a file"),
+            _ => panic!("{url} was read as a file"),
         }
     }
 

@@ -21,9 +21,28 @@ pub(crate) trait Cancelling: Manager<Error = EngineError> {
     fn cancel(&self, connection: Self::Type) -> BoxFuture<'static, ()>;
 }
 
+/// Tells a server to stop what has been abandoned, in the background.
+#[derive(Default)]
+pub(crate) struct Cleanups(Mutex<Vec<JoinHandle<()>>>);
+
+impl Cleanups {
+    pub fn start(&self, cleanup: BoxFuture<'static, ()>) {
+        if let (Ok(runtime), Ok(mut pending)) = (tokio::runtime::Handle::try_current(), self.0.lock()) {
+            pending.retain(|task| !task.is_finished());
+            pending
+                .push(runtime.spawn(async { tokio::time::timeout(CANCEL_TIMEOUT, cleanup).await.unwrap_or_default() }));
+        }
+    }
+
+    pub async fn settle(&self) {
+        let pending = self.0.lock().map(|mut pending| std::mem::take(&mut *pending));
+        futures_util::future::join_all(pending.unwrap_or_default()).await;
+    }
+}
+
 pub(crate) struct Connections<M: Cancelling> {
     pool: Pool<M>,
-    cancellations: Mutex<Vec<JoinHandle<()>>>,
+    cancellations: Cleanups,
 }
 
 pub(crate) struct Lease<'a, M: Cancelling> {
@@ -35,7 +54,7 @@ impl<M: Cancelling> Connections<M> {
     pub fn new(manager: M) -> Outcome<Self> {
         let pool = Pool::builder(manager).max_size(POOL_SIZE).build();
         let pool = pool.map_err(|cause| EngineError::new(ErrorClass::Other, cause.to_string()))?;
-        Ok(Self { pool, cancellations: Mutex::default() })
+        Ok(Self { pool, cancellations: Cleanups::default() })
     }
 
     pub async fn lease(&self) -> Outcome<Lease<'_, M>> {
@@ -47,8 +66,7 @@ impl<M: Cancelling> Connections<M> {
     }
 
     pub async fn settle(&self) {
-        let pending = self.cancellations.lock().map(|mut pending| std::mem::take(&mut *pending));
-        futures_util::future::join_all(pending.unwrap_or_default()).await;
+        self.cancellations.settle().await;
     }
 }
 
@@ -88,12 +106,6 @@ impl<M: Cancelling> DerefMut for Lease<'_, M> {
 impl<M: Cancelling> Drop for Lease<'_, M> {
     fn drop(&mut self) {
         let Some(connection) = self.connection.take().map(Object::take) else { return };
-        let cancel = self.owner.pool.manager().cancel(connection);
-        if let (Ok(runtime), Ok(mut pending)) = (tokio::runtime::Handle::try_current(), self.owner.cancellations.lock())
-        {
-            pending.retain(|task| !task.is_finished());
-            pending
-                .push(runtime.spawn(async { tokio::time::timeout(CANCEL_TIMEOUT, cancel).await.unwrap_or_default() }));
-        }
+        self.owner.cancellations.start(self.owner.pool.manager().cancel(connection));
     }
 }

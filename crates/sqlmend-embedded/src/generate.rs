@@ -1,11 +1,13 @@
 //! The form of a reply, for each purpose.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
-use sqlmend_model::{Completion, Ending, Prompt, Purpose};
+use sqlmend_model::{Completion, Ending, Prompt, Purpose, Timing};
 
 use crate::Outcome;
+use crate::prefixes::Prefixes;
 use crate::steering::FENCE;
 use crate::transformer::Transformer;
 use crate::vocabulary::Vocabulary;
@@ -22,15 +24,20 @@ pub(crate) struct Generator {
     pub vocabulary: Vocabulary,
     /// The last statement, after the end of its prompt.
     pub last_reply: Vec<u32>,
+    /// When the present reply's first token was known.
+    pub first_token_at: Option<Instant>,
+    prefixes: Option<Prefixes>,
 }
 
 impl Generator {
-    pub fn open(file: &Path) -> Outcome<Self> {
+    pub fn open(file: &Path, prefix_folder: Option<PathBuf>) -> Outcome<Self> {
         let weights = Weights::open(file)?;
         Ok(Self {
             transformer: Transformer::load(&weights)?,
             vocabulary: Vocabulary::load(&weights, file)?,
             last_reply: Vec::new(),
+            first_token_at: None,
+            prefixes: prefix_folder.map(|folder| Prefixes::new(folder, file)).transpose()?,
         })
     }
 
@@ -69,12 +76,13 @@ impl Generator {
         // A reason that is cut short takes nothing from the query.
         completion.ending = if statement.is_finished { Ending::Complete } else { Ending::CutOff };
         completion.output_tokens += written;
-        completion.steered = statement.steered;
+        (completion.steered, completion.likelihood) = (statement.steered, Some(statement.likelihood));
         Ok(completion)
     }
 
     pub fn complete(&mut self, prompt: &Prompt, stop: &AtomicBool) -> Outcome<Completion> {
-        let asked = self.vocabulary.conversation(prompt)?;
+        let (started, (asked, unchanging)) = (Instant::now(), self.vocabulary.conversation(prompt)?);
+        let prefix = &asked[..unchanging];
         let (length, window) = (asked.len(), self.transformer.window);
         if length + REPLY_TOKENS + PLAN_TOKENS > window {
             return Err(format!(
@@ -82,6 +90,10 @@ impl Generator {
             )
             .into());
         }
+        if let Some(prefixes) = self.prefixes.as_ref().filter(|_| !self.transformer.seen.starts_with(prefix)) {
+            prefixes.load(&mut self.transformer, prefix);
+        }
+        self.first_token_at = None;
         let paragraph =
             |text: &str| text.trim_start().find("\n\n").map(|end| end + text.len() - text.trim_start().len());
         let mut completion = match prompt.purpose {
@@ -90,6 +102,12 @@ impl Generator {
             _ => self.prose(&asked, "", PROSE_TOKENS, paragraph, stop)?,
         };
         completion.input_tokens = length as u64;
+        let milliseconds = |from: Instant, to: Instant| (to - from).as_secs_f64() * 1e3;
+        completion.timing = self.first_token_at.map(|first| Timing {
+            reading_ms: milliseconds(started, first),
+            writing_ms: milliseconds(first, Instant::now()),
+        });
+        self.prefixes.iter().for_each(|prefixes| prefixes.keep(&self.transformer, prefix));
         Ok(completion)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod attention;
 mod bert;
 mod convert;
 mod download;
@@ -9,6 +10,7 @@ mod embedder;
 mod generate;
 mod kernel;
 mod locate;
+mod prefixes;
 mod steering;
 mod transformer;
 mod vocabulary;
@@ -45,6 +47,7 @@ pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;
 pub struct EmbeddedModel {
     wanted: Option<String>,
     shelf: Shelf,
+    prefix_folder: Option<PathBuf>,
     loaded: OnceCell<(String, Arc<Mutex<Generator>>)>,
 }
 
@@ -66,7 +69,17 @@ impl EmbeddedModel {
     /// `wanted` is a repository on Hugging Face, a folder or a GGUF file; by default, our choice. Nothing is read or
     /// downloaded until the model is needed.
     pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
-        Self { wanted: wanted.map(str::to_owned), shelf: Shelf::new(cache, report), loaded: OnceCell::new() }
+        Self {
+            wanted: wanted.map(str::to_owned),
+            shelf: Shelf::new(cache, report),
+            prefix_folder: None,
+            loaded: OnceCell::new(),
+        }
+    }
+
+    /// Keeps what it has read of each schema in this folder, for later processes.
+    pub fn remembering_in(self, folder: PathBuf) -> Self {
+        Self { prefix_folder: Some(folder), ..self }
     }
 
     /// Whether it can start without a download.
@@ -83,7 +96,8 @@ impl EmbeddedModel {
                     "{shown} cannot be used as a model: {cause}. If it is damaged, delete it and run again"
                 ))
             };
-            Ok((name, Arc::new(Mutex::new(blocking(move || Generator::open(&file)).await.map_err(unusable)?))))
+            let folder = self.prefix_folder.clone();
+            Ok((name, Arc::new(Mutex::new(blocking(move || Generator::open(&file, folder)).await.map_err(unusable)?))))
         };
         self.loaded.get_or_try_init(load).await
     }
@@ -110,7 +124,8 @@ impl Model for EmbeddedModel {
         let stopped = Arc::clone(&stop.0);
         // Requests take turns in the order that they came, and one that is cancelled leaves the queue.
         let mut generator = generator.lock_owned().await;
-        let work = move || generator.complete(&prompt, &stopped);
+        // Inside the pool, each of a token's hundreds of parallel steps starts without waking a thread.
+        let work = move || rayon::scope(|_| generator.complete(&prompt, &stopped));
         blocking(work).await.map_err(|cause| ModelError::Configuration(format!("{} failed: {cause}", self.name())))
     }
 }

@@ -6,7 +6,7 @@ use sqlmend_analysis::{Stray, fingerprint};
 use sqlmend_model::Steering;
 
 use crate::Outcome;
-use crate::writing::Writer;
+use crate::writing::{Choice, Writer};
 
 pub(crate) const FENCE: &str = "```";
 const MAX_TURNS: usize = 12;
@@ -18,6 +18,7 @@ pub(crate) struct Statement {
     pub is_finished: bool,
     /// Each name that the model wanted, and the one that it was steered to.
     pub steered: Vec<(String, String)>,
+    pub likelihood: f32,
 }
 
 /// Where the statement ends: at a fence, or at a semicolon outside quotes.
@@ -41,7 +42,7 @@ impl Writer<'_> {
     fn rename(&mut self, stray: &Stray) -> Outcome<String> {
         let before = self.text[..stray.start].to_owned();
         while self.text.len() > before.len() {
-            self.keep(self.runners_up.len() - 1)?;
+            self.keep(self.choices.len() - 1)?;
         }
         loop {
             let mut ranked: Vec<(u32, f32)> = (0..).zip(self.scores()?).collect();
@@ -74,19 +75,19 @@ impl Writer<'_> {
     fn fork(&mut self, length: usize) -> Outcome<bool> {
         let vocabulary = &self.generator.vocabulary;
         let bare = |token: u32| vocabulary.decode(&[token]).unwrap_or_default().trim().to_lowercase();
-        let is_real = |&index: &usize| {
-            let (taken, other) = (bare(self.tokens[self.start + index]), bare(self.runners_up[index].0));
+        let is_real = |&(index, choice): &(usize, Choice)| {
+            let (taken, other) = (bare(self.tokens[self.start + index]), bare(choice.rival));
             let is_layout = [&taken, &other].iter().any(|piece| ["", "as", "inner", "`"].contains(&piece.as_str()));
             let is_ending = other.contains([';', '`'])
                 && vocabulary
                     .decode(&self.tokens[self.start..self.start + index])
                     .is_ok_and(|text| text.len() >= length);
-            taken != other && !is_layout && !is_ending && self.runners_up[index].1 < f32::MAX
+            taken != other && !is_layout && !is_ending
         };
-        let closest = (1..self.runners_up.len())
-            .filter(is_real)
-            .min_by(|&a, &b| self.runners_up[a].1.total_cmp(&self.runners_up[b].1));
-        let Some((index, token)) = closest.map(|index| (index, self.runners_up[index].0)) else { return Ok(false) };
+        let free = self.choices.iter().enumerate().skip(1).filter_map(|(index, choice)| Some((index, (*choice)?)));
+        let lead = |choice: &Choice| choice.chance / choice.rival_chance;
+        let closest = free.filter(is_real).min_by(|a, b| lead(&a.1).total_cmp(&lead(&b.1)));
+        let Some((index, Choice { rival: token, .. })) = closest else { return Ok(false) };
         self.keep(index)?;
         self.push(token, None).map(|()| true)
     }
@@ -106,7 +107,7 @@ impl Writer<'_> {
                 let form = |sql: &str| fingerprint(sql, steering.names.dialect());
                 steering.avoid.iter().any(|tried| form(tried) == form(&sql))
             });
-            if self.runners_up.len() + 16 > self.generator.last_reply.len() || end.is_some() {
+            if self.choices.len() + 16 > self.generator.last_reply.len() || end.is_some() {
                 self.remember();
             }
             if let Some(stray) = stray(&sql, true).filter(|_| is_finished) {
@@ -120,6 +121,7 @@ impl Writer<'_> {
                 return Ok(Statement {
                     sql,
                     is_finished,
+                    likelihood: self.choices.iter().flatten().map(|choice| choice.chance.ln()).sum(),
                     steered: steered.into_iter().map(|(_, wanted, name)| (wanted, name)).collect(),
                 });
             }

@@ -114,7 +114,8 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
         let folder = TempDir::new().unwrap();
         let (tensors, file) = (write_model(folder.path(), architecture), folder.path().join("tiny.gguf"));
         convert::quantise(folder.path(), &file, &(Arc::new(drop) as _)).unwrap();
-        let (mut model, tokens) = (Generator::open(&file).unwrap().transformer, [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6]);
+        let (mut model, tokens) =
+            (Generator::open(&file, None).unwrap().transformer, [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6]);
         let whole = model.read(&tokens, 1).unwrap().remove(0);
         let error = whole
             .iter()
@@ -153,7 +154,7 @@ async fn a_denied_default_falls_back_says_so_and_then_works_offline() {
     }
     let (shelf, reported) = shelf(cache.path(), &hub);
     let fetched = shelf.fetch(None).await.unwrap();
-    assert!(fetched.0 == FALLBACK && Generator::open(&fetched.1).is_ok());
+    assert!(fetched.0 == FALLBACK && Generator::open(&fetched.1, None).is_ok());
     assert!(
         matches!(&reported.lock().unwrap()[0], Progress::Notice(text) if text.contains("404") && text.contains(FALLBACK))
     );
@@ -220,7 +221,7 @@ async fn a_real_model_writes_sql_and_its_cache_changes_nothing() {
         "{first:?}"
     );
     ask("What is the average age? <|im_end|>").await;
-    assert_eq!(ask("Select the name of all singers.").await, first);
+    assert_eq!(ask("Select the name of all singers.").await.text, first.text);
 
     let table = Table {
         schema: "main".into(),

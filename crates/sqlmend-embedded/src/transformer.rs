@@ -1,11 +1,17 @@
 //! The forward pass that Llama, Qwen2 and Qwen3 share, with a cache that can be cut back to any prefix.
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
+use std::io::{self, Read, Write};
+
 use rayon::prelude::*;
 
 use crate::Outcome;
+use crate::attention::Memory;
+use crate::kernel::lanes::{LANES, exp, widest};
 use crate::weights::{Matrix, Weights};
+
+/// Reserved beyond a restored prefix, so that a question and its reply move nothing.
+const SPARE_TOKENS: usize = 1_024;
+const GATES_A_TASK: usize = 8_192;
 
 struct Projection {
     matrix: Matrix,
@@ -25,13 +31,6 @@ struct Layer {
     gate: Matrix,
     up: Matrix,
     down: Matrix,
-}
-
-/// The keys and values of one head, token after token.
-#[derive(Clone, Default)]
-struct Memory {
-    keys: Vec<f16>,
-    values: Vec<f16>,
 }
 
 pub(crate) struct Transformer {
@@ -69,17 +68,15 @@ fn add(sums: &mut [f32], terms: &[f32]) {
     sums.chunks_mut(terms.len()).for_each(|sums| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term));
 }
 
-/// What one query takes from the tokens so far.
-fn attend(query: &[f32], keys: &[f32], values: &[f32], out: &mut [f32]) {
-    let scale = (query.len() as f32).sqrt().recip();
-    let mut weights: Vec<f32> = keys.chunks(query.len()).map(|key| dot(query, key) * scale).collect();
-    let highest = weights.iter().copied().fold(f32::MIN, f32::max);
-    weights.iter_mut().for_each(|weight| *weight = (*weight - highest).exp());
-    let total: f32 = weights.iter().sum();
-    for (weight, value) in weights.iter().zip(values.chunks(query.len())) {
-        let share = weight / total;
-        out.iter_mut().zip(value).for_each(|(out, value)| *out += share * value);
-    }
+fn gate(gates: &mut [f32], ups: &[f32]) {
+    widest(
+        #[inline(always)]
+        || {
+            for (gate, up) in gates.iter_mut().zip(ups) {
+                *gate *= up / (1.0 + exp(-*gate));
+            }
+        },
+    )
 }
 
 impl Transformer {
@@ -87,7 +84,7 @@ impl Transformer {
         let (width, heads) = (weights.count("embedding_length")?, weights.count("attention.head_count")?);
         let shared_heads = weights.count("attention.head_count_kv").unwrap_or(heads);
         let head_size = weights.count("attention.key_length").unwrap_or(width / heads);
-        if heads % shared_heads != 0 || head_size == 0 {
+        if heads % shared_heads != 0 || head_size == 0 || head_size % LANES != 0 {
             return Err("its attention heads do not divide evenly".into());
         }
         let layer = |index: usize| -> Outcome<Layer> {
@@ -130,7 +127,7 @@ impl Transformer {
             rotates_neighbours: weights.architecture == "llama",
             window: weights.count("context_length")?,
             seen: Vec::new(),
-            memories: vec![vec![Memory::default(); shared_heads]; layers.len()],
+            memories: vec![vec![Memory::new(head_size); shared_heads]; layers.len()],
             layers,
         })
     }
@@ -138,10 +135,20 @@ impl Transformer {
     /// Forgets all but the first tokens.
     pub fn truncate(&mut self, length: usize) {
         self.seen.truncate(length);
-        for memory in self.memories.iter_mut().flatten() {
-            memory.keys.truncate(self.seen.len() * self.head_size);
-            memory.values.truncate(self.seen.len() * self.head_size);
-        }
+        self.memories.iter_mut().flatten().for_each(|memory| memory.resize(self.seen.len()));
+    }
+
+    /// Writes what it holds of its first tokens.
+    pub fn save(&self, tokens: usize, file: &mut impl Write) -> io::Result<()> {
+        self.memories.iter().flatten().try_for_each(|memory| memory.save(tokens, file))
+    }
+
+    /// Takes back what `save` wrote for these tokens.
+    pub fn restore(&mut self, tokens: &[u32], file: &mut impl Read) -> io::Result<()> {
+        self.seen.clear();
+        self.memories.iter_mut().flatten().try_for_each(|memory| memory.restore(tokens.len(), SPARE_TOKENS, file))?;
+        self.seen.extend(tokens);
+        Ok(())
     }
 
     fn project(&self, projection: &Projection, input: &[f32], turns: Option<&[(f32, f32)]>) -> Outcome<Vec<f32>> {
@@ -171,24 +178,19 @@ impl Transformer {
         let attend_by_head = |(head, memory): (usize, &mut Memory)| {
             for token in 0..tokens {
                 let own = token * shared_width + head * size..token * shared_width + (head + 1) * size;
-                memory.keys.extend(keys[own.clone()].iter().copied().map(f16::from_f32));
-                memory.values.extend(values[own].iter().copied().map(f16::from_f32));
+                memory.push(&keys[own.clone()], &values[own]);
             }
-            let (keys, values, mut out) =
-                (memory.keys.to_f32_vec(), memory.values.to_f32_vec(), vec![0.0; tokens * group]);
-            for (token, out) in out.chunks_mut(group).enumerate() {
-                let (own, visible) = (&queries[token * width + head * group..][..group], (before + token + 1) * size);
-                own.chunks(size)
-                    .zip(out.chunks_mut(size))
-                    .for_each(|(query, out)| attend(query, &keys[..visible], &values[..visible], out));
-            }
-            out
+            let own = (0..tokens).flat_map(|token| {
+                queries[token * width + head * group..][..group]
+                    .chunks(size)
+                    .map(move |query| (query, before + token + 1))
+            });
+            memory.attend(&own.collect::<Vec<_>>())
         };
         let heads: Vec<Vec<f32>> = self.memories[layer].par_iter_mut().enumerate().map(attend_by_head).collect();
-        (0..tokens)
-            .flat_map(|token| heads.iter().flat_map(move |head| &head[token * group..][..group]))
-            .copied()
-            .collect()
+        let mut out = Vec::with_capacity(queries.len());
+        (0..tokens).for_each(|token| heads.iter().for_each(|head| out.extend(&head[token * group..][..group])));
+        out
     }
 
     /// Reads more tokens. For each of the last `predictions` of them, gives the scores of the token to follow.
@@ -212,10 +214,9 @@ impl Transformer {
             let input = normalised(&state, &layer.feed_norm, self.epsilon);
             let (mut gated, up) = (layer.gate.apply(&input)?, layer.up.apply(&input)?);
             gated
-                .par_iter_mut()
-                .zip(&up)
-                .with_min_len(4_096)
-                .for_each(|(gate, up)| *gate *= up / (1.0 + (-*gate).exp()));
+                .par_chunks_mut(GATES_A_TASK)
+                .zip(up.par_chunks(GATES_A_TASK))
+                .for_each(|(gates, ups)| gate(gates, ups));
             add(&mut state, &layer.down.apply(&gated)?);
         }
         self.seen.extend(tokens);

@@ -80,12 +80,18 @@ impl Vocabulary {
         self.tokenizer.decode(tokens, true)
     }
 
-    /// The conversation, up to where the model's reply starts.
-    pub fn conversation(&self, Prompt { system, user, .. }: &Prompt) -> Outcome<Vec<u32>> {
+    /// The conversation up to where the model's reply starts, and how much of it comes before the question.
+    pub fn conversation(&self, Prompt { system, lessons, user, .. }: &Prompt) -> Outcome<(Vec<u32>, usize)> {
         let has = |mark: &str| self.tokenizer.token_to_id(mark).is_some();
         // Each text follows a mark.
         let mut parts: Vec<(&str, String)> = Vec::new();
-        let turns = [("system", system.as_str()), ("user", user.as_str()), ("assistant", "")];
+        let taught =
+            lessons.iter().flat_map(|(question, reply)| [("user", question.as_str()), ("assistant", reply.as_str())]);
+        let turns: Vec<_> = [("system", system.as_str())]
+            .into_iter()
+            .chain(taught)
+            .chain([("user", user.as_str()), ("assistant", "")])
+            .collect();
         if has("<|im_start|>") {
             parts.extend(
                 turns.iter().flat_map(|(role, text)| {
@@ -111,10 +117,13 @@ impl Vocabulary {
         } else {
             parts.push(("<s>", format!("[INST] <<SYS>>\n{system}\n<</SYS>>\n\n{user} [/INST]")));
         }
-        let mut tokens = Vec::new();
+        let (mut tokens, mut unchanging) = (Vec::new(), 0);
         for (mark, text) in parts {
+            if text.ends_with(user.as_str()) {
+                unchanging = tokens.len();
+            }
             tokens.extend(self.tokenizer.token_to_id(mark).into_iter().chain(self.encode(&text)?));
         }
-        Ok(tokens)
+        Ok((tokens, unchanging))
     }
 }

@@ -44,7 +44,8 @@ impl Model for Recorder {
     }
 
     async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
-        let steering = prompt.steering.as_ref().map(|steering| (steering.names.is_strict, &steering.avoid));
+        let steering =
+            prompt.steering.as_ref().map(|steering| (steering.names.is_strict, &steering.avoid, &prompt.lessons));
         let key = digest([&self.name, &prompt.system, &prompt.user, &serde_json::json!(steering).to_string()]);
         let known = self.known.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         let (recording, is_written) = match (known, &self.live) {

@@ -9,5 +9,5 @@ mod reply;
 
 pub use embedder::Embedder;
 pub use hosted::{HostedModel, HostedOptions, http_client};
-pub use model::{Completion, Ending, Model, ModelError, Prompt, Purpose, Steering, estimate_tokens};
+pub use model::{Completion, Ending, Model, ModelError, Prompt, Purpose, Steering, Timing, estimate_tokens};
 pub use reply::{Reading, ReplyContext, read_reply, without_reasoning};

@@ -22,6 +22,10 @@ pub struct Prompt {
     /// The part that stays the same from question to question, so that it can be cached.
     pub system: String,
     pub user: String,
+    /// Questions with their replies, which a model that we run ourselves is shown first, as its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[doc(hidden)]
+    pub lessons: Vec<(String, String)>,
     #[serde(skip)]
     #[doc(hidden)]
     pub steering: Option<Steering>,
@@ -60,6 +64,20 @@ pub struct Completion {
     /// Each name that the model wanted but could not use, and the one that it took instead.
     #[doc(hidden)]
     pub steered: Vec<(String, String)>,
+    /// The logarithm of the chance that the model gave its own query.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likelihood: Option<f32>,
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+}
+
+/// How long a model that we run ourselves took to its first token, and from there to its last.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub reading_ms: f64,
+    pub writing_ms: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -94,7 +112,7 @@ pub trait Model: Send + Sync {
 
 impl Prompt {
     pub fn new(purpose: Purpose, system: impl Into<String>, user: impl Into<String>) -> Self {
-        Self { purpose, system: system.into(), user: user.into(), steering: None }
+        Self { purpose, system: system.into(), user: user.into(), lessons: Vec::new(), steering: None }
     }
 }
 

@@ -20,7 +20,7 @@ fn port(dialect: Dialect) -> Option<u16> {
 pub fn servers() -> Vec<Dialect> {
     static TOLD: Once = Once::new();
     let (running, absent): (Vec<Dialect>, Vec<Dialect>) =
-        Dialect::ALL[1..].iter().partition(|&&dialect| port(dialect).is_some());
+        [Dialect::Postgres, Dialect::MySql, Dialect::MariaDb].iter().partition(|&&dialect| port(dialect).is_some());
     let names = absent.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ");
     if !absent.is_empty() {
         assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
@@ -32,10 +32,12 @@ pub fn servers() -> Vec<Dialect> {
     running
 }
 
+/// Trino is tested by itself, from `scripts/test-cluster`.
 pub fn engines() -> Vec<Dialect> {
-    [vec![Dialect::Sqlite], servers()].concat()
+    if port(Dialect::Trino).is_some() { vec![Dialect::Trino] } else { [vec![Dialect::Sqlite], servers()].concat() }
 }
 
+/// On Trino it is a schema of the PostgreSQL database `trino`, which is where scripts run.
 pub struct TestDatabase {
     pub dialect: Dialect,
     pub name: String,
@@ -46,12 +48,14 @@ impl TestDatabase {
     /// In the script, names are quoted with backticks and timestamps are DATETIME.
     pub async fn new(dialect: Dialect, script: &str) -> Self {
         let database = Self { dialect, name: format!("test_{:x}", fastrand::u64(..)), folder: TempDir::new().unwrap() };
-        if dialect != Dialect::Sqlite {
+        if dialect == Dialect::Trino {
+            database.run(&format!("CREATE SCHEMA {}", database.name)).await;
+        } else if dialect != Dialect::Sqlite {
             let always_there = if dialect == Dialect::Postgres { "postgres" } else { "mysql" };
             database.run_in(always_there, &format!("CREATE DATABASE {}", database.name)).await;
         }
         let postgres = || script.replace('`', "\"").replace("DATETIME", "TIMESTAMP");
-        database.run(&if dialect == Dialect::Postgres { postgres() } else { script.to_owned() }).await;
+        database.run(&if dialect.is_strict() { postgres() } else { script.to_owned() }).await;
         database
     }
 
@@ -63,6 +67,9 @@ impl TestDatabase {
         match port(self.dialect) {
             Some(port) if self.dialect == Dialect::Postgres => {
                 format!("postgres://{credentials}@127.0.0.1:{port}/{name}")
+            }
+            Some(port) if self.dialect == Dialect::Trino => {
+                format!("trino://tester@127.0.0.1:{port}/backed/{name}?catalogs=")
             }
             Some(port) => format!("mysql://{credentials}@127.0.0.1:{port}/{name}"),
             None => self.folder.path().join("test.sqlite").display().to_string(),
@@ -97,6 +104,20 @@ impl TestDatabase {
         self.run_in(&self.name, sql).await
     }
 
+    /// How many of this database's queries that hold a text Trino has not finished.
+    pub async fn running_on_trino(&self, text: &str) -> usize {
+        let url = format!("http://127.0.0.1:{}/v1/query", port(Dialect::Trino).unwrap());
+        #[allow(deprecated, reason = "the successor needs cmake to build")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let reply = reqwest::Client::new().get(url).header("x-trino-user", "tester").send().await.unwrap();
+        let is_running = |query: &&serde_json::Value| {
+            query["session"]["schema"] == *self.name
+                && query["state"] == "RUNNING"
+                && query["query"].as_str().unwrap().starts_with(text)
+        };
+        reply.json::<Vec<serde_json::Value>>().await.unwrap().iter().filter(is_running).count()
+    }
+
     pub async fn value(&self, sql: &str) -> String {
         self.run(sql).await.remove(0).remove(0)
     }
@@ -121,7 +142,10 @@ impl TestDatabase {
                 let rows = statement.query_map([], |row| (0..width).map(|at| row.get(at).map(text)).collect());
                 rows.unwrap().map(Result::unwrap).collect()
             }
-            Dialect::Postgres => {
+            Dialect::Postgres | Dialect::Trino => {
+                let backing =
+                    |port| format!("postgres://postgres@127.0.0.1:{port}/trino?options=-csearch_path%3D{name}");
+                let url = port(Dialect::Postgres).filter(|_| self.dialect == Dialect::Trino).map_or(url, backing);
                 let (client, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
                 tokio::spawn(connection);
                 let cells = |message| match message {

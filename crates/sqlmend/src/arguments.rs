@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
+use sqlmend_core::{DateOrder, DecimalMark, TotalRows};
 
 const EXIT_CODES: &str = "Exit codes: 0 answered (check: nothing found), 1 no answer (check: findings), \
     2 usage or configuration, 3 database or model out of reach.";
@@ -211,7 +212,7 @@ pub enum Format {
 
 #[derive(Args, Clone, Default)]
 pub struct Options {
-    /// A SQLite file, a postgres:// or mysql:// URL, or a source named in the configuration
+    /// A postgres://, mysql:// or trino:// URL; a SQLite, CSV, Excel, JSON Lines or Parquet file, or a folder; or a configured source
     #[arg(long, global = true, env = "SQLMEND_DB", hide_env_values = true, help_heading = "Database")]
     pub db: Option<String>,
     /// Use the built-in demo shop
@@ -223,6 +224,22 @@ pub struct Options {
     /// A value for the policy's row filters
     #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = attribute, help_heading = "Database")]
     pub attr: Vec<(String, String)>,
+
+    /// How to read dates such as 03/04/2026: dmy or mdy
+    #[arg(long, global = true, value_name = "ORDER", value_parser = named::<DateOrder>, help_heading = "Files")]
+    pub date_order: Option<DateOrder>,
+    /// How to read numbers such as 1.200: point or comma
+    #[arg(long, global = true, value_name = "MARK", value_parser = named::<DecimalMark>, help_heading = "Files")]
+    pub decimal: Option<DecimalMark>,
+    /// Such as gbk or windows-1252 [default: detected]
+    #[arg(long, global = true, help_heading = "Files")]
+    pub encoding: Option<String>,
+    /// The row that holds the headings, or 0 for none [default: detected]
+    #[arg(long, global = true, value_name = "N", help_heading = "Files")]
+    pub header_row: Option<u64>,
+    /// What to do with rows that say "Total": keep or drop [default: drop those that add up]
+    #[arg(long, global = true, value_name = "WHAT", value_parser = named::<TotalRows>, help_heading = "Files")]
+    pub total_rows: Option<TotalRows>,
 
     /// PROVIDER:NAME (openai, azure, anthropic, gemini, deepseek, qwen, ollama), embedded, or embedded:REPO_OR_PATH
     #[arg(long, global = true, env = "SQLMEND_MODEL", help_heading = "Model")]
@@ -256,10 +273,10 @@ pub struct Options {
     /// The most rows that a query's plan may expect to handle [default: 1e9]
     #[arg(long, global = true, env = "SQLMEND_MAX_COST", value_name = "N", help_heading = "Limits")]
     pub max_cost: Option<f64>,
-    /// For one statement, such as 500ms or 2m [default: 5s]
+    /// For one statement, such as 500ms or 2m [default: 5s; 60s on Trino and files]
     #[arg(long, global = true, env = "SQLMEND_QUERY_TIMEOUT", value_name = "T", value_parser = duration, help_heading = "Limits")]
     pub query_timeout: Option<Duration>,
-    /// For all the probes of one question [default: 2s]
+    /// For all the probes of one question [default: 2s; 20s on Trino and files]
     #[arg(long, global = true, env = "SQLMEND_PROBE_BUDGET", value_name = "T", value_parser = duration, help_heading = "Limits")]
     pub probe_budget: Option<Duration>,
     /// For the whole loop [default: 10m]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
-use sqlmend_core::Policy;
+use sqlmend_core::{ImportOptions, Policy};
 
 use crate::exit::{Failure, Outcome};
 use crate::input;
@@ -38,6 +38,8 @@ pub struct Source {
     pub share_values: Option<bool>,
     #[serde(default)]
     pub policy: Policy,
+    #[serde(default)]
+    pub import: ImportOptions,
 }
 
 #[derive(Clone, Default, Deserialize)]

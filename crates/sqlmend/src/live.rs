@@ -7,8 +7,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use rustyline::config::{Behavior, Config};
 use sqlmend_core::{Answer, Approval, Engine, Event, Request, Stage};
+use sqlmend_db::ImportProgress;
 
-use crate::output::text::{CAUTION, plain, tell};
+use crate::output::text::{CAUTION, FAINT, plain, tell};
 use crate::output::trail;
 
 #[derive(Clone)]
@@ -93,7 +94,7 @@ impl Live {
                 state.set_pos(done);
             }),
             (None, true) if in_bytes => anstream::eprintln!("{} ({} MB)", plain(task), total.div_ceil(1_000_000)),
-            (None, true) => anstream::eprintln!("{task}"),
+            (None, true) => anstream::eprintln!("{}", plain(task)),
             (None, false) => {}
         }
     }
@@ -101,6 +102,18 @@ impl Live {
     pub fn notice(&self, text: &str) {
         self.clear();
         tell(CAUTION, "warning", text);
+    }
+
+    pub fn show_import(&self, progress: ImportProgress) {
+        match progress {
+            ImportProgress::Reading { table, rows, expected_rows } => {
+                self.progress(&format!("Importing {table}"), rows, expected_rows, false)
+            }
+            ImportProgress::Decided(text) => {
+                self.clear();
+                tell(FAINT, "import", &text);
+            }
+        }
     }
 
     pub fn show(&self, event: &Event) {

@@ -19,7 +19,13 @@ use crate::arguments::{Arguments, Command};
 use crate::exit::Failure;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let (arguments, usual_report) = (Arguments::parse(), std::panic::take_hook());
+    // The import turns a library's panic over a damaged file into a message of its own.
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() != Some(sqlmend_db::IMPORT_THREAD) {
+            usual_report(panic)
+        }
+    }));
     // Only a server has work for several cores, and starting threads would slow every other command.
     let mut runtime = if matches!(arguments.command, Command::Serve { .. }) {
         Builder::new_multi_thread()

@@ -24,7 +24,10 @@ fn shelf(setup: &Setup) -> Outcome<(std::path::PathBuf, sqlmend_embedded::Report
 
 #[cfg(feature = "embedded")]
 pub fn embedded(setup: &Setup, wanted: Option<&str>) -> Outcome<sqlmend_embedded::EmbeddedModel> {
-    shelf(setup).map(|(cache, report)| sqlmend_embedded::EmbeddedModel::new(wanted, cache, report))
+    shelf(setup).map(|(cache, report)| {
+        sqlmend_embedded::EmbeddedModel::new(wanted, cache, report)
+            .remembering_in(crate::setup::home().join("prefixes"))
+    })
 }
 
 #[cfg(feature = "embedded")]

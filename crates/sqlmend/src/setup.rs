@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use jiff::tz::TimeZone;
 use sqlmend_core::{Builder, Engine, Model, Purpose, Settings};
-use sqlmend_db::Location;
+use sqlmend_db::{Importing, Location};
 use sqlmend_store::{SqliteStore, Store};
 
 use crate::arguments::{Format, Options};
@@ -154,7 +154,9 @@ impl Setup {
     }
 
     pub fn settings(&self, source: &Source) -> Outcome<Settings> {
-        let (flags, file, mut settings) = (&self.options, &self.config.limits, Settings::default());
+        let (flags, file) = (&self.options, &self.config.limits);
+        let mut settings =
+            Location::parse(&source.url).map(|location| Settings::suiting(&location)).unwrap_or_default();
         let count = |given: Option<NonZeroUsize>, default: usize| given.map_or(default, NonZeroUsize::get);
         settings.max_attempts = count(flags.max_attempts.or(file.max_attempts), settings.max_attempts);
         settings.max_rows = count(flags.max_rows.or(file.max_rows), settings.max_rows);
@@ -191,6 +193,20 @@ impl Setup {
 
     pub async fn engine(&self, wanted: Models) -> Outcome<Engine> {
         Ok(self.builder(self.target()?, wanted)?.open().await?)
+    }
+
+    pub fn importing(&self, source: &Source) -> Importing {
+        let (flags, mut options, live) = (&self.options, source.import.clone(), self.live.clone());
+        options.date_order = flags.date_order.or(options.date_order);
+        options.decimal = flags.decimal.or(options.decimal);
+        options.encoding = flags.encoding.clone().or(options.encoding);
+        options.header_row = flags.header_row.or(options.header_row);
+        options.total_rows = flags.total_rows.or(options.total_rows);
+        Importing {
+            options,
+            folder: Some(home().join("imports")),
+            report: Some(Arc::new(move |progress| live.show_import(progress))),
+        }
     }
 
     /// The semantic file's name and text.
@@ -238,6 +254,7 @@ impl Setup {
         let mut builder = Engine::builder(&target.source.url)
             .settings(self.settings(&target.source)?)
             .store(self.store())
+            .importing(self.importing(&target.source))
             .index_folder(home().join("indexes"));
         builder =
             self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));

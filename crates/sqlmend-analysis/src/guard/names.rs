@@ -19,6 +19,9 @@ fn is_system(path: &[Name], dialect: Dialect) -> bool {
         (Dialect::Sqlite, [.., name]) => name.starts_with("sqlite_") || name.starts_with("pragma_") || name == "dbstat",
         (Dialect::Postgres, [name]) => name.starts_with("pg_"),
         (Dialect::Postgres, [.., schema, _]) => SYSTEM_SCHEMAS[..3].contains(&schema.as_str()),
+        (Dialect::Trino, [.., schema, _]) => {
+            schema == "information_schema" || (lowercase.len() == 3 && lowercase[0] == "system")
+        }
         (_, [.., schema, _]) => SYSTEM_SCHEMAS.contains(&schema.as_str()),
         _ => false,
     }

@@ -10,6 +10,7 @@ use crate::{Span, StatementKind, find_statements};
 
 const WRITES: &str = "only a read-only query can run, and this statement is not one";
 const LOCKS: &str = "locking rows would block other users of the database; remove the locking clause";
+const PASSES_THROUGH: &str = "a table function can hand unchecked SQL to another system; query the tables themselves";
 const STORES: &str = "INTO would store the result; remove it";
 
 struct Effects;
@@ -47,6 +48,8 @@ fn effect_at(tokens: &Tokens, at: usize) -> Option<&'static str> {
         || ((reads("for", "no key") || reads("lock", "in")) && tokens.is_any(at + 2, "key share"))
     {
         Some(LOCKS)
+    } else if reads("table", "(") {
+        Some(PASSES_THROUGH)
     } else if (reads("next", "value") && tokens.is(at + 2, "for")) || reads("procedure", "analyse") {
         Some(WRITES)
     } else {

@@ -67,9 +67,10 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn into_open_questions(self) -> (Vec<String>, Vec<String>) {
+        let limits = if self.dialect.is_distributed() { "--probe-budget and --max-cost" } else { "--probe-budget" };
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
-            format!("{rule}: the probe of {} did not finish within --probe-budget", subjects.join(", "))
+            format!("{rule}: the probe of {} did not finish within {limits}", subjects.join(", "))
         };
         (self.wanted.into_inner().into_iter().collect(), self.unchecked.into_inner().into_iter().map(listed).collect())
     }

@@ -231,6 +231,7 @@ impl Resolver<'_> {
             self.catalog.same_table_name(a, b)
                 || (self.catalog.dialect == Dialect::MariaDb && a.eq_ignore_ascii_case(b))
         };
+        let is_trino = self.catalog.dialect == Dialect::Trino;
         let table = match &folded[..] {
             [name] => {
                 let mut ctes = self.visible_ctes.iter().rev();
@@ -245,7 +246,9 @@ impl Resolver<'_> {
                 }
                 self.catalog.find(None, name)
             }
+            [.., schema, _] if is_trino && schema.contains('.') => None,
             [schema, name] => self.catalog.find(Some(schema), name),
+            [catalog, schema, name] if is_trino => self.catalog.find(Some(&format!("{catalog}.{schema}")), name),
             _ => None,
         };
         let Some(table) = table else { return self.source(select, Origin::Missing, path) };

@@ -37,7 +37,7 @@ impl Resolver<'_> {
             return a == b;
         }
         a.eq_ignore_ascii_case(b)
-            || (dialect.is_mysql_family() && !a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+            || (dialect != sqlmend_catalog::Dialect::Sqlite && !a.is_ascii() && a.to_lowercase() == b.to_lowercase())
     }
 
     pub(super) fn is_named(&self, field: &Field, wanted: &str) -> bool {
@@ -69,7 +69,8 @@ impl Resolver<'_> {
             [] => true,
             [table] => source.label.as_ref().is_some_and(|label| same(label, table)),
             [.., schema, table] => source.table().is_some_and(|id| {
-                same(&self.catalog.table(id).schema, schema)
+                let stored = &self.catalog.table(id).schema;
+                (same(stored, schema) || stored.split_once('.').is_some_and(|(_, own)| same(own, schema)))
                     && source.label.as_ref().is_some_and(|label| same(label, table))
             }),
         }

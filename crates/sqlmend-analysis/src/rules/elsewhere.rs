@@ -1,6 +1,6 @@
 //! Findings that the guard and the loop raise, listed here so that every name has an explanation.
 
-use super::{ASSUMPTION, DATABASE, DISAGREEMENT, MEANING_CHANGED, PROMPT_TRUNCATED, Rule};
+use super::{ASSUMPTION, DATABASE, DISAGREEMENT, MEANING_CHANGED, PROMPT_TRUNCATED, Rule, UNSURE};
 
 pub(super) const RULES: &[Rule] = &[
     rule! {
@@ -38,6 +38,13 @@ pub(super) const RULES: &[Rule] = &[
         ///
         /// Some servers cut a long prompt without an error, and the model then guesses at the schema.
         name: PROMPT_TRUNCATED, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The embedded model was unsure of the query that it wrote.
+        ///
+        /// It gave its own query a chance of less than one in 250. Such queries are usually wrong. Asking it again would
+        /// not help, so no repair is tried.
+        name: UNSURE, when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
         /// The statement writes, locks, or does more than read. It is refused, and never repaired.

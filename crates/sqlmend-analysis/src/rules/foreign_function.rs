@@ -26,6 +26,10 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
             "year quarter month day dayofmonth hour minute second curdate sysdate date_format strftime date_add date_sub datediff \
              ifnull isnull if iif group_concat instr locate julianday date datetime rand lcase ucase total"
         }
+        Dialect::Trino => {
+            "dayofmonth curdate sysdate strftime to_char date_part date_add date_sub datediff ifnull isnull iif group_concat \
+             string_agg instr locate left right char_length julianday date datetime lcase ucase total"
+        }
         Dialect::MySql | Dialect::MariaDb => {
             "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total"
         }
@@ -36,8 +40,8 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
 fn as_date(scene: &Scene, node: &Node) -> String {
     match node.text() {
         Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
-        // PostgreSQL has no date functions for text.
-        _ if node.ty == Type::Text && scene.dialect == Dialect::Postgres => {
+        // These engines have no date functions for text.
+        _ if node.ty == Type::Text && scene.dialect.is_strict() => {
             format!("CAST({} AS TIMESTAMP)", scene.text(node))
         }
         _ => scene.operand(node),
@@ -90,6 +94,9 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
         ("julianday", [value]) if dialect == Dialect::Postgres => {
             Some(format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)))
         }
+        ("julianday", [value]) if dialect == Dialect::Trino => {
+            Some(format!("(TO_UNIXTIME(WITH_TIMEZONE(CAST({} AS TIMESTAMP), 'UTC')) / 86400 + 2440587.5)", date(value)))
+        }
         ("julianday", [value]) => Some(format!("(TO_SECONDS({}) / 86400 + 1721059.5)", date(value))),
         ("date" | "datetime", [start, modifiers @ ..]) => modified_date(scene, name, start, modifiers),
         _ => None,
@@ -100,9 +107,8 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
     let (dialect, plain) = (scene.dialect, node.children.len() == node.arguments().len());
     let texts: Vec<&str> = node.arguments().iter().map(|argument| scene.text(argument)).collect();
     let operands: Vec<String> = node.arguments().iter().map(|argument| scene.operand(argument)).collect();
-    let find = |text: &str, part: &str| {
-        format!("{}({text}, {part})", if dialect == Dialect::Postgres { "STRPOS" } else { "INSTR" })
-    };
+    let find =
+        |text: &str, part: &str| format!("{}({text}, {part})", if dialect.is_strict() { "STRPOS" } else { "INSTR" });
     let distinct = if node.call()?.distinct { "DISTINCT " } else { "" };
     Some(match (name, &texts[..]) {
         _ if !plain || node.call()?.windowed => return None,
@@ -111,7 +117,10 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
             format!("CASE WHEN {condition} THEN {then} ELSE {otherwise} END")
         }
         ("len" | "char_length", [text]) => {
-            format!("{}({text})", if dialect == Dialect::Sqlite { "LENGTH" } else { "CHAR_LENGTH" })
+            format!(
+                "{}({text})",
+                if matches!(dialect, Dialect::Sqlite | Dialect::Trino) { "LENGTH" } else { "CHAR_LENGTH" }
+            )
         }
         ("left", [text, length]) => format!("SUBSTR({text}, 1, {length})"),
         ("right", [text, _]) => format!("SUBSTR({text}, -{})", operands[1]),
@@ -124,6 +133,9 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
         ("random", []) => "RAND()".into(),
         ("average", [value]) => format!("AVG({distinct}{value})"),
         ("total", [value]) => format!("COALESCE(SUM({distinct}{value}), 0)"),
+        ("group_concat" | "string_agg", [value, rest @ ..]) if dialect == Dialect::Trino => {
+            format!("ARRAY_JOIN(ARRAY_AGG({distinct}{value}), {})", rest.first().unwrap_or(&"','"))
+        }
         ("group_concat", [value, rest @ ..]) => {
             format!("STRING_AGG({distinct}{}, {})", dialect.cast_to_text(value), rest.first().unwrap_or(&"','"))
         }

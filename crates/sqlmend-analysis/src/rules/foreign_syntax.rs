@@ -57,8 +57,12 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         "limit" if dialect == Dialect::Postgres && tokens.is(at + 2, ",") && is_number(at + 3) => {
             replaced(at + 3, format!("LIMIT {} OFFSET {}", tokens.text(at + 3), tokens.text(at + 1)))
         }
+        "limit" if dialect == Dialect::Trino && tokens.is_any(at + 2, ", offset") && is_number(at + 3) => {
+            let (count, skipped) = if tokens.is(at + 2, ",") { (at + 3, at + 1) } else { (at + 1, at + 3) };
+            replaced(at + 3, format!("OFFSET {} LIMIT {}", tokens.text(skipped), tokens.text(count)))
+        }
         // LIKE ignores case on these engines.
-        "ilike" if dialect != Dialect::Postgres => replaced(at, "LIKE".into()),
+        "ilike" if !dialect.is_strict() => replaced(at, "LIKE".into()),
         "filter" if dialect.is_mysql_family() && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
             let (open, last) = (tokens.partner(at - 1), tokens.group_end(at + 1));
             let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
@@ -85,6 +89,15 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         "interval" if dialect == Dialect::Postgres && is_number(at + 1) && tokens.is_name(at + 2) => {
             replaced(at + 2, format!("INTERVAL '{} {}'", tokens.text(at + 1), tokens.text(at + 2).to_lowercase()))
         }
+        "interval" if dialect == Dialect::Trino => {
+            let (last, shift) = match Shift::from_text(&tokens.value(at + 1)) {
+                Some(shift) => (at + 1, shift),
+                None => (at + 2, Shift::new(&tokens.value(at + 1), tokens.text(at + 2))?),
+            };
+            let own = format!("INTERVAL '{}' {}", shift.amount, shift.unit.to_uppercase());
+            replaced(last, own.clone())
+                .filter(|_| !tokens.span_between(at, last).of(scene.sql).eq_ignore_ascii_case(&own))
+        }
         "interval" if dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) => {
             let shift = Shift::from_text(&tokens.value(at + 1))?;
             replaced(at + 1, format!("INTERVAL {} {}", shift.amount, shift.unit.to_uppercase()))
@@ -103,6 +116,9 @@ fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
         (Dialect::Postgres, Type::Float) => "DOUBLE PRECISION",
         (Dialect::Postgres, Type::Timestamp) => "TIMESTAMP",
         (Dialect::Postgres, _) => return None,
+        (Dialect::Trino, Type::Integer) => "BIGINT",
+        (Dialect::Trino, Type::Text) => "VARCHAR",
+        (Dialect::Trino, Type::Timestamp) => "TIMESTAMP",
         (_, Type::Integer) => "SIGNED",
         (_, Type::Float) => "DOUBLE",
         (_, Type::Decimal) if !target.contains('(') => "DECIMAL(38, 10)",
@@ -174,12 +190,19 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
                 Dialect::Postgres => "signed unsigned double datetime",
                 Dialect::MySql => "int integer bigint numeric text varchar timestamp",
                 Dialect::MariaDb => "bigint numeric text real timestamp",
+                Dialect::Trino => "signed unsigned text datetime numeric float",
             };
             let word = target.split('(').next()?;
             let is_foreign = (*postfix && dialect != Dialect::Postgres)
                 || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
             replaced(cast(scene, scene.text(value), target).filter(|_| is_foreign)?)
         }
+        (Op::Like { negated, ignores_case: true }, [value, pattern]) if dialect == Dialect::Trino => replaced(format!(
+            "LOWER({}) {}LIKE LOWER({})",
+            scene.text(value),
+            if *negated { "NOT " } else { "" },
+            scene.text(pattern)
+        )),
         (Op::Extract(unit), [value]) if dialect == Dialect::Sqlite => {
             replaced(date_part(dialect, unit, scene.text(value))?)
         }

@@ -61,6 +61,7 @@ mod foreign_function;
 mod foreign_syntax;
 mod group_by;
 mod idle_grouping;
+mod imported;
 mod integer_division;
 mod last_day;
 mod lone_null;
@@ -88,6 +89,7 @@ mod type_mismatch;
 mod unknown_column;
 mod unknown_table;
 mod unmatched_literal;
+mod unread_table;
 mod unrelated_join;
 mod unused_value;
 
@@ -136,9 +138,11 @@ const CHECKED: &[Rule] = &[
     repeated_key::RULE,
     share_out_of_range::RULE,
     unused_value::RULE,
+    unread_table::RULE,
     excluded_bound::RULE,
     question_shape::RULE,
     engine_warning::RULE,
+    imported::RULE,
 ];
 
 pub(crate) const ASSUMPTION: &str = "assumption";
@@ -146,6 +150,7 @@ pub(crate) const DATABASE: &str = "database";
 pub const DISAGREEMENT: &str = "disagreement";
 pub const MEANING_CHANGED: &str = "meaning-changed";
 pub const TIME_RANGE: &str = time_range::RULE.name;
+pub const UNSURE: &str = "unsure";
 pub const PROMPT_TRUNCATED: &str = "prompt-truncated";
 
 impl Rule {

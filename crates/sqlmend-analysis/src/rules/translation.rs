@@ -58,6 +58,16 @@ pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, un
         Dialect::Sqlite => format!("{}({date}, '{sign}{size} {unit}s')", if stays_date { "DATE" } else { "DATETIME" }),
         Dialect::Postgres if date.starts_with('\'') => format!("(TIMESTAMP {date} {sign} INTERVAL '{size} {unit}')"),
         Dialect::Postgres => format!("({date} {sign} INTERVAL '{size} {unit}')"),
+        Dialect::Trino => {
+            let kind = if !date.starts_with('\'') {
+                ""
+            } else if stays_date {
+                "DATE "
+            } else {
+                "TIMESTAMP "
+            };
+            format!("({kind}{date} {sign} INTERVAL '{size}' {})", unit.to_uppercase())
+        }
         Dialect::MySql | Dialect::MariaDb => format!("({date} {sign} INTERVAL {size} {})", unit.to_uppercase()),
     }
 }
@@ -77,7 +87,7 @@ pub(super) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
 fn notation(dialect: Dialect) -> usize {
     match dialect {
         Dialect::Sqlite => 0,
-        Dialect::MySql | Dialect::MariaDb => 1,
+        Dialect::MySql | Dialect::MariaDb | Dialect::Trino => 1,
         Dialect::Postgres => 2,
     }
 }
@@ -101,14 +111,16 @@ pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
     Some(match dialect {
         Dialect::Sqlite => format!("STRFTIME('{own}', {date})"),
         Dialect::Postgres => format!("TO_CHAR({date}, '{own}')"),
-        Dialect::MySql | Dialect::MariaDb => format!("DATE_FORMAT({date}, '{own}')"),
+        Dialect::MySql | Dialect::MariaDb | Dialect::Trino => format!("DATE_FORMAT({date}, '{own}')"),
     })
 }
 
 /// The first day of a date's year, quarter or month, or the day itself.
 pub(super) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
     Some(match (dialect, unit.to_lowercase().as_str()) {
-        (Dialect::Postgres, unit @ ("year" | "quarter" | "month" | "day")) => format!("DATE_TRUNC('{unit}', {date})"),
+        (Dialect::Postgres | Dialect::Trino, unit @ ("year" | "quarter" | "month" | "day")) => {
+            format!("DATE_TRUNC('{unit}', {date})")
+        }
         (_, "day") => format!("DATE({date})"),
         (Dialect::Sqlite, unit @ ("year" | "month")) => format!("DATE({date}, 'start of {unit}')"),
         (Dialect::Sqlite, "week") => format!("DATE({date}, '-6 days', 'weekday 1')"),
@@ -127,6 +139,7 @@ pub(super) fn days_between(dialect: Dialect, later: &str, earlier: &str) -> Stri
     match dialect {
         Dialect::Sqlite => format!("CAST(JULIANDAY(DATE({later})) - JULIANDAY(DATE({earlier})) AS INTEGER)"),
         Dialect::Postgres => format!("(CAST({later} AS DATE) - CAST({earlier} AS DATE))"),
+        Dialect::Trino => format!("DATE_DIFF('day', CAST({earlier} AS DATE), CAST({later} AS DATE))"),
         Dialect::MySql | Dialect::MariaDb => format!("DATEDIFF({later}, {earlier})"),
     }
 }

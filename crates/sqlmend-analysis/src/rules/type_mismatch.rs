@@ -4,17 +4,24 @@ use super::Rule;
 use crate::inspect::Scene;
 use crate::inspect::filters::{Test, tests};
 use crate::node::{Node, Op};
+use crate::typing::typed_date;
 use crate::{Edit, Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
-    /// PostgreSQL has no operator or function for values of these types.
+    /// PostgreSQL or Trino has no operator or function for values of these types.
     ///
     /// A cast is added where its meaning is plain: `ROUND` of a float, `SUM` of a condition or of text, a date used as
-    /// text or the reverse, a boolean compared with 0 or 1, and text compared with a number.
+    /// text or the reverse, a boolean compared with 0 or 1, and text compared with a number. On Trino, a date
+    /// that is written as text gets its type.
     name: "type-mismatch", when: Failed, check: check
 };
 
 fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
+    let target = match (scene.dialect, target) {
+        (Dialect::Trino, "TEXT") => "VARCHAR",
+        (Dialect::Trino, "NUMERIC") => "DECIMAL(38, 10)",
+        _ => target,
+    };
     let fix = Fix::likely(
         format!("read {} as {}", scene.quote(node.span), target.to_lowercase()),
         [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))],
@@ -34,6 +41,9 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
                 .with_fix(fix),
         )
     };
+    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.needs_typed_dates()) {
+        return respelt(edit.text);
+    }
     match (subject.ty, test, other.number()) {
         (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => {
             Some(recast(scene, subject, "is not text, so LIKE cannot read it", "TEXT"))
@@ -67,7 +77,12 @@ fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
         || scene.text(node).to_lowercase().starts_with("substr");
     let takes_date = matches!(node.op, Op::Extract(_)) || node.calls(&["to_char"]);
     match first.ty {
-        _ if node.calls(&["round"]) && node.arguments().len() == 2 && first.ty != Type::Decimal && is_float() => {
+        _ if scene.dialect == Dialect::Postgres
+            && node.calls(&["round"])
+            && node.arguments().len() == 2
+            && first.ty != Type::Decimal
+            && is_float() =>
+        {
             Some(recast(scene, first, "is a float, which ROUND cannot cut to digits", "NUMERIC"))
         }
         Type::Boolean if node.calls(&["sum", "avg"]) => {
@@ -81,9 +96,7 @@ fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    if scene.dialect != Dialect::Postgres
-        || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function))
-    {
+    if !scene.dialect.is_strict() || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function)) {
         return Vec::new();
     }
     let findings = scene.nodes.iter().flat_map(|(_, _, node)| {

@@ -141,7 +141,9 @@ impl<'a> Lexer<'a> {
             (b'b', b'\'', _) if !sqlite => (false, Kind::Bits),
             (b'n', b'\'', _) if !sqlite => (backslashes, Kind::Text),
             (b'e', b'\'', _) if postgres => (true, Kind::Text),
-            (b'u', b'&', b'\'' | b'"') if postgres => return self.take(2, Kind::Invalid(Fault::UnicodeEscape)),
+            (b'u', b'&', b'\'' | b'"') if self.dialect.is_strict() => {
+                return self.take(2, Kind::Invalid(Fault::UnicodeEscape));
+            }
             _ => {
                 self.skip_while(continues_word);
                 return Kind::Word;
@@ -181,7 +183,7 @@ impl<'a> Lexer<'a> {
         match self.peek(0) {
             b'\'' => self.quoted(b'\'', self.dialect.escapes_with_backslash(), Kind::Text),
             b'"' => self.quoted(b'"', false, Kind::QuotedName),
-            b'`' if !postgres => self.quoted(b'`', false, Kind::QuotedName),
+            b'`' if !self.dialect.is_strict() => self.quoted(b'`', false, Kind::QuotedName),
             b'[' if sqlite => self.quoted(b']', false, Kind::QuotedName),
             b'$' if postgres => self.dollar_quoted(),
             b'0'..=b'9' => self.number(),
@@ -214,7 +216,7 @@ impl Iterator for Lexer<'_> {
             let kind = if self.rest().is_empty() {
                 return None;
             } else if self.starts_line_comment() {
-                let ends_at_return = self.dialect == Dialect::Postgres;
+                let ends_at_return = self.dialect.is_strict();
                 self.skip_while(|byte| byte != b'\n' && !(ends_at_return && byte == b'\r'));
                 continue;
             } else if self.rest().starts_with(b"/*") {

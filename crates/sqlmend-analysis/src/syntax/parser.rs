@@ -18,7 +18,7 @@ use super::{Fault, Kind, Tokens, Unreadable};
 fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
     match dialect {
         Dialect::Sqlite => &SQLiteDialect {},
-        Dialect::Postgres => &PostgreSqlDialect {},
+        Dialect::Postgres | Dialect::Trino => &PostgreSqlDialect {},
         Dialect::MySql | Dialect::MariaDb => &MySqlDialect {},
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use sqlmend_context::one_line;
-use sqlmend_model::{estimate_tokens, without_reasoning};
+use sqlmend_model::without_reasoning;
 
 use super::running::Runner;
 use super::{Claim, Planned, Step, StepState, plan};
@@ -55,14 +55,7 @@ impl Runner<'_> {
         let model = self.engine.0.models.get(&writer).ok_or_else(needs_model)?;
         self.clock.paused(model.ready()).await??;
         let reply = self.clock.bound(model.complete(&prompt)).await??;
-        let usage = &mut self.analysis.usage;
-        usage.model_calls += 1;
-        usage.input_tokens += if reply.input_tokens > 0 {
-            reply.input_tokens
-        } else {
-            estimate_tokens(&prompt.system) + estimate_tokens(&prompt.user)
-        };
-        usage.output_tokens += if reply.output_tokens > 0 { reply.output_tokens } else { estimate_tokens(&reply.text) };
+        self.analysis.usage.count(&prompt, &reply);
         let text = without_reasoning(&reply.text).unwrap_or_default();
         Ok(if reply.ending == Ending::Complete { text } else { text.rsplit_once('\n').map_or("", |(whole, _)| whole) }
             .to_owned())

@@ -47,7 +47,10 @@ impl Runner<'_> {
         let earlier: Vec<String> =
             planned.needs.iter().map(|&number| steps[number - 1].told(number, self.shares_rows())).collect();
         let request = match &planned.sql {
-            Some(sql) => Request { is_recorded: true, ..Request::run(sql) },
+            Some(sql) => {
+                let typed = self.engine.with_guard(|guard, _| guard.with_typed_dates(sql.clone())).await;
+                Request { is_recorded: true, ..Request::run(typed.as_ref().unwrap_or(sql)) }
+            }
             None => Request::ask(&planned.question).evidence(earlier.join("\n")),
         };
         // It is the plan that is approved, not each query.

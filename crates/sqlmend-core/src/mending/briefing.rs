@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sqlmend_analysis::{Names, words};
+use sqlmend_analysis::{Guard, Names, words};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, speaks_of_time};
+use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons, speaks_of_time};
 use sqlmend_model::Steering;
 
 use super::{Halt, Mending, Trial};
@@ -18,7 +18,7 @@ use crate::{Choice, Definition, Event, Example, Period, Prompt, Purpose};
 
 /// An embedded model reads slowly and has a small window.
 const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
-const ABOUT_TIME: &str = "now current recent latest ago since due age old 现在 目前 最近";
+const ABOUT_TIME: &str = "now current recent latest ago since due 现在 目前 最近";
 const VALUES_SHOWN: usize = 12;
 const COLUMNS_A_VALUE: usize = 3;
 /// However long the question and the failures are, the schema keeps this share of the budget.
@@ -65,13 +65,22 @@ pub(super) struct Occasion<'a> {
 }
 
 /// Whether a question counts from today in a way that no period has settled.
-fn needs_date(question: &str, has_periods: bool) -> bool {
+fn needs_date(guard: &Guard, question: &str, has_periods: bool) -> bool {
     let says = |signs: &str| {
         words(question)
             .iter()
             .any(|word| signs.split(' ').any(|sign| word == sign || (!sign.is_ascii() && word.contains(sign))))
     };
-    says(ABOUT_TIME) || (!has_periods && says("last this past 上 去 今 本") && speaks_of_time(question))
+    let stores_ages = || {
+        guard
+            .catalog()
+            .tables()
+            .flat_map(|(_, table)| &table.columns)
+            .any(|column| words(&column.name).contains(&"age".into()))
+    };
+    says(ABOUT_TIME)
+        || (says("age old") && !stores_ages())
+        || (!has_periods && says("last this past 上 去 今 本") && speaks_of_time(question))
 }
 
 impl Mending {
@@ -229,7 +238,7 @@ impl Mending {
             omitted_tables: MANY_TABLES,
             calendar: settings.calendar(),
             // A small model turns the date into a filter that nobody asked for.
-            shows_date: !is_embedded || needs_date(&question, !understanding.intent.periods.is_empty()),
+            shows_date: !is_embedded || needs_date(guard, &question, !understanding.intent.periods.is_empty()),
             periods: understanding.periods(),
             definitions: understanding.definitions(&view),
             related: related.definitions(&view, true),
@@ -278,6 +287,10 @@ impl Mending {
         briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
         let mut prompt = render(&briefing)?;
         if is_embedded && settings.constrain {
+            let taught = lessons(guard, &selection.tables).into_iter();
+            prompt.lessons = taught
+                .map(|(question, sql)| (format!("Question: {question}"), format!("```sql\n{sql}\n```")))
+                .collect();
             let mut names = Names::of(guard, selection.tables.iter().copied());
             // In a first draft, the rules place a column that is in the wrong table better than the model would.
             names.is_strict = failed.is_some();

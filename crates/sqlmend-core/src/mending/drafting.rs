@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use sqlmend_analysis::Legacy;
-use sqlmend_model::{Reading, ReplyContext, estimate_tokens, read_reply};
+use sqlmend_model::{Reading, ReplyContext, read_reply};
 use sqlmend_store::EntryKind;
 
 use super::briefing::Occasion;
@@ -16,6 +16,8 @@ use crate::{
     Stage,
 };
 
+/// One in 250. On a tuning set, one right answer in twenty-five fell below it, and a third of the wrong ones.
+const LEAST_LIKELIHOOD: f32 = -5.5;
 const QUOTED_REPLY_CHARACTERS: usize = 200;
 
 fn model_error(code: &str, message: impl Into<String>) -> EngineError {
@@ -46,13 +48,7 @@ impl Mending {
         let entry = json!({"model": model.name(), "prompt": prompt, "reply": outcome.as_ref().ok(), "error": error, "elapsed_ms": elapsed_ms});
         self.journal.write(EntryKind::ModelCall, &entry).await;
         let completion = outcome?;
-        // A service that does not count tokens must not escape the bound on them.
-        let counted = |reported: u64, texts: &[&str]| {
-            if reported > 0 { reported } else { texts.iter().map(|text| estimate_tokens(text)).sum() }
-        };
-        self.usage.model_calls += 1;
-        self.usage.input_tokens += counted(completion.input_tokens, &[&prompt.system, &prompt.user]);
-        self.usage.output_tokens += counted(completion.output_tokens, &[&completion.text]);
+        self.usage.count(prompt, &completion);
         Ok(completion)
     }
 
@@ -133,6 +129,13 @@ impl Mending {
                 })
                 .map(|(wanted, written)| Legacy::of_steering(wanted, written)),
         );
+        if repairing.is_none()
+            && prompt.steering.is_some()
+            && completion.likelihood.is_some_and(|likelihood| likelihood < LEAST_LIKELIHOOD)
+        {
+            let message = "the model was unsure of this query, so read it before using the result";
+            draft.legacy.extend(Legacy::of_finding(Finding::new(sqlmend_analysis::UNSURE, Severity::Warning, message)));
+        }
         if completion.prompt_truncated {
             let message = format!(
                 "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \

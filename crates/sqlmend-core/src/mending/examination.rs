@@ -215,7 +215,9 @@ impl Mending {
         };
         self.emit(Event::Stage(if trial.rows.is_some() { Stage::CheckingResult } else { Stage::Checking }));
         let interrupted = self.inspect(trial, reach).await.is_err();
-        let mut doubts = trial.attempt.doubts().filter(|finding| finding.rule != sqlmend_analysis::PROMPT_TRUNCATED);
+        let mut doubts = trial.attempt.doubts().filter(|finding| {
+            ![sqlmend_analysis::PROMPT_TRUNCATED, sqlmend_analysis::UNSURE].contains(&finding.rule.as_str())
+        });
         trial.verdict = match error {
             _ if interrupted => Verdict::Blocked,
             None if doubts.next().is_none() => Verdict::Sound,

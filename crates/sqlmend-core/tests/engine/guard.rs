@@ -12,6 +12,7 @@ fn lines(file: &str, dialect: Dialect) -> impl Iterator<Item = String> {
         Dialect::Postgres => 'p',
         Dialect::MySql => 'y',
         Dialect::MariaDb => 'm',
+        Dialect::Trino => 't',
     };
     let entries = file.lines().filter_map(|line| line.split_once(' '));
     entries.filter(move |(engines, _)| engines.contains([initial, '*'])).map(|(_, sql)| sql.trim().replace("\\n", "\n"))

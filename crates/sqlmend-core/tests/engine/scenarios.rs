@@ -134,6 +134,7 @@ async fn a_cost_that_a_finding_explains_is_repaired() {
 async fn wait_until_running(shop: &TestDatabase, wanted: usize) {
     let sql = match shop.dialect {
         Dialect::Sqlite => return,
+        Dialect::Trino => String::new(),
         Dialect::Postgres => format!(
             "SELECT pid FROM pg_stat_activity WHERE datname = '{}' AND state = 'active' AND query ILIKE 'FETCH%'",
             shop.name
@@ -144,7 +145,12 @@ async fn wait_until_running(shop: &TestDatabase, wanted: usize) {
         ),
     };
     for _ in 0..200 {
-        if shop.run(&sql).await.len() == wanted {
+        let running = if sql.is_empty() {
+            shop.running_on_trino("SELECT COUNT(*) AS endless").await
+        } else {
+            shop.run(&sql).await.len()
+        };
+        if running == wanted {
             return;
         }
         tokio::time::sleep(Duration::from_millis(50)).await;

@@ -16,7 +16,7 @@ use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows};
 
 use self::errors::classify;
-use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, timed_out};
+use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
 use crate::location::Server;
 use crate::pooled::{Cancelling, Connections, within};
 use crate::tls::TlsMode;
@@ -247,12 +247,7 @@ impl Connector for MySql {
         .await
     }
 
-    async fn plan(
-        &self,
-        sql: &str,
-        limits: Limits,
-        _: &(dyn for<'n> Fn(&'n str) -> Option<u64> + Sync),
-    ) -> Outcome<Plan> {
+    async fn plan(&self, sql: &str, limits: Limits, _: Sizes<'_>) -> Outcome<Plan> {
         match self.fetch(&format!("EXPLAIN FORMAT=TRADITIONAL {sql}"), Limits { rows: usize::MAX, ..limits }).await {
             Ok(steps) => Ok(plan::estimate(&steps)),
             // An account may be allowed to read a view but not to see its plan.

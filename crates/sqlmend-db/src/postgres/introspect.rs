@@ -9,7 +9,7 @@ const RELATIONS: &str = "WITH relations AS (
     SELECT c.oid, c.relname, c.relkind, c.reltuples, n.nspname, n.oid AS schema_oid
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-      AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_')";
+      AND n.nspname NOT IN ('information_schema', 'sqlmend_store') AND n.nspname !~ '^pg_')";
 
 const TABLES: &str = "SELECT r.oid, r.nspname::text, r.relname::text, r.relkind::text, d.description,
         CASE r.relkind WHEN 'p' THEN (

@@ -19,8 +19,8 @@ use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::errors::classify;
-use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, timed_out};
-use crate::location::Server;
+use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
+use crate::location::{Location, Place, Server, ServerKind};
 use crate::pooled::{Cancelling, Connections, within};
 use crate::tls::TlsMode;
 
@@ -28,7 +28,8 @@ const DECLARE: &str = "DECLARE sqlmend_rows NO SCROLL CURSOR FOR ";
 const EXPLAIN: &str = "EXPLAIN (FORMAT JSON) ";
 const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: usize::MAX };
 
-struct Dialer {
+/// Makes connections as a URL says. The store uses it too.
+pub struct Dialer {
     config: Config,
     tls: MakeRustlsConnect,
     server: Server,
@@ -114,8 +115,15 @@ async fn read(client: &Client, sql: &str, limits: Limits) -> Outcome<Rows> {
     Ok(collector.rows)
 }
 
-impl Postgres {
-    pub fn new(server: &Server) -> Outcome<Self> {
+impl Dialer {
+    pub fn to(location: &Location) -> Result<Self, EngineError> {
+        match &location.0 {
+            Place::Server(server) if server.kind == ServerKind::Postgres => Self::new(server),
+            _ => Err(EngineError::new(ErrorClass::Input, "it is not a postgres:// URL")),
+        }
+    }
+
+    fn new(server: &Server) -> Outcome<Self> {
         let mut config = Config::new();
         config.host(&server.host).port(server.port).user(&server.user).application_name(&server.application_name);
         config.ssl_mode(match server.tls.mode {
@@ -134,7 +142,13 @@ impl Postgres {
             config.options(options);
         }
         let tls = MakeRustlsConnect::new(server.tls.client_config()?);
-        Ok(Self { connections: Connections::new(Dialer { config, tls, server: server.clone() })? })
+        Ok(Self { config, tls, server: server.clone() })
+    }
+}
+
+impl Postgres {
+    pub fn new(server: &Server) -> Outcome<Self> {
+        Ok(Self { connections: Connections::new(Dialer::new(server)?)? })
     }
 
     async fn read_only<T>(
@@ -186,12 +200,7 @@ impl Connector for Postgres {
         .await
     }
 
-    async fn plan(
-        &self,
-        sql: &str,
-        limits: Limits,
-        _: &(dyn for<'n> Fn(&'n str) -> Option<u64> + Sync),
-    ) -> Outcome<Plan> {
+    async fn plan(&self, sql: &str, limits: Limits, _: Sizes<'_>) -> Outcome<Plan> {
         let sql = format!("{EXPLAIN}{sql}");
         self.read_only(limits, |client| {
             Box::pin(async move {

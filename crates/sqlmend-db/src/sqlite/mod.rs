@@ -1,9 +1,11 @@
 //! SQLite: opened read-only, behind an authorizer, and interrupted by a progress handler.
 
 mod errors;
+pub(crate) mod imported;
 mod introspect;
 mod plan;
 pub(crate) mod scratch;
+mod sums;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +21,7 @@ use rusqlite::{Connection, OpenFlags};
 use sqlmend_catalog::{Catalog, EngineError, ErrorClass, ResultColumn, Rows, Type, Value};
 use tokio::sync::Semaphore;
 
-use crate::connector::{Collector, Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, timed_out};
+use crate::connector::{Collector, Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes, timed_out};
 
 const STEPS_BETWEEN_CHECKS: i32 = 2_000;
 const LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -29,6 +31,7 @@ pub(crate) struct Sqlite {
     path: PathBuf,
     idle: Arc<Mutex<Vec<Connection>>>,
     permits: Semaphore,
+    sums_exactly: bool,
 }
 
 /// Set when the caller goes away.
@@ -53,12 +56,13 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
     }
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
+fn connect(path: &Path, sums_exactly: bool) -> rusqlite::Result<Connection> {
     let mut connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     rusqlite::vtab::series::load_module(&connection)?;
+    sums_exactly.then(|| sums::install(&connection)).transpose()?;
     connection.authorizer(Some(authorize))?;
     Ok(connection)
 }
@@ -119,22 +123,22 @@ fn read(connection: &Connection, sql: &str, limits: Limits) -> rusqlite::Result<
     Ok(result)
 }
 
+fn unopened(path: &Path, cause: &std::io::Error) -> EngineError {
+    let problem = match cause.kind() {
+        std::io::ErrorKind::NotFound => {
+            "does not exist; give a file, a database URL or the name of a configured source".into()
+        }
+        _ => format!("cannot be opened: {cause}"),
+    };
+    EngineError::new(ErrorClass::Input, format!("{} {problem}", path.display()))
+}
+
 impl Sqlite {
     pub fn new(path: &Path) -> Outcome<Self> {
-        let unusable =
-            |problem: String| Err(EngineError::new(ErrorClass::Input, format!("{} {problem}", path.display())));
-        match std::fs::metadata(path) {
-            Ok(found) if found.is_dir() => unusable("is a folder; give the path of a SQLite file".into()),
-            // An absolute path cannot be taken for a `file:` URI or for `:memory:`.
-            Ok(_) => {
-                let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-                Ok(Self { path, idle: Arc::default(), permits: Semaphore::new(POOL_SIZE) })
-            }
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-                unusable("does not exist; give a SQLite file, a database URL or the name of a configured source".into())
-            }
-            Err(cause) => unusable(format!("cannot be opened: {cause}")),
-        }
+        // An absolute path cannot be taken for a `file:` URI or for `:memory:`.
+        let absolute =
+            std::fs::metadata(path).and_then(|_| std::path::absolute(path)).map_err(|cause| unopened(path, &cause))?;
+        Ok(Self { path: absolute, idle: Arc::default(), permits: Semaphore::new(POOL_SIZE), sums_exactly: false })
     }
 
     /// Runs work on a blocking thread, and interrupts it at the deadline or when this future is dropped.
@@ -146,10 +150,11 @@ impl Sqlite {
         let _permit = self.permits.acquire().await;
         let cancel = CancelOnDrop(Arc::default());
         let (cancelled, idle, path) = (Arc::clone(&cancel.0), Arc::clone(&self.idle), self.path.clone());
+        let sums_exactly = self.sums_exactly;
         let task = tokio::task::spawn_blocking(move || {
             let deadline = Instant::now() + limits.time;
             let reused = idle.lock().ok().and_then(|mut idle| idle.pop());
-            let mut connection = reused.map_or_else(|| connect(&path), Ok)?;
+            let mut connection = reused.map_or_else(|| connect(&path, sums_exactly), Ok)?;
             let should_stop = move || cancelled.load(Ordering::Relaxed) || Instant::now() > deadline;
             connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(should_stop))?;
             connection.busy_timeout(limits.time.min(LOCK_WAIT))?;
@@ -184,6 +189,14 @@ impl Connector for Sqlite {
         .await
     }
 
+    fn data_version(&self) -> Option<String> {
+        let stamp = |ending: &str| {
+            let found = std::fs::metadata(format!("{}{ending}", self.path.display())).ok();
+            found.filter(|found| found.len() > 0).map(|found| (found.len(), found.modified().ok()))
+        };
+        Some(format!("{:?}", ["", "-wal"].map(stamp)))
+    }
+
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
         let sql = sql.to_owned();
         self.run(limits, move |connection| {
@@ -194,12 +207,7 @@ impl Connector for Sqlite {
         .await
     }
 
-    async fn plan(
-        &self,
-        sql: &str,
-        limits: Limits,
-        size_of: &(dyn for<'n> Fn(&'n str) -> Option<u64> + Sync),
-    ) -> Outcome<Plan> {
+    async fn plan(&self, sql: &str, limits: Limits, size_of: Sizes<'_>) -> Outcome<Plan> {
         let steps = self.fetch(&format!("EXPLAIN QUERY PLAN {sql}"), Limits { rows: usize::MAX, ..limits }).await?;
         Ok(plan::estimate(&steps, size_of))
     }

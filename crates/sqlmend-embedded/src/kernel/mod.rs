@@ -7,6 +7,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+pub(crate) mod lanes;
+pub(crate) mod sums;
 #[cfg(target_arch = "x86_64")]
 mod vnni;
 
@@ -17,7 +19,7 @@ pub(crate) const BLOCK: usize = 32;
 /// A half-precision scale, then the values.
 const BLOCK_BYTES: usize = 2 + BLOCK;
 /// Few enough to stay in the cache while all tokens pass over them.
-const ROWS_A_TASK: usize = 64;
+const ROWS_A_TASK: usize = 96;
 /// Up to this many, a kernel that always does sixteen is the slower one.
 pub(crate) const FEW_TOKENS: usize = 4;
 
@@ -38,10 +40,17 @@ pub(crate) fn dequantise(row: &[u8]) -> impl Iterator<Item = f32> {
     })
 }
 
+#[inline(always)]
 fn quantise(values: &[f32]) -> Block {
-    let scale = values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs())) / 127.0;
-    let inverse = if scale > 0.0 { scale.recip() } else { 0.0 };
-    Block { values: std::array::from_fn(|at| (values[at] * inverse + 0.5f32.copysign(values[at])) as i8), scale }
+    // Adding this leaves the nearest whole number in the lowest bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let values = &values[..BLOCK];
+    let scale = f32::from_bits(values.iter().map(|value| value.abs().to_bits()).fold(0, u32::max)) / 127.0;
+    let (inverse, mut block) = (if scale > 0.0 { scale.recip() } else { 0.0 }, Block { values: [0; BLOCK], scale });
+    for (out, value) in block.values.iter_mut().zip(values) {
+        *out = (value * inverse + ROUNDER).to_bits() as i8;
+    }
+    block
 }
 
 trait Kernel {
@@ -58,12 +67,22 @@ trait Kernel {
 }
 
 fn multiply_with<K: Kernel>(weights: &[u8], columns: usize, input: &[f32]) -> Vec<f32> {
-    let inputs: Vec<K::Input> =
-        input.par_chunks(K::TOKENS * columns).map(|tokens| K::prepare(tokens, columns)).collect();
+    let inputs: Vec<K::Input> = input
+        .par_chunks(K::TOKENS * columns)
+        .map(|tokens| {
+            lanes::widest(
+                #[inline(always)]
+                || K::prepare(tokens, columns),
+            )
+        })
+        .collect();
     let (rows, width) = (weights.len() / row_bytes(columns), inputs.len() * K::TOKENS);
     let mut by_row = vec![0.0; rows * width];
     let tasks = by_row.par_chunks_mut(ROWS_A_TASK * width).zip(weights.par_chunks(ROWS_A_TASK * row_bytes(columns)));
     tasks.for_each(|(out, weights)| K::apply(weights, columns, &inputs, out));
+    if input.len() == columns {
+        return by_row.into_iter().step_by(width).collect();
+    }
     let mut by_token = vec![0.0; input.len() / columns * rows];
     // Few at once, because the places that are written to share a set of the cache.
     by_token.par_chunks_mut(8 * rows).enumerate().for_each(|(index, out)| {

@@ -49,7 +49,8 @@ impl Report {
 async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)> {
     // Opening an engine also checks the policy against the schema.
     setup.engine(Models::None).await?;
-    let location = setup.target()?.location()?;
+    let target = setup.target()?;
+    let location = target.location()?.importing(setup.importing(&target.source));
     let unreachable =
         |error: sqlmend_core::EngineError| Failure { exit: Exit::Unreachable, message: error.to_string() };
     let (database, catalog) = Database::open(&location).await.map_err(unreachable)?;
@@ -61,6 +62,12 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
             format!("{} {} at {location}, with {tables} readable tables", catalog.dialect.name(), catalog.version),
         )),
     );
+    for (_, table) in catalog.tables() {
+        table
+            .import_notes
+            .iter()
+            .for_each(|(_, note)| report.add("import", Ok((State::Ok, format!("{}: {note}", table.name)))));
+    }
     let privileges = database.privileges().await.map_err(unreachable)?;
     report.reader_sql = privileges.reader_sql;
     Ok(match &privileges.excess[..] {

@@ -1,0 +1,35 @@
+//! Trino compares a date only with a date, where other engines read the text `'2026-03-01'` as one.
+
+use sqlmend_catalog::Type;
+
+use crate::inspect::filters::{Test, tests};
+use crate::node::{Node, Op};
+use crate::{Edit, Guard, dates, text};
+
+/// The edit that gives a text its type, if it spells a date that the subject is compared with.
+pub(crate) fn typed_date(subject: &Node, test: Test, other: &Node) -> Option<Edit> {
+    let Op::Text(text) = &other.bare().op else { return None };
+    let spelt = dates::read(text).filter(|_| subject.ty.is_dated() && matches!(test, Test::Compare(_)))?;
+    let [day] = spelt.readings[..] else { return None };
+    let time = spelt.time.get(1..).filter(|time| !time.contains('\''));
+    let literal = match time {
+        Some(time) => format!("TIMESTAMP '{day} {}'", time.replace('Z', " UTC")),
+        None if subject.ty == Type::Timestamp => format!("TIMESTAMP '{day}'"),
+        None => format!("DATE '{day}'"),
+    };
+    Some(Edit::replace(other.span, literal))
+}
+
+impl Guard {
+    /// SQL that sqlmend itself has put together, with its dates spelt as this engine needs them.
+    pub fn with_typed_dates(&self, sql: String) -> String {
+        let Some(query) = self.dialect().needs_typed_dates().then(|| self.admit(&sql).ok()).flatten() else {
+            return sql;
+        };
+        let comparisons = query.tree.nodes().flat_map(tests);
+        text::apply(
+            &sql,
+            &comparisons.filter_map(|(subject, test, other)| typed_date(subject, test, other)).collect::<Vec<_>>(),
+        )
+    }
+}

@@ -1,0 +1,72 @@
+//! Trino: every query in a read-only transaction, under a time limit that the cluster keeps too.
+
+mod client;
+mod errors;
+mod introspect;
+mod plan;
+mod values;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sqlmend_catalog::{Catalog, Rows};
+use tokio::sync::Semaphore;
+
+use self::client::Client;
+use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes};
+use crate::location::Server;
+
+const VALIDATE: &str = "EXPLAIN (TYPE VALIDATE)\n";
+const EXPLAIN: &str = "EXPLAIN (TYPE DISTRIBUTED, FORMAT JSON)\n";
+
+pub(crate) struct Trino {
+    client: Arc<Client>,
+    permits: Semaphore,
+}
+
+impl Trino {
+    pub fn new(server: &Server) -> Outcome<Self> {
+        Ok(Self { client: Arc::new(Client::new(server)?), permits: Semaphore::new(POOL_SIZE) })
+    }
+
+    async fn explain(&self, prefix: &str, sql: &str, limits: Limits) -> Outcome<Rows> {
+        let _permit = self.permits.acquire().await;
+        self.client.statement(None).run(prefix, sql, Limits { rows: 1, bytes: usize::MAX, ..limits }).await
+    }
+}
+
+#[async_trait]
+impl Connector for Trino {
+    async fn catalog(&self) -> Outcome<Catalog> {
+        introspect::catalog(&self.client).await
+    }
+
+    async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
+        self.explain(VALIDATE, sql, limits).await.map(drop)
+    }
+
+    async fn plan(&self, sql: &str, limits: Limits, _: Sizes<'_>) -> Outcome<Plan> {
+        let explained = self.explain(EXPLAIN, sql, limits).await?;
+        let json = explained.first().and_then(|text| serde_json::from_str(text.as_text()?).ok());
+        Ok(json.as_ref().map(plan::estimate).unwrap_or_default())
+    }
+
+    async fn fetch(&self, sql: &str, limits: Limits) -> Outcome<Rows> {
+        let _permit = self.permits.acquire().await;
+        let mut statement = self.client.statement(Some("NONE"));
+        statement.run("", "START TRANSACTION READ ONLY", limits).await?;
+        statement.run("", sql, limits).await
+    }
+
+    async fn privileges(&self) -> Outcome<Privileges> {
+        let unknown = "Trino does not tell what its access control allows, so check that it grants only SELECT";
+        Ok(Privileges { account: self.client.server.user.clone(), excess: vec![unknown.into()], reader_sql: None })
+    }
+
+    async fn settle(&self) {
+        self.client.cleanups.settle().await;
+    }
+}
