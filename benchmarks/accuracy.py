@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 HELD_OUT = {"pets_1", "tvshow", "cre_Doc_Template_Mgt"}
-SIZES = {"held-out": 150, "tuning": 16}
+SIZES = {"held-out": 150, "tuning": 84}
 
 
 def lines(path: Path) -> list[dict[str, Any]]:

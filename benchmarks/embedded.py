@@ -67,7 +67,9 @@ def ours(binary: str, model: Path, question: str) -> dict[str, Any]:
 def theirs(port: int, prompt: dict[str, Any], is_cached: bool) -> dict[str, float]:
     lessons = [turn for lesson in prompt.get("lessons", []) for turn in zip(("user", "assistant"), lesson, strict=True)]
     turns = [("system", prompt["system"]), *lessons, ("user", prompt["user"])]
-    text = "".join(f"<|im_start|>{role}\n{said}<|im_end|>\n" for role, said in turns) + "<|im_start|>assistant\n```sql\n"
+    text = (
+        "".join(f"<|im_start|>{role}\n{said}<|im_end|>\n" for role, said in turns) + "<|im_start|>assistant\n```sql\n"
+    )
     body = {"prompt": text, "temperature": 0, "n_predict": 400, "stop": ["```", ";"], "cache_prompt": is_cached}
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode()) as reply:
         timings: dict[str, float] = json.load(reply)["timings"]
@@ -96,7 +98,9 @@ def memory_bandwidth(size: int) -> float:
         "while time.time() < end: data.max(); passes += 1\n"
         "print(passes * data.nbytes / (time.time() - end + 3))"
     )
-    readers = [subprocess.Popen([sys.executable, "-c", reader], stdout=subprocess.PIPE) for _ in range(os.cpu_count() or 1)]
+    readers = [
+        subprocess.Popen([sys.executable, "-c", reader], stdout=subprocess.PIPE) for _ in range(os.cpu_count() or 1)
+    ]
     return sum(float(process.communicate()[0]) for process in readers)
 
 

@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
-"""sqlmend's own cost: `ask` on the demo, with a model on loopback that answers at once. Needs GNU time.
+"""A tool's own cost for a question, with a model on loopback that answers at once. Needs GNU time.
 
-benchmarks/overhead.py target/release/sqlmend
+benchmarks/overhead.py target/release/sqlmend [PYTHON]
+
+With a PYTHON that has benchmarks/requirements.txt installed, Vanna and LangChain's SQL agent are measured too.
 """
 
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -13,51 +16,102 @@ import tempfile
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, ClassVar
 
+Json = dict[str, Any]
 QUESTION = "What did each segment pay?"
 SQL = (
     "SELECT c.segment, SUM(o.total_cents) / 100.0 FROM orders o JOIN customers c ON c.id = o.customer_id "
     "WHERE o.status = 'P' GROUP BY c.segment"
 )
-RUNS = 50
-BATCH = 500
+SEGMENTS = ["Corporate", "Retail", "Small business"]
+THREE_TABLES = f"""
+CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, segment TEXT, city TEXT);
+CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INT REFERENCES customers, status TEXT, total_cents INT, placed DATE);
+CREATE TABLE order_items (id INTEGER PRIMARY KEY, order_id INT REFERENCES orders, product TEXT, quantity INT);
+CREATE TEMP TABLE n AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c LIMIT 2500) SELECT i FROM c;
+INSERT INTO customers SELECT i, 'Customer ' || i, '{json.dumps(SEGMENTS)}' ->> (i % 3), 'City ' || (i % 9) FROM n LIMIT 100;
+INSERT INTO orders SELECT i, 1 + i % 100, iif(i % 7, 'P', 'C'), i * 37, date('2026-01-01', (i % 300) || ' days') FROM n LIMIT 1000;
+INSERT INTO order_items SELECT i, 1 + i % 1000, 'Product ' || (i % 40), 1 + i % 4 FROM n;
+"""
+# Each agent's own prompt asks for these tools, in this order.
+STEPS: dict[str, Json] = {
+    "search_saved_correct_tool_uses": {"question": QUESTION},
+    "run_sql": {"sql": SQL},
+    "save_question_tool_args": {"question": QUESTION, "tool_name": "run_sql", "args": {"sql": SQL}},
+    "sql_db_list_tables": {"tool_input": ""},
+    "sql_db_schema": {"table_names": "customers, orders"},
+    "sql_db_query_checker": {"query": SQL},
+    "sql_db_query": {"query": SQL},
+}
+
+
+def reply_to(request: Json) -> Json:
+    offered = [tool["function"]["name"] for tool in request.get("tools", [])]
+    results = [message["content"] for message in request["messages"] if message["role"] == "tool"]
+    for name in [name for name in STEPS if name in offered][len(results) :]:
+        function = {"name": name, "arguments": json.dumps(STEPS[name])}
+        return {"content": None, "tool_calls": [{"id": name, "type": "function", "function": function}]}
+    return {"content": " ".join(results) or SQL}
 
 
 class InstantModel(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    # For each call, the characters of its messages and of its tools' descriptions.
+    sizes: ClassVar[list[int]] = []
 
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        body = json.dumps({"choices": [{"message": {"content": SQL}, "finish_reason": "stop"}]})
-        self.wfile.write(f"HTTP/1.1 200 OK\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode())
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        tools = len(json.dumps(request["tools"])) if "tools" in request else 0
+        self.sizes.append(tools + sum(len(message.get("content") or "") for message in request["messages"]))
+        choice = {"index": 0, "message": reply_to(request) | {"role": "assistant"}, "finish_reason": "stop"}
+        body = json.dumps({"id": "1", "model": "instant", "choices": [choice]})
+        head = f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
+        self.wfile.write((head + body).encode())
 
 
-def timed(command: list[str], lines: str = "") -> tuple[float, subprocess.CompletedProcess[str]]:
+def timed(command: list[str], questions: int) -> tuple[float, str]:
+    """Each tool reads a question a line, and prints an answer a line."""
+    lines = (json.dumps({"question": QUESTION}) + "\n") * questions
     started = time.perf_counter()
-    done = subprocess.run(command, input=lines, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, input=lines, capture_output=True, text=True, check=False)
     elapsed = time.perf_counter() - started
-    if any(len(json.loads(line)["rows"]) != 3 for line in done.stdout.splitlines()):
-        raise SystemExit(f"not the expected answer: {done.stdout[:500]}")
-    return elapsed * 1000, done
+    if sum(all(name in line for name in SEGMENTS) for line in done.stdout.splitlines()) != max(questions, 1):
+        raise SystemExit(f"not the expected answers: {done.stdout[:500]} {done.stderr[-2000:]}")
+    return elapsed * 1000, done.stderr
 
 
-def main() -> None:
+def measure(name: str, command: list[str], runs: int, batch: int) -> tuple[float, float]:
+    one = [*command, QUESTION]
+    timed(one, 0)
+    InstantModel.sizes.clear()
+    peak = int(timed(["/usr/bin/time", "-f", "%M", *one], 0)[1].split()[-1]) * 1024 / 1e6
+    calls, characters = len(InstantModel.sizes), sum(InstantModel.sizes)
+    cold = statistics.median(timed(one, 0)[0] for _ in range(runs))
+    warm = (statistics.median(timed([*command, "--batch", "-"], 1 + batch)[0] for _ in range(3)) - cold) / batch
+    print(f"{name:24} {cold:9.1f} {warm:9.2f} {peak:9.1f} {calls:6} {characters:11}", flush=True)
+    return cold, warm
+
+
+def main(binary: str, python: str | None = None) -> None:
     server = ThreadingHTTPServer(("127.0.0.1", 0), InstantModel)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    model = ["--model", "openai:instant", "--base-url", f"http://127.0.0.1:{server.server_port}"]
-    ask = [sys.argv[1], "ask", "--demo", "--format", "json", *model]
+    url, peer = f"http://127.0.0.1:{server.server_port}", str(Path(__file__).resolve().with_name("peer.py"))
+    ask = [os.path.abspath(binary), "ask", "--format", "json", "--model", "openai:instant", "--base-url", url]
     with tempfile.TemporaryDirectory() as home:
         os.environ["SQLMEND_HOME"] = home
-        first, _ = timed([*ask, QUESTION])
-        cold = sorted(timed([*ask, QUESTION])[0] for _ in range(RUNS))
-        peak_kb = int(timed(["/usr/bin/time", "-f", "%M", *ask, QUESTION])[1].stderr)
-        batch, _ = timed([*ask, "--batch", "-"], (json.dumps({"question": QUESTION}) + "\n") * BATCH)
-    print(f"first run, which makes the demo and the history: {first:.1f} ms")
-    print(f"cold ask, whole process: median {statistics.median(cold):.1f} ms, slowest of {RUNS} {cold[-1]:.1f} ms")
-    print(f"peak memory: {peak_kb * 1024 / 1e6:.1f} MB")
-    print(f"one question in a batch: {batch / BATCH:.2f} ms")
+        os.chdir(home)
+        sqlite3.connect("shop.sqlite").executescript(THREE_TABLES).connection.close()
+        print(f"{'':24} {'cold, ms':>9} {'warm, ms':>9} {'peak, MB':>9} {'calls':>6} {'characters':>11}")
+        measure("sqlmend, on the demo", [*ask, "--demo"], 50, 1_000)
+        cold, warm = measure("sqlmend", [*ask, "--db", "shop.sqlite"], 50, 1_000)
+        if python:
+            peers = [measure(name, [python, peer, name, "shop.sqlite", url], 5, 100) for name in ["vanna", "langchain"]]
+            print(f"the faster peer takes {min(p[0] for p in peers) / cold:.0f} times as long cold", end=", ")
+            print(f"and {min(p[1] for p in peers) / warm:.0f} times warm")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:3])

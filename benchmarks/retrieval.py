@@ -2,7 +2,7 @@
 """Recall among 1,000 tables, and the index's cost at 500 and 5,000. Needs GNU time.
 
 benchmarks/retrieval.py target/release/sqlmend CORPUS recall [FLAGS, such as --embeddings embedded]
-benchmarks/retrieval.py target/release/sqlmend CORPUS scale
+benchmarks/retrieval.py target/release/sqlmend CORPUS scale [TABLES...]
 
 CORPUS is a folder laid out as docs/accuracy.md describes.
 """
@@ -134,7 +134,7 @@ def main() -> None:
         if task == "recall":
             recall(binary, Path(corpus).resolve(), Path(folder, "merged.sqlite"), flags)
         else:
-            for total in (500, 5_000):
+            for total in map(int, flags or ["500", "5000"]):
                 scale(binary, Path(corpus).resolve(), Path(folder, f"{total}.sqlite"), total)
 
 

@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """The server under load, on the demo, with a model on loopback. The load and the model share the machine with it.
 
-benchmarks/server.py target/release/sqlmend
+benchmarks/server.py target/release/sqlmend [TIMES]
+
+TIMES multiplies the load. SQLMEND_STORE chooses the store.
 """
 
 import asyncio
@@ -64,7 +66,7 @@ class Bench:
     async def tile_queries(self) -> int:
         return int((await self.send("/metrics", None)).split(b"tile_queries_total ")[1].split()[0])
 
-    async def dashboards(self) -> None:
+    async def dashboards(self, viewers: int) -> None:
         tiles = [
             {"sql": SQL.replace("GROUP BY", f"AND o.total_cents > {1_000 * number} GROUP BY")} for number in range(20)
         ]
@@ -73,17 +75,20 @@ class Bench:
             + json.loads(await self.send("/api/v1/dashboards", {"title": "Twenty", "tiles": tiles}))["id"]
         )
         secret = json.loads(await self.send(f"{path}/shares", {}))["secret"]
-        seconds = await self.timed(100, "/api/v1/shared", {"secret": secret})
-        print(f"100 viewers of 20 tiles at once: {await self.tile_queries()} queries, {1_000 * seconds:.0f} ms")
+        seconds = await self.timed(viewers, "/api/v1/shared", {"secret": secret})
+        print(f"{viewers} viewers of 20 tiles at once: {await self.tile_queries()} queries, {1_000 * seconds:.0f} ms")
         assert all(tile["rows"] for tile in json.loads(await self.send(f"{path}/view", {}))["tiles"])
         times = [1_000 * await self.timed(1, f"{path}/view", {"refresh": True}) for _ in range(20)]
         print(f"refreshing 20 tiles: median {statistics.median(times):.0f} ms, slowest of 20 {max(times):.0f} ms")
 
 
-async def main(binary: str) -> None:
+async def main(binary: str, scale: int) -> None:
     bench, ask = Bench(), {"question": QUESTION}
     model = await asyncio.start_server(bench.model, "127.0.0.1", 0, backlog=4_096)
+    settings = Path(os.environ["SQLMEND_HOME"], "sqlmend.toml")
+    settings.write_text(f"[server]\nmax_running = {1_024 * scale}\nrequests_per_second = {3_000 * scale}\n")
     flags = [
+        f"--config={settings}",
         "--demo",
         "--port",
         "0",
@@ -99,17 +104,21 @@ async def main(binary: str) -> None:
         assert server.stdout
         bench.port = int((await server.stdout.readline()).split()[3].rsplit(b":", 1)[1])
         bench.delay = 1
-        seconds = await bench.timed(500, "/api/v1/ask", ask)
+        seconds = await bench.timed(500 * scale, "/api/v1/ask", ask)
         peak = Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]
         held = sum("shop-" in os.readlink(file) for file in Path(f"/proc/{server.pid}/fd").iterdir() if file.is_file())
         print(
-            f"500 at once, a one-second model: {seconds:.2f} s, peak {int(peak) // 1_000} MB, {held} connections to the database"
+            f"{500 * scale} at once, a one-second model: {seconds:.2f} s, peak {int(peak) // 1_000} MB, {held} connections to the database"
         )
         bench.delay = 0
+        count = 32 * 200 * scale
+        seconds = await bench.timed(32, "/api/v1/ask", ask, count // 32)
+        stat = Path(f"/proc/{server.pid}/stat").read_text().split()
+        processor = 1_000 * (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK") / len(bench.delivered)
         print(
-            f"an instant model, 32 clients: {32 * 200 / await bench.timed(32, '/api/v1/ask', ask, 200):.0f} questions a second"
+            f"an instant model, 32 clients: {count / seconds:.0f} questions a second, each {processor:.1f} ms of a core"
         )
-        await bench.dashboards()
+        await bench.dashboards(100 * scale)
         load = asyncio.gather(*(bench.send("/api/v1/ask", ask, 10_000) for _ in range(32)), return_exceptions=True)
         await asyncio.sleep(1)
     finally:
@@ -124,7 +133,7 @@ async def main(binary: str) -> None:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_NOFILE, (4_096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with tempfile.TemporaryDirectory() as home:
         os.environ["SQLMEND_HOME"] = home
-        asyncio.run(main(sys.argv[1]))
+        asyncio.run(main(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 1))

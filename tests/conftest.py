@@ -77,6 +77,10 @@ class Desk:
         )
 
     def serve(self, *arguments):
+        self.launch(*arguments)
+        return self.reach(self.processes[-1])
+
+    def launch(self, *arguments):
         log = (self.folder / "log").open("a")
         command = [BINARY, "serve", "--port", "0", *arguments]
         self.processes.append(
@@ -84,10 +88,19 @@ class Desk:
                 command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True
             )
         )
-        announced = self.processes[-1].stdout.readline()
+
+    def reach(self, process):
+        announced = process.stdout.readline()
         assert announced, (self.folder / "log").read_text()
         self.url = announced.split()[3]
         return self.client()
+
+    def serve_two(self, *arguments):
+        """Two servers that start at once, and share no folder."""
+        for home in ["home-a", "home-b"]:
+            self.environment["SQLMEND_HOME"] = str(self.folder / home)
+            self.launch(*arguments)
+        return [self.reach(process) for process in self.processes[-2:]]
 
     def client(self, token=None):
         return httpx.Client(
@@ -112,6 +125,11 @@ class Desk:
         (self.folder / "sqlmend.toml").write_text(TENANTS)
 
 
+def psql(sql, database="postgres"):
+    url = f"postgres://postgres@127.0.0.1:{os.environ['SQLMEND_TEST_POSTGRES_PORT']}/{database}"
+    return subprocess.check_output(["psql", "-qAt", url, "-c", sql], text=True).strip()
+
+
 def eventually(holds):
     deadline = time.monotonic() + 30
     while not holds():
@@ -129,6 +147,16 @@ def desk(tmp_path):
         process.wait()
     desk.model.shutdown()
     assert not desk.processes or "panicked" not in (tmp_path / "log").read_text()
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty database."""
+    if "SQLMEND_TEST_POSTGRES_PORT" not in os.environ:
+        pytest.skip("PostgreSQL is not running; scripts/test-servers starts it")
+    name = f"test_{os.urandom(6).hex()}"
+    psql(f"CREATE DATABASE {name}")
+    return f"postgres://postgres@127.0.0.1:{os.environ['SQLMEND_TEST_POSTGRES_PORT']}/{name}"
 
 
 @pytest.fixture(scope="module")

@@ -177,3 +177,21 @@ def test_sign_in_pin_arrange_filter_share_and_revoke(desk, page, browser):
     expect(page.get_by_role("button", name="Revoke")).to_have_count(0)
     stranger.reload()
     expect(stranger.get_by_role("alert")).to_contain_text("revoked")
+
+
+def test_a_file_is_uploaded_settled_and_queried_with_no_database(desk, page):
+    desk.serve()
+    page.goto(desk.url)
+    content = "day;amount\n03/04/2026;1.200,50\n05/04/2026;0,25\nTotal;1.200,75\n"
+    page.get_by_label("File").set_input_files({"name": "销售.csv", "mimeType": "text/csv", "buffer": content.encode()})
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("--date-order")
+    page.get_by_label("Date order").select_option("dmy")
+    press(page, "Upload")
+    expect(page.locator("li", has_text="total")).to_be_visible()
+    press(page, "Ask about it")
+    ask(page, "SELECT sum(amount) FROM 销售 WHERE day >= '2026-04-01'")
+    expect(page.locator(".figures b")).to_have_text("1,200.75")
+    press(page, "Upload a file")
+    press(page, "Remove")
+    expect(page.get_by_role("heading", name="Upload a file", level=1)).to_be_visible()

@@ -279,6 +279,19 @@ paths:
   /api/v1/examples/{id}:
     parameters: *id
     delete: { summary: "Remove an example, as a reviewer", parameters: [{ $ref: "#/components/parameters/source" }], responses: *object }
+  /api/v1/uploads/{name}:
+    parameters: [{ name: name, in: path, required: true, schema: { type: string, examples: [sales.csv] } }]
+    put:
+      summary: Make a data file a source of your own. Gives its `source`, and its `tables` with notes on how each was read
+      parameters:
+        - { name: date_order, in: query, schema: { enum: [dmy, mdy] } }
+        - { name: decimal, in: query, schema: { enum: [point, comma] } }
+        - { name: encoding, in: query, schema: { type: string } }
+        - { name: header_row, in: query, schema: { type: integer, minimum: 0 } }
+        - { name: total_rows, in: query, schema: { enum: [keep, drop] } }
+      requestBody: { required: true, content: { application/octet-stream: { schema: { type: string, format: binary } } } }
+      responses: *object
+    delete: { summary: Remove an uploaded file, responses: *object }
   /api/v1/stats:
     get:
       summary: The figures of `sqlmend stats`

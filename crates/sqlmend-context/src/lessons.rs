@@ -100,3 +100,44 @@ pub fn lessons(guard: &Guard, tables: &[TableId]) -> Vec<(String, String)> {
     };
     LESSONS.into_iter().filter_map(lesson).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use sqlmend_catalog::{Catalog, Column, Dialect, Policy, Table};
+
+    use super::*;
+
+    #[test]
+    fn lessons_are_valid_and_name_nothing_that_is_withheld() {
+        let table = |name: &str, columns: &[(&str, &str)]| Table {
+            name: name.into(),
+            columns: columns.iter().map(|(name, declared)| Column::new(*name, *declared)).collect(),
+            primary_key: vec![0],
+            ..Table::default()
+        };
+        let tables = vec![
+            table(
+                "teams",
+                &[("id", "INT"), ("secret_name", "TEXT"), ("full name", "TEXT"), ("rank", "INT"), ("city", "TEXT")],
+            ),
+            table("players", &[("id", "INT"), ("team_id", "INT")]),
+        ];
+        let mut policy = Policy::default();
+        policy.hidden_columns.push("teams.secret_name".into());
+        let catalog = Arc::new(Catalog::new(Dialect::Sqlite, String::new(), Vec::new(), tables));
+        let guard = Guard::new(catalog, &policy, &Default::default()).unwrap();
+        let ids: Vec<TableId> = guard.catalog().tables().map(|(id, _)| id).collect();
+        let all = lessons(&guard, &ids);
+        assert_eq!(all.len(), LESSONS.len());
+        for (question, sql) in &all {
+            assert!(
+                guard.admit(sql).unwrap().runnable().is_ok() && !format!("{question} {sql}").contains("secret"),
+                "{sql}"
+            );
+        }
+        assert!(all[1].1.contains("ON T1.id = T2.team_id"), "{}", all[1].1);
+        assert!(lessons(&guard, &ids[..1]).iter().all(|(_, sql)| !sql.contains("players")));
+    }
+}

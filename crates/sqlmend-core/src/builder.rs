@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sqlmend_context::SemanticFile;
 use sqlmend_db::{ImportOptions, Importing, Location};
-use sqlmend_store::{SqliteStore, Store, StoreError};
+use sqlmend_store::{Store, StoreError};
 
 use crate::engine::Shared;
 use crate::prompts::Templates;
@@ -50,7 +50,7 @@ pub struct Builder {
     importing: Importing,
     models: HashMap<Purpose, Arc<dyn Model>>,
     templates: HashMap<Purpose, String>,
-    store: Option<Arc<dyn Store>>,
+    store: Option<Store>,
     semantic: Option<(String, String)>,
     index_folder: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
@@ -59,18 +59,6 @@ pub struct Builder {
 impl Builder {
     pub(crate) fn new(database: String) -> Self {
         Self { database, ..Self::default() }
-    }
-
-    pub(crate) fn like(shared: &Shared, database: &str) -> Self {
-        let (mut settings, own) = (
-            shared.settings.clone(),
-            Location::parse(database).map(|location| Settings::suiting(&location)).unwrap_or_default(),
-        );
-        settings.query_timeout = settings.query_timeout.max(own.query_timeout);
-        settings.probe_budget = settings.probe_budget.max(own.probe_budget);
-        let (models, templates, store) =
-            (shared.models.clone(), HashMap::clone(&shared.own_templates), shared.store.clone());
-        Self { settings: Some(settings), models, templates, store, ..Self::new(database.into()) }
     }
 
     /// What the history calls this database. By default its path, or its URL without the password.
@@ -117,11 +105,11 @@ impl Builder {
 
     /// Keeps a history in this SQLite file. By default none is kept.
     pub fn history(self, file: impl Into<PathBuf>) -> Self {
-        self.store(Arc::new(SqliteStore::new(file)))
+        self.store(Store::in_file(file))
     }
 
     #[doc(hidden)]
-    pub fn store(self, store: Arc<dyn Store>) -> Self {
+    pub fn store(self, store: Store) -> Self {
         Self { store: Some(store), ..self }
     }
 
@@ -170,7 +158,7 @@ impl Builder {
                 "there is no rule `{unknown}` to switch off; `sqlmend rules` lists them"
             )));
         }
-        let templates = Templates::new(self.templates.clone()).map_err(Error::Configuration)?;
+        let templates = Templates::new(self.templates).map_err(Error::Configuration)?;
         if let Some(password) = self.password {
             location = location.with_password(password);
         }
@@ -192,7 +180,7 @@ impl Builder {
             settings,
             models: self.models,
             templates: Arc::new(templates),
-            own_templates: Arc::new(self.templates),
+
             store: self.store,
             attributes: self.attributes,
             caller: None,

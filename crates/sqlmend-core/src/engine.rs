@@ -23,8 +23,8 @@ pub(crate) struct Shared {
     pub settings: Settings,
     pub models: HashMap<Purpose, Arc<dyn Model>>,
     pub templates: Arc<Templates>,
-    pub own_templates: Arc<HashMap<Purpose, String>>,
-    pub store: Option<Arc<dyn Store>>,
+
+    pub store: Option<Store>,
     pub attributes: Attributes,
     /// Whose records alone may be continued. With none, the account that runs this process may continue any.
     pub caller: Option<String>,
@@ -46,8 +46,8 @@ impl Shared {
         self.caller.clone().unwrap_or_else(account)
     }
 
-    pub fn store(&self) -> Result<&dyn Store, Error> {
-        self.store.as_deref().ok_or_else(|| Error::Configuration("this needs a history; give the builder one".into()))
+    pub fn store(&self) -> Result<&Store, Error> {
+        self.store.as_ref().ok_or_else(|| Error::Configuration("this needs a history; give the builder one".into()))
     }
 
     pub fn may_share_values_with(&self, model: &dyn Model) -> bool {
@@ -95,12 +95,6 @@ impl Engine {
         let mut shared = Shared::clone(&self.0);
         change(&mut shared.settings);
         Self(Arc::new(shared))
-    }
-
-    /// A builder for other data, with these models, prompts and history, and these settings but for the time limits.
-    #[doc(hidden)]
-    pub fn sibling(&self, database: &str) -> Builder {
-        Builder::like(&self.0, database)
     }
 
     /// What retrieval would give the model for a question. No language model is loaded or called.

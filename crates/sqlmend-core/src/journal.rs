@@ -1,7 +1,5 @@
 //! Writes one request's history. A history that fails says so once, and never costs the answer.
 
-use std::sync::Arc;
-
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
@@ -16,7 +14,7 @@ const MAX_STORED_SQL_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct Journal {
-    open: Option<(Arc<dyn Store>, String)>,
+    open: Option<(Store, String)>,
     notices: Option<UnboundedSender<Event>>,
 }
 

@@ -131,6 +131,31 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
     }
 }
 
+#[test]
+fn a_kept_prefix_serves_a_new_process_and_a_damaged_one_is_dropped() {
+    let folder = TempDir::new().unwrap();
+    let (file, kept) = (folder.path().join("tiny.gguf"), folder.path().join("prefixes"));
+    write_model(folder.path(), "llama");
+    convert::quantise(folder.path(), &file, &(Arc::new(drop) as _)).unwrap();
+    let (prefixes, tokens) =
+        (crate::prefixes::Prefixes::new(kept.clone(), &file).unwrap(), Vec::from_iter((0..100).map(|n| n * 7 % 40)));
+    let loaded = |prefix: &[u32]| {
+        let mut model = Generator::open(&file, None).unwrap().transformer;
+        prefixes.load(&mut model, prefix);
+        model
+    };
+    let mut first = loaded(&tokens[..80]);
+    let scores = first.read(&tokens, 1).unwrap();
+    prefixes.keep(&first, &tokens[..80]);
+    assert_eq!(loaded(&tokens[..80]).read(&tokens[80..], 1).unwrap(), scores);
+    assert!(loaded(&tokens[1..81]).seen.is_empty());
+
+    let path = std::fs::read_dir(&kept).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&path, "cut short").unwrap();
+    assert_eq!(loaded(&tokens[..80]).read(&tokens, 1).unwrap(), scores);
+    assert!(!path.exists());
+}
+
 fn shelf(cache: &Path, hub: &MockServer) -> (Shelf, Arc<Mutex<Vec<Progress>>>) {
     let reported = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&reported);

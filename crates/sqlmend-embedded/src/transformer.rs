@@ -84,7 +84,7 @@ impl Transformer {
         let (width, heads) = (weights.count("embedding_length")?, weights.count("attention.head_count")?);
         let shared_heads = weights.count("attention.head_count_kv").unwrap_or(heads);
         let head_size = weights.count("attention.key_length").unwrap_or(width / heads);
-        if heads % shared_heads != 0 || head_size == 0 || head_size % LANES != 0 {
+        if heads % shared_heads != 0 || head_size == 0 || !head_size.is_multiple_of(LANES) {
             return Err("its attention heads do not divide evenly".into());
         }
         let layer = |index: usize| -> Outcome<Layer> {

@@ -51,7 +51,7 @@ pub(crate) fn new_secret(prefix: &str) -> Result<(String, String), String> {
     Ok((secret.clone(), digest([secret])))
 }
 
-pub async fn tokens(store: &dyn Store, id: Option<String>) -> Result<Vec<Token>, StoreError> {
+pub async fn tokens(store: &Store, id: Option<String>) -> Result<Vec<Token>, StoreError> {
     let documents = store.documents(DocumentKind::Token, Scope { id, ..Scope::default() }).await?;
     Ok(documents
         .into_iter()
@@ -61,7 +61,7 @@ pub async fn tokens(store: &dyn Store, id: Option<String>) -> Result<Vec<Token>,
 
 impl Caller {
     /// Makes a token for this caller. Gives its secret, which is kept nowhere, and its id.
-    pub async fn issue(&self, store: &dyn Store) -> Result<(String, String), String> {
+    pub async fn issue(&self, store: &Store) -> Result<(String, String), String> {
         let (secret, id) = new_secret("sqm_")?;
         let document =
             Document { id: id.clone(), owner: self.name.clone(), body: serde_json::json!(self), ..Document::default() };
@@ -111,7 +111,7 @@ pub(crate) async fn identify(app: &App, headers: &HeaderMap, peer: IpAddr) -> Re
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     match bearer {
-        Some((_, secret)) => match tokens(&*app.service.store, Some(digest([secret.trim()]))).await?.pop() {
+        Some((_, secret)) => match tokens(&app.service.store, Some(digest([secret.trim()]))).await?.pop() {
             Some(token) => Ok(Some(token.caller)),
             None => Err(Problem::new(
                 StatusCode::UNAUTHORIZED,

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::http::StatusCode;
 use serde::Deserialize;
-use sqlmend_core::Engine;
+use sqlmend_core::{Builder, Engine};
 use sqlmend_store::Store;
 
+use crate::claims::Claims;
 use crate::gate::Buckets;
 use crate::metrics::Metrics;
 use crate::problem::{Problem, Reply};
@@ -28,6 +30,8 @@ pub struct Options {
     pub require_login: bool,
     pub proxy: Option<Proxy>,
     pub max_body_bytes: usize,
+    /// With 0, no file can be uploaded.
+    pub max_upload_bytes: usize,
     pub requests_per_second: u32,
     pub max_running: usize,
     /// Requests that may wait for the embedded model, the one that it is writing for included.
@@ -47,10 +51,16 @@ pub struct Proxy {
     pub sources: Option<Vec<String>>,
 }
 
+/// Sets up an engine for a data file, with the models and settings of the server.
+pub type FileOpener = Box<dyn Fn(&Path) -> Result<Builder, String> + Send + Sync>;
+
 pub struct Service {
     /// By the names that the history gives them.
     pub sources: BTreeMap<String, Engine>,
-    pub store: Arc<dyn Store>,
+    pub store: Store,
+    pub open_file: FileOpener,
+    /// For this machine's copies of uploaded files.
+    pub upload_folder: PathBuf,
     pub has_model: bool,
     pub has_embedded_model: bool,
     /// Who is taken to be calling where there is no login.
@@ -62,6 +72,8 @@ pub(crate) struct App {
     pub options: Options,
     pub needs_login: bool,
     pub runs: Runs,
+    pub claims: Arc<Claims>,
+    pub uploads: crate::uploads::Engines,
     pub buckets: Buckets,
     pub tiles: crate::dashboards::Cache,
     pub metrics: Metrics,
@@ -83,6 +95,7 @@ impl Default for Options {
             require_login: false,
             proxy: None,
             max_body_bytes: 1 << 20,
+            max_upload_bytes: 100 << 20,
             requests_per_second: 3_000,
             max_running: 1_024,
             model_queue: 8,
@@ -99,6 +112,8 @@ impl App {
                 options.max_running,
                 if service.has_embedded_model { options.model_queue } else { options.max_running },
             ),
+            claims: Claims::start(service.store.clone()),
+            uploads: Default::default(),
             buckets: Buckets::default(),
             tiles: Default::default(),
             metrics: Metrics::new(),
@@ -106,25 +121,6 @@ impl App {
             service,
             options,
         })
-    }
-
-    pub fn sources_of<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a String> {
-        self.service.sources.keys().filter(|name| caller.sources.as_ref().is_none_or(|allowed| allowed.contains(name)))
-    }
-
-    /// A source's name, and its engine under the caller's attributes. The name may be left out if there is only one.
-    pub fn engine(&self, caller: &Caller, source: Option<&str>) -> Reply<(String, Engine)> {
-        let names: Vec<&str> = self.sources_of(caller).map(String::as_str).collect();
-        match (source, &names[..]) {
-            (Some(name), _) | (None, &[name]) if names.contains(&name) => {
-                Ok((name.to_owned(), self.service.sources[name].acting_as(&caller.name, caller.attributes.clone())))
-            }
-            (Some(name), _) => Err(Problem::new(
-                StatusCode::NOT_FOUND,
-                format!("you have no source `{name}`; yours are: {}", names.join(", ")),
-            )),
-            (None, _) => Err(Problem::invalid(format!("give `source`; yours are: {}", names.join(", ")))),
-        }
     }
 }
 

@@ -80,14 +80,13 @@ async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<S
     check_site(app, request.headers())?;
     let length =
         request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    if length.is_some_and(|length| length > app.options.max_body_bytes) {
-        return Err(Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!(
-                "the body is larger than {} bytes; send less, or raise `max_body_bytes`",
-                app.options.max_body_bytes
-            ),
-        ));
+    let (limit, setting) = if request.uri().path().starts_with("/api/v1/uploads/") {
+        (app.options.max_upload_bytes, "max_upload_bytes")
+    } else {
+        (app.options.max_body_bytes, "max_body_bytes")
+    };
+    if length.is_some_and(|length| length > limit) {
+        return Err(Problem::too_large(limit, setting));
     }
     let headers = request.headers().clone();
     let caller = identify(app, &headers, peer).await;

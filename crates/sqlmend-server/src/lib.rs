@@ -5,7 +5,9 @@
 mod access;
 mod api;
 mod app;
+mod claims;
 mod dashboards;
+mod download;
 mod gate;
 mod listen;
 mod mcp;
@@ -14,8 +16,10 @@ mod page;
 mod problem;
 mod runs;
 mod schema;
+mod sources;
+mod uploads;
 
 pub use access::{Caller, Role, Token, tokens};
-pub use app::{Options, Proxy, Service};
+pub use app::{FileOpener, Options, Proxy, Service};
 pub use listen::serve;
 pub use mcp::serve_stdio;

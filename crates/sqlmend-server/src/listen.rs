@@ -52,7 +52,7 @@ pub async fn serve(service: Service, options: Options, announce: impl FnOnce(Soc
     let app = App::new(service, options, address.ip().is_loopback());
     if app.needs_login
         && app.options.proxy.is_none()
-        && crate::tokens(&*app.service.store, None).await.map_err(|cause| cause.to_string())?.is_empty()
+        && crate::tokens(&app.service.store, None).await.map_err(|cause| cause.to_string())?.is_empty()
     {
         return Err(format!(
             "{address} needs authentication, and there is no token; run `sqlmend token create NAME`, or configure [server.proxy]"
@@ -90,6 +90,7 @@ pub async fn serve(service: Service, options: Options, announce: impl FnOnce(Soc
         tokio::time::sleep(LAST_WORDS).await;
     };
     tokio::spawn(crate::dashboards::keep_fresh(Arc::clone(&app)));
+    tokio::spawn(crate::uploads::keep_tidy(Arc::clone(&app)));
     announce(address, app.needs_login);
     tokio::select! {
         outcome = serving.with_graceful_shutdown(async { drop(stopped.await) }).into_future() => outcome.map_err(|cause| cause.to_string())?,

@@ -97,8 +97,7 @@ impl Tools {
         of_request.or(self.caller.as_ref()).ok_or_else(|| ErrorData::invalid_request("nobody is signed in", None))
     }
 
-    fn listed(&self, caller: &Caller) -> Vec<Tool> {
-        let sources: Vec<&String> = self.app.sources_of(caller).collect();
+    fn listed(&self, sources: &[String]) -> Vec<Tool> {
         let tool = |&(name, description, required, optional): &(&'static str, &'static str, &[&str], &[&str])| {
             let required: Vec<&str> = required.iter().copied().chain((sources.len() > 1).then_some("source")).collect();
             let taken = ARGUMENTS.iter().filter(|(name, _)| required.contains(name) || optional.contains(name));
@@ -121,13 +120,13 @@ impl Tools {
     }
 
     async fn call(&self, caller: &Caller, name: &str, given: Arguments) -> Reply<Value> {
-        let (_, engine) = self.app.engine(caller, given.source.as_deref())?;
+        let (_, engine) = self.app.engine(caller, given.source.as_deref()).await?;
         let request = match name {
             "ask" => Request::ask(given.question).evidence(given.evidence).choice(given.choice),
             "run_sql" => Request::fix(given.sql).question(given.question),
             "check_sql" => Request::check(given.sql).question(given.question),
             "analyze" => {
-                return last(Ticket::take(&self.app, true, None)?.analyze(
+                return last(Ticket::take(&self.app, true)?.analyze(
                     engine,
                     Inquiry::new(given.question),
                     "mcp ".into(),
@@ -162,7 +161,7 @@ impl Tools {
                 );
             }
         };
-        Ok(json!(*last(Ticket::take(&self.app, name == "ask", None)?.run(&engine, request)).await?))
+        Ok(json!(*last(Ticket::take(&self.app, name == "ask")?.run(&engine, request)).await?))
     }
 }
 
@@ -178,7 +177,11 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.listed(self.caller(&context)?))
+        let caller = self.caller(&context)?;
+        // Most tools work without a history.
+        let sources =
+            self.app.sources_of(caller).await.unwrap_or_else(|_| self.app.configured_for(caller).cloned().collect());
+        Ok(ListToolsResult::with_all_items(self.listed(&sources))
             .with_ttl_ms(60_000)
             .with_cache_scope(CacheScope::Private))
     }
@@ -189,7 +192,7 @@ impl ServerHandler for Tools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context)?;
-        if self.listed(caller).iter().all(|tool| tool.name != request.name) {
+        if self.listed(&[]).iter().all(|tool| tool.name != request.name) {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
         }
         let given = request.arguments.unwrap_or_default().into_iter().filter(|(_, value)| !value.is_null()).collect();

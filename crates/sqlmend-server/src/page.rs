@@ -14,7 +14,7 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = &files!(
     "index.html" "style.css" "icon.svg" "app.js" "api.js" "dom.js" "words.js" "sql.js" "table.js" "chart.js" "card.js" "trail.js"
-    "ask.js" "history.js" "schema.js" "quality.js" "analysis.js" "dashboard.js" "tiles.js" "pinning.js" "sharing.js"
+    "ask.js" "history.js" "schema.js" "quality.js" "analysis.js" "dashboard.js" "tiles.js" "pinning.js" "sharing.js" "upload.js"
 );
 
 pub(crate) fn routes() -> Router<Arc<App>> {

@@ -38,6 +38,13 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, format!("you have no such {kind}"))
     }
 
+    pub fn too_large(limit: usize, setting: &str) -> Self {
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body is larger than {limit} bytes; send less, or raise `{setting}`"),
+        )
+    }
+
     pub fn unavailable(message: impl ToString) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, message.to_string())
     }

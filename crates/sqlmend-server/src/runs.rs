@@ -1,6 +1,6 @@
 //! Requests in the loop: how many may run, how they are cancelled, and how their events reach a client.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
@@ -8,8 +8,10 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
+use sqlmend_core::internal::Saved;
 use sqlmend_core::{Answer, Engine, ErrorClass, Event, Inquiry, Request, Value};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
 
@@ -25,7 +27,6 @@ type Held = (usize, Arc<Answer>);
 pub(crate) struct Runs {
     slots: Arc<Semaphore>,
     model_slots: Arc<Semaphore>,
-    live: Mutex<HashMap<String, Arc<Notify>>>,
     recent: Mutex<(usize, VecDeque<Held>)>,
     pub abandon_all: watch::Sender<bool>,
 }
@@ -49,28 +50,15 @@ impl Runs {
     pub fn new(slots: usize, model_slots: usize) -> Self {
         let [slots, model_slots] =
             [slots, model_slots].map(|count| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS))));
-        Self {
-            slots,
-            model_slots,
-            live: Mutex::default(),
-            recent: Mutex::default(),
-            abandon_all: watch::Sender::new(false),
-        }
+        Self { slots, model_slots, recent: Mutex::default(), abandon_all: watch::Sender::new(false) }
     }
 
-    pub fn is_live(&self, key: &str) -> bool {
-        locked(&self.live).contains_key(key)
-    }
-
-    pub fn cancel(&self, key: &str) -> bool {
-        locked(&self.live).get(key).inspect(|cancel| cancel.notify_one()).is_some()
-    }
-
-    /// The answer of a record, if it is still held and the record has not moved on.
-    pub fn recent(&self, record: &str, attempts: usize) -> Option<Arc<Answer>> {
+    /// The answer of a record, if it is still held and no server has moved the record on.
+    pub fn recent(&self, saved: &Saved) -> Option<Arc<Answer>> {
         let recent = locked(&self.recent);
-        let latest = recent.1.iter().rfind(|(_, answer)| answer.record.as_deref() == Some(record));
-        latest.map(|(_, answer)| Arc::clone(answer)).filter(|answer| answer.attempts.len() == attempts)
+        let (_, latest) = recent.1.iter().rfind(|(_, answer)| answer.record.as_ref() == Some(&saved.record.id))?;
+        (latest.attempts.len() == saved.attempts.len() && latest.status == saved.outcome.status)
+            .then(|| Arc::clone(latest))
     }
 
     fn keep(&self, answer: &Arc<Answer>) {
@@ -85,9 +73,25 @@ impl Runs {
     }
 }
 
+/// What a client hears of an event. An approval is dropped, which leaves its record awaiting it.
+fn progress<T>(event: Event) -> Option<Message<T>> {
+    let (name, body) = match event {
+        Event::Recorded(record) => ("record", json!({"record": record})),
+        Event::Stage(stage) => ("stage", json!({"stage": stage})),
+        Event::Indexing { done, total } => ("stage", json!({"stage": "indexing", "done": done, "total": total})),
+        Event::Attempt(attempt) => ("attempt", json!(attempt)),
+        Event::Step { number, question, status } => {
+            ("step", json!({"number": number, "question": question, "status": status}))
+        }
+        Event::Notice(text) => ("notice", json!({"message": text})),
+        _ => return None,
+    };
+    Some(Message::Progress(name, body))
+}
+
 impl Ticket {
-    /// Refuses at once if there is no room. `key` names what is being continued, which only one request may do.
-    pub fn take(app: &Arc<App>, calls_model: bool, key: Option<&str>) -> Reply<Self> {
+    /// Refuses at once if there is no room.
+    pub fn take(app: &Arc<App>, calls_model: bool) -> Reply<Self> {
         let permit = |slots: &Arc<Semaphore>, full: &str| {
             Arc::clone(slots)
                 .try_acquire_owned()
@@ -96,24 +100,20 @@ impl Ticket {
         let own = permit(&app.runs.slots, "too many requests are running")?;
         let for_model = calls_model.then(|| permit(&app.runs.model_slots, "the model's queue is full")).transpose()?;
         app.metrics.running.inc();
-        let mut ticket = Self { app: Arc::clone(app), key: None, cancel: Arc::default(), _permits: (own, for_model) };
-        if key.is_some_and(|key| !ticket.claim(key)) {
-            return Err(Problem::new(StatusCode::CONFLICT, "it is running already; wait for it, or cancel it"));
-        }
-        Ok(ticket)
+        Ok(Self { app: Arc::clone(app), key: None, cancel: Arc::default(), _permits: (own, for_model) })
     }
 
-    pub fn claim(&mut self, key: &str) -> bool {
-        let mut live = locked(&self.app.runs.live);
-        let is_free = !live.contains_key(key);
-        if is_free {
-            live.insert(self.key.insert(key.to_owned()).clone(), Arc::clone(&self.cancel));
+    /// `key` names what is being worked on, which only one request on one server may do.
+    pub async fn claim(&mut self, key: String) -> Reply<()> {
+        let taken = || Problem::new(StatusCode::CONFLICT, "it is running already; wait for it, or cancel it");
+        if !self.app.claims.reserve(&key, &self.cancel) {
+            return Err(taken());
         }
-        is_free
+        self.app.claims.publish(self.key.insert(key)).await?.then_some(()).ok_or_else(taken)
     }
 
     /// Ends when someone cancels, the client goes away, or the server can wait no longer.
-    pub fn cancelled<T>(&self, client: &mpsc::UnboundedSender<T>) -> impl Future<Output = ()> + use<T> {
+    fn cancelled<T>(&self, client: &mpsc::UnboundedSender<T>) -> impl Future<Output = ()> + use<T> {
         let (cancel, client, mut abandoned) =
             (Arc::clone(&self.cancel), client.clone(), self.app.runs.abandon_all.subscribe());
         async move {
@@ -125,73 +125,70 @@ impl Ticket {
         }
     }
 
-    /// The loop has a task of its own, so that it records its end even if the client has gone.
-    pub fn run(mut self, engine: &Engine, request: Request) -> Messages<Arc<Answer>> {
-        let ((sender, messages), mut run) = (mpsc::unbounded_channel(), engine.start(request));
+    /// The work has a task of its own, so that it records its end even if the client has gone.
+    /// It goes on while its events are passed on, because both wait for the store.
+    fn attend<T: Send + 'static>(
+        mut self,
+        work: impl Future<Output = Option<T>> + Send + 'static,
+        mut events: mpsc::UnboundedReceiver<Event>,
+        key_prefix: String,
+        client: mpsc::UnboundedSender<Message<T>>,
+    ) {
         tokio::spawn(async move {
-            let (mut cancelled, mut is_cancelled) = (std::pin::pin!(self.cancelled(&sender)), false);
-            loop {
-                let event = tokio::select! {
-                    () = &mut cancelled, if !is_cancelled => {
-                        is_cancelled = true;
-                        run.cancel();
-                        continue;
+            let relaying = async {
+                while let Some(event) = events.recv().await {
+                    if let (Event::Recorded(id), None) = (&event, &self.key) {
+                        // A store that fails never costs the answer.
+                        self.claim(format!("{key_prefix}{id}")).await.ok();
                     }
-                    event = run.next() => event,
-                };
-                let message = match event {
-                    Some(Event::Answer(answer)) => {
-                        let answer = Arc::new(*answer);
-                        self.app.metrics.count_answer(&answer);
-                        self.app.runs.keep(&answer);
-                        // The record is free before the client hears, so that it can go on at once.
-                        drop(self);
-                        return drop(sender.send(Message::Done(answer)));
-                    }
-                    Some(event) => self.relay(event, ""),
-                    None => return,
-                };
-                message.map(|message| sender.send(message));
+                    progress(event).map(|message| client.send(message));
+                }
+            };
+            let (result, ()) = tokio::join!(work, relaying);
+            // The record is free before the client hears, so that it can go on at once.
+            if let Some(key) = &self.key {
+                self.app.claims.withdraw(key).await;
             }
+            drop(self);
+            result.map(|result| client.send(Message::Done(result)));
         });
-        messages
     }
 
-    /// What a client hears of an event. An approval is dropped, which leaves its record awaiting it.
-    fn relay<T>(&mut self, event: Event, key_prefix: &str) -> Option<Message<T>> {
-        Some(match event {
-            Event::Recorded(record) => {
-                self.claim(&format!("{key_prefix}{record}"));
-                Message::Progress("record", json!({"record": record}))
+    pub fn run(self, engine: &Engine, request: Request) -> Messages<Arc<Answer>> {
+        let ((client, messages), (relay, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (mut run, cancelled, app) = (engine.start(request), self.cancelled(&client), Arc::clone(&self.app));
+        let work = async move {
+            let mut cancelled = std::pin::pin!(cancelled.fuse());
+            loop {
+                tokio::select! {
+                    () = &mut cancelled => run.cancel(),
+                    event = run.next() => match event? {
+                        Event::Answer(answer) => {
+                            let answer = Arc::new(*answer);
+                            app.metrics.count_answer(&answer);
+                            app.runs.keep(&answer);
+                            return Some(answer);
+                        }
+                        event => relay.send(event).ok()?,
+                    },
+                }
             }
-            Event::Stage(stage) => Message::Progress("stage", json!({"stage": stage})),
-            Event::Indexing { done, total } => {
-                Message::Progress("stage", json!({"stage": "indexing", "done": done, "total": total}))
-            }
-            Event::Attempt(attempt) => Message::Progress("attempt", json!(attempt)),
-            Event::Step { number, question, status } => {
-                Message::Progress("step", json!({"number": number, "question": question, "status": status}))
-            }
-            Event::Notice(text) => Message::Progress("notice", json!({"message": text})),
-            _ => return None,
-        })
+        };
+        self.attend(work, events, String::new(), client);
+        messages
     }
 
     /// Ends with the analysis, or with only a `status` and a `message` if it could not begin.
     pub fn analyze(self, engine: Engine, inquiry: Inquiry, key_prefix: String) -> Messages<serde_json::Value> {
-        let (sender, messages) = mpsc::unbounded_channel();
-        tokio::spawn(async move {
-            let (cancelled, ticket) = (self.cancelled(&sender), Mutex::new(self));
-            let listen = |event| drop(locked(&ticket).relay(event, &key_prefix).map(|message| sender.send(message)));
-            let outcome = engine.analyze(inquiry, cancelled, listen).await;
-            drop(ticket);
-            sender
-                .send(Message::Done(outcome.map_or_else(
-                    |cause| json!({"status": "failed", "message": cause.to_string()}),
-                    |analysis| json!(analysis),
-                )))
-                .ok();
-        });
+        let ((client, messages), (relay, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let cancelled = self.cancelled(&client);
+        let work = async move {
+            Some(match engine.analyze(inquiry, cancelled, |event| drop(relay.send(event))).await {
+                Ok(analysis) => json!(analysis),
+                Err(cause) => json!({"status": "failed", "message": cause.to_string()}),
+            })
+        };
+        self.attend(work, events, key_prefix, client);
         messages
     }
 }
@@ -199,7 +196,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.app.metrics.running.dec();
-        self.key.as_ref().map(|key| locked(&self.app.runs.live).remove(key));
+        self.key.iter().for_each(|key| self.app.claims.forget(key));
     }
 }
 

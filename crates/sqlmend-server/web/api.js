@@ -2,7 +2,7 @@
 
 /** @type {{ me: Me, source: string, confirm: boolean }} */
 export const session = {
-  me: { name: "", role: "", sources: [], has_model: false, needs_login: false },
+  me: { name: "", role: "", sources: [], uploads: [], max_upload_bytes: 0, has_model: false, needs_login: false },
   source: sessionStorage.getItem("source") ?? "",
   confirm: localStorage.getItem("confirm") === "true",
 };
@@ -29,7 +29,7 @@ async function send(path, { method, body, signal, headers = {} }) {
   const token = sessionStorage.getItem("token");
   const response = await fetch(`api/v1/${path}`, {
     method: method ?? (body === undefined ? "GET" : "POST"),
-    body: body === undefined ? undefined : JSON.stringify(body),
+    body: body === undefined || body instanceof Blob ? body : JSON.stringify(body),
     headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }), ...headers },
     signal,
   });

@@ -8,6 +8,7 @@ import { button, fill, form, h, notice, select } from "./dom.js";
 import { historyView, recordView } from "./history.js";
 import { qualityView } from "./quality.js";
 import { schemaView } from "./schema.js";
+import { showUploads, sourceLabel, uploadForm } from "./upload.js";
 import { language, t } from "./words.js";
 
 /** @type {Record<string, [string | null, (main: HTMLElement, rest: string) => Promise<void>]>} */
@@ -41,7 +42,7 @@ function topBar(current) {
     VIEWS[name][0] && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, t(VIEWS[name][0]));
   const theme = (/** @type {string} */ name) =>
     localStorage.setItem("theme", (document.documentElement.dataset.theme = name));
-  const sources = session.me.sources.map((name) => /** @type {[string, string]} */ ([name, name]));
+  const sources = session.me.sources.map((name) => /** @type {[string, string]} */ ([name, sourceLabel(name)]));
   return h(
     "header",
     { class: "top" },
@@ -51,6 +52,7 @@ function topBar(current) {
     current &&
       sources.length > 1 &&
       select(t("Source"), sources, session.source, (name) => rememberAndReload(sessionStorage, "source", name)),
+    current && session.me.max_upload_bytes > 0 && button(t("Upload a file"), showUploads, { class: "quiet" }),
     select(
       t("Theme"),
       ["System", "Light", "Dark"].map((name) => [name, t(name)]),
@@ -102,7 +104,8 @@ async function show() {
     if (name !== "shared" && session.me.sources.length === 0) session.me = await api("me");
     if (!session.me.sources.includes(session.source)) session.source = session.me.sources[0];
     fill(document.body, topBar(name === "shared" ? null : name), main);
-    await VIEWS[name][1](main, rest);
+    if (name === "shared" || session.source) await VIEWS[name][1](main, rest);
+    else fill(main, h("section", { class: "card stack narrow" }, h("h1", {}, t("Upload a file")), uploadForm()));
   } catch (error) {
     if (error instanceof Refusal && error.status === 401)
       fill(document.body, topBar(null), h("main", {}, signIn(error)));

@@ -57,6 +57,8 @@ interface Me {
   name: string;
   role: string;
   sources: string[];
+  uploads: string[];
+  max_upload_bytes: number;
   has_model: boolean;
   needs_login: boolean;
 }
@@ -130,4 +132,9 @@ interface Board {
   title: string;
   filters: { column: string; is_date: boolean; options: string[] }[];
   tiles: TileResult[];
+}
+
+interface Uploaded {
+  source: string;
+  tables: { name: string; notes: string[] }[];
 }

@@ -1,142 +1,78 @@
-//! History, to which entries are only ever added; and documents, such as examples, which are replaced whole.
+//! The history, documents such as examples, and leases: in a SQLite file, or in PostgreSQL for several machines.
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod backend;
+mod copying;
+mod documents;
+mod history;
+mod leases;
+mod postgres;
 mod sqlite;
 
-use std::collections::BTreeMap;
+#[cfg(test)]
+mod tests;
 
-use async_trait::async_trait;
-use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub use sqlite::SqliteStore;
+use sqlmend_db::Location;
 
-/// One question or statement, and whose it is.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Record {
-    pub id: String,
-    pub created_at: Timestamp,
-    pub owner: String,
-    pub source: String,
-    /// The row filters' attributes, under which all of its entries were made.
-    pub attributes: BTreeMap<String, String>,
-    /// `ask`, `fix` or `check`.
-    pub task: String,
-    pub question: Option<String>,
-    pub evidence: Option<String>,
-    pub sql: Option<String>,
-}
+use crate::backend::{Backend, Datum, Fallible, Row};
+pub use crate::copying::copy;
+pub use crate::documents::{Document, DocumentKind, Scope};
+pub use crate::history::{Entry, EntryKind, Record, Selection, Summary};
+pub use crate::leases::Lease;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryKind {
-    /// A prompt, and the raw reply or the error.
-    ModelCall,
-    Attempt,
-    /// How the loop ended. A record that was approved later has several.
-    Outcome,
-    /// A person's verdict on the answer, perhaps with the right SQL.
-    Feedback,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DocumentKind {
-    Example,
-    Token,
-    /// A record that reviewers may see.
-    Handover,
-    Analysis,
-    Dashboard,
-    /// A link to a dashboard.
-    Share,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Document {
-    pub id: String,
-    pub owner: String,
-    pub source: String,
-    pub attributes: BTreeMap<String, String>,
-    pub body: Value,
-}
-
-/// Selects documents of one kind, oldest first. A field that is `None` selects all.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub id: Option<String>,
-    pub owner: Option<String>,
-    pub source: Option<String>,
-    pub attributes: Option<BTreeMap<String, String>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Entry {
-    pub at: Timestamp,
-    pub kind: EntryKind,
-    pub body: Value,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Summary {
-    #[serde(flatten)]
-    pub record: Record,
-    /// From the last outcome. `None` while the loop runs, and after it was killed.
-    pub status: Option<String>,
-    pub attempts: u32,
-}
-
-/// Selects records, newest first. A field that is `None` selects all.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub id_prefix: Option<String>,
-    pub owner: Option<String>,
-    pub source: Option<String>,
-    pub attributes: Option<BTreeMap<String, String>>,
-    /// Text that the question or the given SQL holds.
-    pub text: Option<String>,
-    /// Continues a listing after this record.
-    pub older_than_id: Option<String>,
-    pub limit: u32,
-}
+/// It is opened and migrated on first use. Clones share their connections.
+#[derive(Clone)]
+pub struct Store(Arc<dyn Backend>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct StoreError(String);
 
-#[async_trait]
-pub trait Store: Send + Sync {
-    async fn create(&self, record: Record) -> Result<(), StoreError>;
-
-    /// Once this returns, the entry survives the process being killed.
-    async fn append(&self, record: &str, kind: EntryKind, body: Value) -> Result<(), StoreError>;
-
-    async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError>;
-
-    async fn entries(&self, record: &str) -> Result<Vec<Entry>, StoreError>;
-
-    /// Deletes whole records, and analyses, made before a moment, and says how many.
-    async fn prune(&self, before: Timestamp) -> Result<usize, StoreError>;
-
-    /// Replaces any document of this kind with the same id.
-    async fn save(&self, kind: DocumentKind, document: Document) -> Result<(), StoreError>;
-
-    async fn documents(&self, kind: DocumentKind, scope: Scope) -> Result<Vec<Document>, StoreError>;
-
-    /// Says how many there were.
-    async fn remove(&self, kind: DocumentKind, scope: Scope) -> Result<usize, StoreError>;
+/// Joins the conditions that have a value, and numbers their parameters. Leaving the others out lets an index be used.
+fn conditions<const N: usize>(all: [(&str, Option<String>); N]) -> (String, Vec<Datum>) {
+    let given = (1..).zip(all.into_iter().filter(|(_, value)| value.is_some()));
+    let (filter, values): (String, _) = given
+        .map(|(number, (condition, value))| {
+            (format!(" AND {}", condition.replace('?', &format!("?{number}"))), Datum::Text(value))
+        })
+        .unzip();
+    (format!("TRUE{filter}"), values)
 }
 
-impl DocumentKind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Example => "example",
-            Self::Token => "token",
-            Self::Handover => "handover",
-            Self::Analysis => "analysis",
-            Self::Dashboard => "dashboard",
-            Self::Share => "share",
-        }
+impl Store {
+    pub fn in_file(path: impl Into<PathBuf>) -> Self {
+        Self(Arc::new(sqlite::Sqlite::new(path.into())))
+    }
+
+    pub fn in_postgres(location: &Location) -> Result<Self, StoreError> {
+        let backend = postgres::Postgres::new(location);
+        Ok(Self(Arc::new(backend.map_err(|cause| StoreError(format!("{location} cannot be the store: {cause}")))?)))
+    }
+
+    /// Its path, or its URL without the password.
+    pub fn place(&self) -> String {
+        self.0.place()
+    }
+
+    fn failure(&self, cause: impl std::fmt::Display) -> StoreError {
+        StoreError(format!("the history at {} cannot be used: {cause}; {}", self.place(), self.0.way_out()))
+    }
+
+    async fn change(&self, sql: impl Into<String>, values: Vec<Datum>) -> Result<usize, StoreError> {
+        self.0.run(sql.into(), values).await.map(|done| done.changed).map_err(|cause| self.failure(cause))
+    }
+
+    async fn read<T>(
+        &self,
+        sql: impl Into<String>,
+        values: Vec<Datum>,
+        each: fn(&mut Row) -> Fallible<T>,
+    ) -> Result<Vec<T>, StoreError> {
+        let done = self.0.run(sql.into(), values).await;
+        done.and_then(|mut done| done.rows.iter_mut().map(each).collect()).map_err(|cause| self.failure(cause))
     }
 }

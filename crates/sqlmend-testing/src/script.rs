@@ -9,6 +9,7 @@ use sqlmend_model::{Completion, Ending, Model, ModelError, Prompt};
 pub struct Script {
     replies: Mutex<VecDeque<Completion>>,
     prompts: Mutex<Vec<Prompt>>,
+    is_embedded: bool,
 }
 
 impl Script {
@@ -17,7 +18,16 @@ impl Script {
     }
 
     pub fn of(replies: impl IntoIterator<Item = Completion>) -> Arc<Self> {
-        Arc::new(Self { replies: Mutex::new(replies.into_iter().collect()), prompts: Mutex::default() })
+        Arc::new(Self {
+            replies: Mutex::new(replies.into_iter().collect()),
+            prompts: Mutex::default(),
+            is_embedded: false,
+        })
+    }
+
+    /// One that the loop takes for the embedded model.
+    pub fn embedded(reply: Completion) -> Arc<Self> {
+        Arc::new(Self { replies: Mutex::new([reply].into()), prompts: Mutex::default(), is_embedded: true })
     }
 
     /// Each prompt so far, with its two parts joined.
@@ -30,6 +40,10 @@ impl Script {
 impl Model for Script {
     fn name(&self) -> String {
         "script".into()
+    }
+
+    fn is_embedded(&self) -> bool {
+        self.is_embedded
     }
 
     async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {

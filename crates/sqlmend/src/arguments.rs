@@ -102,6 +102,11 @@ pub enum Command {
         #[command(subcommand)]
         action: crate::commands::TokenAction,
     },
+    /// Move the history, tokens and dashboards to PostgreSQL
+    Store {
+        #[command(subcommand)]
+        action: crate::commands::StoreAction,
+    },
     /// Measure accuracy on a set of cases, compare runs, and add cases
     Eval(Box<crate::commands::Eval>),
     /// How often repairs are needed and work, and what would spare them
@@ -123,6 +128,11 @@ pub enum Command {
     },
     /// Check the connection, the account's privileges and the model
     Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -295,6 +305,9 @@ pub struct Options {
     /// Exit with 1 if the answer has a warning, is capped, or has unchecked items
     #[arg(long, global = true)]
     pub strict: bool,
+    /// Keep the history, tokens and dashboards at this postgres:// URL [default: a file in SQLMEND_HOME]
+    #[arg(long, global = true, env = "SQLMEND_STORE", hide_env_values = true, value_name = "URL")]
+    pub store: Option<String>,
     /// [default: ./sqlmend.toml]
     #[arg(long, global = true, env = "SQLMEND_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 use sqlmend_core::{ImportOptions, Policy};
+use sqlmend_db::Location;
 
 use crate::exit::{Failure, Outcome};
 use crate::input;
@@ -23,6 +24,7 @@ pub struct Config {
     pub limits: Limits,
     pub rules: Rules,
     pub server: sqlmend_server::Options,
+    pub store: StoreChoice,
     /// Paths in the file are relative to this.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -90,6 +92,30 @@ pub struct Limits {
 #[serde(deny_unknown_fields, default)]
 pub struct Rules {
     pub disabled: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct StoreChoice {
+    pub url: Option<String>,
+    password_env: Option<String>,
+}
+
+pub fn password_from(variable: Option<&str>) -> Outcome<Option<String>> {
+    let read = |name| {
+        std::env::var(name).map_err(|_| Failure::usage(format!("`password_env` names {name}, which is not set")))
+    };
+    variable.map(read).transpose()
+}
+
+impl StoreChoice {
+    /// The configured password goes only to the configured URL.
+    pub fn location(&self, url: &str) -> Outcome<Location> {
+        let variable = self.password_env.as_deref().filter(|_| self.url.as_deref() == Some(url));
+        Ok(password_from(variable)?
+            .into_iter()
+            .fold(Location::parse(url).map_err(Failure::usage)?, Location::with_password))
+    }
 }
 
 #[derive(Clone, Copy)]

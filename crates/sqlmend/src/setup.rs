@@ -9,10 +9,10 @@ use std::sync::OnceLock;
 use jiff::tz::TimeZone;
 use sqlmend_core::{Builder, Engine, Model, Purpose, Settings};
 use sqlmend_db::{Importing, Location};
-use sqlmend_store::{SqliteStore, Store};
+use sqlmend_store::Store;
 
 use crate::arguments::{Format, Options};
-use crate::config::{Config, ModelChoice, PurposeChoice, Source};
+use crate::config::{Config, ModelChoice, PurposeChoice, Source, password_from};
 use crate::exit::{Failure, Outcome};
 use crate::live::Live;
 use crate::{input, models};
@@ -26,7 +26,7 @@ pub struct Setup {
     pub options: Options,
     pub config: Config,
     pub live: Live,
-    store: Arc<dyn Store>,
+    store: Store,
     /// Made once, so that several sources share one loaded model.
     models: OnceLock<Vec<Assigned>>,
 }
@@ -60,11 +60,7 @@ pub fn history_file() -> PathBuf {
 
 impl Target {
     pub fn password(&self) -> Outcome<Option<String>> {
-        let read = |variable: &String| {
-            std::env::var(variable)
-                .map_err(|_| Failure::usage(format!("`password_env` names {variable}, which is not set")))
-        };
-        self.source.password_env.as_ref().map(read).transpose()
+        password_from(self.source.password_env.as_deref())
     }
 
     /// What the history calls it.
@@ -80,17 +76,16 @@ impl Target {
 
 impl Setup {
     pub fn new(options: Options) -> Outcome<Self> {
-        Ok(Self {
-            config: Config::load(options.config.as_deref())?,
-            options,
-            live: Live::new(),
-            models: OnceLock::new(),
-            store: Arc::new(SqliteStore::new(history_file())),
-        })
+        let config = Config::load(options.config.as_deref())?;
+        let store = match options.store.as_ref().or(config.store.url.as_ref()) {
+            Some(url) => Store::in_postgres(&config.store.location(url)?)?,
+            None => Store::in_file(history_file()),
+        };
+        Ok(Self { config, options, live: Live::new(), models: OnceLock::new(), store })
     }
 
-    pub fn store(&self) -> Arc<dyn Store> {
-        Arc::clone(&self.store)
+    pub fn store(&self) -> Store {
+        self.store.clone()
     }
 
     pub fn format(&self) -> Format {
@@ -258,13 +253,28 @@ impl Setup {
             .index_folder(home().join("indexes"));
         builder =
             self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));
-        if wanted != Models::None {
-            builder = models::embedder(self)?.into_iter().fold(builder, Builder::embedder);
-        }
+
         builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));
         builder =
             target.name.into_iter().fold(builder, |builder, name| builder.name(name)).policy(target.source.policy);
         builder = self.options.attr.iter().fold(builder, |builder, (name, value)| builder.attribute(name, value));
+        self.with_models(builder, wanted)
+    }
+
+    /// For a file that someone has uploaded. Its values stay from a hosted model if any source's do.
+    pub fn upload_builder(&self, file: &Path) -> Outcome<Builder> {
+        let share_values = Some(self.config.sources.values().all(|source| source.share_values != Some(false)));
+        let source = Source { url: file.display().to_string(), share_values, ..Source::default() };
+        self.with_models(
+            Engine::builder(&source.url).settings(self.settings(&source)?).store(self.store()),
+            Models::All,
+        )
+    }
+
+    fn with_models(&self, mut builder: Builder, wanted: Models) -> Outcome<Builder> {
+        if wanted != Models::None {
+            builder = models::embedder(self)?.into_iter().fold(builder, Builder::embedder);
+        }
         let is_wanted = |choice: &ModelChoice| {
             wanted == Models::All
                 || (wanted == Models::NamedEmbedded && choice.name.is_some() && choice.embedded().is_some())

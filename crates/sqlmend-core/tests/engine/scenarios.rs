@@ -376,3 +376,15 @@ async fn approval_is_asked_for_each_query_and_an_edit_is_guarded() {
         assert_eq!(class(&engine.answer(Request::approve(record)).await), Some(ErrorClass::Input));
     }
 }
+
+#[tokio::test]
+async fn a_query_that_the_embedded_model_found_unlikely_is_warned_of_and_not_rewritten() {
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    for (likelihood, expected) in [(-1.0, vec![]), (-9.0, vec!["unsure"])] {
+        let mut reply = Completion::new(RIGHT, Ending::Complete);
+        reply.likelihood = Some(likelihood);
+        let engine = builder(&shop).model(Script::embedded(reply)).open().await.unwrap();
+        let answer = engine.answer(Request::ask("请回答")).await;
+        assert_eq!((answer.status, warnings(&answer), answer.usage.model_calls), (Status::Answered, expected, 1));
+    }
+}

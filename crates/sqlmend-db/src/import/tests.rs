@@ -150,7 +150,8 @@ async fn a_late_row_can_change_a_column_or_settle_its_dates() {
 
 #[tokio::test]
 async fn what_is_ambiguous_names_the_option_that_settles_it() {
-    let cases: [(&str, &str, fn(&mut ImportOptions), &str); 3] = [
+    type Case = (&'static str, &'static str, fn(&mut ImportOptions), &'static str);
+    let cases: [Case; 3] = [
         (
             "paid\n03/04/2026",
             "column \"paid\" could be day first or month first, such as \"03/04/2026\" in row 2; give --date-order",
@@ -213,12 +214,7 @@ async fn a_workbook_has_a_table_for_each_sheet_and_its_merged_cells_are_filled()
         .write(5, 3, 1.234)
         .unwrap();
     sheet
-        .write_with_format(
-            4,
-            2,
-            &ExcelDateTime::from_ymd(2026, 3, 14).unwrap(),
-            &Format::new().set_num_format("d/m/yy"),
-        )
+        .write_with_format(4, 2, ExcelDateTime::from_ymd(2026, 3, 14).unwrap(), &Format::new().set_num_format("d/m/yy"))
         .unwrap();
     sheet.write(6, 1, "合计").unwrap().write_row(6, 3, [1.534, 8.0]).unwrap();
     book.add_worksheet();

@@ -21,7 +21,7 @@ pub struct Trail {
 }
 
 impl Trail {
-    pub async fn of(store: &dyn Store, record: Record) -> Result<Self, Error> {
+    pub async fn of(store: &Store, record: Record) -> Result<Self, Error> {
         let entries = store.entries(&record.id).await?;
         Ok(Self { saved: Saved::new(record, &entries)?, entries })
     }
@@ -67,7 +67,7 @@ impl Trail {
 
 /// Shows each selected record since a moment to `visit`, newest first, without holding them all.
 pub async fn trails(
-    store: &dyn Store,
+    store: &Store,
     mut selection: Selection,
     since: jiff::Timestamp,
     mut visit: impl FnMut(&Trail) -> bool,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::Path;
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use sqlmend_store::DocumentKind;
 
 use crate::Caller;
 use crate::app::{App, State};
+use crate::download::download;
 use crate::problem::{Body, Parameters, Problem, Reply};
 use crate::runs::{Ticket, last, streamed};
 
@@ -35,7 +36,7 @@ pub(super) struct Wanted {
 
 async fn engine_of(app: &App, caller: &Caller, id: &str) -> Reply<Engine> {
     let found = app.service.store.documents(DocumentKind::Analysis, caller.scope(Some(id))).await?.pop();
-    Ok(app.engine(caller, Some(&found.ok_or_else(|| Problem::missing("analysis"))?.source))?.1)
+    Ok(app.engine(caller, Some(&found.ok_or_else(|| Problem::missing("analysis"))?.source)).await?.1)
 }
 
 /// A running analysis is known by its owner too, so that only they can cancel it.
@@ -51,7 +52,10 @@ async fn start(
     inquiry: Inquiry,
     id: Option<&str>,
 ) -> Reply<Response> {
-    let ticket = Ticket::take(app, true, id.map(|id| prefix(caller) + id).as_deref())?;
+    let mut ticket = Ticket::take(app, true)?;
+    if let Some(id) = id {
+        ticket.claim(prefix(caller) + id).await?;
+    }
     let analysis = match streamed(headers, ticket.analyze(engine, inquiry, prefix(caller))) {
         Ok(stream) => return Ok(stream),
         Err(messages) => last(messages).await?,
@@ -68,7 +72,8 @@ pub(super) async fn analyze(
     headers: HeaderMap,
     Body(body): Body<Asking>,
 ) -> Reply<Response> {
-    let engine = app.engine(&caller, body.source.as_deref())?.1.adjusted(|settings| settings.confirm |= body.confirm);
+    let engine =
+        app.engine(&caller, body.source.as_deref()).await?.1.adjusted(|settings| settings.confirm |= body.confirm);
     start(&app, &caller, &headers, engine, body.plan.into_iter().fold(Inquiry::new(body.question), Inquiry::plan), None)
         .await
 }
@@ -86,12 +91,12 @@ pub(super) async fn resume(
 }
 
 pub(super) async fn cancel(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
-    Ok(Json(json!({"was_running": app.runs.cancel(&(prefix(&caller) + &id))})))
+    Ok(Json(json!({"was_running": app.claims.cancel(&(prefix(&caller) + &id)).await?})))
 }
 
 pub(super) async fn list(app: State, caller: Caller, Parameters(wanted): Parameters<Wanted>) -> Reply {
     let mut scope = caller.scope(None);
-    scope.source = Some(app.engine(&caller, wanted.source.as_deref())?.0);
+    scope.source = Some(app.engine(&caller, wanted.source.as_deref()).await?.0);
     let documents = app.service.store.documents(DocumentKind::Analysis, scope).await?;
     let listed = documents
         .iter()
@@ -117,11 +122,5 @@ pub(super) async fn export(
         Some("markdown") | None => ("md", "text/markdown; charset=utf-8", analysis.report),
         Some(_) => return Err(Problem::invalid("`format` is markdown or html")),
     };
-    Ok((
-        [
-            (header::CONTENT_TYPE, kind.to_owned()),
-            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"analysis-{id}.{ending}\"")),
-        ],
-        text,
-    ))
+    Ok(download(&format!("analysis-{id}.{ending}"), kind, text))
 }

@@ -44,7 +44,7 @@ async fn start(
     request: Request,
     calls_model: bool,
 ) -> Reply<Response> {
-    let engine = app.engine(caller, body.source.as_deref())?.1.adjusted(|settings| {
+    let engine = app.engine(caller, body.source.as_deref()).await?.1.adjusted(|settings| {
         settings.confirm |= body.confirm;
         settings.effort = body.effort.unwrap_or(settings.effort);
     });
@@ -53,7 +53,7 @@ async fn start(
         .evidence(body.evidence.unwrap_or_default())
         .choice(body.choice.unwrap_or_default());
     let request = body.id.into_iter().fold(body.after.into_iter().fold(request, Request::after), Request::id);
-    respond(headers, Ticket::take(app, calls_model, None)?.run(&engine, request)).await
+    respond(headers, Ticket::take(app, calls_model)?.run(&engine, request)).await
 }
 
 pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
@@ -91,7 +91,9 @@ async fn go_on(
     calls_model: bool,
 ) -> Reply<Response> {
     let engine = Opened::new(app, caller, id).await?.engine.adjusted(|settings| settings.confirm |= confirm);
-    respond(headers, Ticket::take(app, calls_model, Some(id))?.run(&engine, request)).await
+    let mut ticket = Ticket::take(app, calls_model)?;
+    ticket.claim(id.into()).await?;
+    respond(headers, ticket.run(&engine, request)).await
 }
 
 /// What is approved is this query, so a repair of it waits too.

@@ -34,10 +34,11 @@ pub(super) struct NewExample {
 }
 
 pub(super) async fn me(app: State, caller: Caller) -> Reply {
-    let sources: Vec<&String> = app.sources_of(&caller).collect();
-    Ok(Json(
-        json!({"name": caller.name, "role": caller.role, "sources": sources, "has_model": app.service.has_model, "needs_login": app.needs_login}),
-    ))
+    let (sources, uploads) = (app.sources_of(&caller).await?, app.uploads_of(&caller).await?);
+    Ok(Json(json!({
+        "name": caller.name, "role": caller.role, "sources": sources, "uploads": uploads, "has_model": app.service.has_model,
+        "needs_login": app.needs_login, "max_upload_bytes": if app.takes_uploads_from(&caller) { app.options.max_upload_bytes } else { 0 },
+    })))
 }
 
 pub(super) async fn schema(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
@@ -64,17 +65,17 @@ pub(super) async fn schema(app: State, caller: Caller, Parameters(about): Parame
             .collect();
         json!({"dialect": guard.dialect().name(), "tables": tables, "table_count": found.len(), "metrics": metrics})
     };
-    Ok(Json(app.engine(&caller, about.source.as_deref())?.1.with_guard(describe).await?))
+    Ok(Json(app.engine(&caller, about.source.as_deref()).await?.1.with_guard(describe).await?))
 }
 
 pub(super) async fn examples(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
-    Ok(Json(json!({"examples": app.engine(&caller, about.source.as_deref())?.1.examples().await?})))
+    Ok(Json(json!({"examples": app.engine(&caller, about.source.as_deref()).await?.1.examples().await?})))
 }
 
 pub(super) async fn add_example(app: State, caller: Caller, Body(new): Body<NewExample>) -> Reply {
     caller.require(Role::Reviewer)?;
     Ok(Json(json!(
-        app.engine(&caller, new.source.as_deref())?.1.add_example(Example::new(new.question, new.sql)).await?
+        app.engine(&caller, new.source.as_deref()).await?.1.add_example(Example::new(new.question, new.sql)).await?
     )))
 }
 
@@ -85,13 +86,13 @@ pub(super) async fn remove_example(
     Parameters(about): Parameters<About>,
 ) -> Reply {
     caller.require(Role::Reviewer)?;
-    let was_there = app.engine(&caller, about.source.as_deref())?.1.remove_example(&id).await?;
+    let was_there = app.engine(&caller, about.source.as_deref()).await?.1.remove_example(&id).await?;
     was_there.then(|| Json(json!({}))).ok_or_else(|| Problem::missing("example"))
 }
 
 /// An analyst's own records; a reviewer's are everyone's with the same attributes.
 pub(super) async fn stats(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
-    let (_ticket, (source, _)) = (Ticket::take(&app, false, None)?, app.engine(&caller, about.source.as_deref())?);
+    let (_ticket, (source, _)) = (Ticket::take(&app, false)?, app.engine(&caller, about.source.as_deref()).await?);
     let owner = (caller.role < Role::Reviewer).then_some(caller.name);
     let selection =
         Selection { owner, source: Some(source), attributes: Some(caller.attributes), ..Selection::default() };
@@ -105,7 +106,7 @@ pub(super) async fn stats(app: State, caller: Caller, Parameters(about): Paramet
         seen += 1;
         seen < RECORDS_COUNTED
     };
-    trails(&*app.service.store, selection, since, count).await?;
+    trails(&app.service.store, selection, since, count).await?;
     let mut body = json!(stats);
     body["truncated"] = (seen == RECORDS_COUNTED).into();
     Ok(Json(body))

@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::Path;
-use axum::http::header;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,6 +12,7 @@ use super::records::Opened;
 use crate::Caller;
 use crate::app::{App, State};
 use crate::dashboards::{self, Chosen, Dashboard, Display, Tile};
+use crate::download::download;
 use crate::problem::{Body, Problem, Reply};
 use crate::runs::{Ticket, last};
 
@@ -40,9 +40,8 @@ pub(super) struct Upload {
 
 pub(super) async fn owned(app: &App, caller: &Caller, id: &str) -> Reply<(Document, Dashboard)> {
     let found = app.service.store.documents(DocumentKind::Dashboard, caller.scope(Some(id))).await?.pop();
-    let document = found
-        .filter(|found| app.sources_of(caller).any(|source| *source == found.source))
-        .ok_or_else(|| Problem::missing("dashboard"))?;
+    let document =
+        found.filter(|found| app.allows(caller, &found.source)).ok_or_else(|| Problem::missing("dashboard"))?;
     Ok((document.clone(), Dashboard::of(&document).map_err(Problem::invalid)?))
 }
 
@@ -51,10 +50,11 @@ async fn keep(app: &App, caller: &Caller, mut dashboard: Dashboard, existing: Op
         .engine(
             caller,
             existing.as_ref().map(|document| &document.source).or(dashboard.source.as_ref()).map(String::as_str),
-        )?
+        )
+        .await?
         .0;
     let id = dashboard
-        .save(&*app.service.store, caller, source, existing.map(|document| document.id))
+        .save(&app.service.store, caller, source, existing.map(|document| document.id))
         .await
         .map_err(Problem::invalid)?;
     Ok(Json(json!({"id": id})))
@@ -62,7 +62,7 @@ async fn keep(app: &App, caller: &Caller, mut dashboard: Dashboard, existing: Op
 
 pub(super) async fn list(app: State, caller: Caller) -> Reply {
     let documents = app.service.store.documents(DocumentKind::Dashboard, caller.scope(None)).await?;
-    let allowed = documents.iter().filter(|found| app.sources_of(&caller).any(|source| *source == found.source));
+    let allowed = documents.iter().filter(|found| app.allows(&caller, &found.source));
     let listed = allowed.rev().map(|found| json!({"id": found.id, "title": found.body["title"], "source": found.source, "tiles": found.body["tiles"]}));
     Ok(Json(json!({"dashboards": listed.collect::<Value>()})))
 }
@@ -74,7 +74,8 @@ pub(super) async fn create(app: State, caller: Caller, Body(dashboard): Body<Das
 /// A file from another installation may call the database by another name.
 pub(super) async fn import(app: State, caller: Caller, Body(upload): Body<Upload>) -> Reply {
     let mut dashboard = Dashboard::from_file(&upload.file).map_err(Problem::invalid)?;
-    dashboard.source.take_if(|_| app.sources_of(&caller).count() == 1);
+    let has_default = app.default_source(&caller).await?.is_some();
+    dashboard.source.take_if(|source| has_default && !app.allows(&caller, source));
     keep(&app, &caller, dashboard, None).await
 }
 
@@ -84,13 +85,7 @@ pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> 
 
 pub(super) async fn export(app: State, caller: Caller, Path(id): Path<String>) -> Reply<impl IntoResponse> {
     let text = owned(&app, &caller, &id).await?.1.to_file();
-    Ok((
-        [
-            (header::CONTENT_TYPE, "application/yaml".to_owned()),
-            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"dashboard-{id}.yaml\"")),
-        ],
-        text,
-    ))
+    Ok(download(&format!("dashboard-{id}.yaml"), "application/yaml", text))
 }
 
 pub(super) async fn replace(
@@ -106,7 +101,9 @@ pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -
     for share in super::shares::of(&app, &caller, &id).await? {
         app.service.store.remove(DocumentKind::Share, caller.scope(Some(&share.id))).await?;
     }
-    app.service.store.remove(DocumentKind::Dashboard, caller.scope(Some(&id))).await?;
+    for kind in [DocumentKind::Dashboard, DocumentKind::Refresh] {
+        app.service.store.remove(kind, caller.scope(Some(&id))).await?;
+    }
     Ok(Json(json!({})))
 }
 
@@ -144,11 +141,12 @@ pub(super) async fn repair(app: State, caller: Caller, Path((id, tile)): Path<(S
         dashboard.tiles.into_iter().find(|found| found.id == tile).ok_or_else(|| Problem::missing("tile"))?;
     // As of the tile's own day, so that its dates stay those that its period stood for.
     let engine = app
-        .engine(&caller, Some(&document.source))?
+        .engine(&caller, Some(&document.source))
+        .await?
         .1
         .adjusted(|settings| (settings.confirm, settings.today) = (false, tile.as_of.or(settings.today)));
     let answer = last(
-        Ticket::take(&app, true, None)?
+        Ticket::take(&app, true)?
             .run(&engine, Request::fix(&tile.sql).question(tile.question.clone().unwrap_or_default())),
     )
     .await?;

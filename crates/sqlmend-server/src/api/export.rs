@@ -1,7 +1,6 @@
 //! An answer as a file, in which no cell is a formula and no number is rounded.
 
 use axum::extract::Path;
-use axum::http::header;
 use axum::response::IntoResponse;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde::Deserialize;
@@ -11,6 +10,7 @@ use sqlmend_core::{Answer, Severity, Status, Value};
 use super::records::Opened;
 use crate::Caller;
 use crate::app::State;
+use crate::download::download;
 use crate::problem::{Parameters, Problem, Reply};
 
 /// A spreadsheet rounds a number with more digits, so such a number is written as text.
@@ -99,11 +99,5 @@ pub(super) async fn export(
     };
     // A CSV file has no other place to say that it is capped.
     let capped = if answer.truncated { format!("-first-{}-rows", answer.rows.len()) } else { String::new() };
-    Ok((
-        [
-            (header::CONTENT_TYPE, kind.to_owned()),
-            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"sqlmend-{id}{capped}.{ending}\"")),
-        ],
-        bytes,
-    ))
+    Ok(download(&format!("sqlmend-{id}{capped}.{ending}"), kind, bytes))
 }

@@ -78,7 +78,7 @@ pub(super) async fn suggestions(
 pub(super) async fn interpretation(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
     let ((answer, _), question) = (opened.answer(&app).await?, opened.trail.saved.questions().join(" "));
-    let _ticket = Ticket::take(&app, true, None)?;
+    let _ticket = Ticket::take(&app, true)?;
     let text = opened.engine.interpret(Some(&*question).filter(|question| !question.is_empty()), &answer).await?;
     Ok(Json(json!({"attempt": answer.final_attempt, "text": text})))
 }

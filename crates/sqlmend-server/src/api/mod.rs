@@ -9,11 +9,12 @@ mod insight;
 mod operations;
 mod records;
 mod shares;
+mod uploads;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::{delete, get, post};
+use axum::routing::{delete, get, post, put};
 
 use crate::app::App;
 
@@ -43,6 +44,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/v1/schema", get(browsing::schema))
         .route("/api/v1/examples", get(browsing::examples).post(browsing::add_example))
         .route("/api/v1/examples/{id}", delete(browsing::remove_example))
+        .route("/api/v1/uploads/{name}", put(uploads::put).delete(uploads::remove))
         .route("/api/v1/stats", get(browsing::stats))
         .route("/api/v1/analyze", post(analyses::analyze))
         .route("/api/v1/analyses", get(analyses::list))

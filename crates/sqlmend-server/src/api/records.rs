@@ -50,20 +50,15 @@ async fn summary(app: &App, caller: &Caller, id: &str) -> Reply<Option<Summary>>
         limit: 1,
         ..Selection::default()
     };
-    let is_allowed =
-        |found: &Summary| found.record.id == id && app.sources_of(caller).any(|source| *source == found.record.source);
+    let is_allowed = |found: &Summary| found.record.id == id && app.allows(caller, &found.record.source);
     Ok(app.service.store.list(selection).await?.pop().filter(is_allowed))
 }
 
-/// A record with no outcome is running only if this process is running it.
-fn listed(app: &App, summary: &Summary) -> Value {
+/// A record with no outcome is running only while some server holds its lease.
+fn listed(summary: &Summary) -> Value {
     let mut item = json!(summary);
-    item["status"] = if app.runs.is_live(&summary.record.id) {
-        "running"
-    } else {
-        summary.status.as_deref().unwrap_or("interrupted")
-    }
-    .into();
+    item["status"] =
+        if summary.is_running { "running" } else { summary.status.as_deref().unwrap_or("interrupted") }.into();
     item
 }
 
@@ -76,17 +71,17 @@ impl Opened {
         {
             return Err(Problem::missing("record"));
         }
-        let engine = app.engine(caller, Some(&record.source))?.1.on_behalf_of(&record.owner);
-        Ok(Self { trail: Trail::of(&*app.service.store, record).await?, engine, summary })
+        let engine = app.engine(caller, Some(&record.source)).await?.1.on_behalf_of(&record.owner);
+        Ok(Self { trail: Trail::of(&app.service.store, record).await?, engine, summary })
     }
 
     /// Its answer with rows, and whether they had to be read again.
     pub async fn answer(&self, app: &Arc<App>) -> Reply<(Arc<Answer>, bool)> {
         let saved = &self.trail.saved;
-        match app.runs.recent(&saved.record.id, saved.attempts.len()) {
+        match app.runs.recent(saved) {
             Some(answer) => Ok((answer, false)),
             None => {
-                let _ticket = Ticket::take(app, false, None)?;
+                let _ticket = Ticket::take(app, false)?;
                 Ok((Arc::new(saved.answer(&self.engine).await), true))
             }
         }
@@ -95,7 +90,9 @@ impl Opened {
 
 pub(super) async fn history(app: State, caller: Caller, Parameters(search): Parameters<Search>) -> Reply {
     let (limit, mut records) = (search.limit.unwrap_or(50).clamp(1, LONGEST_PAGE), Vec::new());
-    for source in app.sources_of(&caller).filter(|name| search.source.as_ref().is_none_or(|wanted| wanted == *name)) {
+    for source in
+        app.sources_of(&caller).await?.iter().filter(|name| search.source.as_ref().is_none_or(|wanted| wanted == *name))
+    {
         let (owner, attributes) = (Some(caller.name.clone()), Some(caller.attributes.clone()));
         let selection = Selection {
             owner,
@@ -109,23 +106,21 @@ pub(super) async fn history(app: State, caller: Caller, Parameters(search): Para
         records.extend(app.service.store.list(selection).await?);
     }
     records.sort_by_key(|summary| std::cmp::Reverse(summary.record.created_at));
-    Ok(Json(
-        json!({"records": records.iter().take(limit as usize).map(|summary| listed(&app, summary)).collect::<Vec<_>>()}),
-    ))
+    Ok(Json(json!({"records": records.iter().take(limit as usize).map(listed).collect::<Vec<_>>()})))
 }
 
 pub(super) async fn reviews(app: State, caller: Caller) -> Reply {
     caller.require(Role::Reviewer)?;
     let mut records = Vec::new();
     for handover in handovers(&app, &caller, None).await?.iter().take(LONGEST_PAGE as usize) {
-        records.extend(summary(&app, &caller, &handover.id).await?.map(|summary| listed(&app, &summary)));
+        records.extend(summary(&app, &caller, &handover.id).await?.map(|summary| listed(&summary)));
     }
     Ok(Json(json!({"records": records})))
 }
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
-    let ((answer, is_rerun), mut record) = (opened.answer(&app).await?, listed(&app, &opened.summary));
+    let ((answer, is_rerun), mut record) = (opened.answer(&app).await?, listed(&opened.summary));
     (record["answer"], record["is_rerun"], record["feedback"]) =
         (json!(*answer), is_rerun.into(), json!(opened.trail.feedback()));
     Ok(Json(record))
@@ -133,7 +128,7 @@ pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> 
 
 pub(super) async fn cancel(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     Opened::new(&app, &caller, &id).await?;
-    Ok(Json(json!({"was_running": app.runs.cancel(&id)})))
+    Ok(Json(json!({"was_running": app.claims.cancel(&id).await?})))
 }
 
 pub(super) async fn feedback(app: State, caller: Caller, Path(id): Path<String>, Body(body): Body<Feedback>) -> Reply {
@@ -143,7 +138,7 @@ pub(super) async fn feedback(app: State, caller: Caller, Path(id): Path<String>,
         return Ok(Json(json!({"example": null})));
     }
     let example = engine.mark_right(&id, body.sql.as_deref()).await?;
-    app.service.store.remove(DocumentKind::Handover, Scope { id: Some(id), ..Scope::default() }).await?;
+    app.service.store.remove(DocumentKind::Handover, Scope::id(id)).await?;
     Ok(Json(json!({"example": example})))
 }
 

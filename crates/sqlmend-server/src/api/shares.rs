@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlmend_context::digest;
-use sqlmend_store::{Document, DocumentKind, Scope};
+use sqlmend_store::{Document, DocumentKind};
 
 use super::dashboards::owned;
 use crate::Caller;
@@ -57,7 +57,7 @@ pub(super) async fn create(app: State, caller: Caller, Path(id): Path<String>, B
         (owned(&app, &caller, &id).await?, new_secret("").map_err(Problem::unavailable)?);
     let expires_at =
         terms.expires_in_seconds.map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds.into()));
-    let share = Share { dashboard: id, expires_at, policy: app.service.sources[&dashboard.source].policy_digest() };
+    let share = Share { dashboard: id, expires_at, policy: app.source(&dashboard.source).await?.policy_digest() };
     app.service.store.save(DocumentKind::Share, Document { id: hash.clone(), body: json!(share), ..dashboard }).await?;
     Ok(Json(json!({"id": hash, "secret": secret, "expires_at": expires_at})))
 }
@@ -70,15 +70,12 @@ pub(super) async fn revoke(app: State, caller: Caller, Path((_, share)): Path<(S
 pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
     let dead =
         || Problem::new(StatusCode::NOT_FOUND, "this link is wrong, has expired or was revoked; ask for a new one");
-    let by_id = async |kind, id: String| {
-        app.service.store.documents(kind, Scope { id: Some(id), ..Scope::default() }).await.map(|mut found| found.pop())
-    };
-    let link = by_id(DocumentKind::Share, digest([&visit.secret])).await?.ok_or_else(dead)?;
+    let link = app.service.store.document(DocumentKind::Share, &digest([&visit.secret])).await?.ok_or_else(dead)?;
     let share = Share::deserialize(&link.body)
         .ok()
         .filter(|share| share.expires_at.is_none_or(|end| Timestamp::now() < end))
         .ok_or_else(dead)?;
-    if app.service.sources.get(&link.source).is_none_or(|engine| engine.policy_digest() != share.policy) {
+    if app.source(&link.source).await?.policy_digest() != share.policy {
         return Err(Problem::new(
             StatusCode::NOT_FOUND,
             "the database's access policy has changed since this link was made; ask for a new one",
@@ -86,7 +83,7 @@ pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
     }
     view(
         &app,
-        &by_id(DocumentKind::Dashboard, share.dashboard).await?.ok_or_else(dead)?,
+        &app.service.store.document(DocumentKind::Dashboard, &share.dashboard).await?.ok_or_else(dead)?,
         &link.attributes,
         visit.filters,
         false,

@@ -1,6 +1,7 @@
 //! A dashboard as it is stored, and as its file spells it.
 
 mod refreshing;
+mod results;
 
 use std::collections::HashSet;
 
@@ -8,7 +9,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_store::{Document, DocumentKind, Store};
 
-pub(crate) use self::refreshing::{Cache, Chosen, keep_fresh, view};
+pub(crate) use self::refreshing::{Chosen, keep_fresh, view};
+pub(crate) use self::results::Cache;
 use crate::Caller;
 
 const MAX_TILES: usize = 100;
@@ -113,14 +115,14 @@ impl Dashboard {
     /// Gives its id, which is new unless one is given.
     pub async fn save(
         &mut self,
-        store: &dyn Store,
+        store: &Store,
         owner: &Caller,
         source: String,
         id: Option<String>,
     ) -> Result<String, String> {
         self.settle()?;
         self.source = Some(source.clone());
-        let id = id.unwrap_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)));
+        let id = id.unwrap_or_else(crate::claims::new_id);
         let document = Document {
             id: id.clone(),
             owner: owner.name.clone(),

@@ -3,13 +3,13 @@
 use serde::Serialize;
 use sqlmend_core::{Prompt, Purpose};
 use sqlmend_db::Database;
-use sqlmend_store::{Selection, SqliteStore, Store};
+use sqlmend_store::Selection;
 
 use crate::arguments::Format;
 use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
-use crate::setup::{Models, Setup, history_file};
+use crate::setup::{Models, Setup};
 use crate::{models, output};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -110,13 +110,10 @@ pub async fn run(setup: &Setup) -> Outcome {
     for (_, choice) in models::choices(setup) {
         report.add("model", model(setup, &choice).await);
     }
-    let history = SqliteStore::new(history_file()).list(Selection { limit: 1, ..Selection::default() }).await;
+    let history = setup.store().list(Selection { limit: 1, ..Selection::default() }).await;
     report.add(
         "history",
-        Ok(history.map_or_else(
-            |cause| (State::Warning, cause.to_string()),
-            |_| (State::Ok, history_file().display().to_string()),
-        )),
+        Ok(history.map_or_else(|cause| (State::Warning, cause.to_string()), |_| (State::Ok, setup.store().place()))),
     );
     setup.live.clear();
     if setup.format() == Format::Json {

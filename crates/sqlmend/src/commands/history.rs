@@ -26,7 +26,7 @@ fn whole(summary: &Summary, entries: &[Entry]) -> serde_json::Value {
     record
 }
 
-pub async fn find(store: &dyn Store, id: &str) -> Outcome<Summary> {
+pub async fn find(store: &Store, id: &str) -> Outcome<Summary> {
     let mut found = store.list(Selection { id_prefix: Some(id.into()), limit: 2, ..Selection::default() }).await?;
     match found.pop() {
         Some(only) if found.is_empty() => Ok(only),
@@ -35,7 +35,7 @@ pub async fn find(store: &dyn Store, id: &str) -> Outcome<Summary> {
     }
 }
 
-async fn list(store: &dyn Store, format: Format, limit: u32) -> Outcome<()> {
+async fn list(store: &Store, format: Format, limit: u32) -> Outcome<()> {
     let summaries = store.list(Selection { limit, ..Selection::default() }).await?;
     let row = |Summary { record, status, attempts }: &Summary| {
         let asked = record
@@ -97,7 +97,7 @@ fn described(Summary { record, status, .. }: &Summary, entries: &[Entry]) -> Str
     )
 }
 
-async fn export(store: &dyn Store) -> Outcome<()> {
+async fn export(store: &Store) -> Outcome<()> {
     let mut older_than_id = None;
     loop {
         let page = store.list(Selection { older_than_id, limit: PAGE, ..Selection::default() }).await?;
@@ -119,7 +119,7 @@ pub fn cutoff(text: &str) -> Outcome<Timestamp> {
 }
 
 /// Chooses the record's own database and attributes, unless the command names them. Gives its whole id.
-async fn turn_to(setup: &mut Setup, store: &dyn Store, id: &str) -> Outcome<String> {
+async fn turn_to(setup: &mut Setup, store: &Store, id: &str) -> Outcome<String> {
     let record = find(store, id).await?.record;
     if setup.options.db.is_none() && !setup.options.demo {
         setup.options.demo = record.source == DEMO && !setup.config.sources.contains_key(DEMO);
@@ -141,37 +141,37 @@ async fn mark_right(setup: &Setup, id: &str, correction: Option<&str>) -> Outcom
 pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) -> Outcome {
     let store = setup.store();
     match action.unwrap_or(HistoryAction::List) {
-        HistoryAction::List => list(&*store, setup.format(), limit).await?,
-        HistoryAction::Export { training: None } => export(&*store).await?,
+        HistoryAction::List => list(&store, setup.format(), limit).await?,
+        HistoryAction::Export { training: None } => export(&store).await?,
         HistoryAction::Export { training: Some(form) } => {
             let (form, mut written) = (if matches!(form, Training::Retry) { Form::Retry } else { Form::Pairs }, Ok(()));
             let write = |trail: &sqlmend_eval::Trail| {
                 written = trail.chat(form).map_or(Ok(()), |chat| output::print_json(&chat));
                 written.is_ok()
             };
-            trails(&*store, Selection::default(), Timestamp::MIN, write).await?;
+            trails(&store, Selection::default(), Timestamp::MIN, write).await?;
             written?
         }
         HistoryAction::Approve { id } => {
-            let request = Request::approve(turn_to(&mut setup, &*store, &id).await?);
+            let request = Request::approve(turn_to(&mut setup, &store, &id).await?);
             // What was approved is this query. A repair of it must be approved too.
             setup.options.confirm = true;
             return super::answer::run(&setup, request, None).await;
         }
         HistoryAction::Clarify { id, choice } => {
-            let request = Request::clarify(turn_to(&mut setup, &*store, &id).await?, choice);
+            let request = Request::clarify(turn_to(&mut setup, &store, &id).await?, choice);
             return super::answer::run(&setup, request, None).await;
         }
         HistoryAction::Right { id } => {
-            let id = turn_to(&mut setup, &*store, &id).await?;
+            let id = turn_to(&mut setup, &store, &id).await?;
             mark_right(&setup, &id, None).await?
         }
         HistoryAction::Correct { id, sql } => {
-            let id = turn_to(&mut setup, &*store, &id).await?;
+            let id = turn_to(&mut setup, &store, &id).await?;
             mark_right(&setup, &id, Some(&crate::input::sql(&sql)?)).await?
         }
         HistoryAction::Wrong { id } => {
-            let id = turn_to(&mut setup, &*store, &id).await?;
+            let id = turn_to(&mut setup, &store, &id).await?;
             setup.engine(Models::None).await?.mark_wrong(&id).await?;
             output::print(&format!("Noted. `sqlmend history correct {id} SQL` gives the right query.\n"))?
         }
@@ -179,7 +179,7 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
             output::print(&format!("Records deleted: {}\n", store.prune(cutoff(&older_than)?).await?))?
         }
         HistoryAction::Show { id } => {
-            let summary = find(&*store, &id).await?;
+            let summary = find(&store, &id).await?;
             let entries = store.entries(&summary.record.id).await?;
             match setup.format() {
                 Format::Json => output::print_json(&whole(&summary, &entries))?,

@@ -11,15 +11,18 @@ mod eval;
 mod examples;
 mod history;
 mod init;
+mod manuals;
 mod rules;
 mod serve;
 mod stats;
+mod store;
 
 use sqlmend_core::Request;
 
 pub use self::analyze::Analyze;
 pub use self::eval::Eval;
 pub use self::serve::TokenAction;
+pub use self::store::StoreAction;
 use crate::arguments::{Arguments, Command, ExampleAction};
 use crate::exit::Outcome;
 use crate::input;
@@ -55,8 +58,8 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::Init { dbt, json_schema } => return init::run(options, dbt.as_deref(), json_schema).await,
         Command::Eval(eval) => return eval::run(Setup::new(options)?, *eval).await,
         Command::Stats { since } => return stats::run(&Setup::new(options)?, &since).await,
-        Command::Serve { host, port } => return serve::http(&Setup::new(options)?, host, port).await,
-        Command::Mcp => return serve::mcp(&Setup::new(options)?).await,
+        Command::Serve { host, port } => return serve::http(Setup::new(options)?, host, port).await,
+        Command::Mcp => return serve::mcp(Setup::new(options)?).await,
         Command::Token { action } => return serve::token(&Setup::new(options)?, action).await,
         Command::Analyze(arguments) => return analyze::run(&Setup::new(options)?, arguments).await,
         Command::Chat => return chat::run(&Setup::new(options)?).await,
@@ -67,6 +70,9 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::Examples { action } => {
             return examples::run(&Setup::new(options)?, action.unwrap_or(ExampleAction::List)).await;
         }
+        Command::Store { action } => return store::run(&Setup::new(options)?, action).await,
+        Command::Completions { shell } => return manuals::completions(shell),
+        Command::Man { folder } => return manuals::man(&folder),
         Command::Doctor => return doctor::run(&Setup::new(options)?).await,
         Command::History { action, limit } => return history::run(Setup::new(options)?, action, limit).await,
         Command::Ask { question, job } => (Verb::Ask, question, Vec::new(), job),

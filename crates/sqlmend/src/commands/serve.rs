@@ -11,7 +11,7 @@ use crate::arguments::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::models;
 use crate::output::{self, text};
-use crate::setup::{Models, Setup};
+use crate::setup::{Models, Setup, home};
 
 #[derive(Subcommand)]
 pub enum TokenAction {
@@ -33,10 +33,9 @@ pub enum TokenAction {
     },
 }
 
-/// The database that the flags name, or else every configured one. They share the models.
-async fn service(setup: &Setup) -> Outcome<Service> {
-    let serves_all = setup.options.db.is_none() && !setup.options.demo && !setup.config.sources.is_empty();
-    let targets = if serves_all {
+/// The database that the flags name, or else every configured one, of which there may be none. They share the models.
+async fn service(setup: Setup) -> Outcome<Service> {
+    let targets = if setup.options.db.is_none() && !setup.options.demo {
         setup.config.sources.keys().map(|name| setup.named_target(Some(name))).collect()
     } else {
         vec![setup.target()]
@@ -46,7 +45,7 @@ async fn service(setup: &Setup) -> Outcome<Service> {
         let target = target?;
         sources.insert(target.source_name()?, setup.builder(target, Models::All)?.open().await?);
     }
-    let choices = models::choices(setup);
+    let choices = models::choices(&setup);
     let local = Caller {
         name: sqlmend_core::internal::account(),
         role: Role::Admin,
@@ -54,10 +53,18 @@ async fn service(setup: &Setup) -> Outcome<Service> {
         attributes: setup.options.attr.iter().cloned().collect(),
     };
     let has_embedded_model = choices.iter().any(|(_, choice)| choice.embedded().is_some());
-    Ok(Service { sources, store: setup.store(), has_model: !choices.is_empty(), has_embedded_model, local })
+    Ok(Service {
+        sources,
+        store: setup.store(),
+        has_model: !choices.is_empty(),
+        has_embedded_model,
+        local,
+        upload_folder: home().join("uploads"),
+        open_file: Box::new(move |file| setup.upload_builder(file).map_err(|failure| failure.message)),
+    })
 }
 
-pub async fn http(setup: &Setup, host: Option<String>, port: Option<u16>) -> Outcome {
+pub async fn http(setup: Setup, host: Option<String>, port: Option<u16>) -> Outcome {
     let mut options = setup.config.server.clone();
     (options.host, options.port) = (host.unwrap_or(options.host), port.unwrap_or(options.port));
     let announce = |address, needs_login| {
@@ -68,7 +75,11 @@ pub async fn http(setup: &Setup, host: Option<String>, port: Option<u16>) -> Out
     Ok(Exit::Success)
 }
 
-pub async fn mcp(setup: &Setup) -> Outcome {
+pub async fn mcp(setup: Setup) -> Outcome {
+    // An agent cannot upload, so it needs a database.
+    if setup.config.sources.is_empty() {
+        setup.target()?;
+    }
     sqlmend_server::serve_stdio(service(setup).await?).await.map_err(Failure::usage)?;
     Ok(Exit::Success)
 }
@@ -88,7 +99,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
                 sources: Some(source).filter(|sources| !sources.is_empty()),
                 attributes: setup.attributes()?,
             };
-            let (secret, id) = caller.issue(&*store).await.map_err(Failure::usage)?;
+            let (secret, id) = caller.issue(&store).await.map_err(Failure::usage)?;
             match setup.format() {
                 Format::Json => output::print_json(&serde_json::json!({"id": id, "token": secret}))?,
                 _ => output::print(&format!("{secret}\n"))?,
@@ -110,7 +121,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
                 .map(Value::Text)
                 .to_vec()
             };
-            match (tokens(&*store, None).await?, setup.format()) {
+            match (tokens(&store, None).await?, setup.format()) {
                 (all, Format::Json) => output::print_json(&all),
                 (all, format) => output::print_rows(
                     format,
@@ -120,7 +131,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
             }?
         }
         TokenAction::Revoke { id } => {
-            let by_id = store.remove(DocumentKind::Token, Scope { id: Some(id.clone()), ..Scope::default() }).await?;
+            let by_id = store.remove(DocumentKind::Token, Scope::id(id.clone())).await?;
             match by_id + store.remove(DocumentKind::Token, Scope { owner: Some(id), ..Scope::default() }).await? {
                 0 => return Err(Failure::usage("no token has that id or name; `sqlmend token list` shows them")),
                 count => output::print(&format!("Tokens revoked: {count}\n"))?,

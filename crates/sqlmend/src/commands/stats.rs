@@ -30,7 +30,7 @@ pub async fn run(setup: &Setup, since: &str) -> Outcome {
     let source =
         if setup.options.db.is_some() || setup.options.demo { Some(setup.target()?.source_name()?) } else { None };
     let mut stats = Stats::default();
-    trails(&*setup.store(), Selection { source, ..Selection::default() }, super::history::cutoff(since)?, |trail| {
+    trails(&setup.store(), Selection { source, ..Selection::default() }, super::history::cutoff(since)?, |trail| {
         (stats.add(trail), true).1
     })
     .await?;

@@ -144,3 +144,19 @@ async fn a_server_restarted_in_mid_batch_costs_no_answer() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn an_answer_from_a_file_says_what_it_rests_on() {
+    let desk = Desk::new();
+    desk.write(
+        "sales.csv",
+        "Sales, 2026\n\ncode,region,amount\n01,East,\"¥1,200.10\"\n02,West,0.20\n,合计,\"1,200.30\"\n",
+    );
+    let ask = || desk.run("fix --no-model --format json --db sales.csv", &["SELECT sum(amount) FROM sales"]);
+    let (first, again) = (ask(), ask());
+    assert!(first.err.contains("code") && again.err.is_empty(), "{first:?} {again:?}");
+    let answer = again.json();
+    let notes = answer["findings"].to_string();
+    assert_eq!(answer["rows"][0][0], 1200.3);
+    assert!(notes.contains("imported") && notes.contains("total") && !notes.contains("leading zero"), "{notes}");
+}

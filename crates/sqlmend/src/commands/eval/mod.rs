@@ -113,7 +113,7 @@ fn compare(setup: &Setup, before: PathBuf, after: PathBuf, max_drop: Option<f64>
 
 async fn add(setup: &Setup, id: &str, file: &Path, sql: Option<&str>, status: Option<Status>) -> Outcome {
     let store = setup.store();
-    let trail = Trail::of(&*store, history::find(&*store, id).await?.record).await?;
+    let trail = Trail::of(&store, history::find(&store, id).await?.record).await?;
     let mut case = trail.case(sql.map(input::sql).transpose()?.as_deref(), status).map_err(Failure::usage)?;
     case.db = Some(trail.saved.record.source).filter(|source| setup.config.sources.contains_key(source));
     let entry = match file.extension().and_then(|ending| ending.to_str()) {

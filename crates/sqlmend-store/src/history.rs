@@ -1,0 +1,162 @@
+//! Records and their entries, which are only ever added to.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::backend::{Fallible, NOW, Row, values};
+use crate::{Store, StoreError, conditions};
+
+/// One question or statement, and whose it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub id: String,
+    pub created_at: Timestamp,
+    pub owner: String,
+    pub source: String,
+    /// The row filters' attributes, under which all of its entries were made.
+    pub attributes: BTreeMap<String, String>,
+    /// `ask`, `fix` or `check`.
+    pub task: String,
+    pub question: Option<String>,
+    pub evidence: Option<String>,
+    pub sql: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    /// A prompt, and the raw reply or the error.
+    ModelCall,
+    Attempt,
+    /// How the loop ended. A record that was approved later has several.
+    Outcome,
+    /// A person's verdict on the answer, perhaps with the right SQL.
+    Feedback,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub kind: EntryKind,
+    pub body: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub record: Record,
+    /// From the last outcome. `None` while the loop runs, and after it was killed.
+    pub status: Option<String>,
+    pub attempts: u32,
+    /// Whether a server is working on it.
+    #[serde(skip)]
+    pub is_running: bool,
+}
+
+/// Selects records, newest first. A field that is `None` selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub id_prefix: Option<String>,
+    pub owner: Option<String>,
+    pub source: Option<String>,
+    pub attributes: Option<BTreeMap<String, String>>,
+    /// Text that the question or the given SQL holds.
+    pub text: Option<String>,
+    /// Continues a listing after this record.
+    pub older_than_id: Option<String>,
+    pub limit: u32,
+}
+
+const KINDS: [(EntryKind, &str); 4] = [
+    (EntryKind::ModelCall, "model_call"),
+    (EntryKind::Attempt, "attempt"),
+    (EntryKind::Outcome, "outcome"),
+    (EntryKind::Feedback, "feedback"),
+];
+
+fn summary(row: &mut Row) -> Fallible<Summary> {
+    let record = Record {
+        id: row.text()?,
+        created_at: row.timestamp()?,
+        owner: row.text()?,
+        source: row.text()?,
+        attributes: row.json()?,
+        task: row.text()?,
+        question: row.optional_text(),
+        evidence: row.optional_text(),
+        sql: row.optional_text(),
+    };
+    Ok(Summary {
+        record,
+        status: row.optional_text(),
+        attempts: row.integer()?.try_into()?,
+        is_running: row.integer()? > 0,
+    })
+}
+
+fn entry(row: &mut Row) -> Fallible<Entry> {
+    let (at, name) = (row.timestamp()?, row.text()?);
+    let (kind, _) =
+        KINDS.into_iter().find(|(_, known)| *known == name).ok_or("it holds an entry of an unknown kind")?;
+    Ok(Entry { at, kind, body: row.json()? })
+}
+
+impl Store {
+    pub async fn create(&self, record: Record) -> Result<(), StoreError> {
+        let Record { id, created_at, owner, source, attributes, task, question, evidence, sql } = record;
+        let insert = "INSERT INTO records (id, created_at, owner, source, attributes, task, question, evidence, sql)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
+        let (created_at, attributes) = (created_at.as_millisecond(), json!(attributes).to_string());
+        self.change(insert, values![id, created_at, owner, source, attributes, task, question, evidence, sql])
+            .await
+            .map(drop)
+    }
+
+    /// Once this returns, the entry survives the process being killed.
+    pub async fn append(&self, record: &str, kind: EntryKind, body: Value) -> Result<(), StoreError> {
+        let name = KINDS.into_iter().find(|(known, _)| *known == kind).map(|(_, name)| name.to_owned());
+        let insert = "INSERT INTO entries (record, at, kind, body) VALUES ((SELECT number FROM records WHERE id = ?1), ?2, ?3, ?4)";
+        self.change(insert, values![record, Timestamp::now().as_millisecond(), name, body.to_string()]).await.map(drop)
+    }
+
+    pub async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError> {
+        let Selection { id_prefix, owner, source, attributes, text, older_than_id, limit } = selection;
+        let (filter, values) = conditions([
+            ("number < coalesce((SELECT number FROM records WHERE id = ?), 9223372036854775807)", older_than_id),
+            ("id >= ?", id_prefix.clone()),
+            ("id < ?", id_prefix.map(|prefix| format!("{prefix}{}", char::MAX))),
+            ("owner = ?", owner),
+            ("source = ?", source),
+            ("attributes = ?", attributes.map(|attributes| json!(attributes).to_string())),
+            ("instr(lower(concat(question, ' ', sql)), ?) > 0", text.map(|text| text.to_ascii_lowercase())),
+        ]);
+        let select = format!(
+            "SELECT id, created_at, owner, source, attributes, task, question, evidence, sql,
+                (SELECT body ->> 'status' FROM entries WHERE record = r.number AND kind = 'outcome' ORDER BY number DESC LIMIT 1),
+                (SELECT count(*) FROM entries WHERE record = r.number AND kind = 'attempt'),
+                (SELECT count(*) FROM leases WHERE key = r.id AND expires_at > {NOW})
+            FROM records r WHERE {filter} ORDER BY number DESC LIMIT {limit}"
+        );
+        self.read(select, values, summary).await
+    }
+
+    pub async fn entries(&self, record: &str) -> Result<Vec<Entry>, StoreError> {
+        let select = "SELECT at, kind, body FROM entries WHERE record = (SELECT number FROM records WHERE id = ?1) ORDER BY number";
+        self.read(select, values![record], entry).await
+    }
+
+    /// Deletes whole records, and analyses, made before a moment, and says how many records.
+    pub async fn prune(&self, before: Timestamp) -> Result<usize, StoreError> {
+        let before = before.as_millisecond();
+        let deleted = self.change("DELETE FROM records WHERE created_at < ?1", values![before]).await?;
+        let others = "DELETE FROM documents WHERE kind IN ('analysis', 'handover') AND saved_at < ?1";
+        self.change(format!("DELETE FROM leases WHERE expires_at < {NOW}"), values![]).await?;
+        if deleted + self.change(others, values![before]).await? > 0 {
+            self.0.compact().await.map_err(|cause| self.failure(cause))?;
+        }
+        Ok(deleted)
+    }
+}
