@@ -55,7 +55,7 @@ def ours(binary: str, model: Path, question: str) -> dict[str, Any]:
     """The first model call of a new process, with its peak memory and the time to its first token."""
     ask = [binary, "ask", "--demo", "--format", "json", "--max-attempts", "1", "--model", f"embedded:{model}", question]
     started = time.perf_counter()
-    done = subprocess.run(["/usr/bin/time", "-f", "%M", *ask], capture_output=True, text=True)
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *ask], capture_output=True, text=True, check=False)
     elapsed = time.perf_counter() - started
     show = [binary, "history", "show", json.loads(done.stdout)["record"], "--format", "json"]
     call: dict[str, Any] = json.loads(subprocess.check_output(show))["entries"][0]["body"]

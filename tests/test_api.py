@@ -70,6 +70,7 @@ def test_a_query_ends_with_its_client_its_cancellation_or_its_server(desk):
         desk.processes[0].kill()
         assert isinstance(waiting.exception(), httpx.TransportError)
     client = desk.serve("--demo")
+    eventually(lambda: not running(client))
     assert [record["status"] for record in client.get("history").json()["records"]] == [
         "answered",
         "interrupted",

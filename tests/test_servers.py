@@ -28,7 +28,7 @@ def test_one_approves_repairs_and_shows_what_the_other_began(desk, pair):
     assert failed["status"] == "failed"
     assert second.post(f"records/{failed['record']}/repair").json()["rows"] == [[5]]
     second.post(f"records/{failed['record']}/feedback", json={"right": True}).raise_for_status()
-    assert first.post("ask", json={"question": "How many?"}).json()["attempts"][0]["origin"] == "example"
+    eventually(lambda: first.post("ask", json={"question": "How many?"}).json()["example"])
 
 
 def test_one_sees_running_and_cancels_what_the_other_runs(pair):

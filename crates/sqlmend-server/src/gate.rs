@@ -16,6 +16,7 @@ use crate::app::{App, State, locked};
 use crate::problem::{Problem, Reply};
 
 const REQUEST_ID: &str = "x-request-id";
+const UPLOADS: &str = "/api/v1/uploads/";
 const MAX_BUCKETS: usize = 50_000;
 const SAFETY_HEADERS: [(&str, &str); 5] = [
     (
@@ -80,7 +81,7 @@ async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<S
     check_site(app, request.headers())?;
     let length =
         request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    let (limit, setting) = if request.uri().path().starts_with("/api/v1/uploads/") {
+    let (limit, setting) = if request.uri().path().starts_with(UPLOADS) {
         (app.options.max_upload_bytes, "max_upload_bytes")
     } else {
         (app.options.max_body_bytes, "max_body_bytes")
@@ -125,6 +126,10 @@ pub(crate) async fn gate(
         Err(problem) => (None, problem.into_response()),
     };
     let status = response.status().as_u16();
+    // The body may be unread, and the client must not send its next request after it.
+    if status == 413 || (route.starts_with(UPLOADS) && status >= 400) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     app.metrics.count_request(&route, status, started.elapsed());
     tracing::info!(request_id, %method, route, status, user, ms = started.elapsed().as_millis() as u64);
     for (name, value) in SAFETY_HEADERS {

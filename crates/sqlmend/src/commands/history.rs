@@ -37,14 +37,14 @@ pub async fn find(store: &Store, id: &str) -> Outcome<Summary> {
 
 async fn list(store: &Store, format: Format, limit: u32) -> Outcome<()> {
     let summaries = store.list(Selection { limit, ..Selection::default() }).await?;
-    let row = |Summary { record, status, attempts }: &Summary| {
+    let row = |Summary { record, status, attempts, is_running }: &Summary| {
         let asked = record
             .question
             .as_ref()
             .or(record.sql.as_ref())
             .map_or(String::new(), |text| text.split_whitespace().collect::<Vec<_>>().join(" "));
         let asked = if format == Format::Table { asked.chars().take(SHOWN_CHARACTERS).collect() } else { asked };
-        let status = status.clone().unwrap_or("unfinished".into());
+        let status = if *is_running { "running" } else { status.as_deref().unwrap_or("unfinished") }.into();
         let mut row = [record.id.clone(), local(record.created_at), record.source.clone(), status, asked]
             .map(Value::Text)
             .to_vec();

@@ -6,14 +6,14 @@ use crate::support::{Desk, finish, service};
 #[test]
 fn each_mistake_names_its_cause_and_has_its_exit_code() {
     let desk = Desk::new();
-    desk.write("notes.txt", "These are notes, and not a database at all.");
+    desk.write("notes.db", "These are notes, and not a database at all.");
     desk.write("empty.db", "");
     desk.write("typo.toml", "[limits]\nmax_row = 5\n");
     desk.write("secret.toml", "[sources]\nshop = 'postgres://ann:hunter2@localhost/shop'\n");
     desk.write("latin.sql", b"SELECT '\xe9'");
     for (words, text, code, cause) in [
         ("fix --no-model --db missing.db", "SELECT 1", 2, "missing.db"),
-        ("fix --no-model --db notes.txt", "SELECT 1", 2, "not a SQLite database"),
+        ("fix --no-model --db notes.db", "SELECT 1", 2, "not a SQLite database"),
         ("fix --no-model --db empty.db", "SELECT 1", 2, "empty"),
         ("fix --no-model --db .", "SELECT 1", 2, "folder"),
         ("fix --no-model", "SELECT 1", 2, "--demo"),

@@ -36,8 +36,8 @@ fn init_writes_a_file_whose_every_setting_is_real() {
         read().lines().skip(1).map(|line| line.strip_prefix("# ").unwrap_or(line)).collect::<Vec<_>>().join("\n");
     desk.write("sqlmend.toml", all_set);
     desk.write("repair.j2", "{{ failed.sql }}");
-    let ran = desk.run("check --demo", &["SELECT 1"]);
-    assert_eq!(ran.code, 0, "{ran:?}");
+    let ran = desk.run("check --demo --store postgres://nobody@/none?host=/nowhere", &["SELECT 1"]);
+    assert!(ran.code == 0 && ran.err.contains("not recorded"), "{ran:?}");
 }
 
 #[tokio::test]
