@@ -62,8 +62,9 @@ def test_values_are_exact(desk):
 
 
 def test_the_cost_gate_and_the_guard_stop_a_query_before_it_runs(desk):
-    costly = run(desk, "fix", "SELECT sum(quantity) FROM tpch.sf1000.lineitem")
-    assert costly["error"]["class"] == "cost" and costly["estimate"]["cost"] > 5e9
+    costly = run(desk, "fix", "SELECT sum(quantity) FROM tpch.sf1.lineitem", "--max-cost", "1e6")
+    assert costly["error"]["class"] == "cost" and costly["estimate"]["cost"] > 5e6
+    assert len(run(desk, "fix", "SELECT quantity FROM tpch.sf1.lineitem LIMIT 3", "--max-cost", "1e6")["rows"]) == 3
     passed_through = "SELECT * FROM TABLE(backed.system.query(query => 'SELECT 1'))"
     assert run(desk, "fix", passed_through)["status"] == "refused"
     assert desk.model.prompts == []

@@ -157,7 +157,7 @@ pub(crate) fn clipped(sql: &str) -> String {
 impl Journal {
     pub async fn begin(shared: &Shared, request: &Request, notices: UnboundedSender<Event>) -> Self {
         let Some(store) = &shared.store else { return Self::default() };
-        let id = format!("{:012x}", fastrand::u64(..1 << 48));
+        let id = sqlmend_store::new_id();
         let mut journal = Self::continuing(shared, Some(id.clone()), Some(notices));
         let record = Record {
             id,

@@ -22,13 +22,9 @@ pub(crate) struct Claims {
     own: Mutex<HashMap<String, Arc<Notify>>>,
 }
 
-pub(crate) fn new_id() -> String {
-    format!("{:012x}", fastrand::u64(..1 << 48))
-}
-
 impl Claims {
     pub fn start(store: Store) -> Arc<Self> {
-        let claims = Arc::new(Self { store, holder: new_id(), own: Mutex::default() });
+        let claims = Arc::new(Self { store, holder: sqlmend_store::new_id(), own: Mutex::default() });
         tokio::spawn(Arc::clone(&claims).keep_renewing());
         claims
     }

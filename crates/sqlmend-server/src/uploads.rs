@@ -11,14 +11,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlmend_context::digest;
 use sqlmend_core::{Engine, ImportOptions};
-use sqlmend_store::{Document, DocumentKind, Scope};
+use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::OnceCell;
 
 use crate::Caller;
 use crate::app::{App, locked};
-use crate::claims::new_id;
 use crate::problem::{Problem, Reply};
 
 const PART_BYTES: u64 = 3 << 20;

@@ -32,6 +32,11 @@ pub struct Store(Arc<dyn Backend>);
 #[error("{0}")]
 pub struct StoreError(String);
 
+/// An id for a record or a document. It is no secret.
+pub fn new_id() -> String {
+    format!("{:012x}", fastrand::u64(..1 << 48))
+}
+
 /// Joins the conditions that have a value, and numbers their parameters. Leaving the others out lets an index be used.
 fn conditions<const N: usize>(all: [(&str, Option<String>); N]) -> (String, Vec<Datum>) {
     let given = (1..).zip(all.into_iter().filter(|(_, value)| value.is_some()));

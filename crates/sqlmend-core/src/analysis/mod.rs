@@ -205,11 +205,7 @@ impl Engine {
     ) -> Result<Analysis, Error> {
         let mut analysis = match &inquiry.resumes {
             Some(id) => Analysis { message: None, ..self.analysis(id).await? },
-            None => Analysis {
-                id: format!("{:012x}", fastrand::u64(..1 << 48)),
-                question: inquiry.question,
-                ..Analysis::default()
-            },
+            None => Analysis { id: sqlmend_store::new_id(), question: inquiry.question, ..Analysis::default() },
         };
         Request::ask(&analysis.question).validate().map_err(Error::Configuration)?;
         if let Some(text) = &inquiry.plan {

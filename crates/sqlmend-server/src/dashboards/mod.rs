@@ -122,7 +122,7 @@ impl Dashboard {
     ) -> Result<String, String> {
         self.settle()?;
         self.source = Some(source.clone());
-        let id = id.unwrap_or_else(crate::claims::new_id);
+        let id = id.unwrap_or_else(sqlmend_store::new_id);
         let document = Document {
             id: id.clone(),
             owner: owner.name.clone(),

@@ -11,12 +11,11 @@ use serde_json::{Value, json};
 use sqlmend_analysis::Guard;
 use sqlmend_catalog::ColumnId;
 use sqlmend_context::restriction;
-use sqlmend_store::{Document, DocumentKind, Scope};
+use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 
 use super::results::Viewing;
 use super::{Dashboard, Tile};
 use crate::app::App;
-use crate::claims::new_id;
 use crate::problem::{Problem, Reply};
 use crate::runs::Ticket;
 
