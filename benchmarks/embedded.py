@@ -109,6 +109,7 @@ def main(binary: str, model: Path, llama_server: str) -> None:
         os.environ["SQLMEND_HOME"] = folder
         # Copying the weights also brings both files into memory.
         with_standard_tokenizer(model, Path(folder, "model.gguf"))
+        os.sync()
         calls = [ours(binary, model, question) for question in QUESTIONS]
         server, port = serve(llama_server, Path(folder, "model.gguf"))
         try:

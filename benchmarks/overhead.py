@@ -25,7 +25,7 @@ SQL = (
     "SELECT c.segment, SUM(o.total_cents) / 100.0 FROM orders o JOIN customers c ON c.id = o.customer_id "
     "WHERE o.status = 'P' GROUP BY c.segment"
 )
-SEGMENTS = ["Corporate", "Retail", "Small business"]
+SEGMENTS = ["Corporate", "Retail", "Wholesale"]
 THREE_TABLES = f"""
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, segment TEXT, city TEXT);
 CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INT REFERENCES customers, status TEXT, total_cents INT, placed DATE);

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use rusqlite_migration::{M, Migrations};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Mutex;
 
 use crate::backend::{Backend, Datum, Done, Fallible, MIGRATIONS, NEWER_FORMAT, Row};
@@ -19,6 +20,10 @@ const SETUP_TRIES: u32 = 8;
 pub(crate) struct Sqlite {
     path: PathBuf,
     connection: Arc<Mutex<Option<Connection>>>,
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 
 fn set_up(connection: &mut Connection) -> Fallible<()> {
@@ -48,10 +53,7 @@ fn open(path: &Path) -> Fallible<Connection> {
     // Two first runs race to switch the journal and to migrate. The loser looks again.
     for tries in 1..SETUP_TRIES {
         let Err(error) = set_up(&mut connection) else { return Ok(connection) };
-        if error
-            .downcast_ref::<rusqlite::Error>()
-            .is_some_and(|error| error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy))
-        {
+        if error.downcast_ref().is_some_and(|error| !is_busy(error)) {
             return Err(error);
         }
         std::thread::sleep(Duration::from_millis(10) * tries);
@@ -68,7 +70,7 @@ impl ToSql for Datum {
     }
 }
 
-fn run(connection: &Connection, sql: &str, values: Vec<Datum>) -> Fallible<Done> {
+fn run(connection: &Connection, sql: &str, values: &[Datum]) -> Fallible<Done> {
     let mut statement = connection.prepare_cached(sql)?;
     let width = statement.column_count();
     let read = |row: &rusqlite::Row| -> Fallible<Row> {
@@ -82,6 +84,17 @@ fn run(connection: &Connection, sql: &str, values: Vec<Datum>) -> Fallible<Done>
     Ok(Done { rows, changed: connection.changes().try_into()? })
 }
 
+/// `None` if another process holds the lock.
+fn run_without_waiting(connection: &Connection, sql: &str, values: &[Datum]) -> Fallible<Option<Done>> {
+    connection.busy_timeout(Duration::ZERO)?;
+    let outcome = run(connection, sql, values);
+    connection.busy_timeout(LOCK_WAIT)?;
+    match outcome {
+        Err(error) if error.downcast_ref().is_some_and(is_busy) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 impl Sqlite {
     pub fn new(path: PathBuf) -> Self {
         Self { path, connection: Arc::default() }
@@ -93,9 +106,17 @@ impl Backend for Sqlite {
     async fn run(&self, sql: String, values: Vec<Datum>) -> Fallible<Done> {
         // Waiting here, and not on a thread, keeps many requests from each holding one.
         let (path, mut held) = (self.path.clone(), Arc::clone(&self.connection).lock_owned().await);
+        // Adding a row is quicker than handing it to a thread. Only a server has better things to do meanwhile.
+        if let Some(connection) = held.as_ref()
+            && sql.starts_with("INSERT")
+            && Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread
+            && let Some(done) = run_without_waiting(connection, &sql, &values)?
+        {
+            return Ok(done);
+        }
         tokio::task::spawn_blocking(move || match &mut *held {
-            Some(connection) => run(connection, &sql, values),
-            unopened => run(unopened.insert(open(&path)?), &sql, values),
+            Some(connection) => run(connection, &sql, &values),
+            unopened => run(unopened.insert(open(&path)?), &sql, &values),
         })
         .await?
     }

@@ -90,6 +90,18 @@ async fn records_come_back_as_they_were_given_and_can_be_selected() {
 }
 
 #[tokio::test]
+async fn a_write_waits_for_another_writer_and_lets_other_work_go_on() {
+    let database = TestDatabase::new(Dialect::Sqlite, "").await;
+    let store = open(&database);
+    store.create(record("a", "ann", 1)).await.unwrap();
+    let other = rusqlite::Connection::open(database.url()).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let release = async { other.execute_batch("COMMIT").unwrap() };
+    futures_util::future::join(store.create(record("b", "ann", 2)), release).await.0.unwrap();
+    assert_eq!(store.list(Selection { limit: 9, ..Selection::default() }).await.unwrap().len(), 2);
+}
+
+#[tokio::test]
 async fn a_document_is_replaced_whole_within_its_kind() {
     for database in databases().await {
         let store = open(&database);

@@ -46,11 +46,11 @@ impl ValueIndex {
 
 impl State {
     fn holders(&self, token: &str, limit: usize) -> Result<Vec<(ColumnId, String)>, IndexError> {
-        let mut search = self.connection.prepare_cached("SELECT rowid, position, value FROM stored(?) LIMIT ?")?;
-        let rows =
-            search.query_map((format!("\"{token}\""), limit as i64), |row| <(i64, u32, String)>::try_from(row))?;
+        // With a bound LIMIT, SQLite would plan the statement again for each lookup.
+        let mut search = self.connection.prepare_cached("SELECT rowid, position, value FROM stored(?)")?;
+        let rows = search.query_map([format!("\"{token}\"")], |row| <(i64, u32, String)>::try_from(row))?;
         let mut found = Vec::new();
-        for row in rows {
+        for row in rows.take(limit) {
             let (id, position, value) = row?;
             let table = self.current.get(&(id >> VALUE_BITS));
             found.extend(table.map(|&table| (ColumnId { table, position: position as usize }, value)));

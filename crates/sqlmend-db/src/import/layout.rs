@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::columns::is_key;
+use super::columns::{is_key, is_missing};
 use super::formats::{Cell, Merge, Row, Sheet};
 use super::notes::{Lines, Notes, quoted};
 use super::{Fallible, Fault};
@@ -10,6 +10,7 @@ use super::{Fallible, Fault};
 /// The header is looked for among this many rows that are not empty.
 const TOP_ROWS: usize = 100;
 const MAX_FOOTNOTES: usize = 30;
+const LONGEST_UNIT: usize = 12;
 
 pub(super) struct Layout {
     /// As written. Empty where a column has none.
@@ -73,6 +74,17 @@ fn is_data(row: &Row, next: Option<&Row>) -> bool {
         })
 }
 
+/// A row such as `kg` and `$`, which has short texts over columns of figures, and nothing over the others.
+fn holds_units(row: &Row, below: &[Row]) -> bool {
+    let is_blank = |cell: Cell| cell.text.is_empty() || is_missing(cell.text);
+    let is_unit = |(index, cell): (usize, Cell)| {
+        let mut under = below.iter().map(|other| other.cell(index)).filter(|cell| !is_blank(*cell)).peekable();
+        cell.text.chars().count() <= LONGEST_UNIT && under.peek().is_some() && under.all(Cell::is_figure)
+    };
+    let mut written = row.cells().enumerate().filter(|(_, cell)| !is_blank(*cell)).peekable();
+    row.len() > 1 && values(row) == 0 && written.peek().is_some() && written.all(is_unit)
+}
+
 impl Layout {
     /// `None` for a sheet with nothing in it.
     pub fn find(sheet: &mut dyn Sheet, header_row: Option<u64>) -> Fallible<Option<Self>> {
@@ -91,7 +103,7 @@ impl Layout {
         for (index, row) in top.iter().enumerate() {
             let (below, mut notes) = (&top[index + 1..], Notes::new());
             let two_rows = below.first().and_then(|next| Some((stacked(row, next, sheet.merges())?, next.line)));
-            let (headings, last_header_line) = match (header_row, two_rows) {
+            let (headings, mut last_header_line) = match (header_row, two_rows) {
                 (Some(0), _) => (vec![String::new(); row.len()], 0),
                 (_, Some(two_rows)) => {
                     notes.push((None, format!("the headings in rows {} and {} are joined", row.line, two_rows.1)));
@@ -113,6 +125,15 @@ impl Layout {
                 }
                 _ => (row.cells().map(|cell| cell.text.to_owned()).collect(), row.line),
             };
+            if let [units, rest @ ..] = below
+                && last_header_line == row.line
+                && holds_units(units, rest)
+            {
+                let written: Vec<String> =
+                    units.cells().filter(|cell| !cell.text.is_empty()).map(|cell| quoted(cell.text)).collect();
+                notes.push((None, format!("row {} is left out as units: {}", units.line, written.join(", "))));
+                last_header_line = units.line;
+            }
             notes.extend(above.note("left out as a title above the table (--header-row sets where it starts)"));
             return Ok(Some(Self { headings, last_header_line, notes }));
         }
@@ -157,7 +178,7 @@ impl Layout {
                 return Ok(true);
             }
             let leading = row.cells().filter(|cell| !cell.text.is_empty()).take(2).count();
-            let is_apart = row.first_line > previous + 1;
+            let is_apart = row.first_line > previous + 1 || row.cell(0).text == "```";
             match leading {
                 0 => empty.add(row.line),
                 _ if is_declared => return each(row),

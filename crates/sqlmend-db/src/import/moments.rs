@@ -54,6 +54,9 @@ pub(super) fn read(text: &str, order: DateOrder) -> Option<Moment> {
     if is_standard(text) {
         return Some(Moment { at: text.parse().ok()?, offset: None });
     }
+    if let Some(text) = super::numbers::narrowed(text) {
+        return read(&text, order);
+    }
     let Some(colon) = text.find(':') else { return Some(Moment { at: day(text, order)?.into(), offset: None }) };
     let (before, after) = text.split_at(text[..colon].rfind([' ', 'T'])?);
     let (time, offset) = clock(&after[1..])?;

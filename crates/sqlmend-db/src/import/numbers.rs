@@ -26,6 +26,12 @@ pub(super) fn is_code(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// The text in ASCII, if a Chinese or Japanese keyboard has typed its digits at full width.
+pub(super) fn narrowed(text: &str) -> Option<String> {
+    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c };
+    (!text.is_ascii() && text.contains(|c| ('０'..='９').contains(&c))).then(|| text.chars().map(narrow).collect())
+}
+
 fn all_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -87,6 +93,9 @@ fn dressed(text: &str, mark: DecimalMark) -> Option<Number> {
 }
 
 pub(super) fn read(text: &str, mark: DecimalMark) -> Option<Number> {
+    if let Some(text) = narrowed(text) {
+        return read(&text, mark);
+    }
     let digits = text.strip_prefix('-').unwrap_or(text);
     let length = digits.bytes().take_while(u8::is_ascii_digit).count();
     let (whole, rest) = digits.split_at(length);
@@ -117,6 +126,7 @@ mod tests {
             ("7.1%", Some(0.071), None),
             ("1.5E+3", Some(1500.0), None),
             (".5", Some(0.5), None),
+            ("－１，２００．５０元", Some(-1200.5), None),
         ] {
             let values =
                 [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(text, mark).map(|number| number.value));

@@ -94,6 +94,9 @@ async fn untidy_text_gives_the_clean_answer_and_says_what_was_decided() {
             format!("{CLEAN},合 计：,,\"1,155.60\"\n").into(),
             "totals, so that nothing is counted twice (--total-rows keep keeps them): row 5",
         ),
+        (edited("amount\n", "amount\n,,-,万元\n"), "row 2 is left out as units"),
+        (edited("2026-03-15,华北,012,-45", "２０２６年３月１５日,华北,012,－４５"), "read as dates"),
+        (format!("```csv\n{CLEAN}```\n").into(), "remarks below the table: row 6"),
         (format!("{CLEAN},,,1155.6\n").into(), "left out as totals"),
         (
             edited("2026-04-02", ",March total,,1155.5\nday,region,code,amount\n2026-04-02"),

@@ -15,7 +15,7 @@ fn each_mistake_names_its_cause_and_has_its_exit_code() {
         ("fix --no-model --db missing.db", "SELECT 1", 2, "missing.db"),
         ("fix --no-model --db notes.db", "SELECT 1", 2, "not a SQLite database"),
         ("fix --no-model --db empty.db", "SELECT 1", 2, "empty"),
-        ("fix --no-model --db .", "SELECT 1", 2, "folder"),
+        ("fix --no-model --db .", "SELECT 1", 2, "holds no CSV"),
         ("fix --no-model", "SELECT 1", 2, "--demo"),
         ("fix --no-model --db postgres://ann:hunter2@127.0.0.1:1/shop", "SELECT 1", 3, "127.0.0.1:1"),
         ("ask --demo --model openai:m --base-url http://127.0.0.1:1", " ", 2, "question is empty"),
