@@ -102,6 +102,11 @@ async fn every_type_comes_back_exact() {
                  '\\xff00'::bytea e, 'infinity'::date f, TRUE g, 0.1::float8 + 0.2 h",
                 r#"["1234567890123456789012345678901234567890.10","NaN","1 day","{1,2}","\\xff00","infinity",true,0.30000000000000004]"#,
             ),
+            Dialect::Trino => (
+                "CREATE TABLE t AS SELECT 123456789012345678901234567890.10::numeric(32, 2) a, 9007199254740993 b, '\\xff00'::bytea c, \
+                 TRUE d, 0.1::float8 + 0.2 e, TIMESTAMP '2024-01-02 03:04:05.123456' f, '华北'::text g",
+                r#"["123456789012345678901234567890.10","9007199254740993","\\xff00",true,0.30000000000000004,"2024-01-02 03:04:05.123456","华北"]"#,
+            ),
             _ => (
                 "CREATE TABLE t (a BIGINT UNSIGNED, b DECIMAL(30, 2), c FLOAT, d TIME, e BLOB, f JSON, g DATETIME(3), h TEXT); \
                  INSERT INTO t VALUES (18446744073709551615, 12.5, 1234567.875, '-838:59:59', x'ff00', '[1]', '2024-01-02 03:04:05.120', '华北')",

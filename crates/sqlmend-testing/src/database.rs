@@ -56,6 +56,11 @@ impl TestDatabase {
         }
         let postgres = || script.replace('`', "\"").replace("DATETIME", "TIMESTAMP");
         database.run(&if dialect.is_strict() { postgres() } else { script.to_owned() }).await;
+        if dialect == Dialect::Trino {
+            // Trino's estimates come from these statistics.
+            let tables = format!("SELECT tablename FROM pg_tables WHERE schemaname = '{}'", database.name);
+            database.run(&format!("ANALYZE {}", database.run(&tables).await.concat().join(", "))).await;
+        }
         database
     }
 

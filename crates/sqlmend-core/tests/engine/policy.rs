@@ -52,7 +52,8 @@ async fn what_is_not_allowed_is_refused_however_it_is_reached() {
 
 #[tokio::test]
 async fn grouping_by_a_key_still_shows_its_row_under_a_filter() {
-    for shop in shops().await {
+    // Trino has no keys, so it rejects these queries with no filter too.
+    for shop in shops().await.into_iter().filter(|shop| shop.dialect != Dialect::Trino) {
         let engine = first_tenant(&shop).open().await.unwrap();
         for items in ["c.*", "c.name"] {
             let sql = format!(

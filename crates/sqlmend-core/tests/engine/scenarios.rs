@@ -326,8 +326,11 @@ async fn a_probe_that_cannot_finish_is_listed_and_known_fan_out_still_warns() {
             builder(&shop).settings(settings(|limits| limits.probe_budget = Duration::ZERO)).open().await.unwrap();
         let answer =
             engine.answer(Request::check("SELECT SUM(o.amount) FROM orders o JOIN items i ON i.order_id = o.id")).await;
-        assert_eq!((warnings(&answer), &answer.findings[0].evidence), (vec!["fan-out"], &None));
-        assert!(answer.unchecked[0].starts_with("fan-out"));
+        assert!(answer.unchecked.iter().any(|check| check.starts_with("fan-out")), "{:?}", answer.unchecked);
+        // Trino has no keys from which fan-out could be known without a probe.
+        if shop.dialect != Dialect::Trino {
+            assert_eq!((warnings(&answer), &answer.findings[0].evidence), (vec!["fan-out"], &None));
+        }
     }
 }
 
