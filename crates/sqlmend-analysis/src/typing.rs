@@ -1,9 +1,10 @@
-//! Trino compares a date only with a date, where other engines read the text `'2026-03-01'` as one.
+//! Trino compares text only with text, where other engines read `'2026-03-01'` as a date and `'1'` as a number.
 
-use sqlmend_catalog::Type;
+use sqlmend_catalog::{Catalog, Type};
 
 use crate::inspect::filters::{Test, tests};
 use crate::node::{Node, Op};
+use crate::tree::Tree;
 use crate::{Edit, Guard, dates, text};
 
 /// The edit that gives a text its type, if it spells a date that the subject is compared with.
@@ -20,10 +21,28 @@ pub(crate) fn typed_date(subject: &Node, test: Test, other: &Node) -> Option<Edi
     Some(Edit::replace(other.span, literal))
 }
 
+/// Puts a type before each text that is compared with something else, as in `BIGINT '1'`. The text stays in its quotes.
+pub(crate) fn typed_texts(tree: &Tree, catalog: &Catalog) -> Vec<Edit> {
+    let typed = |(subject, _, other): (&Node, Test, &Node)| {
+        let name = match subject.ty {
+            Type::Integer => "BIGINT",
+            Type::Decimal => "DECIMAL",
+            Type::Float => "DOUBLE",
+            Type::Boolean => "BOOLEAN",
+            Type::Date => "DATE",
+            Type::Timestamp => "TIMESTAMP",
+            _ if catalog.column(tree.base(subject)?).declared_type == "uuid" => "UUID",
+            _ => return None,
+        };
+        matches!(other.bare().op, Op::Text(_)).then(|| Edit::insert(other.bare().span.start, format!("{name} ")))
+    };
+    tree.nodes().flat_map(tests).filter_map(typed).collect()
+}
+
 impl Guard {
     /// SQL that sqlmend itself has put together, with its dates spelt as this engine needs them.
     pub fn with_typed_dates(&self, sql: String) -> String {
-        let Some(query) = self.dialect().needs_typed_dates().then(|| self.admit(&sql).ok()).flatten() else {
+        let Some(query) = self.dialect().needs_typed_literals().then(|| self.admit(&sql).ok()).flatten() else {
             return sql;
         };
         let comparisons = query.tree.nodes().flat_map(tests);

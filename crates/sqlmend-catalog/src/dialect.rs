@@ -33,8 +33,8 @@ impl Dialect {
         matches!(self, Self::Postgres | Self::Trino)
     }
 
-    /// Whether `day > '2026-03-01'` is an error.
-    pub fn needs_typed_dates(self) -> bool {
+    /// Whether `day > '2026-03-01'` and `id = '1'` are errors.
+    pub fn needs_typed_literals(self) -> bool {
         self == Self::Trino
     }
 

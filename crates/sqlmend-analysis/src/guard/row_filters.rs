@@ -8,7 +8,7 @@ use super::{read, refusal, rewrite};
 use crate::node::{Binding, Node, Op};
 use crate::syntax::{Kind, Tokens, Unreadable};
 use crate::tree::{Origin, Tree};
-use crate::{Edit, Finding, Span, text};
+use crate::{Edit, Finding, Span, text, typing};
 
 /// For each filtered table its condition, or why this caller cannot read the table.
 #[derive(Debug)]
@@ -75,6 +75,9 @@ fn compile(
         .filter_map(|source| Some(Edit::replace(source.path_span()?, catalog.qualified_sql_name(source.table()?))));
     let mut edits: Vec<Edit> = qualified.filter(|edit| edit.span.start >= head.len()).collect();
     edits.extend(rewrite::double_quotes(&tree, &sql, catalog.dialect));
+    if catalog.dialect.needs_typed_literals() {
+        edits.extend(typing::typed_texts(&tree, catalog));
+    }
     edits.push(Edit::delete(Span::new(0, head.len())));
     Ok(missing.or_else(|| misread_number(&tree, attributes)).map_or_else(|| Ok(text::apply(&sql, &edits)), Err))
 }

@@ -125,7 +125,10 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
                 && scene.dialect.reserves(tokens.text(at))
                 && !tokens.is(at + 1, "by")
         };
-        let name = names.iter().find(is_here).copied().or_else(|| (is_alias() || is_table()).then(|| tokens.text(at)));
+        let is_foreign_word =
+            scene.dialect == Dialect::Trino && tokens.kind(at) == Some(Kind::Word) && !tokens.text(at).is_ascii();
+        let known = names.iter().find(is_here).copied();
+        let name = known.or_else(|| (is_alias() || is_table() || is_foreign_word).then(|| tokens.text(at)));
         if let Some(name) = name.filter(|_| start >= resume) {
             resume = start + name.len();
             edits.push(Edit::replace(Span::new(start, resume), scene.dialect.quote(name)));

@@ -41,7 +41,7 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
                 .with_fix(fix),
         )
     };
-    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.needs_typed_dates()) {
+    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.needs_typed_literals()) {
         return respelt(edit.text);
     }
     match (subject.ty, test, other.number()) {

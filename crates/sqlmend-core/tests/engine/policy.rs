@@ -80,6 +80,23 @@ async fn attributes_stay_values_and_a_missing_one_refuses() {
 }
 
 #[tokio::test]
+async fn an_attribute_can_be_compared_with_a_column_of_any_type() {
+    for shop in shops().await {
+        for (filter, value, wanted) in [
+            ("customer_id IN (:value, 3)", "2", "2"),
+            (":value < amount", "100.49", "2"),
+            ("ordered_at >= :value", "2024-02-10", "3"),
+            ("ordered_at >= :value AND ordered_at < DATE('2024-03-02')", "2024-02-10 12:00:01", "1"),
+        ] {
+            let filtered = builder(&shop).policy(policy(&format!("row_filters = {{ orders = {filter:?} }}")));
+            let engine = filtered.attribute("value", value).open().await.unwrap();
+            let answer = engine.answer(Request::fix("SELECT COUNT(*) FROM orders")).await;
+            assert_eq!(rows(&answer), wanted, "{filter} on {:?}: {:?}", shop.dialect, answer.message);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_policy_that_names_what_does_not_exist_is_an_error() {
     let shop = TestDatabase::shop(Dialect::Sqlite).await;
     for (text, blamed) in [
