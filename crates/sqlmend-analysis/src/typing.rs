@@ -3,9 +3,20 @@
 use sqlmend_catalog::{Catalog, Type};
 
 use crate::inspect::filters::{Test, tests};
-use crate::node::{Node, Op};
+use crate::node::{Comparison, Node, Op};
 use crate::tree::Tree;
 use crate::{Edit, Guard, dates, text};
+
+/// Each subject and other side whose types must agree. Unlike `tests`, it has NOT BETWEEN and lists of any length.
+pub(crate) fn comparisons(node: &Node) -> Vec<(&Node, Test, &Node)> {
+    match (&node.op, &node.children[..]) {
+        (Op::Between { negated: true } | Op::InList { .. }, [value, others @ ..]) => {
+            let comparison = if matches!(node.op, Op::InList { .. }) { Comparison::Equal } else { Comparison::Less };
+            others.iter().map(|other| (value, Test::Compare(comparison), other)).collect()
+        }
+        _ => tests(node),
+    }
+}
 
 /// The edit that gives a text its type, if it spells a date that the subject is compared with.
 pub(crate) fn typed_date(subject: &Node, test: Test, other: &Node) -> Option<Edit> {
@@ -36,7 +47,7 @@ pub(crate) fn typed_texts(tree: &Tree, catalog: &Catalog) -> Vec<Edit> {
         };
         matches!(other.bare().op, Op::Text(_)).then(|| Edit::insert(other.bare().span.start, format!("{name} ")))
     };
-    tree.nodes().flat_map(tests).filter_map(typed).collect()
+    tree.nodes().flat_map(comparisons).filter_map(typed).collect()
 }
 
 impl Guard {
@@ -45,10 +56,10 @@ impl Guard {
         let Some(query) = self.dialect().needs_typed_literals().then(|| self.admit(&sql).ok()).flatten() else {
             return sql;
         };
-        let comparisons = query.tree.nodes().flat_map(tests);
+        let compared = query.tree.nodes().flat_map(comparisons);
         text::apply(
             &sql,
-            &comparisons.filter_map(|(subject, test, other)| typed_date(subject, test, other)).collect::<Vec<_>>(),
+            &compared.filter_map(|(subject, test, other)| typed_date(subject, test, other)).collect::<Vec<_>>(),
         )
     }
 }

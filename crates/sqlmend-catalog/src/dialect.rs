@@ -43,6 +43,16 @@ impl Dialect {
         self == Self::Trino
     }
 
+    /// What follows a whole number to make a division by it, or of it, keep the fraction.
+    pub fn fraction(self) -> &'static str {
+        if self.rounds_quotients() { ".000000" } else { ".0" }
+    }
+
+    /// Whether a quotient of decimals has only as many places as they have, so that `725 / 100.0` is 7.3.
+    pub fn rounds_quotients(self) -> bool {
+        self == Self::Trino
+    }
+
     /// Whether `5/2` is 2.5 rather than 2.
     pub fn divides_integers_exactly(self) -> bool {
         self.is_mysql_family()

@@ -22,7 +22,9 @@ fn of_values<'a>(values: impl IntoIterator<Item = &'a Node>) -> Type {
 fn of_call(call: &Call, arguments: &[Node]) -> Type {
     let first = arguments.first().map_or(Type::Unknown, |argument| argument.ty);
     match call.name.as_str() {
-        "count" | "length" | "char_length" | "instr" | "row_number" | "rank" | "dense_rank" | "ntile" => Type::Integer,
+        "count" | "count_if" | "length" | "char_length" | "instr" | "row_number" | "rank" | "dense_rank" | "ntile" => {
+            Type::Integer
+        }
         "sum" if first == Type::Boolean => Type::Integer,
         "sum" | "abs" if first.is_number() => first,
         "avg" | "total" | "julianday" | "sqrt" => Type::Float,

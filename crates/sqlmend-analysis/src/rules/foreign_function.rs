@@ -140,7 +140,7 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
             format!("STRING_AGG({distinct}{}, {})", dialect.cast_to_text(value), rest.first().unwrap_or(&"','"))
         }
         ("string_agg", [value, separator]) => format!("GROUP_CONCAT({distinct}{value} SEPARATOR {separator})"),
-        ("divide", [_, _]) => format!("({} * 1.0 / {})", operands[0], operands[1]),
+        ("divide", [_, _]) => format!("({} * 1{} / {})", operands[0], dialect.fraction(), operands[1]),
         ("subtract", [_, _]) => format!("({})", operands.join(" - ")),
         ("multiply", [_, _]) => format!("({})", operands.join(" * ")),
         ("add", [_, _]) => format!("({})", operands.join(" + ")),

@@ -8,10 +8,11 @@ use crate::tree::{Clause, SelectId};
 use crate::{Edit, Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
-    /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite and PostgreSQL.
+    /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
     ///
     /// The division is made exact where that changes the result. One that is plainly meant to round down, such as
-    /// `year / 10 * 10` or a key of GROUP BY, is left alone.
+    /// `year / 10 * 10` or a key of GROUP BY, is left alone. Trino also rounds a quotient of decimals to their own places, so
+    /// that `725 / 100.0` is 7.3. It is given six, unless it is a percentage, or a stored amount divided by an integer.
     name: "integer-division", when: Prepared, check: check
 };
 
@@ -28,6 +29,27 @@ fn may_be_integer(scene: &Scene, node: &Node) -> bool {
                 || matches!(part.op, Op::Number(_)) && part.ty == Type::Decimal
         });
     node.ty == Type::Integer || is_loose
+}
+
+fn loses_places(scene: &Scene, division: &Node) -> bool {
+    let has_enough = |part: &Node| match &part.op {
+        Op::Number(digits) => {
+            digits.contains(['e', 'E'])
+                || digits.find('.').is_some_and(|at| digits.len() - at >= scene.dialect.fraction().len())
+        }
+        Op::Arithmetic(Arithmetic::Multiply) => {
+            part.children.iter().any(|factor| factor.ty == Type::Decimal && factor.number() == Some(100.0))
+        }
+        // Whoever wrote these chose the places.
+        Op::Cast { .. } => part.ty == Type::Decimal,
+        _ => part.calls(&["round"]),
+    };
+    let keeps_amounts_places = division.children[1].ty == Type::Integer
+        && division.walk().any(|part| part.ty == Type::Decimal && part.reference().is_some());
+    scene.dialect.rounds_quotients()
+        && division.ty == Type::Decimal
+        && !keeps_amounts_places
+        && !division.walk().any(has_enough)
 }
 
 fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: &Node) -> bool {
@@ -70,24 +92,30 @@ fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: 
 
 fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Finding> {
     let (Op::Arithmetic(Arithmetic::Divide), [dividend, divisor]) = (&node.op, &node.children[..]) else { return None };
+    let is_whole = may_be_integer(scene, dividend) && may_be_integer(scene, divisor);
     if clause == Clause::GroupBy
-        || !may_be_integer(scene, dividend)
-        || !may_be_integer(scene, divisor)
+        || !(is_whole || loses_places(scene, node))
         || rounds_on_purpose(scene, select, node, divisor)
     {
         return None;
     }
-    let edits = [if matches!(divisor.op, Op::Number(_)) {
-        Edit::insert(divisor.span.end, ".0")
-    } else {
-        Edit::insert(dividend.span.end, " * 1.0")
+    let fraction = scene.dialect.fraction();
+    let edits = [match &divisor.op {
+        Op::Number(digits) if digits.contains('.') => Edit::insert(divisor.span.end, &fraction[1..]),
+        Op::Number(_) => Edit::insert(divisor.span.end, fraction),
+        _ => Edit::insert(dividend.span.end, format!(" * 1{fraction}")),
     }];
     match scene.would_change(&edits) {
         Seen::Known(true) => {}
-        Seen::Unknown if node.ty == Type::Integer => {}
+        Seen::Unknown if node.ty == Type::Integer || !is_whole => {}
         _ => return None,
     }
-    let finding = scene.warning(node.span, "both sides are integers, so the division drops the fraction");
+    let message = if is_whole {
+        "both sides are integers, so the division drops the fraction"
+    } else {
+        "the quotient is rounded to as few decimal places as its two sides have"
+    };
+    let finding = scene.warning(node.span, message);
     Some(Finding {
         evidence: scene.changed_result(&edits),
         ..finding.with_fix(Fix::likely("keep the fraction", edits))

@@ -2,17 +2,17 @@ use sqlmend_catalog::{Dialect, ErrorClass, Type};
 
 use super::Rule;
 use crate::inspect::Scene;
-use crate::inspect::filters::{Test, tests};
+use crate::inspect::filters::Test;
 use crate::node::{Node, Op};
-use crate::typing::typed_date;
+use crate::typing::{comparisons, typed_date};
 use crate::{Edit, Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
     /// PostgreSQL or Trino has no operator or function for values of these types.
     ///
     /// A cast is added where its meaning is plain: `ROUND` of a float, `SUM` of a condition or of text, a date used as
-    /// text or the reverse, a boolean compared with 0 or 1, and text compared with a number. On Trino, a date
-    /// that is written as text gets its type.
+    /// text or the reverse, a boolean compared with 0 or 1, and text compared with a number. On Trino, a date or
+    /// a number that is written as text gets its type.
     name: "type-mismatch", when: Failed, check: check
 };
 
@@ -27,6 +27,11 @@ fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
         [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))],
     );
     scene.error(node.span, format!("{} {why}", scene.quote(node.span))).with_fix(fix)
+}
+
+fn is_quoted_number(node: &Node) -> bool {
+    node.text()
+        .is_some_and(|text| text.parse::<f64>().is_ok() && text.bytes().all(|byte| b"0123456789.".contains(&byte)))
 }
 
 fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Finding> {
@@ -62,6 +67,11 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
         }
         (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => {
             Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP"))
+        }
+        (ty, Test::Compare(_), _)
+            if ty.is_number() && scene.dialect.needs_typed_literals() && is_quoted_number(other) =>
+        {
+            respelt(other.text()?.into())
         }
         (ty, Test::Compare(_), None) if ty.is_number() && other.ty == Type::Text && other.text().is_none() => {
             Some(recast(scene, other, "is text, and is compared with a number", "NUMERIC"))
@@ -100,9 +110,10 @@ fn check(scene: &Scene) -> Vec<Finding> {
         return Vec::new();
     }
     let findings = scene.nodes.iter().flat_map(|(_, _, node)| {
-        let comparisons =
-            tests(node).into_iter().filter_map(|(subject, test, other)| in_comparison(scene, subject, test, other));
-        comparisons.chain(in_node(scene, node))
+        let mismatches = comparisons(node)
+            .into_iter()
+            .filter_map(|(subject, test, other)| in_comparison(scene, subject, test, other));
+        mismatches.chain(in_node(scene, node))
     });
     findings.collect()
 }

@@ -6,6 +6,8 @@
 //! - `says`: text in the finding.
 //! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text.
 //! - `hints`: text in the hint. The query must stay as it is.
+//!
+//! `SQLMEND_TEST_RULES=fan-out,quoting` runs only those rules' cases.
 
 use std::collections::HashMap;
 
@@ -44,6 +46,22 @@ fn cases() -> Vec<Case> {
         }
     }
     cases
+}
+
+fn is_chosen(case: &Case) -> bool {
+    std::env::var("SQLMEND_TEST_RULES").ok().is_none_or(|names| names.split(',').any(|name| name == case.rule))
+}
+
+/// Writes `DATE` before each ISO day that `ordered_at` is compared with.
+fn with_typed_days(sql: &str) -> String {
+    let words: Vec<&str> = sql.split(' ').collect();
+    let typed = words.iter().enumerate().map(|(at, word)| {
+        let day = word.trim_matches('\'');
+        let is_day = day.len() == 10 && day.parse::<jiff::civil::Date>().is_ok();
+        let is_compared = at > 0 && ["=", "<", ">", "<=", ">=", "BETWEEN", "AND"].contains(&words[at - 1]);
+        if is_day && is_compared && sql.contains("ordered_at") { format!("DATE {word}") } else { (*word).to_owned() }
+    });
+    typed.collect::<Vec<_>>().join(" ")
 }
 
 fn told(finding: &Finding) -> String {
@@ -105,7 +123,10 @@ async fn every_case_holds_on_every_engine() {
         let is_for_engine = |case: &Case| {
             case.fields.get("on").is_none_or(|names| names.split(' ').any(|wanted| name.starts_with(wanted)))
         };
-        for case in cases().into_iter().filter(is_for_engine) {
+        for mut case in cases().into_iter().filter(is_for_engine).filter(is_chosen) {
+            if shop.dialect.needs_typed_literals() && !case.fields.contains_key("on") {
+                case.sql = with_typed_days(&case.sql);
+            }
             failures.extend(
                 judge(&engine, &case)
                     .await

@@ -48,8 +48,9 @@ impl<'a> Branch<'_, 'a> {
             let whole = match call.name.as_str() {
                 "count" => format!("COALESCE(SUM({}), 0)", self.push(format!("COUNT({argument})"))),
                 "avg" => format!(
-                    "(SUM({}) * 1.0 / NULLIF(SUM({}), 0))",
+                    "(SUM({}) * 1{} / NULLIF(SUM({}), 0))",
                     self.push(format!("SUM({argument})")),
+                    scene.dialect.fraction(),
                     self.push(format!("COUNT({argument})"))
                 ),
                 name @ ("sum" | "min" | "max") => {
