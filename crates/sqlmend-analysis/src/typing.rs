@@ -1,9 +1,10 @@
 //! Trino compares text only with text, where other engines read `'2026-03-01'` as a date and `'1'` as a number.
+//! It also gives a quotient of decimals no more places than they have.
 
-use sqlmend_catalog::{Catalog, Type};
+use sqlmend_catalog::{Catalog, Dialect, Type};
 
 use crate::inspect::filters::{Test, tests};
-use crate::node::{Comparison, Node, Op};
+use crate::node::{Arithmetic, Comparison, Node, Op};
 use crate::tree::Tree;
 use crate::{Edit, Guard, dates, text};
 
@@ -50,16 +51,48 @@ pub(crate) fn typed_texts(tree: &Tree, catalog: &Catalog) -> Vec<Edit> {
     tree.nodes().flat_map(comparisons).filter_map(typed).collect()
 }
 
+/// Whether a node is a division that the engine rounds to fewer places than its writer can have meant.
+pub(crate) fn loses_places(dialect: Dialect, node: &Node) -> bool {
+    let (Op::Arithmetic(Arithmetic::Divide), [_, divisor]) = (&node.op, &node.children[..]) else { return false };
+    let has_enough = |part: &Node| match &part.op {
+        Op::Number(digits) => {
+            digits.contains(['e', 'E'])
+                || digits.find('.').is_some_and(|at| digits.len() - at >= dialect.fraction().len())
+        }
+        Op::Arithmetic(Arithmetic::Multiply) => {
+            part.children.iter().any(|factor| factor.ty == Type::Decimal && factor.number() == Some(100.0))
+        }
+        // Whoever wrote these chose the places.
+        Op::Cast { .. } => part.ty == Type::Decimal,
+        _ => part.calls(&["round"]),
+    };
+    let is_decimal_literal = |part: &Node| part.ty == Type::Decimal && matches!(part.op, Op::Number(_));
+    dialect.rounds_quotients()
+        && node.ty == Type::Decimal
+        && (divisor.ty == Type::Decimal || node.walk().any(is_decimal_literal))
+        && !node.walk().any(has_enough)
+}
+
+pub(crate) fn keeping_fraction(dialect: Dialect, dividend: &Node, divisor: &Node) -> Edit {
+    let fraction = dialect.fraction();
+    match &divisor.op {
+        Op::Number(digits) => {
+            let written = digits.find('.').map_or(0, |at| digits.len() - at);
+            Edit::insert(divisor.span.end, fraction.get(written..).unwrap_or_default())
+        }
+        _ => Edit::insert(dividend.span.end, format!(" * 1{fraction}")),
+    }
+}
+
 impl Guard {
-    /// SQL that sqlmend itself has put together, with its dates spelt as this engine needs them.
-    pub fn with_typed_dates(&self, sql: String) -> String {
-        let Some(query) = self.dialect().needs_typed_literals().then(|| self.admit(&sql).ok()).flatten() else {
-            return sql;
-        };
+    /// SQL that sqlmend itself has put together, with its dates and decimals spelt as this engine needs them.
+    pub fn with_typed_literals(&self, sql: String) -> String {
+        let dialect = self.dialect();
+        let Some(query) = dialect.needs_typed_literals().then(|| self.admit(&sql).ok()).flatten() else { return sql };
         let compared = query.tree.nodes().flat_map(comparisons);
-        text::apply(
-            &sql,
-            &compared.filter_map(|(subject, test, other)| typed_date(subject, test, other)).collect::<Vec<_>>(),
-        )
+        let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
+        let divisions = query.tree.nodes().filter(|node| loses_places(dialect, node));
+        let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
+        text::apply(&sql, &dates.chain(fractions).collect::<Vec<_>>())
     }
 }

@@ -137,7 +137,7 @@ async fn validated(
             .map(|value| guard.admit(&format!("SELECT {value}")));
         let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
         for form in metric.definition.forms.iter().chain(&whole) {
-            let typed = guard.admit(&guard.with_typed_dates(form.sql().to_owned()));
+            let typed = guard.admit(&guard.with_typed_literals(form.sql().to_owned()));
             match database.prepare(typed.as_ref().unwrap_or(form), VALIDATION).await {
                 Err(error) if error.class.is_fault_of_sql() => return Err(fault(&error.message)),
                 Err(error) if error.class != ErrorClass::Permission => return Err(error),
@@ -212,7 +212,7 @@ impl Source {
 
     /// Runs one of our own queries, guarded and under the policy like any other.
     pub async fn read(&self, view: &View, sql: &str, limits: Limits) -> Probed {
-        let Ok(admitted) = view.guard.admit(&view.guard.with_typed_dates(sql.to_owned())) else {
+        let Ok(admitted) = view.guard.admit(&view.guard.with_typed_literals(sql.to_owned())) else {
             return Probed::Failed;
         };
         let Ok(runnable) = admitted.runnable() else { return Probed::Failed };

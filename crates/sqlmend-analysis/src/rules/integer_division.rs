@@ -5,7 +5,8 @@ use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
 use crate::node::{Arithmetic, Comparison, Node, Op};
 use crate::spelling::stems;
 use crate::tree::{Clause, SelectId};
-use crate::{Edit, Finding, Fix};
+use crate::typing::{keeping_fraction, loses_places};
+use crate::{Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
@@ -29,27 +30,6 @@ fn may_be_integer(scene: &Scene, node: &Node) -> bool {
                 || matches!(part.op, Op::Number(_)) && part.ty == Type::Decimal
         });
     node.ty == Type::Integer || is_loose
-}
-
-fn loses_places(scene: &Scene, division: &Node) -> bool {
-    let has_enough = |part: &Node| match &part.op {
-        Op::Number(digits) => {
-            digits.contains(['e', 'E'])
-                || digits.find('.').is_some_and(|at| digits.len() - at >= scene.dialect.fraction().len())
-        }
-        Op::Arithmetic(Arithmetic::Multiply) => {
-            part.children.iter().any(|factor| factor.ty == Type::Decimal && factor.number() == Some(100.0))
-        }
-        // Whoever wrote these chose the places.
-        Op::Cast { .. } => part.ty == Type::Decimal,
-        _ => part.calls(&["round"]),
-    };
-    let keeps_amounts_places = division.children[1].ty == Type::Integer
-        && division.walk().any(|part| part.ty == Type::Decimal && part.reference().is_some());
-    scene.dialect.rounds_quotients()
-        && division.ty == Type::Decimal
-        && !keeps_amounts_places
-        && !division.walk().any(has_enough)
 }
 
 fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: &Node) -> bool {
@@ -94,17 +74,12 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
     let (Op::Arithmetic(Arithmetic::Divide), [dividend, divisor]) = (&node.op, &node.children[..]) else { return None };
     let is_whole = may_be_integer(scene, dividend) && may_be_integer(scene, divisor);
     if clause == Clause::GroupBy
-        || !(is_whole || loses_places(scene, node))
+        || !(is_whole || loses_places(scene.dialect, node))
         || rounds_on_purpose(scene, select, node, divisor)
     {
         return None;
     }
-    let fraction = scene.dialect.fraction();
-    let edits = [match &divisor.op {
-        Op::Number(digits) if digits.contains('.') => Edit::insert(divisor.span.end, &fraction[1..]),
-        Op::Number(_) => Edit::insert(divisor.span.end, fraction),
-        _ => Edit::insert(dividend.span.end, format!(" * 1{fraction}")),
-    }];
+    let edits = [keeping_fraction(scene.dialect, dividend, divisor)];
     match scene.would_change(&edits) {
         Seen::Known(true) => {}
         Seen::Unknown if node.ty == Type::Integer || !is_whole => {}

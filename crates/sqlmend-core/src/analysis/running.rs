@@ -48,7 +48,7 @@ impl Runner<'_> {
             planned.needs.iter().map(|&number| steps[number - 1].told(number, self.shares_rows())).collect();
         let request = match &planned.sql {
             Some(sql) => {
-                let typed = self.engine.with_guard(|guard, _| guard.with_typed_dates(sql.clone())).await;
+                let typed = self.engine.with_guard(|guard, _| guard.with_typed_literals(sql.clone())).await;
                 Request { is_recorded: true, ..Request::run(typed.as_ref().unwrap_or(sql)) }
             }
             None => Request::ask(&planned.question).evidence(earlier.join("\n")),

@@ -105,7 +105,7 @@ impl Viewing<'_> {
                     .filter(|_| periods.is_empty() || !guard.catalog().column(*id).ty.is_dated())?;
                 query
                     .narrowed(|table, handle| restriction(guard, table, handle, *id, test))
-                    .map(|sql| guard.with_typed_dates(sql))
+                    .map(|sql| guard.with_typed_literals(sql))
             };
             match self.engine.with_guard(narrow).await? {
                 Some(narrowed) => sql = narrowed,
