@@ -5,6 +5,8 @@ import hmac
 import json
 import os
 import signal
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -33,6 +35,15 @@ def active_tasks():
     return [
         query for query in queries.json() if query["query"].startswith(SLOW) and query["queryStats"]["runningDrivers"]
     ]
+
+
+def active_nodes():
+    sql = "SELECT node_id FROM system.runtime.nodes WHERE state = 'active'"
+    with httpx.Client(headers={"x-trino-user": "tester"}, timeout=30, trust_env=False) as client:
+        pages = [client.post(f"http://{ADDRESS}/v1/statement", content=sql).json()]
+        while "nextUri" in pages[-1]:
+            pages.append(client.get(pages[-1]["nextUri"]).json())
+    return sum(len(page.get("data", [])) for page in pages)
 
 
 @pytest.mark.parametrize("sql", ANALYTIC, ids=range(len(ANALYTIC)))
@@ -92,10 +103,15 @@ def test_a_time_limit_stops_the_query_on_the_cluster(desk):
     eventually(lambda: not active_tasks())
 
 
-def test_a_worker_killed_in_mid_query_gives_a_clear_outcome_and_no_model_call(desk):
+# This cluster gives up on a worker after ten seconds.
+@pytest.mark.parametrize("limit", ["40s", "9s"], ids=["Trino notices first", "the time limit passes first"])
+def test_a_worker_killed_in_mid_query_gives_a_clear_outcome_and_no_model_call(desk, limit):
+    subprocess.run([ROOT / "scripts/test-cluster", "start"], check=True)
+    eventually(lambda: active_nodes() == 2)
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(run, desk, "fix", SLOW)
+        running = pool.submit(run, desk, "fix", SLOW, "--query-timeout", limit)
         eventually(active_tasks)
+        time.sleep(1)  # The coordinator hands out the first splits one node after another.
         os.kill(int((SERVERS / "trino/worker/data/var/run/launcher.pid").read_text()), signal.SIGKILL)
         answer = running.result()
     assert (answer["status"], answer["error"]["class"]) == ("failed", "connection"), answer

@@ -19,11 +19,16 @@ pub struct Database {
     connector: Box<dyn Connector>,
 }
 
+/// What is left of a cluster would get the whole query again, and its slowness would be blamed on the SQL.
+fn is_worth_retrying(error: &EngineError) -> bool {
+    error.class == ErrorClass::Connection && !trino::is_lost_worker(error)
+}
+
 async fn retrying<T, F: Future<Output = Outcome<T>>>(call: impl Fn() -> F) -> Outcome<T> {
     let (mut delays, started) = (RETRY_DELAYS_MS.into_iter(), Instant::now());
     loop {
         match (call().await, delays.next()) {
-            (Err(error), Some(delay)) if error.class == ErrorClass::Connection && started.elapsed() < RETRY_TIME => {
+            (Err(error), Some(delay)) if is_worth_retrying(&error) && started.elapsed() < RETRY_TIME => {
                 tokio::time::sleep(Duration::from_millis(delay)).await;
             }
             (outcome, _) => return outcome,

@@ -32,6 +32,8 @@ pub(super) struct Statement {
     client: Arc<Client>,
     transaction: Option<String>,
     next: Option<Url>,
+    /// The most nodes that a statement was spread over.
+    pub nodes: usize,
 }
 
 #[derive(Deserialize)]
@@ -41,9 +43,17 @@ struct Column {
     declared: String,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stats {
+    nodes: usize,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Page {
+    #[serde(default)]
+    stats: Stats,
     next_uri: Option<String>,
     #[serde(default)]
     columns: Vec<Column>,
@@ -92,7 +102,7 @@ impl Client {
 
     /// A transaction of `NONE` lets the statements start one.
     pub fn statement(self: &Arc<Self>, transaction: Option<&str>) -> Statement {
-        Statement { client: Arc::clone(self), transaction: transaction.map(str::to_owned), next: None }
+        Statement { client: Arc::clone(self), transaction: transaction.map(str::to_owned), next: None, nodes: 0 }
     }
 
     /// On our own server whatever host the address names, so that the credentials go nowhere else.
@@ -176,6 +186,7 @@ impl Statement {
             self.transaction = started.map(str::to_owned).or(self.transaction.take());
             let page = client.page(response).await?;
             self.next = page.next_uri.map(|address| client.at(&address));
+            self.nodes = page.stats.nodes.max(self.nodes);
             if let Some(failure) = page.error {
                 return Err(failure.classified(prefix, sql, limits.time));
             }

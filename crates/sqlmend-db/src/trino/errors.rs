@@ -69,11 +69,20 @@ fn class_of(name: &str, kind: &str) -> ErrorClass {
         "INVALID_SESSION_PROPERTY" | "UNKNOWN_TRANSACTION" | "ABANDONED_QUERY" | "INVALID_VIEW" | "VIEW_IS_STALE" => {
             ErrorClass::Other
         }
-        _ if LOST_WORKER.contains(&name) => ErrorClass::Connection,
         _ if kind == "INSUFFICIENT_RESOURCES" || name == "QUERY_REJECTED" => ErrorClass::Cost,
         _ if kind == "USER_ERROR" => ErrorClass::Syntax,
         _ => ErrorClass::Other,
     }
+}
+
+pub(super) fn lost_worker(code: &str, detail: String) -> EngineError {
+    let mut error = EngineError::new(ErrorClass::Connection, "a Trino worker stopped answering, so the query was lost");
+    error.detail = Some(detail);
+    error.with_code(code).with_hint("The SQL is not at fault. Ask again once the cluster is whole.")
+}
+
+pub(crate) fn is_lost_worker(error: &EngineError) -> bool {
+    error.code.as_deref().is_some_and(|code| LOST_WORKER.contains(&code))
 }
 
 impl Failure {
@@ -82,15 +91,13 @@ impl Failure {
         if name == "EXCEEDED_TIME_LIMIT" {
             return timed_out(limit).with_code(name);
         }
+        if LOST_WORKER.contains(&name) {
+            return lost_worker(name, told.to_owned());
+        }
         // Its own "line 2:8: " counts our prefix.
         let message =
             told.strip_prefix("line ").and_then(|rest| rest.split_once(": ")).map_or(told, |(_, message)| message);
         let mut error = EngineError::new(class_of(name, &self.error_type), message).with_code(name);
-        if LOST_WORKER.contains(&name) {
-            (error.detail, error.message) =
-                (Some(error.message), "a Trino worker stopped answering, so the query was lost".into());
-            error.hint = Some("The SQL is not at fault. Ask again once the cluster is whole.".into());
-        }
         error.position = self.error_location.and_then(|place| {
             let before = sql.split_inclusive('\n').take(place.line_number.checked_sub(1 + prefix.lines().count())?);
             Some(before.map(|line| line.chars().count()).sum::<usize>() + place.column_number)

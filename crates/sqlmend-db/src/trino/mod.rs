@@ -10,17 +10,22 @@ mod values;
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlmend_catalog::{Catalog, Rows};
+use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
 use tokio::sync::Semaphore;
 
 use self::client::Client;
+pub(crate) use self::errors::is_lost_worker;
 use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes};
 use crate::location::Server;
 
 const VALIDATE: &str = "EXPLAIN (TYPE VALIDATE)\n";
 const EXPLAIN: &str = "EXPLAIN (TYPE DISTRIBUTED, FORMAT JSON)\n";
+const LIVE_NODES: &str = "SELECT node_id FROM system.runtime.nodes WHERE state <> 'inactive'";
+/// About how long a dead node stays in that list.
+const NODE_LIST_LAG: Duration = Duration::from_secs(3);
 
 pub(crate) struct Trino {
     client: Arc<Client>,
@@ -35,6 +40,14 @@ impl Trino {
     async fn explain(&self, prefix: &str, sql: &str, limits: Limits) -> Outcome<Rows> {
         let _permit = self.permits.acquire().await;
         self.client.statement(None).run(prefix, sql, Limits { rows: 1, bytes: usize::MAX, ..limits }).await
+    }
+
+    /// Trino waits minutes for a dead worker, so our time limit passes first and would blame the SQL.
+    async fn missing_node(&self, used: usize) -> Option<EngineError> {
+        let limits = Limits { time: NODE_LIST_LAG, rows: used, bytes: usize::MAX };
+        let left = self.client.statement(None).run("", LIVE_NODES, limits).await.ok()?.rows.len();
+        let detail = format!("the query began on {used} nodes, and the cluster now has {left}");
+        (1..used).contains(&left).then(|| errors::lost_worker("REMOTE_HOST_GONE", detail))
     }
 }
 
@@ -58,7 +71,14 @@ impl Connector for Trino {
         let _permit = self.permits.acquire().await;
         let mut statement = self.client.statement(Some("NONE"));
         statement.run("", "START TRANSACTION READ ONLY", limits).await?;
-        statement.run("", sql, limits).await
+        match statement.run("", sql, limits).await {
+            Err(error) if error.class == ErrorClass::Timeout && limits.time >= NODE_LIST_LAG => {
+                let used = statement.nodes;
+                drop(statement);
+                Err(self.missing_node(used).await.unwrap_or(error))
+            }
+            outcome => outcome,
+        }
     }
 
     async fn privileges(&self) -> Outcome<Privileges> {
