@@ -80,6 +80,8 @@ def serve(llama_server: str, model: Path) -> tuple[subprocess.Popen[bytes], int]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     flags = ["--host", "127.0.0.1", "--port", str(port), "-t", str(os.cpu_count()), "-c", "2048", "-np", "1"]
+    # Its default, flash attention, is the slower choice on a CPU.
+    flags += ["-fa", "off"]
     server = subprocess.Popen([llama_server, "-m", model, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while server.poll() is None:
         try:
