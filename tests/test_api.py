@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,6 +53,25 @@ def test_foreign_sites_and_excess_are_turned_away(desk):
         assert client.post("fix", json={"sql": "SELECT 1"}).status_code == 503
     assert 429 in [client.get("me").status_code for _ in range(200)]
     assert "token create" in desk.run("serve", "--demo", "--host", "0.0.0.0", "--port", "0").stderr
+
+
+def test_a_connection_outlives_a_late_body_or_says_that_it_will_not(desk):
+    def late():
+        time.sleep(0.1)
+        yield b"{}"
+
+    client = desk.serve("--demo")
+    address = client.get("me").extensions["network_stream"].get_extra_info("client_addr")
+    for method, path in [
+        ("GET", "me"),
+        ("POST", "records/none/cancel"),
+        ("POST", "nowhere"),
+        ("DELETE", "uploads/a.csv"),
+    ]:
+        client.request(method, path, content=late())
+        assert client.get("me").extensions["network_stream"].get_extra_info("client_addr") == address, path
+    refused = client.post("fix", json={}, headers={"origin": "http://evil.test"})
+    assert (refused.status_code, refused.headers["connection"]) == (403, "close")
 
 
 def test_a_query_ends_with_its_client_its_cancellation_or_its_server(desk):

@@ -5,9 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use axum::extract::{ConnectInfo, MatchedPath, Request};
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{ConnectInfo, FromRequest, MatchedPath, Request};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -77,11 +78,25 @@ fn check_site(app: &App, headers: &HeaderMap) -> Reply<()> {
     Ok(())
 }
 
+fn is_upload(request: &Request) -> bool {
+    request.method() == Method::PUT && request.uri().path().starts_with(UPLOADS)
+}
+
+/// A route may answer without reading the body, and a connection with an unread one is dropped unannounced.
+async fn read_ahead(request: &mut Request) -> Reply<()> {
+    let mut reading = Request::new(std::mem::take(request.body_mut()));
+    // They hold the limit on size.
+    reading.extensions_mut().clone_from(request.extensions());
+    let bytes = Bytes::from_request(reading, &()).await;
+    *request.body_mut() = bytes.map_err(|cause| Problem::new(cause.status(), cause.body_text()))?.into();
+    Ok(())
+}
+
 async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<String>> {
     check_site(app, request.headers())?;
     let length =
         request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    let (limit, setting) = if request.uri().path().starts_with(UPLOADS) {
+    let (limit, setting) = if is_upload(request) {
         (app.options.max_upload_bytes, "max_upload_bytes")
     } else {
         (app.options.max_body_bytes, "max_body_bytes")
@@ -102,6 +117,9 @@ async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<S
         ));
     }
     caller?.map(|caller| request.extensions_mut().insert(caller));
+    if !is_upload(request) {
+        read_ahead(request).await?;
+    }
     Ok(name)
 }
 
@@ -121,13 +139,16 @@ pub(crate) async fn gate(
         request.method().clone(),
         request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned(),
     );
-    let (user, mut response) = match admit(&app, &mut request, peer.ip()).await {
+    let has_body = !request.body().is_end_stream();
+    let admitted = admit(&app, &mut request, peer.ip()).await;
+    let is_read = admitted.is_ok() && !is_upload(&request);
+    let (user, mut response) = match admitted {
         Ok(user) => (user, next.run(request).await),
         Err(problem) => (None, problem.into_response()),
     };
     let status = response.status().as_u16();
     // The body may be unread, and the client must not send its next request after it.
-    if status == 413 || (route.starts_with(UPLOADS) && status >= 400) {
+    if status >= 400 && has_body && !is_read {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     app.metrics.count_request(&route, status, started.elapsed());

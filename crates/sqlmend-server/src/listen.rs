@@ -72,8 +72,8 @@ pub async fn serve(service: Service, options: Options, announce: impl FnOnce(Soc
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route; /api/v1/openapi.json lists them")
         })
-        .layer(DefaultBodyLimit::max(app.options.max_body_bytes))
         .layer(axum::middleware::from_fn_with_state(Arc::clone(&app), gate::gate))
+        .layer(DefaultBodyLimit::max(app.options.max_body_bytes))
         .with_state(Arc::clone(&app));
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let serving = axum::serve(
