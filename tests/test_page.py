@@ -154,6 +154,7 @@ def test_sign_in_pin_arrange_filter_share_and_revoke(desk, page, browser):
         ask(page, sql)
         expect(page.locator(".badge")).to_have_count(count)
         press(page, "Pin")
+        expect(page.get_by_label("Title")).to_be_focused()
         page.get_by_label("Title").fill(title)
         page.keyboard.press("Enter")
         expect(page.locator("dialog")).to_have_count(0)

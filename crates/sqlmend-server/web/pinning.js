@@ -15,7 +15,7 @@ export async function pin(answer, suggested, display) {
   const options = dashboards
     .filter((board) => board.source === source)
     .map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
-  const title = h("input", { value: suggested, required: true, "aria-label": t("Title") });
+  const title = h("input", { value: suggested, required: true, autofocus: true, "aria-label": t("Title") });
   const name = h("input", {
     placeholder: t("New dashboard"),
     "aria-label": t("New dashboard"),
