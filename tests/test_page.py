@@ -184,6 +184,7 @@ def test_a_file_is_uploaded_settled_and_queried_with_no_database(desk, page):
     desk.serve()
     page.goto(desk.url)
     content = "day;amount\n03/04/2026;1.200,50\n05/04/2026;0,25\nTotal;1.200,75\n"
+    expect(page.get_by_label("File")).to_have_css("opacity", "1")
     page.get_by_label("File").set_input_files({"name": "销售.csv", "mimeType": "text/csv", "buffer": content.encode()})
     press(page, "Upload")
     expect(page.get_by_role("alert")).to_contain_text("--date-order")
