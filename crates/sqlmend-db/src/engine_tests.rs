@@ -224,3 +224,11 @@ async fn a_locked_file_is_reported_as_locked() {
     writer.execute_batch("BEGIN EXCLUSIVE").unwrap();
     assert_eq!(connect(&shop.url()).catalog().await.unwrap_err().class, ErrorClass::Locked);
 }
+
+#[test]
+fn sqlite_is_built_to_find_a_table_quickly_among_many() {
+    let connection = rusqlite::Connection::open_in_memory().unwrap();
+    let is_uncapped =
+        connection.query_row("SELECT sqlite_compileoption_used('MALLOC_SOFT_LIMIT=0')", [], |row| row.get(0));
+    assert_eq!(is_uncapped, Ok(true), "LIBSQLITE3_FLAGS must hold what .cargo/config.toml gives it");
+}
