@@ -1,5 +1,8 @@
 //! Words that an engine does not accept as an unquoted name.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use crate::Dialect;
 
 const EVERYWHERE: &str = "all and as case check collate constraint create cross default distinct else except foreign \
@@ -27,11 +30,15 @@ const TRINO: &str = "alter between by cast cube current_catalog current_date cur
     localtimestamp normalize prepare recursive rollup skip trim true uescape unnest values";
 
 pub(crate) fn is_reserved(dialect: Dialect, word: &str) -> bool {
-    let own = match dialect {
-        Dialect::Sqlite => SQLITE,
-        Dialect::Postgres => POSTGRES,
-        Dialect::MySql | Dialect::MariaDb => MYSQL,
-        Dialect::Trino => TRINO,
+    static SETS: LazyLock<[HashSet<&str>; 4]> = LazyLock::new(|| {
+        [SQLITE, POSTGRES, MYSQL, TRINO].map(|own| EVERYWHERE.split(' ').chain(own.split(' ')).collect())
+    });
+    let [sqlite, postgres, mysql, trino] = &*SETS;
+    let reserved = match dialect {
+        Dialect::Sqlite => sqlite,
+        Dialect::Postgres => postgres,
+        Dialect::MySql | Dialect::MariaDb => mysql,
+        Dialect::Trino => trino,
     };
-    EVERYWHERE.split(' ').chain(own.split(' ')).any(|reserved| reserved.eq_ignore_ascii_case(word))
+    reserved.contains(word.to_ascii_lowercase().as_str())
 }

@@ -38,8 +38,7 @@ impl ValueIndex {
     /// The strongest first.
     pub fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
         let state = self.state();
-        // One transaction spares each of the many lookups its own locking of the file.
-        let _reading = state.connection.unchecked_transaction()?;
+        let _reading = state.reading()?;
         state.matches(question)
     }
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
 use sqlmend_analysis::Guard;
 use sqlmend_catalog::{Rows, TableId};
@@ -50,6 +50,13 @@ struct State {
     /// The reads that belong to the present catalog, by their numbers.
     current: HashMap<i64, TableId>,
     numbers: HashMap<TableId, i64>,
+}
+
+impl State {
+    /// Spares each of many lookups its own locking of the file.
+    fn reading(&self) -> rusqlite::Result<Transaction<'_>> {
+        self.connection.unchecked_transaction()
+    }
 }
 
 impl From<rusqlite::Error> for IndexError {
@@ -203,6 +210,7 @@ impl ValueIndex {
 
     pub fn samples(&self, tables: &[TableId]) -> Result<HashMap<TableId, Samples>, IndexError> {
         let (state, mut found) = (self.state(), HashMap::new());
+        let _reading = state.reading()?;
         let mut select =
             state.connection.prepare_cached("SELECT samples FROM reads WHERE number = ? AND samples NOT NULL")?;
         for (table, number) in tables.iter().filter_map(|table| Some((*table, state.numbers.get(table)?))) {
