@@ -52,6 +52,11 @@ pub(crate) trait Connector: Send + Sync {
         None
     }
 
+    /// Whether the same call is worth making again.
+    fn may_pass(&self, error: &EngineError) -> bool {
+        error.class == ErrorClass::Connection
+    }
+
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()>;
 
     async fn plan(&self, sql: &str, limits: Limits, size_of: Sizes<'_>) -> Outcome<Plan>;

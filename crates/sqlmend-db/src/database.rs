@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sqlmend_analysis::{Admitted, Runnable};
-use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
+use sqlmend_catalog::{Catalog, EngineError, Rows};
 
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
 use crate::location::{Location, Place, ServerKind};
@@ -19,23 +19,6 @@ pub struct Database {
     connector: Box<dyn Connector>,
 }
 
-/// What is left of a cluster would get the whole query again, and its slowness would be blamed on the SQL.
-fn is_worth_retrying(error: &EngineError) -> bool {
-    error.class == ErrorClass::Connection && !trino::is_lost_worker(error)
-}
-
-async fn retrying<T, F: Future<Output = Outcome<T>>>(call: impl Fn() -> F) -> Outcome<T> {
-    let (mut delays, started) = (RETRY_DELAYS_MS.into_iter(), Instant::now());
-    loop {
-        match (call().await, delays.next()) {
-            (Err(error), Some(delay)) if is_worth_retrying(&error) && started.elapsed() < RETRY_TIME => {
-                tokio::time::sleep(Duration::from_millis(delay)).await;
-            }
-            (outcome, _) => return outcome,
-        }
-    }
-}
-
 fn located(query: &Admitted, mut error: EngineError) -> EngineError {
     error.position = error.position.map(|position| query.position_in_sql(position));
     error
@@ -49,8 +32,20 @@ impl Database {
         Ok((Self { connector }, catalog))
     }
 
+    async fn retrying<T, F: Future<Output = Outcome<T>>>(&self, call: impl Fn() -> F) -> Outcome<T> {
+        let (mut delays, started) = (RETRY_DELAYS_MS.into_iter(), Instant::now());
+        loop {
+            match (call().await, delays.next()) {
+                (Err(error), Some(delay)) if self.connector.may_pass(&error) && started.elapsed() < RETRY_TIME => {
+                    tokio::time::sleep(Duration::from_millis(delay)).await;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
     pub async fn catalog(&self) -> Result<Catalog, EngineError> {
-        retrying(|| self.connector.catalog()).await
+        self.retrying(|| self.connector.catalog()).await
     }
 
     /// Whether the catalog is known to be out of date.
@@ -65,7 +60,9 @@ impl Database {
 
     /// Has the engine check the query without running it.
     pub async fn prepare(&self, query: &Admitted, limits: Limits) -> Result<(), EngineError> {
-        retrying(|| self.connector.prepare(query.executable(), limits)).await.map_err(|error| located(query, error))
+        self.retrying(|| self.connector.prepare(query.executable(), limits))
+            .await
+            .map_err(|error| located(query, error))
     }
 
     /// Takes a runnable query, because planning may run parts of it.
@@ -79,7 +76,7 @@ impl Database {
             named.next().map(|(table, _)| table)
         };
         let size_of = |name: &str| table_named(name)?.row_estimate;
-        let mut plan = retrying(|| self.connector.plan(query.executable(), limits, &size_of)).await?;
+        let mut plan = self.retrying(|| self.connector.plan(query.executable(), limits, &size_of)).await?;
         // Tables that the query does not name, such as those behind a view, are not the caller's to know.
         plan.full_scans = plan.full_scans.iter().filter_map(|name| Some(table_named(name)?.name.clone())).collect();
         plan.full_scans.sort();
@@ -94,7 +91,7 @@ impl Database {
     /// Dropping the future cancels the query on the server.
     pub async fn fetch(&self, query: Runnable<'_>, limits: Limits) -> Result<Rows, EngineError> {
         let query = query.admitted();
-        retrying(|| self.connector.fetch(query.executable(), limits)).await.map_err(|error| located(query, error))
+        self.retrying(|| self.connector.fetch(query.executable(), limits)).await.map_err(|error| located(query, error))
     }
 
     pub async fn privileges(&self) -> Result<Privileges, EngineError> {

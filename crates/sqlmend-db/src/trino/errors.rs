@@ -81,7 +81,7 @@ pub(super) fn lost_worker(code: &str, detail: String) -> EngineError {
     error.with_code(code).with_hint("The SQL is not at fault. Ask again once the cluster is whole.")
 }
 
-pub(crate) fn is_lost_worker(error: &EngineError) -> bool {
+pub(super) fn is_lost_worker(error: &EngineError) -> bool {
     error.code.as_deref().is_some_and(|code| LOST_WORKER.contains(&code))
 }
 

@@ -17,7 +17,6 @@ use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
 use tokio::sync::Semaphore;
 
 use self::client::Client;
-pub(crate) use self::errors::is_lost_worker;
 use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes};
 use crate::location::Server;
 
@@ -55,6 +54,11 @@ impl Trino {
 impl Connector for Trino {
     async fn catalog(&self) -> Outcome<Catalog> {
         introspect::catalog(&self.client).await
+    }
+
+    /// What is left of a cluster would get the whole query again, and its slowness would be blamed on the SQL.
+    fn may_pass(&self, error: &EngineError) -> bool {
+        error.class == ErrorClass::Connection && !errors::is_lost_worker(error)
     }
 
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
