@@ -87,8 +87,7 @@ async fn read_ahead(request: &mut Request) -> Reply<()> {
     let mut reading = Request::new(std::mem::take(request.body_mut()));
     // They hold the limit on size.
     reading.extensions_mut().clone_from(request.extensions());
-    let bytes = Bytes::from_request(reading, &()).await;
-    *request.body_mut() = bytes.map_err(|cause| Problem::new(cause.status(), cause.body_text()))?.into();
+    *request.body_mut() = Bytes::from_request(reading, &()).await?.into();
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -72,6 +73,12 @@ impl From<Error> for Problem {
     }
 }
 
+impl From<BytesRejection> for Problem {
+    fn from(cause: BytesRejection) -> Self {
+        Self::new(cause.status(), cause.body_text())
+    }
+}
+
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "the store failed");
@@ -83,9 +90,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Reply<Self> {
-        let bytes = Bytes::from_request(request, state)
-            .await
-            .map_err(|cause| Problem::new(cause.status(), cause.body_text()))?;
+        let bytes = Bytes::from_request(request, state).await?;
         let read = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
         read.map(Self).map_err(|cause| {
             Problem::invalid(format!("the body cannot be used: {cause}; /api/v1/openapi.json describes it"))
