@@ -72,7 +72,7 @@ impl Legacy {
     /// Whether a model's repair still rests on the fix.
     pub fn survives_in(&self, sql: &str) -> bool {
         let sql = sql.to_lowercase();
-        let converted = self.finding.message.contains("100 times") && crate::rules::scales_by_hundred(&sql);
+        let converted = crate::rules::settles_unit_doubt(&self.finding.message, &sql);
         // A repair mostly copies its query, so it is no surer than that was.
         self.finding.rule == crate::UNSURE
             || (!self.written.is_empty() && !converted && self.written.iter().all(|text| sql.contains(text)))

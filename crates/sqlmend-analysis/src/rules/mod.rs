@@ -3,7 +3,7 @@
 use crate::Finding;
 use crate::inspect::Scene;
 
-pub(crate) use self::unknown_column::scales_by_hundred;
+pub(crate) use self::unknown_column::{scales_by_hundred, settles_unit_doubt};
 
 /// A rule's name, its explanation and when it runs.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 mod elsewhere;
 mod nearby;
 
-pub(crate) use self::nearby::scales_by_hundred;
+pub(crate) use self::nearby::{scales_by_hundred, settles_unit_doubt};
 use super::Rule;
 use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use crate::node::{Binding, Node, Reference};

@@ -11,6 +11,8 @@ use crate::spelling::{Likeness, likeness, squeezed, stems, unit_of};
 use crate::tree::{Clause, Slot, SourceId};
 use crate::{Edit, Fix};
 
+const UNDIVIDED: &str = "100 times too large until divided by 100";
+
 pub(crate) fn scales_by_hundred(sql: &str) -> bool {
     let tight: String = sql.split_whitespace().collect();
     let is_whole_number =
@@ -48,10 +50,15 @@ fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
     (format!("use {text} for {}", scene.text(lost.node)), edits)
 }
 
+/// Whether the query does the division that a doubt asked for. The history keeps a doubt as text alone.
+pub(crate) fn settles_unit_doubt(doubt: &str, sql: &str) -> bool {
+    doubt.ends_with(UNDIVIDED) && scales_by_hundred(sql)
+}
+
 fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<String> {
     match (unit_of(wanted), unit_of(real)) {
         (None, Some(unit)) if ["cent", "fen", "pence"].contains(&unit.as_str()) => (!scales_by_hundred(scene.sql)).then(|| {
-            format!("{real} was used for {wanted}, but it is in hundredths ({unit}s), so figures from it are 100 times too large until divided by 100")
+            format!("{real} was used for {wanted}, but it is in hundredths ({unit}s), so figures from it are {UNDIVIDED}")
         }),
         (a, b) if a == b => None,
         _ => Some(format!("{real} was used for {wanted}, but its name gives another unit, so figures from it may need converting")),
