@@ -225,6 +225,17 @@ async fn a_locked_file_is_reported_as_locked() {
     assert_eq!(connect(&shop.url()).catalog().await.unwrap_err().class, ErrorClass::Locked);
 }
 
+#[tokio::test]
+async fn preparing_waits_for_a_lock_without_holding_up_the_runtime() {
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let (connector, writer) = (connect(&shop.url()), rusqlite::Connection::open(shop.url()).unwrap());
+    connector.catalog().await.unwrap();
+    writer.execute_batch("BEGIN EXCLUSIVE; CREATE TABLE late (id)").unwrap();
+    let commit = async { writer.execute_batch("COMMIT").unwrap() };
+    let (prepared, ()) = tokio::join!(biased; connector.prepare("SELECT id FROM late", LIMITS), commit);
+    assert_eq!(prepared, Ok(()));
+}
+
 #[test]
 fn sqlite_is_built_to_find_a_table_quickly_among_many() {
     let connection = rusqlite::Connection::open_in_memory().unwrap();

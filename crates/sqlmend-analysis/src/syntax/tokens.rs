@@ -104,8 +104,8 @@ impl<'a> Tokens<'a> {
 
     /// Whether the token is one of these keywords or symbols, given with spaces between them.
     pub fn is_any(&self, index: usize, expected: &str) -> bool {
-        let text = self.text(index);
-        expected.split(' ').any(|word| text.eq_ignore_ascii_case(word))
+        let text = self.text(index).as_bytes();
+        expected.as_bytes().split(|&byte| byte == b' ').any(|word| text.eq_ignore_ascii_case(word))
     }
 
     pub fn follows(&self, index: usize, expected: &str) -> bool {

@@ -6,6 +6,7 @@ mod introspect;
 mod plan;
 pub(crate) mod scratch;
 mod sums;
+mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,15 +17,19 @@ use async_trait::async_trait;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
-use sqlmend_catalog::{Catalog, EngineError, ErrorClass, ResultColumn, Rows, Type, Value};
+use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Semaphore;
 
-use crate::connector::{Collector, Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes, timed_out};
+use self::values::read;
+use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes, timed_out};
 
 const STEPS_BETWEEN_CHECKS: i32 = 2_000;
 const LOCK_WAIT: Duration = Duration::from_secs(2);
+/// What compiling may take on the runtime's own thread. The length also bounds its use of that thread's stack.
+const IN_PLACE_TIME: Duration = Duration::from_millis(1);
+const IN_PLACE_BYTES: usize = 1_000;
 const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: 1 << 30 };
 
 pub(crate) struct Sqlite {
@@ -67,60 +72,18 @@ fn connect(path: &Path, sums_exactly: bool) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn value(stored: ValueRef<'_>, ty: Type) -> Value {
-    match stored {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(number) if ty == Type::Decimal => Value::Decimal(number.to_string()),
-        ValueRef::Real(number) if ty == Type::Decimal => Value::Decimal(number.to_string()),
-        ValueRef::Integer(number) => Value::Integer(number),
-        ValueRef::Real(number) => Value::Float(number),
-        ValueRef::Text(bytes) => Value::Text(String::from_utf8_lossy(bytes).into_owned()),
-        ValueRef::Blob(bytes) => Value::Binary(bytes.to_vec()),
-    }
-}
-
-/// A computed column has no declared type, so its values tell.
-fn type_of<'a>(values: impl Iterator<Item = &'a Value>) -> Type {
-    let types = values.filter_map(|value| match value {
-        Value::Integer(_) => Some(Type::Integer),
-        Value::Float(_) => Some(Type::Float),
-        Value::Text(_) => Some(Type::Text),
-        Value::Binary(_) => Some(Type::Binary),
-        _ => None,
-    });
-    let widen = |a: Type, b: Type| {
-        if a == b {
-            a
-        } else if a.is_number() && b.is_number() {
-            Type::Float
-        } else {
-            Type::Unknown
-        }
-    };
-    types.reduce(widen).unwrap_or_default()
-}
-
-fn read(connection: &Connection, sql: &str, limits: Limits) -> rusqlite::Result<Rows> {
-    let mut statement = connection.prepare(sql)?;
-    let described = |column: rusqlite::Column| {
-        ResultColumn::new(column.name(), Type::from_declared(column.decl_type().unwrap_or_default()))
-    };
-    let columns: Vec<ResultColumn> = statement.columns().map(described).collect();
-    let (mut collector, mut rows) = (Collector::new(limits), statement.raw_query());
-    while let Some(row) = rows.next()? {
-        let values = columns.iter().enumerate().map(|(index, column)| Ok(value(row.get_ref(index)?, column.ty)));
-        if !collector.push(values.collect::<rusqlite::Result<_>>()?) {
-            break;
-        }
-    }
-    let mut result = collector.rows;
-    for (index, mut column) in columns.into_iter().enumerate() {
-        if column.ty == Type::Unknown {
-            column.ty = type_of(result.column(index));
-        }
-        result.columns.push(column);
-    }
-    Ok(result)
+fn restrict(
+    connection: &mut Connection,
+    limits: Limits,
+    lock_wait: Duration,
+    cancelled: Arc<AtomicBool>,
+) -> rusqlite::Result<()> {
+    let deadline = Instant::now() + limits.time;
+    let should_stop = move || cancelled.load(Ordering::Relaxed) || Instant::now() > deadline;
+    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(should_stop))?;
+    connection.busy_timeout(lock_wait)?;
+    let longest = i32::try_from(limits.bytes.max(1 << 24)).unwrap_or(i32::MAX);
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest).map(drop)
 }
 
 fn unopened(path: &Path, cause: &std::io::Error) -> EngineError {
@@ -141,6 +104,33 @@ impl Sqlite {
         Ok(Self { path: absolute, idle: Arc::default(), permits: Semaphore::new(POOL_SIZE), sums_exactly: false })
     }
 
+    /// `None` if the work failed, or could not be done at once.
+    fn run_in_place<T>(&self, limits: Limits, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
+        let _permit = self.permits.try_acquire().ok()?;
+        let mut connection = self.idle.lock().ok()?.pop()?;
+        let limits = Limits { time: IN_PLACE_TIME, ..limits };
+        let outcome =
+            restrict(&mut connection, limits, Duration::ZERO, Arc::default()).and_then(|()| work(&connection));
+        self.idle.lock().ok()?.push(connection);
+        outcome.ok()
+    }
+
+    /// Compiling a short query is quicker than waking a thread. Only a server has better things to do meanwhile.
+    async fn compile<T: Send + 'static>(
+        &self,
+        sql: String,
+        limits: Limits,
+        work: impl Fn(&Connection, &str) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Outcome<T> {
+        if sql.len() <= IN_PLACE_BYTES
+            && Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread
+            && let Some(done) = self.run_in_place(limits, |connection| work(connection, &sql))
+        {
+            return Ok(done);
+        }
+        self.run(limits, move |connection| work(connection, &sql)).await
+    }
+
     /// Runs work on a blocking thread, and interrupts it at the deadline or when this future is dropped.
     async fn run<T: Send + 'static>(
         &self,
@@ -152,14 +142,9 @@ impl Sqlite {
         let (cancelled, idle, path) = (Arc::clone(&cancel.0), Arc::clone(&self.idle), self.path.clone());
         let sums_exactly = self.sums_exactly;
         let task = tokio::task::spawn_blocking(move || {
-            let deadline = Instant::now() + limits.time;
             let reused = idle.lock().ok().and_then(|mut idle| idle.pop());
             let mut connection = reused.map_or_else(|| connect(&path, sums_exactly), Ok)?;
-            let should_stop = move || cancelled.load(Ordering::Relaxed) || Instant::now() > deadline;
-            connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(should_stop))?;
-            connection.busy_timeout(limits.time.min(LOCK_WAIT))?;
-            connection
-                .set_limit(Limit::SQLITE_LIMIT_LENGTH, i32::try_from(limits.bytes.max(1 << 24)).unwrap_or(i32::MAX))?;
+            restrict(&mut connection, limits, limits.time.min(LOCK_WAIT), cancelled)?;
             let outcome = work(&mut connection);
             if let Ok(mut idle) = idle.lock() {
                 idle.push(connection);
@@ -198,17 +183,17 @@ impl Connector for Sqlite {
     }
 
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
-        let sql = sql.to_owned();
-        self.run(limits, move |connection| {
+        self.compile(sql.to_owned(), limits, |connection, sql| {
             // Preparing trusts the schema that this connection last read; any read notices a newer one.
             connection.prepare_cached("SELECT 1 FROM sqlite_schema LIMIT 1")?.exists([])?;
-            connection.prepare(&sql).map(drop)
+            connection.prepare(sql).map(drop)
         })
         .await
     }
 
     async fn plan(&self, sql: &str, limits: Limits, size_of: Sizes<'_>) -> Outcome<Plan> {
-        let steps = self.fetch(&format!("EXPLAIN QUERY PLAN {sql}"), Limits { rows: usize::MAX, ..limits }).await?;
+        let (sql, limits) = (format!("EXPLAIN QUERY PLAN {sql}"), Limits { rows: usize::MAX, ..limits });
+        let steps = self.compile(sql, limits, move |connection, sql| read(connection, sql, limits)).await?;
         Ok(plan::estimate(&steps, size_of))
     }
 
