@@ -25,6 +25,7 @@ SQL = (
     "SELECT c.segment, SUM(o.total_cents) / 100.0 FROM orders o JOIN customers c ON c.id = o.customer_id "
     "WHERE o.status = 'P' GROUP BY c.segment"
 )
+ROUNDS = 9
 SEGMENTS = ["Corporate", "Retail", "Wholesale"]
 THREE_TABLES = f"""
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, segment TEXT, city TEXT);
@@ -72,27 +73,57 @@ class InstantModel(BaseHTTPRequestHandler):
         self.wfile.write((head + body).encode())
 
 
-def timed(command: list[str], questions: int) -> tuple[float, str]:
-    """Each tool reads a question a line, and prints an answer a line."""
-    lines = (json.dumps({"question": QUESTION}) + "\n") * questions
-    started = time.perf_counter()
-    done = subprocess.run(command, input=lines, capture_output=True, text=True, check=False)
-    elapsed = time.perf_counter() - started
-    if sum(all(name in line for name in SEGMENTS) for line in done.stdout.splitlines()) != max(questions, 1):
-        raise SystemExit(f"not the expected answers: {done.stdout[:500]} {done.stderr[-2000:]}")
-    return elapsed * 1000, done.stderr
+class Tool:
+    """Each reads a question a line, and prints an answer a line."""
+
+    def __init__(self, name: str, command: list[str], runs: int, batch: int) -> None:
+        self.name, self.command, self.runs, self.batch = name, command, runs, batch
+        self.cold: list[float] = []
+        self.warm: list[float] = []
+        self.once()
+        InstantModel.sizes.clear()
+        self.peak = int(self.once("/usr/bin/time", "-f", "%M").split()[-1]) * 1024 / 1e6
+        self.calls, self.characters = len(InstantModel.sizes), sum(InstantModel.sizes)
+
+    def once(self, *wrapper: str) -> str:
+        done = subprocess.run([*wrapper, *self.command, QUESTION], capture_output=True, text=True, check=False)
+        if not is_answer(done.stdout):
+            raise SystemExit(f"not the expected answer: {done.stdout[:500]} {done.stderr[-2000:]}")
+        return done.stderr
+
+    def measure(self) -> None:
+        for _ in range(self.runs):
+            started = time.perf_counter()
+            self.once()
+            self.cold.append((time.perf_counter() - started) * 1000)
+        with tempfile.TemporaryFile("w+") as questions:
+            questions.write((json.dumps({"question": QUESTION}) + "\n") * (1 + self.batch))
+            questions.seek(0)
+            command = [*self.command, "--batch", "-"]
+            with subprocess.Popen(command, stdin=questions, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+                answered = [time.perf_counter() for line in child.stdout or [] if is_answer(line.decode())]
+        if len(answered) != 1 + self.batch:
+            raise SystemExit(f"{self.name} answered {len(answered)} of {1 + self.batch}")
+        self.warm.append((answered[-1] - answered[0]) * 1000 / self.batch)
 
 
-def measure(name: str, command: list[str], runs: int, batch: int) -> tuple[float, float]:
-    one = [*command, QUESTION]
-    timed(one, 0)
-    InstantModel.sizes.clear()
-    peak = int(timed(["/usr/bin/time", "-f", "%M", *one], 0)[1].split()[-1]) * 1024 / 1e6
-    calls, characters = len(InstantModel.sizes), sum(InstantModel.sizes)
-    cold = statistics.median(timed(one, 0)[0] for _ in range(runs))
-    warm = (statistics.median(timed([*command, "--batch", "-"], 1 + batch)[0] for _ in range(3)) - cold) / batch
-    print(f"{name:24} {cold:9.1f} {warm:9.2f} {peak:9.1f} {calls:6} {characters:11}", flush=True)
-    return cold, warm
+def is_answer(text: str) -> bool:
+    return all(name in text for name in SEGMENTS)
+
+
+def report(tools: list[Tool]) -> None:
+    median = statistics.median
+    print(f"{'':24} {'cold, ms':>9} {'warm, ms':>9} {'peak, MB':>9} {'calls':>6} {'characters':>11}")
+    for tool in tools:
+        times = f"{median(tool.cold):9.1f} {median(tool.warm):9.2f}"
+        print(f"{tool.name:24} {times} {tool.peak:9.1f} {tool.calls:6} {tool.characters:11}")
+    _, ours, *peers = tools
+    if peers:
+        cold = min(median(peer.cold) for peer in peers) / median(ours.cold)
+        warm = min(median(peer.warm) for peer in peers) / median(ours.warm)
+        rounds = [min(theirs) / own for own, *theirs in zip(ours.warm, *(peer.warm for peer in peers), strict=True)]
+        print(f"the faster peer takes {cold:.0f} times as long cold, and {warm:.1f} times warm", end=" ")
+        print(f"({min(rounds):.1f} to {max(rounds):.1f} by round)")
 
 
 def main(binary: str, python: str | None = None) -> None:
@@ -104,13 +135,16 @@ def main(binary: str, python: str | None = None) -> None:
         os.environ["SQLMEND_HOME"] = home
         os.chdir(home)
         sqlite3.connect("shop.sqlite").executescript(THREE_TABLES).connection.close()
-        print(f"{'':24} {'cold, ms':>9} {'warm, ms':>9} {'peak, MB':>9} {'calls':>6} {'characters':>11}")
-        measure("sqlmend, on the demo", [*ask, "--demo"], 50, 1_000)
-        cold, warm = measure("sqlmend", [*ask, "--db", "shop.sqlite"], 50, 1_000)
+        tools = [
+            Tool("sqlmend, on the demo", [*ask, "--demo"], 10, 1_000),
+            Tool("sqlmend", [*ask, "--db", "shop.sqlite"], 10, 1_000),
+        ]
         if python:
-            peers = [measure(name, [python, peer, name, "shop.sqlite", url], 5, 100) for name in ["vanna", "langchain"]]
-            print(f"the faster peer takes {min(p[0] for p in peers) / cold:.0f} times as long cold", end=", ")
-            print(f"and {min(p[1] for p in peers) / warm:.0f} times warm")
+            tools += [Tool(name, [python, peer, name, "shop.sqlite", url], 1, 100) for name in ["vanna", "langchain"]]
+        # They take turns, because a shared machine's speed drifts.
+        for tool in tools * ROUNDS:
+            tool.measure()
+        report(tools)
 
 
 if __name__ == "__main__":

@@ -54,4 +54,4 @@ if __name__ == "__main__":
     name, database, url, given, *_ = sys.argv[1:]
     answer = {"vanna": vanna, "langchain": langchain}[name](database, url)
     for question in (json.loads(line)["question"] for line in sys.stdin) if given == "--batch" else [given]:
-        print(json.dumps(answer(question)))
+        print(json.dumps(answer(question)), flush=True)
