@@ -49,6 +49,10 @@ impl Memory {
         file.write_all(bytemuck::cast_slice(&self.values[..tokens * self.size / LANES]))
     }
 
+    pub fn saved_bytes(&self, tokens: usize) -> usize {
+        (tokens.next_multiple_of(LANES) + tokens) * self.size * size_of::<bf16>()
+    }
+
     pub fn restore(&mut self, tokens: usize, room: usize, file: &mut impl Read) -> io::Result<()> {
         for part in [&mut self.keys, &mut self.values] {
             part.clear();

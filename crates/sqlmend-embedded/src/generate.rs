@@ -31,6 +31,7 @@ pub(crate) struct Generator {
 
 impl Generator {
     pub fn open(file: &Path, prefix_folder: Option<PathBuf>) -> Outcome<Self> {
+        crate::heap::retain_freed_blocks();
         let weights = Weights::open(file)?;
         Ok(Self {
             transformer: Transformer::load(&weights)?,

@@ -8,6 +8,7 @@ mod convert;
 mod download;
 mod embedder;
 mod generate;
+mod heap;
 mod kernel;
 mod locate;
 mod prefixes;

@@ -38,10 +38,10 @@ impl Prefixes {
     }
 
     pub fn load(&self, transformer: &mut Transformer, tokens: &[u32]) {
+        let path = self.path(tokens);
         let mut load = || {
-            let mut file = File::options().read(true).write(true).open(self.path(tokens))?;
-            file.set_modified(SystemTime::now())?;
-            transformer.restore(tokens, &mut file).inspect_err(|_| _ = fs::remove_file(self.path(tokens)))
+            File::options().write(true).open(&path)?.set_modified(SystemTime::now())?;
+            transformer.restore(tokens, || File::open(&path)).inspect_err(|_| _ = fs::remove_file(&path))
         };
         load().ok();
     }

@@ -124,6 +124,9 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
             .fold(0.0, f32::max);
         assert!(error < 0.15, "{architecture} is off by {error}");
 
+        model.truncate(0);
+        assert_eq!(model.read(&tokens, tokens.len()).unwrap().last(), Some(&whole), "skipped work must change nothing");
+
         model.truncate(4);
         model.read(&[5, 5, 5], 0).unwrap();
         model.truncate(4);
@@ -144,15 +147,15 @@ fn a_kept_prefix_serves_a_new_process_and_a_damaged_one_is_dropped() {
         prefixes.load(&mut model, prefix);
         model
     };
-    let mut first = loaded(&tokens[..80]);
+    let mut first = loaded(&tokens[..75]);
     let scores = first.read(&tokens, 1).unwrap();
-    prefixes.keep(&first, &tokens[..80]);
-    assert_eq!(loaded(&tokens[..80]).read(&tokens[80..], 1).unwrap(), scores);
-    assert!(loaded(&tokens[1..81]).seen.is_empty());
+    prefixes.keep(&first, &tokens[..75]);
+    assert_eq!(loaded(&tokens[..75]).read(&tokens[75..], 1).unwrap(), scores);
+    assert!(loaded(&tokens[1..76]).seen.is_empty());
 
     let path = std::fs::read_dir(&kept).unwrap().next().unwrap().unwrap().path();
     std::fs::write(&path, "cut short").unwrap();
-    assert_eq!(loaded(&tokens[..80]).read(&tokens, 1).unwrap(), scores);
+    assert_eq!(loaded(&tokens[..75]).read(&tokens, 1).unwrap(), scores);
     assert!(!path.exists());
 }
 

@@ -1,6 +1,6 @@
 //! The forward pass that Llama, Qwen2 and Qwen3 share, with a cache that can be cut back to any prefix.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use rayon::prelude::*;
 
@@ -143,10 +143,18 @@ impl Transformer {
         self.memories.iter().flatten().try_for_each(|memory| memory.save(tokens, file))
     }
 
-    /// Takes back what `save` wrote for these tokens.
-    pub fn restore(&mut self, tokens: &[u32], file: &mut impl Read) -> io::Result<()> {
+    /// Takes back what `save` wrote for these tokens. Each layer opens the file for itself, so that all cores read.
+    pub fn restore<F: Read + Seek>(
+        &mut self,
+        tokens: &[u32],
+        open: impl Fn() -> io::Result<F> + Sync,
+    ) -> io::Result<()> {
         self.seen.clear();
-        self.memories.iter_mut().flatten().try_for_each(|memory| memory.restore(tokens.len(), SPARE_TOKENS, file))?;
+        self.memories.par_iter_mut().enumerate().try_for_each(|(layer, heads)| {
+            let (mut file, bytes) = (open()?, heads.iter().map(|head| head.saved_bytes(tokens.len())).sum::<usize>());
+            file.seek(SeekFrom::Start((layer * bytes) as u64))?;
+            heads.iter_mut().try_for_each(|head| head.restore(tokens.len(), SPARE_TOKENS, &mut file))
+        })?;
         self.seen.extend(tokens);
         Ok(())
     }
@@ -171,16 +179,18 @@ impl Transformer {
         Ok(out)
     }
 
-    fn attention(&mut self, layer: usize, tokens: usize, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
-        let (size, before) = (self.head_size, self.seen.len());
-        let (width, shared_width) = (queries.len() / tokens, keys.len() / tokens);
+    /// The queries are those of the last tokens, which need not be all that have keys and values.
+    fn attention(&mut self, layer: usize, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
+        let (width, shared_width) = (self.layers[layer].query.matrix.rows, self.layers[layer].key.matrix.rows);
+        let (size, tokens, asking) = (self.head_size, keys.len() / shared_width, queries.len() / width);
+        let before = self.seen.len() + tokens - asking;
         let group = width / shared_width * size;
         let attend_by_head = |(head, memory): (usize, &mut Memory)| {
             for token in 0..tokens {
                 let own = token * shared_width + head * size..token * shared_width + (head + 1) * size;
                 memory.push(&keys[own.clone()], &values[own]);
             }
-            let own = (0..tokens).flat_map(|token| {
+            let own = (0..asking).flat_map(|token| {
                 queries[token * width + head * group..][..group]
                     .chunks(size)
                     .map(move |query| (query, before + token + 1))
@@ -189,7 +199,7 @@ impl Transformer {
         };
         let heads: Vec<Vec<f32>> = self.memories[layer].par_iter_mut().enumerate().map(attend_by_head).collect();
         let mut out = Vec::with_capacity(queries.len());
-        (0..tokens).for_each(|token| heads.iter().for_each(|head| out.extend(&head[token * group..][..group])));
+        (0..asking).for_each(|token| heads.iter().for_each(|head| out.extend(&head[token * group..][..group])));
         out
     }
 
@@ -205,10 +215,14 @@ impl Transformer {
         for index in 0..self.layers.len() {
             let layer = &self.layers[index];
             let input = normalised(&state, &layer.attention_norm, self.epsilon);
-            let (queries, keys) =
-                (self.project(&layer.query, &input, Some(&turns))?, self.project(&layer.key, &input, Some(&turns))?);
+            let keys = self.project(&layer.key, &input, Some(&turns))?;
             let values = self.project(&layer.value, &input, None)?;
-            let attended = self.attention(index, tokens.len(), &queries, &keys, &values);
+            // What the last layer makes of a token serves only to predict the next.
+            let idle = if index + 1 == self.layers.len() { tokens.len() - predictions.max(1) } else { 0 };
+            let (skipped, turns) = (idle * self.embedding.columns, &turns[idle * self.frequencies.len()..]);
+            let queries = self.project(&layer.query, &input[skipped..], Some(turns))?;
+            let attended = self.attention(index, &queries, &keys, &values);
+            state.drain(..skipped);
             let layer = &self.layers[index];
             add(&mut state, &layer.merge.apply(&attended)?);
             let input = normalised(&state, &layer.feed_norm, self.epsilon);

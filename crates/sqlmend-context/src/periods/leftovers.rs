@@ -25,9 +25,11 @@ pub fn speaks_of_time(text: &str) -> bool {
         text.match_indices(unit)
             .any(|(at, _)| text[..at].ends_with(|c: char| c.is_ascii_digit() || NUMERALS.contains(c)))
     };
-    words.iter().enumerate().any(is_timely)
-        || CHINESE_TIME_WORDS.split(' ').any(|word| text.contains(word))
-        || ["号", "日", "个月", "周", "天"].into_iter().any(is_counted)
+    let in_chinese = || {
+        CHINESE_TIME_WORDS.split(' ').any(|word| text.contains(word))
+            || ["号", "日", "个月", "周", "天"].into_iter().any(is_counted)
+    };
+    words.iter().enumerate().any(is_timely) || (!text.is_ascii() && in_chinese())
 }
 
 /// Whether a phrase that was read runs on into its neighbours: "5 March", "上周五", "去年今天", "2025年前三季度".
