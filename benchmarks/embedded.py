@@ -113,6 +113,8 @@ def main(binary: str, model: Path, llama_server: str) -> None:
         with_standard_tokenizer(model, Path(folder, "model.gguf"))
         os.sync()
         calls = [ours(binary, model, question) for question in QUESTIONS]
+        # Only the schema is kept between processes, so asking again is no easier. A shared machine's speed drifts.
+        rounds = [calls[1:], *([ours(binary, model, question) for question in QUESTIONS[1:]] for _ in range(4))]
         server, port = serve(llama_server, Path(folder, "model.gguf"))
         try:
             timings = [theirs(port, call["prompt"], index > 0) for index, call in enumerate(calls)]
@@ -127,9 +129,10 @@ def main(binary: str, model: Path, llama_server: str) -> None:
     print(f"llama-server {timings[0]['prompt_per_second']:.0f}")
     print(f"writing: {writing:.1f} tokens a second; llama-server {their_writing:.1f}", end="; ")
     print(f"one pass over the weights for each token would allow {memory_bandwidth(size) / size:.1f}")
-    later = [call["first_token"] for call in calls[1:]]
-    print(f"first token of a later question, in a new process: median {statistics.median(later):.2f} s", end=", ")
-    print(f"slowest {max(later):.2f} s")
+    for question, *later in zip(QUESTIONS[1:], *rounds, strict=True):
+        waits = [call["first_token"] for call in later]
+        print(f"first token in a new process: median {statistics.median(waits):.2f} s", end=" ")
+        print(f"({min(waits):.2f} to {max(waits):.2f}), for {question}")
     print(f"peak memory: {max(call['peak'] for call in calls) / size:.2f} times the weights")
 
 
