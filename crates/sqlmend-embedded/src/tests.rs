@@ -117,15 +117,14 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
         let (mut model, tokens) =
             (Generator::open(&file, None).unwrap().transformer, [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6]);
         let whole = model.read(&tokens, 1).unwrap().remove(0);
-        let error = whole
-            .iter()
-            .zip(reference(&tensors, &tokens).unwrap())
-            .map(|(ours, plain)| (ours - plain).abs())
-            .fold(0.0, f32::max);
+        let off_from = |other: &[f32]| whole.iter().zip(other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+        let error = off_from(&reference(&tensors, &tokens).unwrap());
         assert!(error < 0.15, "{architecture} is off by {error}");
 
+        // Many predictions may go to another kernel, which adds in another order.
         model.truncate(0);
-        assert_eq!(model.read(&tokens, tokens.len()).unwrap().last(), Some(&whole), "skipped work must change nothing");
+        let error = off_from(model.read(&tokens, tokens.len()).unwrap().last().unwrap());
+        assert!(error < 0.05, "skipped work puts {architecture} off by {error}");
 
         model.truncate(4);
         model.read(&[5, 5, 5], 0).unwrap();
