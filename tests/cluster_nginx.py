@@ -33,6 +33,14 @@ def start_nginx(desk, servers):
     eventually(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
 
 
+def stored_statuses(desk):
+    statuses, page = {}, {"limit": 200}
+    while records := desk.client().get("history", params=page).json()["records"]:
+        statuses |= {record["id"]: record["status"] for record in records}
+        page["before"] = records[-1]["id"]
+    return statuses
+
+
 def test_a_server_killed_under_load_loses_no_delivered_answer_and_leaves_nothing_running(desk, postgres):
     desk.environment["SQLMEND_STORE"] = postgres
     doomed, survivor = desk.serve_two("--demo")
@@ -66,10 +74,9 @@ def test_a_server_killed_under_load_loses_no_delivered_answer_and_leaves_nothing
             done.set()
         for client in loads:
             client.result()
-    statuses, page = {}, {"limit": 200}
-    while records := desk.client().get("history", params=page).json()["records"]:
-        statuses |= {record["id"]: record["status"] for record in records}
-        page["before"] = records[-1]["id"]
+    # A lease that was taken after the last renewal outlasts the renewed ones.
+    eventually(lambda: "running" not in stored_statuses(desk).values())
+    statuses = stored_statuses(desk)
     assert {statuses[record] for record in delivered} == {"answered"}
     assert set(statuses.values()) == {"answered", "interrupted"}
     assert len(failed) <= CLIENTS
