@@ -103,6 +103,8 @@ components:
         truncated: { type: boolean }
         findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
         unchecked: { type: array, items: { type: string } }
+        digest: { $ref: "#/components/schemas/Text" }
+        alternatives: { type: array, items: { type: object, properties: { rule: { type: string }, label: { type: string }, sql: { type: string }, summary: { type: string } } } }
         definitions: { type: array, items: { type: object } }
         periods: { type: array, items: { type: object } }
         choices: { type: array, items: { type: object, properties: { id: { type: string }, label: { type: string } } } }
@@ -112,6 +114,7 @@ components:
         attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
         final_attempt: { type: [integer, "null"] }
         usage: { type: object, properties: { model_calls: { type: integer }, input_tokens: { type: integer }, output_tokens: { type: integer } } }
+    ShownAttempt: { type: [integer, "null"], minimum: 0, maximum: 1000000, description: "The `final_attempt` of the answer that was shown. If the record has moved on, the reply is 409." }
     Filters:
       type: object
       description: By `table.column`. A date column takes `from` and `to`, both included; any other, one of its options.
@@ -237,7 +240,7 @@ paths:
         required: true
         content:
           application/json:
-            schema: { type: object, additionalProperties: false, required: [right], properties: { right: { type: boolean }, sql: { type: string } } }
+            schema: { type: object, additionalProperties: false, required: [right], properties: { right: { type: boolean }, sql: { type: string }, attempt: { $ref: "#/components/schemas/ShownAttempt" } } }
       responses: *object
   /api/v1/records/{id}/handover:
     parameters: *id
@@ -255,7 +258,9 @@ paths:
     parameters: *id
     get:
       summary: The rows as a file
-      parameters: [{ name: format, in: query, schema: { type: string, enum: [csv, xlsx] } }]
+      parameters:
+        - { name: format, in: query, schema: { type: string, enum: [csv, xlsx] } }
+        - { name: shown, in: query, description: "The `digest` of the answer that was shown. Other rows are refused with 409.", schema: { type: string } }
       responses: &file { "200": { description: The file. }, default: { $ref: "#/components/responses/problem" } }
   /api/v1/schema:
     get:
@@ -386,7 +391,7 @@ paths:
               type: object
               additionalProperties: false
               required: [record]
-              properties: { record: { type: string }, title: { type: string }, display: { $ref: "#/components/schemas/Display" } }
+              properties: { record: { type: string }, title: { type: string }, display: { $ref: "#/components/schemas/Display" }, attempt: { $ref: "#/components/schemas/ShownAttempt" } }
       responses: *object
   /api/v1/dashboards/{id}/tiles/{part}/repair:
     parameters: &part [{ $ref: "#/components/parameters/id" }, { name: part, in: path, required: true, schema: { type: string } }]

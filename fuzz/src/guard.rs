@@ -39,7 +39,7 @@ fn guard(dialect: Dialect) -> Guard {
 }
 
 static GUARDS: LazyLock<[Guard; 5]> =
-    LazyLock::new(|| [Dialect::Sqlite, Dialect::Postgres, Dialect::MySql, Dialect::MariaDb, Dialect::Trino].map(guard));
+    LazyLock::new(|| [Dialect::Sqlite, Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB, Dialect::Trino].map(guard));
 
 libfuzzer_sys::fuzz_target!(|sql: &str| {
     let guard = &GUARDS[sql.len() % GUARDS.len()];

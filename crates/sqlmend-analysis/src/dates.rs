@@ -1,6 +1,25 @@
 //! Dates as people and tables spell them.
 
 use jiff::civil::Date;
+use sqlmend_catalog::Column;
+
+use crate::spelling::stems;
+
+pub(crate) const TIME_WORDS: [&str; 13] =
+    ["date", "time", "datetime", "timestamp", "at", "on", "day", "week", "month", "quarter", "year", "dt", "ts"];
+/// The functions that read the clock.
+pub(crate) const GIVE_THE_DAY: [&str; 3] = ["current_date", "curdate", "utc_date"];
+pub(crate) const GIVE_THE_MOMENT: [&str; 9] = [
+    "now",
+    "current_timestamp",
+    "localtimestamp",
+    "sysdate",
+    "utc_timestamp",
+    "transaction_timestamp",
+    "statement_timestamp",
+    "clock_timestamp",
+    "unix_timestamp",
+];
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
@@ -69,6 +88,13 @@ pub fn read_date(text: &str) -> Result<Date, String> {
 /// A spelt date, read month first and day first.
 pub fn date_readings(text: &str) -> Option<[Option<Date>; 2]> {
     read(text).map(|spelt| spelt.by_order)
+}
+
+/// By its type, or else by its name.
+pub(crate) fn may_hold_dates(column: &Column) -> bool {
+    column.ty.is_dated()
+        || stems(&column.name).iter().any(|word| TIME_WORDS.contains(&word.as_str()) || word.ends_with("date"))
+        || column.name.contains(['日', '时', '月', '年'])
 }
 
 pub(crate) const ISO: &str = "%Y-%m-%d";

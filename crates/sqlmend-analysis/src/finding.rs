@@ -23,7 +23,7 @@ pub enum Severity {
 pub enum Grade {
     /// Applied.
     Certain,
-    /// Applied, and shown in the answer as an assumption.
+    /// Applied, and shown in the answer as an assumption. If that changes the rows, a warning gives both results.
     Likely,
     /// Passed to the model or the person.
     Hint,
@@ -55,6 +55,15 @@ pub struct Finding {
     /// What was seen in the data. This and the fix are the only parts that quote stored values.
     pub evidence: Option<String>,
     pub fix: Option<Fix>,
+    #[serde(skip)]
+    pub(crate) departs_from: Option<Departure>,
+}
+
+/// What an answer may no longer claim to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Departure {
+    Definition,
+    Period,
 }
 
 impl Fix {
@@ -71,6 +80,11 @@ impl Fix {
         Self { grade: Grade::Hint, ..Self::certain(description, []) }
     }
 
+    /// The same edits, for a person to take or leave.
+    pub(crate) fn only_offered(self) -> Self {
+        Self { grade: Grade::Hint, ..self }
+    }
+
     pub(crate) fn restructuring(self) -> Self {
         Self { restructures: true, ..self }
     }
@@ -83,7 +97,19 @@ impl Fix {
 impl Finding {
     #[doc(hidden)]
     pub fn new(rule: &str, severity: Severity, message: impl Into<String>) -> Self {
-        Self { rule: rule.to_owned(), severity, message: message.into(), span: None, evidence: None, fix: None }
+        Self {
+            rule: rule.to_owned(),
+            severity,
+            message: message.into(),
+            span: None,
+            evidence: None,
+            fix: None,
+            departs_from: None,
+        }
+    }
+
+    pub(crate) fn departing_from(self, departure: Departure) -> Self {
+        Self { departs_from: Some(departure), ..self }
     }
 
     pub(crate) fn at(self, span: Span) -> Self {

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_catalog::ColumnId;
 
-use crate::Admitted;
+use crate::{Admitted, Wording};
 
 /// A phrase about time, as a half-open range of days.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,8 @@ pub struct Definition {
 #[derive(Clone, Debug, Default)]
 pub struct Intent {
     pub definitions: Vec<Arc<Definition>>,
+    /// The question's words, as far as the semantic file accounts for them.
+    pub wording: Wording,
     pub periods: Vec<(Period, Fit)>,
     pub today: Date,
     /// The columns that the named metrics are dated by.

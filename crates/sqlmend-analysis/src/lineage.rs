@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sqlmend_catalog::{Catalog, ColumnId, TableId, Value};
 
 use crate::node::{Binding, Comparison, Node, Op};
-use crate::tree::{Clause, JoinKind, SelectId, Tree};
+use crate::tree::{Clause, SelectId, Tree};
 use crate::{Admitted, Edit, Span, text};
 
 /// Recursive CTEs lead back to themselves.
@@ -168,34 +168,26 @@ impl Admitted {
         tests.filter_map(pair).collect()
     }
 
-    /// The query with one more condition on each SELECT that reads a table for which `condition` gives one. It is told
-    /// the table and what the query calls it; where it gives several, the shortest is taken. `None` if it gives none.
-    pub fn narrowed(&self, condition: impl Fn(TableId, &str) -> Option<String>) -> Option<String> {
-        let mut edits = Vec::new();
-        for (_, select) in self.tree.all_selects() {
-            let sources = select.sources.iter().map(|&source| self.tree.source(source));
-            let candidates = sources
-                .filter_map(|source| Some((source, condition(source.table()?, source.handle()?.span.of(self.sql()))?)));
-            let Some((source, added)) =
-                candidates.min_by_key(|(source, added)| (source.join.kind == JoinKind::Left, added.len()))
-            else {
-                continue;
-            };
-            // In WHERE it would drop the rows that an outer join keeps.
-            match source.join.on.as_ref().filter(|_| source.join.kind == JoinKind::Left).or(select.filter.as_ref()) {
-                Some(existing) => edits.extend([
-                    Edit::insert(existing.span.start, "("),
-                    Edit::insert(existing.span.end, format!(") AND {added}")),
-                ]),
-                None => edits.push(Edit::insert(select.spans.from?.end, format!(" WHERE {added}"))),
-            }
-        }
-        (!edits.is_empty()).then(|| text::apply(self.sql(), &edits))
-    }
-
     /// Whether it folds its rows into one.
     pub fn is_aggregate(&self) -> bool {
         self.tree.main().is_some_and(|main| self.tree.is_aggregated(main))
+    }
+
+    /// Whether its first item only adds rows up or counts them, so that no rows make 0.
+    pub fn is_zero_without_rows(&self) -> bool {
+        let Some(item) = self.tree.main().and_then(|main| self.tree.select(main).items.first()) else { return false };
+        let divides_by_total = |node: &Node| {
+            node.op == Op::Arithmetic(crate::node::Arithmetic::Divide) && node.children[1].has_aggregate()
+        };
+        item.node.walk().all(|node| !divides_by_total(node) && (!node.is_aggregate() || node.calls(&["sum", "count"])))
+    }
+
+    pub fn reads_clock(&self) -> bool {
+        self.tree.nodes().any(|node| {
+            let takes_now =
+                node.call().is_some() && node.arguments().iter().any(|argument| argument.text() == Some("now"));
+            takes_now || node.calls(&crate::dates::GIVE_THE_DAY) || node.calls(&crate::dates::GIVE_THE_MOMENT)
+        })
     }
 
     /// Whether the outermost query sorts its rows.

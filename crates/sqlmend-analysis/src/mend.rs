@@ -10,6 +10,15 @@ pub struct Mended {
     pub sql: String,
     pub reason: String,
     pub legacy: Vec<Legacy>,
+    /// Every fix that was applied is certain.
+    pub is_proved: bool,
+}
+
+/// A query with one rule's fixes, which were not applied.
+pub struct Offer {
+    pub rule: String,
+    pub label: String,
+    pub sql: String,
 }
 
 /// What a fix leaves on the answer: an assumption as a note, or a guess as a warning.
@@ -25,8 +34,8 @@ pub struct Legacy {
 impl Legacy {
     /// `None` for a finding that checking the query again would bring back.
     pub fn of_finding(finding: Finding) -> Option<Self> {
-        let inherited =
-            [crate::rules::ASSUMPTION, crate::PROMPT_TRUNCATED, crate::UNSURE].contains(&finding.rule.as_str());
+        let inherited = [crate::rules::ASSUMPTION, crate::MOVED_DATES, crate::PROMPT_TRUNCATED, crate::UNSURE]
+            .contains(&finding.rule.as_str());
         inherited.then_some(Self { finding, written: Vec::new(), chose_rows: false })
     }
 
@@ -82,11 +91,39 @@ impl Legacy {
 /// `None` if no finding has a fix that may be applied.
 pub fn mend(guard: &Guard, sql: &str, findings: &[Finding]) -> Option<Mended> {
     let applicable = findings.iter().filter(|finding| finding.severity > Severity::Note);
-    let mut fixes: Vec<(&Finding, &Fix)> = applicable
-        .filter_map(|finding| Some((finding, finding.fix.as_ref()?)))
-        .filter(|(_, fix)| fix.grade != Grade::Hint && !fix.edits.is_empty())
-        .take(MAX_FIXES_A_ROUND)
-        .collect();
+    let fixes = applicable.filter_map(with_edits).filter(|(_, fix)| fix.grade != Grade::Hint);
+    apply_fixes(guard, sql, fixes.collect())
+}
+
+fn with_edits(finding: &Finding) -> Option<(&Finding, &Fix)> {
+    let fix = finding.fix.as_ref()?;
+    if fix.edits.is_empty() { None } else { Some((finding, fix)) }
+}
+
+/// One offer for each rule that has a fix left: for a warning or an error, or one that is only ever offered.
+pub fn offers(guard: &Guard, sql: &str, findings: &[Finding]) -> Vec<Offer> {
+    let mut fixes_by_rule: Vec<Vec<(&Finding, &Fix)>> = Vec::new();
+    for (finding, fix) in findings.iter().filter_map(with_edits) {
+        if finding.severity == Severity::Note && fix.grade != Grade::Hint {
+            continue;
+        }
+        match fixes_by_rule.iter_mut().find(|fixes| fixes[0].0.rule == finding.rule) {
+            Some(fixes) => fixes.push((finding, fix)),
+            None => fixes_by_rule.push(vec![(finding, fix)]),
+        }
+    }
+    let mut offers = Vec::new();
+    for fixes in fixes_by_rule {
+        let rule = fixes[0].0.rule.clone();
+        if let Some(mended) = apply_fixes(guard, sql, fixes) {
+            offers.push(Offer { rule, label: mended.reason, sql: mended.sql });
+        }
+    }
+    offers
+}
+
+fn apply_fixes(guard: &Guard, sql: &str, mut fixes: Vec<(&Finding, &Fix)>) -> Option<Mended> {
+    fixes.truncate(MAX_FIXES_A_ROUND);
     // A sure fix may make a guess needless.
     fixes.sort_by_key(|(_, fix)| (fix.doubt.is_some(), fix.grade != Grade::Certain));
     let parsed = !fixes.is_empty() && guard.admit(sql).is_ok();
@@ -106,6 +143,7 @@ pub fn mend(guard: &Guard, sql: &str, findings: &[Finding]) -> Option<Mended> {
         }
         taken.push((finding, fix));
     }
+    let is_proved = taken.iter().all(|(_, fix)| fix.grade == Grade::Certain && fix.doubt.is_none());
     let mut descriptions: Vec<&str> = Vec::new();
     taken.retain(|(_, fix)| {
         let is_new = !descriptions.contains(&fix.description.as_str());
@@ -114,5 +152,5 @@ pub fn mend(guard: &Guard, sql: &str, findings: &[Finding]) -> Option<Mended> {
     });
     let legacy = taken.iter().filter_map(|(finding, fix)| Legacy::of_fix(finding, fix)).collect();
     let mended = text::apply(sql, &edits);
-    (mended != sql).then(|| Mended { sql: mended, reason: descriptions.join("; "), legacy })
+    (mended != sql).then(|| Mended { sql: mended, reason: descriptions.join("; "), legacy, is_proved })
 }

@@ -54,6 +54,11 @@ pub fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// Scripts that put no spaces between words.
+pub fn is_unspaced(text: &str) -> bool {
+    text.starts_with(|c| matches!(c, '\u{3040}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}'))
+}
+
 /// Letters and digits only, in lower case.
 pub(crate) fn squeezed(text: &str) -> String {
     text.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()

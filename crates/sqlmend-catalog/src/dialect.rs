@@ -2,30 +2,50 @@
 
 use std::borrow::Cow;
 
+use crate::SqlMode;
 use crate::reserved::is_reserved;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Sqlite,
     Postgres,
-    MySql,
-    MariaDb,
+    MySql(SqlMode),
+    MariaDb(SqlMode),
     Trino,
 }
 
 impl Dialect {
+    pub const MYSQL: Self = Self::MySql(SqlMode::USUAL);
+    pub const MARIADB: Self = Self::MariaDb(SqlMode::USUAL);
+
+    fn sql_mode(self) -> Option<SqlMode> {
+        match self {
+            Self::MySql(mode) | Self::MariaDb(mode) => Some(mode),
+            Self::Sqlite | Self::Postgres | Self::Trino => None,
+        }
+    }
+
+    /// Whether `"paid"` is a string even where a column has that name.
+    pub fn double_quotes_make_strings(self) -> bool {
+        self.sql_mode().is_some_and(|mode| !mode.ansi_quotes)
+    }
+
+    pub fn pipes_mean_or(self) -> bool {
+        self.sql_mode().is_some_and(|mode| !mode.pipes_as_concat)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Sqlite => "SQLite",
             Self::Postgres => "PostgreSQL",
-            Self::MySql => "MySQL",
-            Self::MariaDb => "MariaDB",
+            Self::MySql(_) => "MySQL",
+            Self::MariaDb(_) => "MariaDB",
             Self::Trino => "Trino",
         }
     }
 
     pub fn is_mysql_family(self) -> bool {
-        matches!(self, Self::MySql | Self::MariaDb)
+        matches!(self, Self::MySql(_) | Self::MariaDb(_))
     }
 
     /// Whether it keeps to standard SQL on quotes, types and the scope of names.
@@ -64,7 +84,7 @@ impl Dialect {
 
     /// Whether an ungrouped column beside an aggregate runs, taking its value from some row.
     pub fn accepts_bare_columns(self) -> bool {
-        matches!(self, Self::Sqlite | Self::MariaDb)
+        matches!(self, Self::Sqlite | Self::MariaDb(_))
     }
 
     /// Whether such a column comes from the row that holds the query's only `MIN` or `MAX`.
@@ -95,7 +115,7 @@ impl Dialect {
     }
 
     pub fn escapes_with_backslash(self) -> bool {
-        self.is_mysql_family()
+        self.sql_mode().is_some_and(|mode| !mode.no_backslash_escapes)
     }
 
     pub fn sees_aliases_in_where(self) -> bool {
@@ -167,7 +187,7 @@ impl Dialect {
     pub fn cast_to_text(self, expression: &str) -> String {
         let target = match self {
             Self::Sqlite | Self::Postgres => "TEXT",
-            Self::MySql | Self::MariaDb => "CHAR",
+            Self::MySql(_) | Self::MariaDb(_) => "CHAR",
             Self::Trino => "VARCHAR",
         };
         format!("CAST({expression} AS {target})")
@@ -177,7 +197,7 @@ impl Dialect {
         let target = match self {
             Self::Sqlite => "REAL",
             Self::Postgres => "NUMERIC",
-            Self::MySql | Self::MariaDb | Self::Trino => "DECIMAL(38, 10)",
+            Self::MySql(_) | Self::MariaDb(_) | Self::Trino => "DECIMAL(38, 10)",
         };
         format!("CAST({expression} AS {target})")
     }
@@ -187,7 +207,7 @@ impl Dialect {
         match self {
             Self::Sqlite => "LIMIT -1 OFFSET 0",
             Self::Postgres => "OFFSET 0",
-            Self::MySql | Self::MariaDb | Self::Trino => "LIMIT 9223372036854775807",
+            Self::MySql(_) | Self::MariaDb(_) | Self::Trino => "LIMIT 9223372036854775807",
         }
     }
 }
@@ -201,14 +221,14 @@ mod tests {
         assert_eq!(Dialect::Postgres.identifier("total"), "total");
         assert_eq!(Dialect::Postgres.identifier("Total"), "\"Total\"");
         assert_eq!(Dialect::Sqlite.identifier("Total"), "Total");
-        assert_eq!(Dialect::MySql.identifier("rank"), "`rank`");
+        assert_eq!(Dialect::MYSQL.identifier("rank"), "`rank`");
         assert_eq!(Dialect::Sqlite.identifier("地区"), "地区");
         assert_eq!(Dialect::Sqlite.identifier("a`b c"), "`a``b c`");
     }
 
     #[test]
     fn strings_cannot_be_escaped_from() {
-        assert_eq!(Dialect::MySql.string(r"a\' OR 1"), r"'a\\'' OR 1'");
+        assert_eq!(Dialect::MYSQL.string(r"a\' OR 1"), r"'a\\'' OR 1'");
         assert_eq!(Dialect::Postgres.string(r"a\'"), r"'a\'''");
     }
 }

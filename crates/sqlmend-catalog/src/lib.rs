@@ -9,6 +9,7 @@ pub mod escape;
 mod policy;
 mod reserved;
 mod schema;
+mod sql_mode;
 mod types;
 mod value;
 
@@ -16,6 +17,7 @@ pub use comparison::same_result;
 pub use dialect::Dialect;
 pub use engine_error::{EngineError, ErrorClass};
 pub use policy::{Access, Policy, PolicyError};
-pub use schema::{Catalog, Column, ColumnId, ForeignKey, Table, TableId, TableKind};
+pub use schema::{Catalog, Column, ColumnId, Dating, ForeignKey, Table, TableId, TableKind, ZoneOffsets};
+pub use sql_mode::SqlMode;
 pub use types::Type;
 pub use value::{ResultColumn, Rows, Value};

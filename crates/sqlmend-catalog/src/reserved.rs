@@ -37,7 +37,7 @@ pub(crate) fn is_reserved(dialect: Dialect, word: &str) -> bool {
     let reserved = match dialect {
         Dialect::Sqlite => sqlite,
         Dialect::Postgres => postgres,
-        Dialect::MySql | Dialect::MariaDb => mysql,
+        Dialect::MySql(_) | Dialect::MariaDb(_) => mysql,
         Dialect::Trino => trino,
     };
     reserved.contains(word.to_ascii_lowercase().as_str())

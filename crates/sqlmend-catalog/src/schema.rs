@@ -23,6 +23,16 @@ pub enum TableKind {
     Linked,
 }
 
+/// Whether the rows of different dates can be added together, as the semantic file says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dating {
+    #[default]
+    Unknown,
+    Additive,
+    /// Each date of the column at this position holds a whole copy.
+    Snapshot(usize),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     pub schema: String,
@@ -35,6 +45,7 @@ pub struct Table {
     pub primary_key: Vec<usize>,
     pub unique_keys: Vec<Vec<usize>>,
     pub foreign_keys: Vec<ForeignKey>,
+    pub dating: Dating,
     pub row_estimate: Option<u64>,
     /// What was decided when it was imported from a file, each with its column if it is about one.
     pub import_notes: Vec<(Option<usize>, String)>,
@@ -61,10 +72,20 @@ pub struct ForeignKey {
     pub parent_columns: Vec<usize>,
 }
 
+/// A zone's offsets from UTC in seconds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ZoneOffsets {
+    pub first: i32,
+    /// Each change's Unix time, with the offset from then on.
+    pub changes: Vec<(i64, i32)>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Catalog {
     pub dialect: Dialect,
     pub version: String,
+    /// Changes when the database's tables do, where that can be known.
+    pub schema_version: Option<String>,
     /// The schemas in which an unqualified table is looked for, in order.
     pub search_path: Vec<String>,
     /// On Trino a table's schema is `catalog.schema`. This is the catalog of a name that gives none.
@@ -72,6 +93,8 @@ pub struct Catalog {
     pub tables_are_case_sensitive: bool,
     /// Functions that the engine lists, in lower case. The MySQL family lists stored routines only.
     pub functions: HashSet<String>,
+    /// Set where the zone has seasons and the session can only be given one fixed offset.
+    pub seasons: Option<ZoneOffsets>,
     tables: Vec<Table>,
     by_lowercase_name: HashMap<String, Vec<TableId>>,
 }
@@ -91,10 +114,14 @@ impl Table {
         exact.or_else(|| self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name)))
     }
 
+    /// The primary key, if there is one, and the other unique keys.
+    pub fn keys(&self) -> impl Iterator<Item = &Vec<usize>> {
+        [&self.primary_key].into_iter().chain(&self.unique_keys).filter(|key| !key.is_empty())
+    }
+
     /// Whether declared keys allow at most one row for each combination of these columns.
     pub fn is_unique_on(&self, positions: &[usize]) -> bool {
-        let covered = |key: &Vec<usize>| !key.is_empty() && key.iter().all(|part| positions.contains(part));
-        covered(&self.primary_key) || self.unique_keys.iter().any(covered)
+        self.keys().any(|key| key.iter().all(|part| positions.contains(part)))
     }
 }
 
@@ -109,10 +136,12 @@ impl Catalog {
         Self {
             dialect,
             version,
+            schema_version: None,
             search_path,
             home_catalog: None,
             tables_are_case_sensitive,
             functions,
+            seasons: None,
             tables,
             by_lowercase_name,
         }

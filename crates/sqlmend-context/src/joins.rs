@@ -1,6 +1,6 @@
 //! Shortest ways between tables, along their keys.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use sqlmend_analysis::{Guard, Link};
 use sqlmend_catalog::{ColumnId, TableId};
@@ -35,6 +35,27 @@ pub(crate) fn path(
     None
 }
 
+/// Whether keys lead from each row of one table to one row of another, and no second way is as short.
+pub(crate) fn has_one_path(guard: &Guard, from: TableId, to: TableId) -> bool {
+    let mut visited = HashSet::from([from]);
+    // Each table at this distance, with the number of ways that reach it.
+    let mut ways = HashMap::from([(from, 1_usize)]);
+    while !ways.is_empty() && !ways.contains_key(&to) {
+        let mut next: HashMap<TableId, usize> = HashMap::new();
+        for (table, count) in ways {
+            for link in guard.links().touching(table) {
+                if link.child() == table && !visited.contains(&link.parent()) {
+                    let reached = next.entry(link.parent()).or_default();
+                    *reached = reached.saturating_add(count);
+                }
+            }
+        }
+        visited.extend(next.keys());
+        ways = next;
+    }
+    ways.get(&to) == Some(&1)
+}
+
 /// A FROM clause with one row for each row of `table`, that also reaches the others. Gives the table that it cannot reach.
 pub(crate) fn from_clause(
     guard: &Guard,
@@ -65,6 +86,9 @@ pub fn restriction(
     column: ColumnId,
     test: impl Fn(&str) -> String,
 ) -> Option<String> {
+    if !has_one_path(guard, table, column.table) {
+        return None;
+    }
     let catalog = guard.catalog();
     let spelt = |id: ColumnId| {
         if id.table == table {

@@ -3,16 +3,11 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use sqlmend_analysis::stems;
+use sqlmend_analysis::{is_unspaced, stems};
 
 const STOP_WORDS: &str = "a about all an and any are as at be been by can did do doe each find for from give ha had have \
     how i in is it its list many me most much no not of on or our please return show than that the their them there these \
     they thi this those to us wa was we were what when where which who whose with 的 了 是 在 有 和 个 吗 呢";
-
-/// Scripts that put no spaces between words.
-pub(crate) fn is_unspaced(text: &str) -> bool {
-    text.starts_with(|c| matches!(c, '\u{3040}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}'))
-}
 
 pub(crate) fn is_stop_word(word: &str) -> bool {
     static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());

@@ -65,6 +65,18 @@ pub struct Choice {
     pub definitions: Vec<Definition>,
 }
 
+/// Another reading, which has been run. [`Request::edit`](crate::Request::edit) with its SQL takes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Alternative {
+    /// The rule that proposed it.
+    pub rule: String,
+    pub label: String,
+    pub sql: String,
+    /// How its result differs, such as "12 rows instead of 31".
+    pub summary: String,
+}
+
 /// What the engine's planner expects of a query.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -122,12 +134,17 @@ pub struct Answer {
     pub rows: Vec<Vec<Value>>,
     /// More rows exist than are given.
     pub truncated: bool,
+    /// Differs between two answers whose SQL or rows differ.
+    pub digest: Option<String>,
     /// Those that still hold for the final query.
     pub findings: Vec<Finding>,
     /// Checks that could not be finished, and so prove nothing.
     pub unchecked: Vec<String>,
-    /// The definitions that the question named, and that the query was checked against.
+    /// The query as it was written, if the answer differs from it, and the fixes that were not applied.
+    pub alternatives: Vec<Alternative>,
+    /// The definitions that the question named, if it added nothing to them and the query keeps to them.
     pub definitions: Vec<Definition>,
+    /// The question's periods, unless the query departs from them.
     pub periods: Vec<Period>,
     /// With `needs_clarification`, what [`Request::clarify`](crate::Request::clarify) can take.
     pub choices: Vec<Choice>,
@@ -185,8 +202,10 @@ impl Usage {
 }
 
 impl Attempt {
+    /// What a repair might mend. That an earlier repair changed the result is not among it.
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity > Severity::Note)
+        let doubts = self.findings.iter().filter(|finding| finding.severity > Severity::Note);
+        doubts.filter(|finding| finding.rule != sqlmend_analysis::CHANGED_RESULT)
     }
 }
 
@@ -195,6 +214,21 @@ impl Answer {
     pub fn invalid(id: Option<serde_json::Value>, message: impl Into<String>) -> Self {
         let error = EngineError::new(ErrorClass::Input, message);
         Self { id, message: Some(error.message.clone()), error: Some(error), ..Self::default() }
+    }
+
+    /// Each warning, and each change of the result, with its evidence: what must go wherever the rows go.
+    #[doc(hidden)]
+    pub fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        for finding in &self.findings {
+            if finding.severity == Severity::Warning || finding.rule == sqlmend_analysis::CHANGED_RESULT {
+                caveats.push(match &finding.evidence {
+                    Some(evidence) => format!("{} ({evidence})", finding.message),
+                    None => finding.message.clone(),
+                });
+            }
+        }
+        caveats
     }
 
     /// Whether any finding is a warning or an error.

@@ -147,7 +147,7 @@ impl Builder {
     /// Connects, reads the schema and checks the policy and the semantic file against it.
     pub async fn open(self) -> Result<Engine, Error> {
         let location = Location::parse(&self.database).map_err(|cause| Error::Configuration(cause.to_string()))?;
-        let (settings, mut location) =
+        let (mut settings, mut location) =
             (self.settings.unwrap_or_else(|| Settings::suiting(&location)), location.importing(self.importing));
         if let Some(unknown) = settings
             .disabled_rules
@@ -175,8 +175,10 @@ impl Builder {
             index_folder: self.index_folder,
             embedder: self.embedder,
         };
+        let source = Source::open(setup).await?;
+        settings.timezone = source.database.zone().or(settings.timezone);
         let shared = Shared {
-            source: Arc::new(Source::open(setup).await?),
+            source: Arc::new(source),
             settings,
             models: self.models,
             templates: Arc::new(templates),

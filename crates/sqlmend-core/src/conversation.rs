@@ -1,7 +1,10 @@
 //! Follow-ups: whether a question leans on the one before it, and what it changed.
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_analysis::{Admitted, words};
+
+use crate::journal::Saved;
 
 const OPENINGS: &str = "and|but|only|just|now|also|then|same|instead|by|per|for|in|of|from|without|excluding|except|exclude|\
     what about|how about|what if|break|split|sort|order by|group by|top|那|只|再|还|改|换|按|其中|仅|不含|去掉|排除|分别";
@@ -29,6 +32,11 @@ pub(crate) struct Earlier {
     pub questions: Vec<String>,
     pub sql: String,
     pub choice: Option<String>,
+    /// The day that it was answered as of.
+    pub today: Option<Date>,
+    /// What its query departed from, as after an edit, is not inherited.
+    pub kept_to_periods: bool,
+    pub kept_to_definitions: bool,
 }
 
 pub(crate) fn leans_on_earlier(question: &str) -> bool {
@@ -48,11 +56,20 @@ pub(crate) fn leans_on_earlier(question: &str) -> bool {
 }
 
 impl Earlier {
-    pub fn new(mut questions: Vec<String>, sql: String, choice: Option<String>) -> Self {
+    /// `None` unless the record was answered.
+    pub fn of(saved: &Saved) -> Option<Self> {
+        let mut questions = saved.questions();
         // The first says what is measured, and the SQL holds the rest.
         questions
             .drain(1.min(questions.len())..questions.len().saturating_sub(KEPT_QUESTIONS).max(1).min(questions.len()));
-        Self { questions, sql, choice }
+        Some(Self {
+            questions,
+            sql: saved.answered_sql()?.to_owned(),
+            choice: saved.outcome.choice.clone(),
+            today: saved.outcome.today,
+            kept_to_periods: !saved.outcome.periods.is_empty(),
+            kept_to_definitions: !saved.outcome.definitions.is_empty(),
+        })
     }
 
     pub fn compared(&self, before: Option<&Admitted>, after: Option<&Admitted>) -> FollowUp {

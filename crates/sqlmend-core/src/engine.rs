@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sqlmend_store::Store;
 use tokio::sync::{mpsc, watch};
 
+use crate::examples::Dates;
 use crate::prompts::Templates;
 use crate::source::{Attributes, Source, View};
 use crate::{
@@ -134,17 +135,22 @@ impl Engine {
         Ok(look(&view.guard, view.glossary()))
     }
 
-    /// A stored query with the dates that stood for `phrase` on one day moved to today, and the periods that they now are.
+    /// A stored query as it must run today, if its dates stood for those of `phrase` on the day `as_of`.
     #[doc(hidden)]
-    pub async fn moved_to_today(
-        &self,
-        sql: &str,
-        phrase: &str,
-        as_of: Option<jiff::civil::Date>,
-    ) -> Result<(String, Vec<crate::Period>), Error> {
-        let (almanac, today) = (self.0.view().await?.semantics.almanac, self.0.settings.date());
-        let [then, now] = [as_of.unwrap_or(today), today].map(|day| almanac.periods(phrase, day, None));
-        Ok((sqlmend_context::moved_dates(sql, &then, &now), now.into_iter().map(|dated| dated.period).collect()))
+    pub async fn moved_to_today(&self, sql: &str, phrase: &str, as_of: jiff::civil::Date) -> Result<Dates, Error> {
+        let view = self.0.view().await?;
+        Ok(Dates::of(&view, sql, phrase, as_of, self.0.settings.date()))
+    }
+
+    pub(crate) async fn reads_clock(&self, sql: &str) -> bool {
+        let Ok(view) = self.0.view().await else { return false };
+        view.guard.admit(sql).is_ok_and(|query| query.reads_clock())
+    }
+
+    /// Changes when the data does, where that can be known.
+    #[doc(hidden)]
+    pub fn data_version(&self) -> Option<String> {
+        self.0.source.database.data_version()
     }
 
     /// Changes with the policy.

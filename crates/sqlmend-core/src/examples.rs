@@ -7,12 +7,12 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlmend_analysis::{Guard, Rejection};
-use sqlmend_context::{digest, moved_dates, terms};
+use sqlmend_context::{digest, terms};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 
 use crate::engine::Shared;
 use crate::source::{View, locked};
-use crate::{Engine, Error, Request, Status, journal};
+use crate::{Engine, Error, Period, Request, Status, journal};
 
 /// Another process may add an example at any time.
 const SHELF_LIFE: Duration = Duration::from_secs(2);
@@ -31,9 +31,28 @@ pub struct Example {
     pub sql: String,
     /// The day from which the question's relative dates were counted. By default, the day that it is added.
     pub as_of: Option<Date>,
-    /// Why it is set aside, if the schema or the policy has outdated it.
+    /// Why it is set aside, if the schema, the policy or the calendar has outdated it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outdated: Option<String>,
+}
+
+/// A stored query on a later day.
+pub enum Dates {
+    /// The query to run, and the periods that it now covers.
+    Current { sql: String, periods: Vec<Period> },
+    /// Its dates stood for another period, and cannot be moved with certainty.
+    Outdated,
+}
+
+impl Dates {
+    pub(crate) fn of(view: &View, sql: &str, question: &str, as_of: Date, today: Date) -> Self {
+        let almanac = view.semantics.almanac;
+        let Some(sql) = almanac.moved_dates(sql, view.guard.dialect(), question, as_of, today) else {
+            return Self::Outdated;
+        };
+        let periods = almanac.periods(question, today, None).into_iter().map(|dated| dated.period).collect();
+        Self::Current { sql, periods }
+    }
 }
 
 /// One caller's examples, with the words of each question.
@@ -76,9 +95,14 @@ impl Example {
 
     /// With its relative dates moved to today, and checked against the present schema.
     pub(crate) fn brought_to(&self, view: &View, today: Date) -> Self {
-        let [then, now] =
-            [self.as_of.unwrap_or(today), today].map(|day| view.semantics.almanac.periods(&self.question, day, None));
-        Self { sql: moved_dates(&self.sql, &then, &now), outdated: outdated(&view.guard, &self.sql), ..self.clone() }
+        let as_of = self.as_of.unwrap_or(today);
+        match Dates::of(view, &self.sql, &self.question, as_of, today) {
+            Dates::Current { sql, .. } => Self { sql, outdated: outdated(&view.guard, &self.sql), ..self.clone() },
+            Dates::Outdated => {
+                let cause = format!("its dates are those of {as_of}, and cannot be moved to today with certainty");
+                Self { outdated: Some(cause), ..self.clone() }
+            }
+        }
     }
 }
 
@@ -140,7 +164,8 @@ impl Engine {
     /// This database's examples, under these attributes.
     pub async fn examples(&self) -> Result<Vec<Example>, Error> {
         let view = self.0.view().await?;
-        let checked = |example: Example| Example { outdated: outdated(&view.guard, &example.sql), ..example };
+        let today = self.0.settings.date();
+        let checked = |example: Example| Example { outdated: example.brought_to(&view, today).outdated, ..example };
         Ok(self.0.stored_examples().await?.into_iter().map(checked).collect())
     }
 
@@ -175,11 +200,33 @@ impl Engine {
         Ok(removed > 0)
     }
 
-    /// Marks a record's answer right, or gives the SQL that is. If the record has a question, it becomes an example.
+    /// Makes a correction the record's answer. One that does not run leaves the record as it was.
+    async fn correct(&self, record: &str, sql: &str) -> Result<(), Error> {
+        // Whoever gives a correction has approved it.
+        let engine = self.adjusted(|settings| settings.confirm = false);
+        for request in [Request::run(sql), Request::edit(record, sql)] {
+            let answer = engine.answer(request).await;
+            if answer.status != Status::Answered {
+                let cause = answer.message.unwrap_or_default();
+                return Err(Error::Configuration(format!(
+                    "the correction was not kept, because it did not run: {cause}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks a record's answer right, or gives the SQL that is, which must run and becomes the record's answer.
+    /// If the record has a question, it becomes an example.
     pub async fn mark_right(&self, record: &str, correction: Option<&str>) -> Result<Option<Example>, Error> {
-        let saved = journal::load(&self.0, record).await?;
-        let own = saved.outcome.sql.as_deref().filter(|_| saved.outcome.status == Status::Answered);
-        let sql = correction.or(own).ok_or_else(|| {
+        let mut saved = journal::load(&self.0, record).await?;
+        if let Some(sql) = correction
+            && saved.answered_sql() != Some(sql)
+        {
+            self.correct(record, sql).await?;
+            saved = journal::load(&self.0, record).await?;
+        }
+        let sql = saved.answered_sql().ok_or_else(|| {
             Error::Configuration(format!("record {record} has no answer to mark right; give the right SQL"))
         })?;
         let example = Example {
@@ -188,8 +235,8 @@ impl Engine {
             ..Example::new(saved.questions().join(" "), sql)
         };
         let example = if example.question.is_empty() { None } else { Some(self.add_example(example).await?) };
-        let feedback =
-            json!({"right": correction.is_none_or(|sql| Some(sql) == own), "sql": sql, "by": self.0.owner()});
+        let was_corrected = saved.outcome.runs_as_written && saved.outcome.example.is_none();
+        let feedback = json!({"right": !was_corrected, "sql": sql, "by": self.0.owner()});
         self.0.store()?.append(record, EntryKind::Feedback, feedback).await?;
         Ok(example)
     }

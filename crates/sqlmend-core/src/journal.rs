@@ -7,7 +7,8 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::engine::Shared;
 use crate::{
-    Answer, Attempt, Choice, Definition, Engine, Error, Event, FollowUp, Period, Request, ResultColumn, Status, Usage,
+    Alternative, Answer, Attempt, Choice, Definition, Engine, Error, Event, FollowUp, Period, Request, ResultColumn,
+    Status, Usage,
 };
 
 const MAX_STORED_SQL_BYTES: usize = 1 << 20;
@@ -40,6 +41,19 @@ pub struct Outcome {
     pub follows: Option<String>,
     pub follow_up: Option<FollowUp>,
     pub example: Option<String>,
+    pub alternatives: Vec<Alternative>,
+    pub digest: Option<String>,
+    /// A person edited or verified the final query.
+    pub runs_as_written: bool,
+    /// The query that ran as it was written, if repairs led from it to the final one.
+    pub original: Option<Original>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Original {
+    pub attempt: usize,
+    /// Every change since then mended a proved mistake.
+    pub is_proved_wrong: bool,
 }
 
 /// Where a record left off.
@@ -67,6 +81,8 @@ impl Outcome {
             choices: answer.choices.clone(),
             follow_up: answer.follow_up.clone(),
             example: answer.example.clone(),
+            alternatives: answer.alternatives.clone(),
+            digest: answer.digest.clone(),
             ..Self::default()
         }
     }
@@ -99,10 +115,11 @@ impl Saved {
             usage,
             elapsed_ms,
             definitions,
-            periods,
+            mut periods,
             choices,
             follow_up,
             example,
+            mut alternatives,
             ..
         } = self.outcome.clone();
         let current = final_attempt.and_then(|index| self.attempts.get(index)).cloned().unwrap_or_default();
@@ -115,9 +132,22 @@ impl Saved {
             error: current.error,
             ..Answer::default()
         };
-        if let Some(sql) = sql.as_ref().filter(|_| status == Status::Answered && self.record.task != "check") {
+        let has_rows = self.record.task != "check" || self.outcome.digest.is_some();
+        if let Some(sql) = &sql
+            && status == Status::Answered
+            && has_rows
+        {
             let mut fresh = engine.adjusted(|settings| settings.confirm = false).answer(Request::run(sql)).await;
             fresh.findings.retain(|new| answer.findings.iter().all(|old| old.rule != new.rule));
+            // A query that reads the clock now covers other days than it did.
+            let is_later = self.outcome.today != Some(engine.0.settings.date());
+            if is_later && engine.reads_clock(sql).await {
+                periods.clear();
+            }
+            // Their results were given beside rows that have changed.
+            if fresh.digest != self.outcome.digest {
+                alternatives.iter_mut().for_each(|alternative| alternative.summary.clear());
+            }
             answer = Answer { findings: [answer.findings, std::mem::take(&mut fresh.findings)].concat(), ..fresh };
         }
         let (record, attempts) = (Some(self.record.id.clone()), self.attempts.clone());
@@ -134,9 +164,14 @@ impl Saved {
             choices,
             follow_up,
             example,
+            alternatives,
             can_repair,
             ..answer
         }
+    }
+
+    pub(crate) fn answered_sql(&self) -> Option<&str> {
+        if self.outcome.status == Status::Answered { self.outcome.sql.as_deref() } else { None }
     }
 
     /// Its question, after those that it follows up.

@@ -36,7 +36,7 @@ mod source;
 mod understanding;
 
 pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
-pub use answer::{Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
+pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use builder::{Builder, Error};
 pub use conversation::FollowUp;
 pub use engine::Engine;
@@ -56,5 +56,6 @@ pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::account;
+    pub use crate::examples::Dates;
     pub use crate::journal::{Outcome, Saved};
 }

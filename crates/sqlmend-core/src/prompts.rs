@@ -36,6 +36,8 @@ pub(crate) struct Briefing<'a> {
     pub shows_date: bool,
     pub periods: Vec<Period>,
     pub definitions: Vec<Definition>,
+    /// What the question says beside its definitions' names, which may make it ask for another number.
+    pub added_words: Vec<String>,
     pub related: Vec<Definition>,
     pub meanings: Vec<String>,
     pub examples: &'a [Example],

@@ -48,6 +48,15 @@ impl Task {
         }
     }
 
+    /// What a record goes on as once its query is approved.
+    pub fn resumed(name: &str) -> Self {
+        match name {
+            "check" => Self::Check { run: true },
+            "run" => Self::Run,
+            _ => Self::Fix,
+        }
+    }
+
     pub fn repairs(self) -> bool {
         matches!(self, Self::Ask | Self::Fix)
     }
@@ -112,7 +121,7 @@ impl Request {
         Self::resuming(record.into(), Resumption::Repair)
     }
 
-    /// Adds a person's own SQL to a record, and goes on from there.
+    /// Adds a person's own SQL to a record. It runs as written, and fixes to it are offered as alternatives.
     pub fn edit(record: impl Into<String>, sql: impl Into<String>) -> Self {
         let sql = sql.into();
         Self { sql: Some(sql.clone()), ..Self::resuming(record.into(), Resumption::Edit(sql)) }

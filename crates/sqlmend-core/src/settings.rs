@@ -54,7 +54,7 @@ pub struct Settings {
     pub disabled_rules: Vec<String>,
     /// By default, today in the time zone.
     pub today: Option<Date>,
-    /// By default, the system's.
+    /// For the prompt, the periods and the session. By default, the database's if that is not UTC, else the system's.
     pub timezone: Option<TimeZone>,
 }
 

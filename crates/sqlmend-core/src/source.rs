@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use sqlmend_analysis::{Guard, Probed};
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
-use sqlmend_context::{Glossary, Lexicon, SemanticFile, Semantics};
+use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 
 use crate::examples::Shelf;
@@ -66,6 +66,7 @@ pub(crate) struct View {
 
 #[derive(Default)]
 struct ProbeCache {
+    data_version: Option<String>,
     results: HashMap<String, (Instant, Arc<Rows>)>,
     bytes: usize,
 }
@@ -97,12 +98,12 @@ impl View {
         self.lexicon.get_or_init(|| Lexicon::new(&self.guard))
     }
 
-    fn cached_probe(&self, sql: &str) -> Option<Arc<Rows>> {
-        locked(&self.probes)
-            .results
-            .get(sql)
-            .filter(|(at, _)| at.elapsed() < PROBE_LIFE)
-            .map(|(_, rows)| Arc::clone(rows))
+    fn cached_probe(&self, sql: &str, data_version: Option<String>) -> Option<Arc<Rows>> {
+        let mut cache = locked(&self.probes);
+        if cache.data_version != data_version {
+            *cache = ProbeCache { data_version, ..ProbeCache::default() };
+        }
+        cache.results.get(sql).filter(|(at, _)| at.elapsed() < PROBE_LIFE).map(|(_, rows)| Arc::clone(rows))
     }
 
     fn remember_probe(&self, sql: &str, rows: &Arc<Rows>) {
@@ -132,7 +133,7 @@ async fn validated(
         let fault =
             |cause: &str| invalid(file.fault(metric.line, format!("`{}` cannot be computed: {cause}", metric.name)));
         let whole = metric
-            .value(&guard, None, &[])
+            .value(&guard, RowScope::default())
             .filter(|_| !metric.parts.is_empty())
             .map(|value| guard.admit(&format!("SELECT {value}")));
         let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
@@ -194,7 +195,9 @@ impl Source {
     }
 
     pub async fn view(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
-        if locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE || self.database.has_changed() {
+        let catalog = Arc::clone(&locked(&self.schema).catalog);
+        let is_old = locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE;
+        if is_old || self.database.has_outdated(&catalog).await? {
             return self.refresh(attributes).await;
         }
         locked(&self.schema).view(&self.setup.policy, attributes)
@@ -238,7 +241,7 @@ impl Source {
 
     /// A read that is small, and cached.
     pub async fn probe(&self, view: &View, sql: &str, time: Duration) -> Probed {
-        if let Some(rows) = view.cached_probe(sql) {
+        if let Some(rows) = view.cached_probe(sql, self.database.data_version()) {
             return Probed::Rows(rows);
         }
         let probed = self.read(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }).await;

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use sqlmend_analysis::{Fit, Intent, Period};
+use sqlmend_analysis::{Fit, Intent, Period, WordRole, Wording};
 use sqlmend_catalog::ColumnId;
-use sqlmend_context::{Dated, Mentions, Metric, speaks_of_time};
+use sqlmend_context::{Dated, Mentions, Metric, RowScope, ValueMatch, speaks_of_time};
 
 use crate::conversation::Earlier;
 use crate::source::View;
 use crate::{Choice, Definition};
 
 const MAX_READINGS: usize = 8;
+const DEFINING_WORDS: [&str; 9] = ["mean", "refer", "defin", "includ", "exclud", "=", "指", "包括", "含"];
 
 /// One way to take a question.
 #[derive(Clone, Default)]
@@ -106,15 +107,28 @@ impl Understanding {
     pub fn of(view: &View, question: &str, earlier: Option<Earlier>, today: Date) -> Self {
         let (mut mentions, mut periods, mut replaced) = (Mentions::default(), Vec::<Dated>::new(), Vec::new());
         // A follow-up inherits each kind of thing that it does not name itself.
-        for text in earlier.iter().flat_map(|earlier| &earlier.questions).map(String::as_str).chain([question]) {
+        let mut texts: Vec<&str> = earlier.iter().flat_map(|earlier| &earlier.questions).map(String::as_str).collect();
+        texts.push(question);
+        let mut inherits_departure = false;
+        for (index, &text) in texts.iter().enumerate() {
+            let is_own = index + 1 == texts.len();
+            let day = if is_own { today } else { earlier.as_ref().and_then(|earlier| earlier.today).unwrap_or(today) };
             let mut own = view.glossary().mentions(&view.guard, text);
             let names_metric = own.metrics.iter().flatten().any(|metric| !metric.is_term);
+            if let Some(earlier) = &earlier
+                && is_own
+            {
+                inherits_departure = !names_metric && !earlier.kept_to_definitions;
+                if !earlier.kept_to_periods {
+                    periods.clear();
+                }
+            }
             let (gone, kept): (Vec<_>, Vec<_>) =
                 mentions.metrics.into_iter().partition(|senses| names_metric && !senses[0].is_term);
             own.metrics.extend(kept);
             own.times = if own.times.is_empty() { mentions.times } else { own.times };
             (mentions, replaced) = (own, gone);
-            let own = view.semantics.almanac.periods(text, today, periods.first().map(|dated| &dated.period));
+            let own = view.semantics.almanac.periods(text, day, periods.first().map(|dated| &dated.period));
             periods = if own.is_empty() && !speaks_of_time(text) { periods } else { own };
         }
         let is_dated = |metric: &Arc<Metric>| metric.leaves().iter().any(|leaf| !leaf.times.is_empty());
@@ -124,7 +138,15 @@ impl Understanding {
         periods.retain(|dated| names_dated_metric || !dated.is_named);
         let forms =
             replaced.iter().flatten().flat_map(|metric| metric.leaves()).flat_map(|leaf| &leaf.definition.forms);
+        let named: Vec<Arc<Metric>> = mentions.metrics.iter().flatten().cloned().collect();
+        let mut wording = Wording::default();
+        if !named.is_empty() {
+            let phrases: Vec<Period> = periods.iter().map(|dated| dated.period.clone()).collect();
+            wording = view.glossary().wording(question, &phrases, &named);
+            wording.is_qualified = inherits_departure;
+        }
         let intent = Intent {
+            wording,
             periods: periods
                 .into_iter()
                 .map(|dated| (dated.period, if has_unplaced { Fit::Landmark } else { dated.fit }))
@@ -170,6 +192,25 @@ impl Understanding {
         true
     }
 
+    /// Background that gives one of the question's metrics a meaning of its own outranks the semantic file.
+    pub fn heed_background(&mut self, view: &View, background: &str) {
+        let defines = DEFINING_WORDS.iter().any(|word| background.contains(word));
+        let mentioned = view.glossary().mentions(&view.guard, background).metrics.concat();
+        let is_asked = |metric: &Arc<Metric>| self.reading.metrics.iter().any(|asked| asked.name == metric.name);
+        self.intent.wording.is_qualified |= defines && mentioned.iter().any(is_asked);
+    }
+
+    /// The question's words, with the stored values that it names accounted for.
+    pub fn wording_with(&self, values: &[ValueMatch]) -> Wording {
+        let mut wording = self.intent.wording.clone();
+        for found in values.iter().filter(|found| found.is_whole) {
+            if !self.reading.metrics.iter().any(|metric| metric.filters_on(found.column)) {
+                wording.mark(&found.value, WordRole::Value);
+            }
+        }
+        wording
+    }
+
     pub fn periods(&self) -> Vec<Period> {
         self.intent.periods.iter().map(|(period, _)| period.clone()).collect()
     }
@@ -194,9 +235,10 @@ impl Understanding {
             if periods.is_empty() { vec![None] } else { periods.iter().map(Some).collect() };
         let probe = |reading: &Reading| {
             let values = reading.metrics.iter().flat_map(|metric| {
-                periods
-                    .iter()
-                    .map(|period| metric.value(&view.guard, *period, &reading.times).filter(|_| !metric.is_term))
+                periods.iter().map(|&period| {
+                    let rows = RowScope { period, times: &reading.times, conditions: &[] };
+                    if metric.is_term { None } else { metric.value(&view.guard, rows) }
+                })
             });
             Some(format!("SELECT {}", values.collect::<Option<Vec<_>>>()?.join(", ")))
         };

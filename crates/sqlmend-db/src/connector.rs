@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::tz::TimeZone;
 use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows, Value};
 
 pub(crate) type Outcome<T> = Result<T, EngineError>;
@@ -42,13 +43,18 @@ pub struct Privileges {
 pub(crate) trait Connector: Send + Sync {
     async fn catalog(&self) -> Outcome<Catalog>;
 
-    /// Whether the catalog is known to be out of date.
-    fn has_changed(&self) -> bool {
-        false
+    /// Changes when the catalog does, where that can be known cheaply.
+    async fn schema_version(&self) -> Outcome<Option<String>> {
+        Ok(None)
     }
 
     /// Changes when the data does, where that can be known.
     fn data_version(&self) -> Option<String> {
+        None
+    }
+
+    /// The zone of its sessions, once the catalog has been read. `None` if sessions have none.
+    fn zone(&self) -> Option<TimeZone> {
         None
     }
 

@@ -24,11 +24,19 @@ fn located(query: &Admitted, mut error: EngineError) -> EngineError {
     error
 }
 
+/// The version is read first, so that a change in between is noticed later.
+async fn versioned_catalog(connector: &dyn Connector) -> Outcome<Catalog> {
+    let version = connector.schema_version().await?;
+    let mut catalog = connector.catalog().await?;
+    catalog.schema_version = version;
+    Ok(catalog)
+}
+
 impl Database {
     /// Connects and reads the catalog. A first connection is not retried: its failure is rarely a passing one.
     pub async fn open(location: &Location) -> Result<(Self, Catalog), EngineError> {
         let connector = connector(location)?;
-        let catalog = connector.catalog().await?;
+        let catalog = versioned_catalog(&*connector).await?;
         Ok((Self { connector }, catalog))
     }
 
@@ -45,17 +53,22 @@ impl Database {
     }
 
     pub async fn catalog(&self) -> Result<Catalog, EngineError> {
-        self.retrying(|| self.connector.catalog()).await
+        self.retrying(|| versioned_catalog(&*self.connector)).await
     }
 
-    /// Whether the catalog is known to be out of date.
-    pub fn has_changed(&self) -> bool {
-        self.connector.has_changed()
+    /// Whether a catalog is known to be out of date.
+    pub async fn has_outdated(&self, catalog: &Catalog) -> Result<bool, EngineError> {
+        Ok(self.retrying(|| self.connector.schema_version()).await? != catalog.schema_version)
     }
 
     /// Changes when the data does, where that can be known.
     pub fn data_version(&self) -> Option<String> {
         self.connector.data_version()
+    }
+
+    /// The zone of its sessions: the configured one, else the server's if that is not UTC, else this system's.
+    pub fn zone(&self) -> Option<jiff::tz::TimeZone> {
+        self.connector.zone()
     }
 
     /// Has the engine check the query without running it.

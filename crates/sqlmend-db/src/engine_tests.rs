@@ -184,7 +184,7 @@ async fn tls_and_sockets_follow_the_url() {
             Dialect::Postgres => {
                 ("SELECT COALESCE(cipher, '') FROM pg_stat_ssl WHERE pid = pg_backend_pid()", "postgres")
             }
-            Dialect::MySql => (
+            Dialect::MySql(_) => (
                 "SELECT variable_value FROM performance_schema.session_status WHERE variable_name = 'Ssl_cipher'",
                 "mysql/socket",
             ),

@@ -11,8 +11,10 @@ mod mysql;
 mod pooled;
 mod postgres;
 mod sqlite;
+mod stamp;
 mod tls;
 mod trino;
+mod zone;
 
 #[cfg(test)]
 mod engine_tests;

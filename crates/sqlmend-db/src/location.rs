@@ -50,7 +50,7 @@ pub(crate) struct Server {
     pub connect_timeout: Duration,
     pub application_name: String,
     pub options: Option<String>,
-    /// The session's time zone. By default, the server's.
+    /// The configured time zone.
     pub timezone: Option<TimeZone>,
     /// The URL's TLS parameters and catalogs as given, so that its shown form connects in the same way.
     shown_parameters: Vec<String>,

@@ -21,8 +21,12 @@ use crate::problem::{Problem, Reply};
 /// The history holds no rows. These are kept so that an export or a reload shows exactly what was answered.
 const RECENT_BYTES: usize = 24 << 20;
 
-/// An answer, after its size in bytes.
-type Held = (usize, Arc<Answer>);
+struct Held {
+    bytes: usize,
+    answer: Arc<Answer>,
+    /// Its rows were read when its record was opened again. They are kept only for an export of what was shown.
+    is_rerun: bool,
+}
 
 pub(crate) struct Runs {
     slots: Arc<Semaphore>,
@@ -56,19 +60,29 @@ impl Runs {
     /// The answer of a record, if it is still held and no server has moved the record on.
     pub fn recent(&self, saved: &Saved) -> Option<Arc<Answer>> {
         let recent = locked(&self.recent);
-        let (_, latest) = recent.1.iter().rfind(|(_, answer)| answer.record.as_ref() == Some(&saved.record.id))?;
+        let is_own = |held: &&Held| !held.is_rerun && held.answer.record.as_ref() == Some(&saved.record.id);
+        let latest = &recent.1.iter().rfind(is_own)?.answer;
         (latest.attempts.len() == saved.attempts.len() && latest.status == saved.outcome.status)
             .then(|| Arc::clone(latest))
     }
 
-    fn keep(&self, answer: &Arc<Answer>) {
+    /// The answer of a record that had this digest, if it is still held.
+    pub fn shown(&self, record: &str, digest: &str) -> Option<Arc<Answer>> {
+        let recent = locked(&self.recent);
+        let mut answers = recent.1.iter().map(|held| &held.answer);
+        answers
+            .rfind(|answer| answer.record.as_deref() == Some(record) && answer.digest.as_deref() == Some(digest))
+            .cloned()
+    }
+
+    pub fn keep(&self, answer: &Arc<Answer>, is_rerun: bool) {
         let texts: usize = answer.attempts.iter().map(|attempt| 2 * attempt.sql.len() + 4_096).sum();
         let size = texts + 4_096 + answer.rows.iter().flatten().map(Value::size).sum::<usize>();
         let (bytes, answers) = &mut *locked(&self.recent);
-        answers.push_back((size, Arc::clone(answer)));
+        answers.push_back(Held { bytes: size, answer: Arc::clone(answer), is_rerun });
         *bytes += size;
         while *bytes > RECENT_BYTES {
-            *bytes -= answers.pop_front().map_or(0, |(size, _)| size);
+            *bytes -= answers.pop_front().map_or(0, |held| held.bytes);
         }
     }
 }
@@ -112,6 +126,12 @@ impl Ticket {
         self.app.claims.publish(self.key.insert(key)).await?.then_some(()).ok_or_else(taken)
     }
 
+    pub async fn release(self) {
+        if let Some(key) = &self.key {
+            self.app.claims.withdraw(key).await;
+        }
+    }
+
     /// Ends when someone cancels, the client goes away, or the server can wait no longer.
     fn cancelled<T>(&self, client: &mpsc::UnboundedSender<T>) -> impl Future<Output = ()> + use<T> {
         let (cancel, client, mut abandoned) =
@@ -146,10 +166,7 @@ impl Ticket {
             };
             let (result, ()) = tokio::join!(work, relaying);
             // The record is free before the client hears, so that it can go on at once.
-            if let Some(key) = &self.key {
-                self.app.claims.withdraw(key).await;
-            }
-            drop(self);
+            self.release().await;
             result.map(|result| client.send(Message::Done(result)));
         });
     }
@@ -166,7 +183,7 @@ impl Ticket {
                         Event::Answer(answer) => {
                             let answer = Arc::new(*answer);
                             app.metrics.count_answer(&answer);
-                            app.runs.keep(&answer);
+                            app.runs.keep(&answer, false);
                             return Some(answer);
                         }
                         event => relay.send(event).ok()?,

@@ -58,6 +58,8 @@ export class Card {
     this.work = new AbortController();
     /** @type {Display} */
     this.display = "table";
+    /** @type {string | null} A correction that is kept as soon as it has run, which may be after its approval. */
+    this.correction = null;
   }
 
   /** @returns {AbortSignal} */
@@ -92,6 +94,7 @@ export class Card {
       if (before && !answer.record) throw new Error(answer.message);
       this.show(answer, true);
       this.hooks.answered?.(answer);
+      await this.keepCorrection(answer);
     } catch (error) {
       if (before) this.show(before);
       else
@@ -103,8 +106,46 @@ export class Card {
           ),
         );
       if (before) toast(error);
+      await this.keepCorrection(null);
     }
     this.hooks.settled?.();
+  }
+
+  /**
+   * Only a correction that ran as it was typed is stored.
+   * @param {Answer | null} answer
+   */
+  async keepCorrection(answer) {
+    const sql = this.correction;
+    if (sql === null || answer?.status === "awaiting_approval") return;
+    this.correction = null;
+    if (answer?.status !== "answered" || answer.sql !== sql) {
+      this.body.prepend(notice("warning", t("The correction was not kept, because it did not run.")));
+      return;
+    }
+    try {
+      const body = { right: false, sql, attempt: answer.final_attempt };
+      const { example } = await api(`records/${answer.record}/feedback`, { body });
+      toast(t(example ? "Kept as a verified example." : "Noted."));
+    } catch (error) {
+      this.body.prepend(notice("warning", /** @type {Error} */ (error).message));
+    }
+  }
+
+  /**
+   * @param {Answer} answer
+   * @returns {Child}
+   */
+  alternatives(answer) {
+    if (!answer.record || answer.alternatives.length === 0) return null;
+    const offer = (/** @type {Alternative} */ { label, sql, summary }) =>
+      h(
+        "button",
+        { type: "button", title: sql, click: () => this.goOn(answer, "edit", { sql }) },
+        h("b", {}, t(label)),
+        h("small", {}, summary),
+      );
+    return [h("small", {}, t("Use instead")), h("div", { class: "choices" }, answer.alternatives.map(offer))];
   }
 
   /**
@@ -125,11 +166,9 @@ export class Card {
     this.restart();
     this.hooks.changing?.();
     const editor = h("textarea", { class: "sql", rows: 8, spellcheck: "false", "aria-label": "SQL" }, answer.sql);
-    const submit = async () => {
-      await this.goOn(answer, "edit", { sql: editor.value });
-      if (!isCorrection) return;
-      await api(`records/${answer.record}/feedback`, { body: { right: false, sql: editor.value } });
-      toast(t("Kept as a verified example."));
+    const submit = () => {
+      this.correction = isCorrection || this.correction !== null ? editor.value : null;
+      return this.goOn(answer, "edit", { sql: editor.value });
     };
     const giveUp = () => {
       this.show(answer);
@@ -180,9 +219,11 @@ export class Card {
     const exports =
       answer.record &&
       ["csv", "xlsx"].map((format) =>
-        button(format.toUpperCase(), () => download(`records/${answer.record}/export?format=${format}`), {
-          class: "quiet",
-        }),
+        button(
+          format.toUpperCase(),
+          () => download(`records/${answer.record}/export?format=${format}&shown=${answer.digest}`),
+          { class: "quiet" },
+        ),
       );
     const chooser =
       offered.length > 1 &&
@@ -213,7 +254,7 @@ export class Card {
     const quiet = (/** @type {string} */ label, /** @type {() => unknown} */ act) =>
       button(t(label), act, { class: "quiet" });
     const judge = async (/** @type {boolean} */ right) => {
-      const { example } = await api(`${path}/feedback`, { body: { right } });
+      const { example } = await api(`${path}/feedback`, { body: { right, attempt: answer.final_attempt } });
       if (right) toast(t(example ? "Kept as a verified example." : "Noted."));
       else this.edit(answer, true);
     };
@@ -223,7 +264,7 @@ export class Card {
       answer.status === "awaiting_approval" &&
         button(t("Approve and run"), () => this.goOn(answer, "approve"), { class: "primary" }),
       answer.can_repair &&
-        session.me.has_model &&
+        (session.me.has_model || answer.findings.some(({ fix }) => fix && fix.grade !== "hint")) &&
         button(t("Repair"), () => this.goOn(answer, "repair"), { class: "primary" }),
       answer.choices.length === 0 && button(t("Edit SQL"), () => this.edit(answer, false)),
       isAnswered && button(t("Pin"), () => pin(answer, this.title, this.display)),
@@ -298,6 +339,7 @@ export class Card {
       findings(false),
       answer.unchecked.map((item) => notice("warning", h("b", {}, t("Unchecked")), " ", item)),
       isAnswered && answer.columns.length > 0 && this.result(answer),
+      this.alternatives(answer),
       reading(answer),
       answer.sql &&
         (answer.sql.length > LONG_SQL && isAnswered

@@ -29,7 +29,8 @@ export async function pin(answer, suggested, display) {
   );
   const submit = async () => {
     const id = target.value || (await api("dashboards", { body: { title: name.value || t("Dashboard"), source } })).id;
-    await api(`dashboards/${id}/tiles`, { body: { record: answer.record, title: title.value, display } });
+    const tile = { record: answer.record, attempt: answer.final_attempt, title: title.value, display };
+    await api(`dashboards/${id}/tiles`, { body: tile });
     shown.close();
     toast(t("Pinned."));
   };

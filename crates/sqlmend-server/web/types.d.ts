@@ -8,7 +8,7 @@ interface Finding {
   message: string;
   span: { start: number; end: number } | null;
   evidence: string | null;
-  fix: { description: string } | null;
+  fix: { description: string; grade: "certain" | "likely" | "hint" } | null;
 }
 
 interface Attempt {
@@ -17,6 +17,13 @@ interface Attempt {
   reason: string | null;
   findings: Finding[];
   error: { message: string; code: string | null; hint: string | null } | null;
+}
+
+interface Alternative {
+  rule: string;
+  label: string;
+  sql: string;
+  summary: string;
 }
 
 interface Definition {
@@ -40,6 +47,8 @@ interface Answer extends Result {
   sql: string | null;
   findings: Finding[];
   unchecked: string[];
+  digest: string | null;
+  alternatives: Alternative[];
   definitions: Definition[];
   periods: { phrase: string; start: string; end: string }[];
   choices: { id: string; label: string; definitions: Definition[] }[];

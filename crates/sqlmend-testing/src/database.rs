@@ -20,7 +20,7 @@ fn port(dialect: Dialect) -> Option<u16> {
 pub fn servers() -> Vec<Dialect> {
     static TOLD: Once = Once::new();
     let (running, absent): (Vec<Dialect>, Vec<Dialect>) =
-        [Dialect::Postgres, Dialect::MySql, Dialect::MariaDb].iter().partition(|&&dialect| port(dialect).is_some());
+        [Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB].iter().partition(|&&dialect| port(dialect).is_some());
     let names = absent.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ");
     if !absent.is_empty() {
         assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
@@ -167,7 +167,7 @@ impl TestDatabase {
                     .filter_map(cells)
                     .collect()
             }
-            Dialect::MySql | Dialect::MariaDb => {
+            Dialect::MySql(_) | Dialect::MariaDb(_) => {
                 let mut connection = mysql_async::Conn::from_url(format!("{url}?prefer_socket=false")).await.unwrap();
                 let (mut result, mut rows) = (
                     connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")),

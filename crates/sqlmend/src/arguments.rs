@@ -164,6 +164,8 @@ pub enum HistoryAction {
     Approve { id: String },
     /// Answer a record that needs clarification, by one of its choices
     Clarify { id: String, choice: String },
+    /// Answer a record with one of its alternatives instead
+    Take { id: String, number: NonZeroUsize },
     /// Mark an answer right, which makes it a verified example
     Right { id: String },
     /// Mark an answer wrong

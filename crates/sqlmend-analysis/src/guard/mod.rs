@@ -2,9 +2,11 @@
 
 mod denials;
 mod names;
+mod pushdown;
 mod read_only;
 mod rewrite;
 mod row_filters;
+mod seasons;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlmend_catalog::{ColumnId, Dialect, TableId};
 
-use super::Guard;
+use super::{Guard, pushdown, seasons};
 use crate::node::{Binding, Op};
 use crate::syntax::{Kind, Tokens};
 use crate::tree::{Origin, Slot, Source, SourceId, Tree};
@@ -18,6 +18,9 @@ pub(super) struct Rewrite {
 
 /// Spells out what each double-quoted token was taken for, so that a misspelt column is an error and never a string.
 pub(super) fn double_quotes(tree: &Tree, sql: &str, dialect: Dialect) -> Vec<Edit> {
+    if dialect.double_quotes_make_strings() {
+        return Vec::new();
+    }
     let edits = tree.nodes().filter_map(|node| match &node.op {
         Op::Text(text) if node.span.of(sql).starts_with('"') => Some(Edit::replace(node.span, dialect.string(text))),
         Op::Column(reference) if reference.binding == Binding::Missing && reference.name.quote == Some('"') => {
@@ -43,14 +46,50 @@ fn could_reach_hidden(guard: &Guard, tree: &Tree, source: &Source, table: TableI
         || (guard.dialect().is_mysql_family() && words.iter().any(|word| word.chars().any(|c| ('\u{c0}'..'\u{2b0}').contains(&c))))
 }
 
+/// Whether the query reads a column of this source that the session would show at the wrong offset.
+fn needs_seasons(guard: &Guard, tree: &Tree, id: SourceId) -> bool {
+    let holds_moments = |position: usize| {
+        tree.stored(Slot { source: id, position })
+            .is_some_and(|column| seasons::holds_moments(guard.catalog.column(column)))
+    };
+    guard.catalog.seasons.is_some()
+        && tree.nodes().any(|node| match &node.op {
+            Op::Star(_, sources) => {
+                sources.contains(&id)
+                    && (0..tree.source(id).fields.len()).any(holds_moments)
+                    && is_item(tree, node.span)
+            }
+            _ => node.slot().is_some_and(|slot| slot.source == id && holds_moments(slot.position)),
+        })
+}
+
+/// As opposed to the star of `COUNT(*)`.
+fn is_item(tree: &Tree, span: Span) -> bool {
+    tree.selects.iter().flat_map(|select| &select.items).any(|item| item.node.span == span)
+}
+
 /// A subquery that stands in for a table and shows only its allowed rows and columns.
-fn stand_in(guard: &Guard, table: TableId, filter: Option<&str>) -> String {
+fn stand_in(guard: &Guard, tree: &Tree, tokens: &Tokens, id: SourceId, table: TableId, filter: Option<&str>) -> String {
     let (catalog, dialect) = (&guard.catalog, guard.dialect());
-    let columns: Vec<String> =
-        guard.access.columns(catalog, table).map(|column| dialect.quote(&catalog.column(column).name)).collect();
+    let mut columns = Vec::new();
+    for column in guard.access.columns(catalog, table).map(|column| catalog.column(column)) {
+        let name = dialect.quote(&column.name);
+        columns.push(match &catalog.seasons {
+            Some(zone) if seasons::holds_moments(column) => format!("{} AS {name}", seasons::local_time(&name, zone)),
+            _ => name,
+        });
+    }
+    let mut conditions = Vec::from_iter(filter.map(str::to_owned));
+    for pushed in pushdown::conditions_on(catalog, tree, tokens, id) {
+        let column = catalog.column(pushed.column);
+        if catalog.seasons.is_some() && seasons::holds_moments(column) {
+            conditions.extend(pushed.widened(&dialect.quote(&column.name), tokens.sql));
+        }
+    }
+    let condition = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
     // Without the fence, the caller's conditions could run first, and their errors would quote other tenants' values.
-    let filter = filter.map(|filter| format!(" WHERE {filter} {}", dialect.planner_fence())).unwrap_or_default();
-    format!("(SELECT {} FROM {}{filter})", columns.join(", "), catalog.qualified_sql_name(table))
+    let fence = if filter.is_some() { dialect.planner_fence() } else { "" };
+    format!("(SELECT {} FROM {}{condition} {fence})", columns.join(", "), catalog.qualified_sql_name(table))
 }
 
 /// Keeps the name that the query knows a replaced table by.
@@ -102,7 +141,7 @@ fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool, sql: &str
 pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rewrite, Box<Finding>> {
     let sql = tokens.sql;
     let mut rewrite = Rewrite { edits: double_quotes(tree, sql, guard.dialect()), notes: Vec::new() };
-    if !guard.access.restricts_anything() {
+    if !guard.access.restricts_anything() && guard.catalog.seasons.is_none() {
         return Ok(rewrite);
     }
     rename_lookalike_ctes(guard, tree, sql, &mut rewrite.edits);
@@ -123,8 +162,10 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
                 format!("* leaves out the columns of {} that the policy hides", guard.catalog.table(table).name);
             rewrite.notes.push(Finding::new("hidden-column", Severity::Note, message).at(*span));
         }
-        if filter.is_some() || star.is_some() || (hides && could_reach_hidden(guard, tree, source, table, &words)) {
-            rewrite.edits.push(Edit::replace(span, stand_in(guard, table, filter) + &keep_name(tree, source, sql)));
+        let could_reach_hidden = hides && could_reach_hidden(guard, tree, source, table, &words);
+        if filter.is_some() || star.is_some() || could_reach_hidden || needs_seasons(guard, tree, id) {
+            let stand_in = stand_in(guard, tree, tokens, id, table, filter);
+            rewrite.edits.push(Edit::replace(span, stand_in + &keep_name(tree, source, sql)));
             rewrite.edits.extend(dependent_keys(
                 guard,
                 tree,
@@ -148,6 +189,14 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         {
             rewrite.edits.push(Edit::delete(Span::new(schema.span.start, table.span.start)));
         }
+    }
+    if let Some(zone) = &guard.catalog.seasons {
+        if seasons::is_nested_too_deeply(tree) {
+            let message =
+                "the query converts Unix times too often for a server without zone tables; load them, or simplify it";
+            return Err(super::refusal("size-limit", message, Span::default()).into());
+        }
+        seasons::correct_conversions(tree, sql, zone, &mut rewrite.edits);
     }
     Ok(rewrite)
 }

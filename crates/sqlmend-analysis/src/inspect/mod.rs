@@ -1,5 +1,6 @@
 //! Runs the rules over a query, and gives them what they share: the query, the catalog and the evidence.
 
+mod accounting;
 mod borrowing;
 mod data;
 mod editing;
@@ -16,7 +17,8 @@ use sqlmend_catalog::{EngineError, ErrorClass, Rows};
 pub(crate) use self::evidence::Seen;
 pub use self::evidence::{Evidence, Probed, Reach};
 pub(crate) use self::scene::Scene;
-use crate::rules::{DATABASE, When};
+use crate::finding::Departure;
+use crate::rules::{DATABASE, METRIC_DEFINITION, When};
 use crate::tree::Tree;
 use crate::{Admitted, Finding, Guard, Intent, Severity, rules};
 
@@ -49,6 +51,9 @@ pub struct Report {
     /// Probes to run before checking again.
     pub wanted: Vec<String>,
     pub unchecked: Vec<String>,
+    /// The question asks for nothing but its metrics and terms, and the query was found to keep to them.
+    pub follows_definitions: bool,
+    pub follows_periods: bool,
 }
 
 /// The engine's own words, for an error that no rule explains.
@@ -75,8 +80,12 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         When::Elsewhere => false,
     };
     let mut findings: Vec<Finding> = Vec::new();
+    let mut departures = Vec::new();
+    let mut were_definitions_checked = false;
     for rule in rules().filter(|rule| applies(rule.when) && !subject.disabled.iter().any(|name| name == rule.name)) {
         let mut found = scene.run(rule);
+        departures.extend(found.iter().filter_map(|finding| finding.departs_from));
+        were_definitions_checked |= rule.name == METRIC_DEFINITION;
         found.dedup();
         found.truncate(MAX_FINDINGS_A_RULE);
         // A fault that an earlier rule has explained needs no second opinion.
@@ -89,8 +98,13 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
+    let follows_definitions = were_definitions_checked
+        && !departures.contains(&Departure::Definition)
+        && !subject.intent.definitions.is_empty()
+        && scene.wording().is_read_whole();
+    let follows_periods = !departures.contains(&Departure::Period);
     let (wanted, mut unchecked) = scene.into_open_questions();
     unchecked
         .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
-    Report { findings, wanted, unchecked }
+    Report { findings, wanted, unchecked, follows_definitions, follows_periods }
 }

@@ -229,7 +229,7 @@ impl Resolver<'_> {
         let folded: Vec<String> = path.iter().map(|name| self.fold(name)).collect();
         let same_cte = |a: &str, b: &str| {
             self.catalog.same_table_name(a, b)
-                || (self.catalog.dialect == Dialect::MariaDb && a.eq_ignore_ascii_case(b))
+                || (matches!(self.catalog.dialect, Dialect::MariaDb(_)) && a.eq_ignore_ascii_case(b))
         };
         let is_trino = self.catalog.dialect == Dialect::Trino;
         let table = match &folded[..] {

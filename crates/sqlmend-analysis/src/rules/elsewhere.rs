@@ -1,6 +1,8 @@
 //! Findings that the guard and the loop raise, listed here so that every name has an explanation.
 
-use super::{ASSUMPTION, DATABASE, DISAGREEMENT, MEANING_CHANGED, PROMPT_TRUNCATED, Rule, UNSURE};
+use super::{
+    ASSUMPTION, CHANGED_RESULT, DATABASE, DISAGREEMENT, MEANING_CHANGED, MOVED_DATES, PROMPT_TRUNCATED, Rule, UNSURE,
+};
 
 pub(super) const RULES: &[Rule] = &[
     rule! {
@@ -20,6 +22,19 @@ pub(super) const RULES: &[Rule] = &[
         ///
         /// It is a note where the fix is the one likely reading, and a warning where the fix had to guess.
         name: ASSUMPTION, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// The query ran as it was written, and the answer has other rows.
+        ///
+        /// The evidence gives both results, and the query as written is an alternative. It is a note if every fix was
+        /// certain, and a warning if one was only likely, or a model made it.
+        name: CHANGED_RESULT, when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
+        /// A verified query's dates were moved with the calendar (a note).
+        ///
+        /// They stood for a phrase such as "last month" on the day that it was verified. Nothing else in it changes.
+        name: MOVED_DATES, when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
         /// A model's repair changed a filter, measure, grouping or limit that no finding called for.

@@ -30,7 +30,7 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
             "dayofmonth curdate sysdate strftime to_char date_part date_add date_sub datediff ifnull isnull iif group_concat \
              string_agg instr locate left right char_length julianday date datetime lcase ucase total"
         }
-        Dialect::MySql | Dialect::MariaDb => {
+        Dialect::MySql(_) | Dialect::MariaDb(_) => {
             "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total"
         }
     };
@@ -78,7 +78,7 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
         ("date_part" | "datepart", [unit, value]) => date_part(dialect, &word(unit), &date(value)),
         ("date_trunc", [unit, value]) => truncated(dialect, &word(unit), &date(value)),
         ("strftime", [format, value]) => formatted(dialect, &date(value), format.text()?, Dialect::Sqlite),
-        ("date_format", [value, format]) => formatted(dialect, &date(value), format.text()?, Dialect::MySql),
+        ("date_format", [value, format]) => formatted(dialect, &date(value), format.text()?, Dialect::MYSQL),
         ("to_char", [value, format]) => formatted(dialect, &date(value), format.text()?, Dialect::Postgres),
         ("date_add" | "date_sub", [value, interval]) => {
             let shift = Shift::from_interval(interval)?.times(if name == "date_add" { 1 } else { -1 });

@@ -47,7 +47,7 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
             Some(translated(scene, tokens.span_between(at, last), edits))
         }
         "fetch"
-            if matches!(dialect, Dialect::Sqlite | Dialect::MySql)
+            if matches!(dialect, Dialect::Sqlite | Dialect::MySql(_))
                 && is_number(at + 2)
                 && tokens.is(at + 4, "only")
                 && !tokens.follows(at, "rows row") =>
@@ -157,7 +157,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
     };
     match (&node.op, &node.children[..]) {
         (Op::Pipes, sides)
-            if dialect.is_mysql_family()
+            if dialect.pipes_mean_or()
                 && sides.iter().all(|side| side.ty != Type::Boolean)
                 && !joins_conditions(scene, node) =>
         {
@@ -188,8 +188,8 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
                 Dialect::Sqlite if is_typed_literal => return replaced(scene.text(value).to_owned()),
                 Dialect::Sqlite => "",
                 Dialect::Postgres => "signed unsigned double datetime",
-                Dialect::MySql => "int integer bigint numeric text varchar timestamp",
-                Dialect::MariaDb => "bigint numeric text real timestamp",
+                Dialect::MySql(_) => "int integer bigint numeric text varchar timestamp",
+                Dialect::MariaDb(_) => "bigint numeric text real timestamp",
                 Dialect::Trino => "signed unsigned text datetime numeric float",
             };
             let word = target.split('(').next()?;

@@ -80,6 +80,7 @@ mod quoting;
 mod range_outside_data;
 mod repeated_key;
 mod scalar_subquery_rows;
+mod server_clock;
 mod share_out_of_range;
 mod stray_text;
 mod text_as_number;
@@ -116,6 +117,7 @@ const CHECKED: &[Rule] = &[
     date_format::RULE,
     last_day::RULE,
     time_range::RULE,
+    server_clock::RULE,
     metric_definition::RULE,
     dropped_filter::RULE,
     unmatched_literal::RULE,
@@ -149,7 +151,9 @@ pub(crate) const ASSUMPTION: &str = "assumption";
 pub(crate) const DATABASE: &str = "database";
 pub const DISAGREEMENT: &str = "disagreement";
 pub const MEANING_CHANGED: &str = "meaning-changed";
-pub const TIME_RANGE: &str = time_range::RULE.name;
+pub const CHANGED_RESULT: &str = "changed-result";
+pub const MOVED_DATES: &str = "moved-dates";
+pub(crate) const METRIC_DEFINITION: &str = metric_definition::RULE.name;
 pub const UNSURE: &str = "unsure";
 pub const PROMPT_TRUNCATED: &str = "prompt-truncated";
 

@@ -73,6 +73,20 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
     edits
 }
 
+/// Where double quotes make a string, one that stands where only a name can.
+fn strings_as_names(scene: &Scene) -> Vec<Edit> {
+    let tokens = scene.tokens();
+    let mut edits = Vec::new();
+    for at in 0..tokens.len() {
+        let is_string = tokens.kind(at) == Some(Kind::Text) && tokens.text(at).starts_with('"');
+        let is_table = tokens.follows(at, "from join , with") && !scene.catalog.namesakes(&tokens.value(at)).is_empty();
+        if is_string && (is_table || tokens.follows(at, ". with") || tokens.is(at + 1, ".")) {
+            edits.push(Edit::replace(tokens.span(at), scene.dialect.quote(&tokens.value(at))));
+        }
+    }
+    edits
+}
+
 /// Whether a reserved word stands where only a name can.
 fn stands_as_name(scene: &Scene, at: usize) -> bool {
     let tokens = scene.tokens();
@@ -138,9 +152,10 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let faults: [(Finder, &str, &str); 3] = [
+    let faults: [(Finder, &str, &str); 4] = [
         (apostrophes, "this apostrophe ends the string early", "double the apostrophe"),
         (foreign_quotes, "this database does not read these quotes", "use this database's quotes"),
+        (strings_as_names, "this server reads double quotes as a string, so they cannot hold a name", "use backticks"),
         (
             bare_names,
             "this name is a reserved word or holds special characters, so it must be quoted",

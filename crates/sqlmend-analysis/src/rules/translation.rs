@@ -68,7 +68,7 @@ pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, un
             };
             format!("({kind}{date} {sign} INTERVAL '{size}' {})", unit.to_uppercase())
         }
-        Dialect::MySql | Dialect::MariaDb => format!("({date} {sign} INTERVAL {size} {})", unit.to_uppercase()),
+        Dialect::MySql(_) | Dialect::MariaDb(_) => format!("({date} {sign} INTERVAL {size} {})", unit.to_uppercase()),
     }
 }
 
@@ -87,7 +87,7 @@ pub(super) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
 fn notation(dialect: Dialect) -> usize {
     match dialect {
         Dialect::Sqlite => 0,
-        Dialect::MySql | Dialect::MariaDb | Dialect::Trino => 1,
+        Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => 1,
         Dialect::Postgres => 2,
     }
 }
@@ -111,7 +111,7 @@ pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
     Some(match dialect {
         Dialect::Sqlite => format!("STRFTIME('{own}', {date})"),
         Dialect::Postgres => format!("TO_CHAR({date}, '{own}')"),
-        Dialect::MySql | Dialect::MariaDb | Dialect::Trino => format!("DATE_FORMAT({date}, '{own}')"),
+        Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => format!("DATE_FORMAT({date}, '{own}')"),
     })
 }
 
@@ -129,7 +129,7 @@ pub(super) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
         }
         (_, "year") => format!("MAKEDATE(YEAR({date}), 1)"),
         (_, "month") => format!("DATE(DATE_FORMAT({date}, '%Y-%m-01'))"),
-        (Dialect::MySql | Dialect::MariaDb, "week") => format!("(DATE({date}) - INTERVAL WEEKDAY({date}) DAY)"),
+        (Dialect::MySql(_) | Dialect::MariaDb(_), "week") => format!("(DATE({date}) - INTERVAL WEEKDAY({date}) DAY)"),
         (_, "quarter") => format!("(MAKEDATE(YEAR({date}), 1) + INTERVAL QUARTER({date}) - 1 QUARTER)"),
         _ => return None,
     })
@@ -140,6 +140,6 @@ pub(super) fn days_between(dialect: Dialect, later: &str, earlier: &str) -> Stri
         Dialect::Sqlite => format!("CAST(JULIANDAY(DATE({later})) - JULIANDAY(DATE({earlier})) AS INTEGER)"),
         Dialect::Postgres => format!("(CAST({later} AS DATE) - CAST({earlier} AS DATE))"),
         Dialect::Trino => format!("DATE_DIFF('day', CAST({earlier} AS DATE), CAST({later} AS DATE))"),
-        Dialect::MySql | Dialect::MariaDb => format!("DATEDIFF({later}, {earlier})"),
+        Dialect::MySql(_) | Dialect::MariaDb(_) => format!("DATEDIFF({later}, {earlier})"),
     }
 }

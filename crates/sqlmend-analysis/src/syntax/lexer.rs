@@ -182,6 +182,9 @@ impl<'a> Lexer<'a> {
         let (sqlite, postgres) = (self.dialect == Dialect::Sqlite, self.dialect == Dialect::Postgres);
         match self.peek(0) {
             b'\'' => self.quoted(b'\'', self.dialect.escapes_with_backslash(), Kind::Text),
+            b'"' if self.dialect.double_quotes_make_strings() => {
+                self.quoted(b'"', self.dialect.escapes_with_backslash(), Kind::Text)
+            }
             b'"' => self.quoted(b'"', false, Kind::QuotedName),
             b'`' if !self.dialect.is_strict() => self.quoted(b'`', false, Kind::QuotedName),
             b'[' if sqlite => self.quoted(b']', false, Kind::QuotedName),
@@ -246,14 +249,14 @@ mod tests {
         assert_eq!(split("a /* /* */ b", Dialect::Sqlite), "a¦b");
         assert_eq!(split("a --\rb", Dialect::Postgres), "a¦b");
         assert_eq!(split("a --\rb", Dialect::Sqlite), "a");
-        assert_eq!(split("1--1 # x", Dialect::MySql), "1¦-¦-¦1");
-        assert_eq!(split("1--\u{a0}x", Dialect::MySql), "1¦-¦-¦\u{a0}x");
+        assert_eq!(split("1--1 # x", Dialect::MYSQL), "1¦-¦-¦1");
+        assert_eq!(split("1--\u{a0}x", Dialect::MYSQL), "1¦-¦-¦\u{a0}x");
         assert_eq!(split("1+--x\n2", Dialect::Postgres), "1¦+¦2");
     }
 
     #[test]
     fn strings_end_where_each_engine_ends_them() {
-        assert_eq!(split(r"'a\' b '", Dialect::MySql), r"'a\' b '");
+        assert_eq!(split(r"'a\' b '", Dialect::MYSQL), r"'a\' b '");
         assert_eq!(split(r"'a\' b", Dialect::Postgres), r"'a\'¦b");
         assert_eq!(split(r"E'a\' b' c", Dialect::Postgres), r"E'a\' b'¦c");
         assert_eq!(split("$t$ ' $$ $t$ a$t$", Dialect::Postgres), "$t$ ' $$ $t$¦a$t$");

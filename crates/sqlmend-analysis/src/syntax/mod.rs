@@ -45,6 +45,13 @@ pub fn string_literals(sql: &str, dialect: Dialect) -> Vec<String> {
     (0..tokens.len()).filter(|&at| tokens.kind(at) == Some(Kind::Text)).map(|at| tokens.text(at).to_owned()).collect()
 }
 
+/// Where a query's strings, with their quotes, and its numbers are.
+pub fn literal_spans(sql: &str, dialect: Dialect) -> Vec<Span> {
+    let tokens = Tokens::new(sql, dialect);
+    let literals = tokens.list.iter().filter(|token| matches!(token.kind, Kind::Text | Kind::Number));
+    literals.map(|token| token.span).collect()
+}
+
 /// Where each statement of a script is.
 pub fn split_script(script: &str, dialect: Dialect) -> Vec<Span> {
     let tokens = Tokens::new(script, dialect);

@@ -19,7 +19,7 @@ fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
     match dialect {
         Dialect::Sqlite => &SQLiteDialect {},
         Dialect::Postgres | Dialect::Trino => &PostgreSqlDialect {},
-        Dialect::MySql | Dialect::MariaDb => &MySqlDialect {},
+        Dialect::MySql(_) | Dialect::MariaDb(_) => &MySqlDialect {},
     }
 }
 

@@ -148,7 +148,7 @@ impl<'a> Tokens<'a> {
             }
             Some(Kind::Text) => {
                 let backslashes = self.dialect.escapes_with_backslash() || text.starts_with(['e', 'E']);
-                unquote(text.trim_start_matches(|c| c != '\''), backslashes)
+                unquote(text.trim_start_matches(|c| c != '\'' && c != '"'), backslashes)
             }
             _ => text.to_owned(),
         }
@@ -171,6 +171,7 @@ fn unquote(quoted: &str, backslashes: bool) -> String {
             '\\' if backslashes => match characters.next() {
                 Some('n') => value.push('\n'),
                 Some('t') => value.push('\t'),
+                Some('r') => value.push('\r'),
                 Some(wildcard @ ('%' | '_')) => value.extend(['\\', wildcard]),
                 other => value.extend(other),
             },

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use sqlmend_analysis::is_unspaced;
 use sqlmend_catalog::ColumnId;
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};
-use crate::terms::{is_stop_word, is_unspaced, terms, units};
+use crate::terms::{is_stop_word, terms, units};
 
 const QUESTION_UNITS: usize = 120;
 const LONGEST_PHRASE: usize = 12;

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod leftovers;
+mod moving;
 mod phrases;
 mod units;
 
@@ -153,28 +154,6 @@ impl Almanac {
     }
 }
 
-/// The query with each date that marked a period then replaced by the one that marks it now.
-pub fn moved_dates(sql: &str, then: &[Dated], now: &[Dated]) -> String {
-    let marks = |dated: &Dated| {
-        let Period { start, end, .. } = dated.period;
-        let days = [start, end, end.saturating_sub(1.day())].map(|day| day.to_string());
-        days.into_iter().chain(["%Y-%m", "%Y"].map(|pattern| start.strftime(pattern).to_string())).collect::<Vec<_>>()
-    };
-    let moves: Vec<(String, String)> =
-        then.iter().zip(now).flat_map(|(then, now)| marks(then).into_iter().zip(marks(now))).collect();
-    let moved = |(index, piece): (usize, &str)| {
-        let is_mark = |old: &str| {
-            piece
-                .strip_prefix(old)
-                .is_some_and(|time| time.is_empty() || (old.len() == 10 && time.starts_with([' ', 'T'])))
-        };
-        // Every second piece is inside quotes.
-        let found = moves.iter().find(|(old, _)| index % 2 == 1 && is_mark(old));
-        found.map_or_else(|| piece.to_owned(), |(old, new)| format!("{new}{}", &piece[old.len()..]))
-    };
-    sql.split('\'').enumerate().map(moved).collect::<Vec<_>>().join("'")
-}
-
 #[cfg(test)]
 mod tests {
     use jiff::civil::date;
@@ -236,16 +215,5 @@ mod tests {
         assert_eq!(ranges(fiscal, "上财年"), "2025-02-01 2026-02-01");
         assert_eq!(ranges(fiscal, "last calendar year"), "2025-01-01 2026-01-01");
         assert_eq!(ranges(fiscal, "this week"), "2026-03-08 2026-03-15");
-    }
-
-    #[test]
-    fn dates_move_together_and_only_once() {
-        let [then, now] =
-            [date(2026, 2, 9), date(2026, 3, 9)].map(|day| Almanac::default().periods("last month", day, None));
-        let sql = "a >= '2026-01-01' AND a < '2026-02-01 00:00' AND b = '2026-01' AND c = '2026-01-15'";
-        assert_eq!(
-            moved_dates(sql, &then, &now),
-            "a >= '2026-02-01' AND a < '2026-03-01 00:00' AND b = '2026-02' AND c = '2026-01-15'"
-        );
     }
 }

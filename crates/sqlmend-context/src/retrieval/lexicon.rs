@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sqlmend_analysis::Guard;
+use sqlmend_analysis::{Guard, is_unspaced};
 use sqlmend_catalog::TableId;
 
 use crate::schema_text::table_text;
-use crate::terms::{is_unspaced, terms, units};
+use crate::terms::{terms, units};
 
 const TABLE_NAME_WEIGHT: f64 = 2.5;
 const COMMENT_WEIGHT: f64 = 0.8;

@@ -1,7 +1,7 @@
 //! Looks the file's names up, and writes its descriptions and keys into the catalog, where rules and prompts find them.
 
 use sqlmend_analysis::nearest;
-use sqlmend_catalog::{Catalog, ColumnId, TableId};
+use sqlmend_catalog::{Catalog, ColumnId, Dating, TableId};
 
 use super::file::{At, ColumnEntry, SemanticError, SemanticFile, Texts};
 
@@ -108,7 +108,13 @@ impl SemanticFile {
             let Some(entry) = entry else { continue };
             let grain: Vec<usize> =
                 self.columns(catalog, Some(id), entry.grain.as_ref())?.iter().map(|column| column.position).collect();
+            let dating = match &entry.snapshot {
+                Some(date) => Dating::Snapshot(self.column(catalog, Some(id), &date.value, date.line)?.position),
+                None if entry.additive == Some(true) => Dating::Additive,
+                None => Dating::Unknown,
+            };
             let table = catalog.table_mut(id);
+            table.dating = dating;
             table.comment = entry.description.clone().or(table.comment.take());
             table.synonyms = Texts::of(&entry.synonyms);
             match table.is_unique_on(&grain) || grain.is_empty() {

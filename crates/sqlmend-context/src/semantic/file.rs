@@ -62,6 +62,10 @@ pub(super) struct TableEntry {
     pub grain: Option<At<Texts>>,
     /// The column that usually dates a row.
     pub time: Option<At<String>>,
+    /// The date column of a table that holds a whole copy for each date. It is also the table's time.
+    pub snapshot: Option<At<String>>,
+    /// Says that the rows of different dates add up, for a table that looks like a snapshot and is not one.
+    pub additive: Option<bool>,
     pub columns: Option<BTreeMap<At<String>, Option<ColumnEntry>>>,
 }
 

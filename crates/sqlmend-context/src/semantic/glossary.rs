@@ -1,11 +1,12 @@
 //! Finds the semantic file's words in a question. The longest phrase wins: "net revenue" does not name revenue.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use sqlmend_analysis::Guard;
+use sqlmend_analysis::{Guard, Period, WordRole, Wording};
 use sqlmend_catalog::{ColumnId, TableId};
 
+use super::fillers::mark_fillers;
 use super::{Metric, Semantics};
 use crate::{terms, units};
 
@@ -27,6 +28,8 @@ enum Sense {
 pub struct Glossary {
     pub metrics: Vec<Arc<Metric>>,
     phrases: HashMap<Vec<String>, Vec<(String, Sense)>>,
+    /// The names of tables, and of columns that rows can be grouped by.
+    grouping_names: HashSet<Vec<String>>,
 }
 
 /// What a question names, each with the words that named it.
@@ -38,6 +41,37 @@ pub struct Mentions {
     pub columns: Vec<(String, ColumnId)>,
     pub codes: Vec<(String, ColumnId, String)>,
     pub times: Vec<ColumnId>,
+}
+
+impl Sense {
+    fn role(&self, metrics: &[Arc<Metric>]) -> Option<WordRole> {
+        match self {
+            Self::Metric(_) => Some(WordRole::Defined),
+            Self::Code(column, _) if metrics.iter().any(|metric| metric.filters_on(*column)) => None,
+            Self::Code(..) => Some(WordRole::Value),
+            Self::Table(_) | Self::Column(_) | Self::Name(_) => Some(WordRole::Name),
+        }
+    }
+}
+
+fn grouping_names(guard: &Guard) -> HashSet<Vec<String>> {
+    let catalog = guard.catalog();
+    let mut names = HashSet::new();
+    for (id, table) in guard.access().tables(catalog) {
+        names.insert(units(&table.name));
+        for column in guard.access().columns(catalog, id).map(|id| catalog.column(id)) {
+            let mut name = units(&column.name);
+            let is_key = name.last().is_some_and(|last| ["id", "code", "key", "name"].contains(&last.as_str()));
+            if is_key || !column.ty.is_number() {
+                names.insert(name.clone());
+            }
+            if is_key {
+                name.pop();
+                names.insert(name);
+            }
+        }
+    }
+    names
 }
 
 impl Glossary {
@@ -67,15 +101,53 @@ impl Glossary {
         for (column, code, name) in semantics.labels.iter().filter(|(column, ..)| access.allows_column(*column)) {
             add(name, Sense::Code(*column, code.clone()));
         }
-        Self { metrics, phrases }
+        let grouping_names = if metrics.is_empty() { HashSet::new() } else { grouping_names(guard) };
+        Self { metrics, phrases, grouping_names }
+    }
+
+    /// The longest phrase that these words begin with, as its length and its senses.
+    fn phrase_at(&self, units: &[String]) -> Option<(usize, &Vec<(String, Sense)>)> {
+        let mut lengths = (1..=LONGEST_PHRASE.min(units.len())).rev();
+        lengths.find_map(|length| Some((length, self.phrases.get(&units[..length])?)))
+    }
+
+    /// The question's words with their roles, if it asks for these metrics and terms. Stored values are left unread.
+    pub fn wording(&self, question: &str, periods: &[Period], metrics: &[Arc<Metric>]) -> Wording {
+        let mut wording = Wording::of(question);
+        for period in periods {
+            wording.mark(&period.phrase, WordRole::Defined);
+        }
+        let units = wording.stems();
+        let mut at = 0;
+        while at < units.len() {
+            let Some((length, senses)) = self.phrase_at(&units[at..]) else {
+                at += 1;
+                continue;
+            };
+            let roles: Vec<WordRole> = senses.iter().filter_map(|(_, sense)| sense.role(metrics)).collect();
+            let strongest =
+                [WordRole::Defined, WordRole::Value, WordRole::Name].into_iter().find(|role| roles.contains(role));
+            if let Some(role) = strongest {
+                wording.mark_words(at..at + length, role);
+            }
+            at += length;
+        }
+        mark_fillers(&mut wording);
+        for start in 0..units.len() {
+            for end in start + 1..=units.len().min(start + LONGEST_PHRASE) {
+                if self.grouping_names.contains(&units[start..end]) {
+                    wording.mark_words(start..end, WordRole::Name);
+                }
+            }
+        }
+        wording
     }
 
     pub fn mentions(&self, guard: &Guard, question: &str) -> Mentions {
         let units = if self.phrases.is_empty() { Vec::new() } else { units(question) };
         let (mut found, mut at) = (Mentions::default(), 0);
         while at < units.len() {
-            let mut lengths = (1..=LONGEST_PHRASE.min(units.len() - at)).rev();
-            let longest = lengths.find_map(|length| Some((length, self.phrases.get(&units[at..at + length])?)));
+            let longest = self.phrase_at(&units[at..]);
             let mut metrics: Vec<Arc<Metric>> = Vec::new();
             for (text, sense) in longest.into_iter().flat_map(|(_, senses)| senses.iter().cloned()) {
                 if let Sense::Column(column) | Sense::Name(column) = sense

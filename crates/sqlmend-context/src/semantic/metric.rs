@@ -4,9 +4,26 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sqlmend_analysis::{Definition, Guard, Period};
-use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_catalog::{ColumnId, Dating, TableId};
 
-use crate::joins::from_clause;
+use crate::joins::{from_clause, has_one_path};
+
+/// A condition that a question puts on a metric's rows.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    /// Those that it reads.
+    pub tables: Vec<TableId>,
+    pub sql: String,
+}
+
+/// The rows that a metric is computed on. By default, all that its definition takes.
+#[derive(Clone, Copy, Default)]
+pub struct RowScope<'a> {
+    pub period: Option<&'a Period>,
+    /// The time columns that a question or a person chose.
+    pub times: &'a [ColumnId],
+    pub conditions: &'a [Condition],
+}
 
 #[derive(Debug)]
 pub struct Metric {
@@ -52,30 +69,59 @@ impl Metric {
         chosen.iter().find(is_own).or(self.times.first()).copied()
     }
 
-    /// A query for a leaf's value in a period, perhaps for each value of a dimension.
-    pub fn query(
-        &self,
-        guard: &Guard,
-        period: Option<&Period>,
-        chosen: &[ColumnId],
-        by: Option<ColumnId>,
-    ) -> Option<String> {
-        let (catalog, table) = (guard.catalog(), self.table?);
-        let time = period.zip(self.time(chosen));
-        let form = self.definition.forms.first()?;
-        let joined = form
-            .joined_tables()
-            .into_iter()
-            .chain(time.map(|(_, column)| column.table))
-            .chain(by.map(|column| column.table));
+    /// Whether its definition, or a part's, has a condition on this column.
+    pub fn filters_on(&self, column: ColumnId) -> bool {
+        let forms = self.leaves().into_iter().flat_map(|leaf| &leaf.definition.forms);
+        forms.into_iter().any(|form| form.filtered_columns().contains(&column))
+    }
+
+    /// The table whose rows a leaf measures.
+    pub fn table(&self) -> Option<TableId> {
+        self.table
+    }
+
+    /// Whether each row of each leaf leads to one row of this table.
+    pub fn reaches(&self, guard: &Guard, table: TableId) -> bool {
+        self.leaves().iter().all(|leaf| leaf.table.is_some_and(|own| has_one_path(guard, own, table)))
+    }
+
+    /// A leaf's value, or 0 where it is a sum or a count of no rows. An average of no rows has no value.
+    pub fn or_zero(&self, value: &str) -> String {
+        match self.definition.forms.first() {
+            Some(form) if form.is_zero_without_rows() => format!("COALESCE({value}, 0)"),
+            _ => value.to_owned(),
+        }
+    }
+
+    /// A query for a leaf's value on some rows, perhaps for each value of a dimension.
+    pub fn query(&self, guard: &Guard, rows: RowScope, by: Option<ColumnId>) -> Option<String> {
+        let catalog = guard.catalog();
+        let table = self.table?;
+        let time = rows.period.zip(self.time(rows.times));
+        let mut joined = self.definition.forms.first()?.joined_tables();
+        joined.extend(time.map(|(_, column)| column.table));
+        joined.extend(by.map(|column| column.table));
+        joined.extend(rows.conditions.iter().flat_map(|condition| condition.tables.clone()));
         let from = from_clause(guard, table, joined).ok()?;
         let mut conditions = self.filters.clone();
+        conditions.extend(rows.conditions.iter().map(|condition| condition.sql.clone()));
         conditions.extend(time.map(|(period, column)| period.condition(&catalog.sql_column(column))));
+        if let Dating::Snapshot(position) = catalog.table(table).dating {
+            let date = catalog.sql_column(ColumnId { table, position });
+            let within = rows.period.map(|period| format!(" WHERE {}", period.condition(&date))).unwrap_or_default();
+            conditions.push(format!("{date} = (SELECT MAX({date}) FROM {}{within})", catalog.sql_name(table)));
+        }
         let filter = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
         Some(match by.map(|column| catalog.sql_column(column)) {
             Some(key) => format!("SELECT {key} AS part, {} AS value FROM {from}{filter} GROUP BY {key}", self.sql),
             None => format!("SELECT {} AS value FROM {from}{filter}", self.sql),
         })
+    }
+
+    /// A term's filters, as a condition on another metric's rows.
+    pub fn as_condition(&self) -> Option<Condition> {
+        let tables = self.definition.forms.first()?.joined_tables();
+        Some(Condition { tables, sql: self.filters.join(" AND ") })
     }
 
     /// Its arithmetic, with an expression in place of each leaf.
@@ -88,9 +134,9 @@ impl Metric {
         Some(format!("({})", self.parts.iter().try_fold(self.sql.clone(), with_part)?))
     }
 
-    /// An expression for its value in a period.
-    pub fn value(&self, guard: &Guard, period: Option<&Period>, chosen: &[ColumnId]) -> Option<String> {
-        self.expression(&|leaf| Some(format!("COALESCE(({}), 0)", leaf.query(guard, period, chosen, None)?)))
+    /// An expression for its value on some rows.
+    pub fn value(&self, guard: &Guard, rows: RowScope) -> Option<String> {
+        self.expression(&|leaf| Some(leaf.or_zero(&format!("({})", leaf.query(guard, rows, None)?))))
     }
 
     /// Whether the policy allows all that it reads.

@@ -4,6 +4,7 @@ mod annotate;
 mod compile;
 mod drafting;
 mod file;
+mod fillers;
 mod glossary;
 mod metric;
 
@@ -19,7 +20,7 @@ pub use self::drafting::draft;
 use self::file::WeekStart;
 pub use self::file::{SemanticError, SemanticFile};
 pub use self::glossary::{Glossary, Mentions};
-pub use self::metric::Metric;
+pub use self::metric::{Condition, Metric, RowScope};
 use crate::Almanac;
 
 /// The file with every name looked up in one catalog.
@@ -55,8 +56,9 @@ impl SemanticFile {
             let table = Some(self.table(catalog, &name.value, name.line)?);
             usual_times.extend(
                 entry
-                    .time
+                    .snapshot
                     .as_ref()
+                    .or(entry.time.as_ref())
                     .map(|time| self.time(catalog, self.column(catalog, table, &time.value, time.line)?, time.line))
                     .transpose()?,
             );

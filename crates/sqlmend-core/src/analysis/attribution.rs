@@ -41,7 +41,9 @@ fn movements(step: &Step) -> Option<Vec<Movement>> {
             .unwrap_or_default();
         Some(Movement { label, earlier: earlier.as_f64()?, later: later.as_f64()?, difference: difference.as_f64()? })
     };
-    step.answer.rows.iter().map(movement).collect::<Option<_>>().filter(|_| step.has_rows())
+    // An average has no value, and so no change, where one of the periods has no rows.
+    let has_both = |row: &&Vec<Value>| !row.last().is_some_and(Value::is_null);
+    step.answer.rows.iter().filter(has_both).map(movement).collect::<Option<_>>().filter(|_| step.has_rows())
 }
 
 impl Change {

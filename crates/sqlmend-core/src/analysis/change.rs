@@ -4,14 +4,15 @@ use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_analysis::{Fit, Guard, stems, words};
 use sqlmend_catalog::{ColumnId, Dialect, TableId, Type};
-use sqlmend_context::Metric;
+use sqlmend_context::{Condition, Metric, RowScope};
 
 use super::Planned;
+use super::subject::Subject;
 use crate::Period;
 use crate::source::View;
 use crate::understanding::Understanding;
 
-const ASKS_ABOUT_CHANGE: &str = "why explain cause caused driver drove drive change changed fall fell drop dropped decline declined \
+pub(super) const ASKS_ABOUT_CHANGE: &str = "why explain cause caused driver drove drive change changed fall fell drop dropped decline declined \
     decrease decreased rise rose increase increased grow grew growth jump jumped spike compare compared versus vs happened \
     为什么 为何 原因 变化 下降 下滑 上升 增长 减少 增加 环比 同比 对比";
 const MAX_DIMENSIONS: usize = 6;
@@ -68,9 +69,14 @@ struct Writer<'a> {
     metric: &'a Metric,
     periods: &'a [Period; 2],
     times: &'a [ColumnId],
+    conditions: &'a [Condition],
 }
 
 impl Writer<'_> {
+    fn rows(&self, period: usize) -> RowScope<'_> {
+        RowScope { period: Some(&self.periods[period]), times: self.times, conditions: self.conditions }
+    }
+
     /// `rows` has `earlier` and `later`. SQLite's sums of fractions carry noise in their last digits.
     fn with_difference(&self, label: Option<&str>, rows: &str) -> String {
         let dialect = self.guard.dialect();
@@ -78,7 +84,12 @@ impl Writer<'_> {
             if dialect == Dialect::Sqlite { format!("ROUND({sql}, 6) AS {name}") } else { format!("{sql} AS {name}") }
         };
         let (key, order) = label
-            .map(|label| (format!("part AS {}, ", dialect.identifier(label)), "\nORDER BY ABS(later - earlier) DESC"))
+            .map(|label| {
+                (
+                    format!("part AS {}, ", dialect.identifier(label)),
+                    "\nORDER BY COALESCE(ABS(later - earlier), -1) DESC",
+                )
+            })
             .unwrap_or_default();
         format!(
             "SELECT {key}{}, {}, {}\nFROM (\n  {rows}\n) AS totals{order}",
@@ -89,7 +100,7 @@ impl Writer<'_> {
     }
 
     fn values(&self, metric: &Metric) -> Option<String> {
-        let [earlier, later] = self.periods.each_ref().map(|period| metric.value(self.guard, Some(period), self.times));
+        let [earlier, later] = [0, 1].map(|period| metric.value(self.guard, self.rows(period)));
         Some(format!("{} AS earlier,\n    {} AS later", earlier?, later?))
     }
 
@@ -109,15 +120,14 @@ impl Writer<'_> {
     fn by_dimension(&self, column: ColumnId) -> Option<String> {
         let leaves = self.metric.leaves();
         let arm = |slot: usize| {
-            let grouped =
-                leaves[slot / 2].query(self.guard, Some(&self.periods[slot % 2]), self.times, Some(column))?;
+            let grouped = leaves[slot / 2].query(self.guard, self.rows(slot % 2), Some(column))?;
             Some(format!("SELECT part, {slot} AS slot, value FROM ({grouped}) AS grouped"))
         };
         let arms: Vec<String> = (0..2 * leaves.len()).map(arm).collect::<Option<_>>()?;
         let [earlier, later] = [0, 1].map(|period| {
             self.metric.expression(&|leaf| {
                 let slot = 2 * leaves.iter().position(|known| known.name == leaf.name)? + period;
-                Some(format!("COALESCE(SUM(CASE WHEN slot = {slot} THEN value END), 0)"))
+                Some(leaf.or_zero(&format!("SUM(CASE WHEN slot = {slot} THEN value END)")))
             })
         });
         let rows = format!(
@@ -145,10 +155,15 @@ pub(super) fn is_about_change(question: &str) -> bool {
 }
 
 impl Change {
-    /// `None` unless the question names just one metric, and one period or two.
-    pub(super) fn plan(view: &View, understanding: &Understanding, question: &str) -> Option<(Self, Vec<Planned>)> {
+    /// `None` unless the question names one period or two.
+    pub(super) fn plan(
+        view: &View,
+        understanding: &Understanding,
+        subject: &Subject,
+        question: &str,
+    ) -> Option<(Self, Vec<Planned>)> {
         let (guard, reading) = (&view.guard, &understanding.reading);
-        let [metric] = &reading.metrics[..] else { return None };
+        let metric = &subject.metric;
         let mut periods = match &understanding.intent.periods[..] {
             [(only, fit)] if *fit != Fit::Landmark => [view.semantics.almanac.before(only), only.clone()],
             [(first, _), (second, _)] => [first.clone(), second.clone()],
@@ -168,15 +183,19 @@ impl Change {
         {
             return None;
         }
-        if metric.is_term || metric.leaves().iter().any(|leaf| leaf.times.is_empty()) {
+        if metric.leaves().iter().any(|leaf| leaf.times.is_empty()) {
             return None;
         }
-        let (writer, in_chinese) =
-            (Writer { guard, metric, periods: &periods, times: &reading.times }, is_chinese(question));
+        let writer =
+            Writer { guard, metric, periods: &periods, times: &reading.times, conditions: &subject.conditions };
+        let in_chinese = is_chinese(question);
         let called = |name: &String, synonyms: &[String]| {
             synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(name).clone()
         };
-        let name = called(&metric.name, &metric.synonyms);
+        let mut name = called(&metric.name, &metric.synonyms);
+        if !subject.labels.is_empty() {
+            name += &format!(" ({})", subject.labels.join(", "));
+        }
         let step = |english: String, chinese: String, sql| Planned {
             question: if in_chinese { chinese } else { english },
             needs: Vec::new(),
@@ -194,7 +213,7 @@ impl Change {
             if metric.dimensions.is_empty() { likely_dimensions(guard, metric) } else { metric.dimensions.clone() };
         let usable = columns
             .into_iter()
-            .filter(|&id| guard.access().allows_column(id))
+            .filter(|&id| guard.access().allows_column(id) && metric.reaches(guard, id.table))
             .filter_map(|id| Some((id, writer.by_dimension(id)?)));
         let mut dimensions = Vec::new();
         for (id, sql) in usable.take(MAX_DIMENSIONS) {

@@ -49,9 +49,7 @@ impl Runner<'_> {
 
     /// The reply's whole lines.
     async fn consult(&mut self, writer: Purpose, prompt: Prompt) -> Result<String, Error> {
-        let needs_model = || {
-            Error::Configuration("this analysis needs a model to plan it; only a defined metric's change in a period can be explained without one".into())
-        };
+        let needs_model = || Error::Configuration("this needs a model; leave out --no-model".into());
         let model = self.engine.0.models.get(&writer).ok_or_else(needs_model)?;
         self.clock.paused(model.ready()).await??;
         let reply = self.clock.bound(model.complete(&prompt)).await??;

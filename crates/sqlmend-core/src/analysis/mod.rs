@@ -6,6 +6,7 @@ mod consulting;
 mod plan;
 mod report;
 mod running;
+mod subject;
 
 use serde::{Deserialize, Serialize};
 use sqlmend_store::{Document, DocumentKind, Scope};
@@ -66,6 +67,7 @@ pub struct Analysis {
     pub report: String,
     pub usage: Usage,
     change: Option<Change>,
+    /// What the reader must know about how it was planned.
     scope: Option<String>,
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use sqlmend_catalog::escape::{fenced, markdown};
 
 use super::{Analysis, Step, StepState};
-use crate::{Severity, Status};
+use crate::Status;
 
 const ROWS_SHOWN: usize = 20;
 const LONGEST_BAR: f64 = 16.0;
@@ -51,11 +51,7 @@ impl Step {
         };
         let outcome =
             outcome.map(|outcome| answer.message.iter().fold(outcome, |outcome, why| format!("{outcome}: {why}")));
-        let warnings = answer
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Warning)
-            .map(|finding| format!("has a warning: {}", finding.message));
+        let warnings = answer.caveats().into_iter().map(|caveat| format!("has a warning: {caveat}"));
         let capped = answer.truncated.then(|| format!("is capped at {} rows; more exist", answer.rows.len()));
         outcome
             .into_iter()

@@ -4,10 +4,12 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 
 use super::change::{Change, is_about_change};
-use super::{Analysis, Claim, Step, StepState};
+use super::subject::{Declined, Subject};
+use super::{Analysis, Claim, Planned, Step, StepState};
 use crate::mending::clock::Clock;
+use crate::source::View;
 use crate::understanding::Understanding;
-use crate::{Answer, Effort, Engine, Error, Event, Request, Stage, Status};
+use crate::{Answer, Effort, Engine, Error, Event, Purpose, Request, Stage, Status};
 
 /// A first draft, and one repair.
 const CALLS_A_STEP: u32 = 2;
@@ -92,6 +94,26 @@ impl Runner<'_> {
         wave
     }
 
+    /// The steps that split a defined metric's change, if the question asks for just that.
+    async fn break_down(
+        &self,
+        view: &View,
+        understanding: &Understanding,
+    ) -> Result<Result<(Change, Vec<Planned>), Declined>, Error> {
+        let question = &self.analysis.question;
+        if !is_about_change(question) || understanding.reading.metrics.is_empty() {
+            return Ok(Err(Declined::OtherQuestion));
+        }
+        let values = self.engine.context(Request::ask(question), drop).await?.value_matches;
+        let plan = async {
+            let subject = Subject::read(view, understanding, &values)?;
+            let planned = Change::plan(view, understanding, &subject, question).ok_or(Declined::OtherQuestion)?;
+            subject.check_dates_add_up(&self.engine.0, view, &understanding.reading.times).await?;
+            Ok(planned)
+        };
+        Ok(plan.await)
+    }
+
     pub async fn plan(&mut self) -> Result<(), Error> {
         let (view, question) = (self.engine.0.view().await?, self.analysis.question.clone());
         let understanding = Understanding::of(&view, &question, None, self.engine.0.settings.date());
@@ -104,18 +126,24 @@ impl Runner<'_> {
                 Status::NeedsClarification,
                 Some(format!("say in the question which you mean: {}", labels.join("; or "))),
             );
-        } else if let Some((change, plan)) =
-            Change::plan(&view, &understanding, &question).filter(|_| is_about_change(&question))
-        {
-            self.analysis.replan(0, plan);
-            self.analysis.change = Some(change);
-            // The breakdown is of the whole metric, which the person must not take for the part that they named.
-            let named = self.engine.context(Request::ask(&question), drop).await?.values;
-            self.analysis.scope = (!named.is_empty())
-                .then(|| format!("this covers all rows, and is not limited to {}", named.join(" or ")));
         } else {
-            let plan = self.first_plan().await?;
-            self.analysis.replan(0, plan);
+            match self.break_down(&view, &understanding).await? {
+                Ok((change, plan)) => {
+                    self.analysis.replan(0, plan);
+                    self.analysis.change = Some(change);
+                }
+                Err(declined) if !self.engine.0.models.contains_key(&Purpose::Generation) => {
+                    let reason = declined.reason();
+                    return Err(Error::Configuration(format!("this analysis needs a model to plan it; {reason}")));
+                }
+                Err(declined) => {
+                    if !matches!(declined, Declined::OtherQuestion) {
+                        self.analysis.scope = Some(format!("a model planned this, because {}", declined.reason()));
+                    }
+                    let plan = self.first_plan().await?;
+                    self.analysis.replan(0, plan);
+                }
+            }
         }
         Ok(())
     }

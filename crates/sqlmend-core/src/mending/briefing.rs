@@ -51,6 +51,8 @@ pub struct Context {
     pub parts: Option<Prompt>,
     #[serde(skip)]
     pub(crate) schema: String,
+    #[serde(skip)]
+    pub(crate) value_matches: Vec<ValueMatch>,
 }
 
 /// Who a prompt is for, and what it is about.
@@ -231,6 +233,7 @@ impl Mending {
         let is_unnamed = understanding.mentions.metrics.is_empty() && !is_embedded;
         let mut related = Reading::default();
         related.metrics = if is_unnamed { view.glossary().related(&question) } else { Vec::new() };
+        let wording = understanding.wording_with(&values);
         let mut briefing = Briefing {
             dialect: guard.dialect().name(),
             version: &guard.catalog().version,
@@ -241,6 +244,7 @@ impl Mending {
             shows_date: !is_embedded || needs_date(guard, &question, !understanding.intent.periods.is_empty()),
             periods: understanding.periods(),
             definitions: understanding.definitions(&view),
+            added_words: wording.unread(),
             related: related.definitions(&view, true),
             meanings: meanings.iter().map(|(_, line, _)| line.clone()).collect(),
             examples: &examples,
@@ -296,7 +300,10 @@ impl Mending {
             names.is_strict = failed.is_some();
             let measured =
                 understanding.reading.metrics.iter().flat_map(|metric| metric.leaves()).filter(|leaf| !leaf.is_term);
-            names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
+            // Only a question that asks for the metric itself is kept to its measure.
+            if wording.is_read_whole() {
+                names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
+            }
             prompt.steering =
                 Some(Steering { names, avoid: self.trials.iter().map(|trial| trial.attempt.sql.clone()).collect() });
         }
@@ -310,6 +317,7 @@ impl Mending {
             definitions: briefing.definitions,
             periods: briefing.periods,
             schema: briefing.schema,
+            value_matches: values,
             choices: understanding.choices(&view),
             examples: examples.clone(),
             parts: explains.then(|| prompt.clone()),

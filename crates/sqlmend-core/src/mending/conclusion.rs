@@ -1,5 +1,7 @@
 //! Which attempt is the answer.
 
+use sqlmend_context::digest;
+
 use super::{Halt, Mending, Trial, Verdict};
 use crate::request::Task;
 use crate::understanding::Reading;
@@ -34,10 +36,11 @@ impl Mending {
     /// Why the last trial is no answer.
     fn failure_message(&self, last: &Trial) -> Option<String> {
         let error = last.attempt.error.as_ref()?;
-        let repairs_were_tried = self.trials.len() > 1 && last.verdict == Verdict::Faulty;
+        let tried = self.trials.len() - self.resumed_at;
+        let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !self.runs_as_written;
         let told = with_hint(error);
         Some(if repairs_were_tried {
-            format!("none of {} attempts ran; the last failed with: {told}", self.trials.len())
+            format!("none of {tried} attempts ran; the last failed with: {told}")
         } else {
             told
         })
@@ -46,7 +49,7 @@ impl Mending {
     pub(super) fn conclude(&mut self, halt: Option<Halt>) -> Answer {
         let last = self.trials.len().checked_sub(1).filter(|&last| last >= self.resumed_at);
         let mut repair_error = None;
-        let verdict = self.trials.last().map(|trial| trial.verdict.clone());
+        let verdict = last.map(|last| self.trials[last].verdict.clone());
         let (status, chosen, message, error) = match (self.best, halt, verdict) {
             (_, _, Some(Verdict::AwaitingApproval)) => {
                 (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
@@ -74,10 +77,10 @@ impl Mending {
             (None, None, _) => {
                 let error = self.trials.last().and_then(|trial| trial.attempt.error.clone());
                 let status = match error.as_ref().map(|error| error.class) {
-                    // `check --no-run`: it was prepared, which is all that was asked.
-                    None => Status::Answered,
+                    // It was prepared, which is all that was asked.
+                    None if self.request.task == (Task::Check { run: false }) => Status::Answered,
                     Some(ErrorClass::Refused) => Status::Refused,
-                    Some(_) => Status::Failed,
+                    _ => Status::Failed,
                 };
                 (status, last, self.trials.last().and_then(|trial| self.failure_message(trial)), error)
             }
@@ -91,7 +94,13 @@ impl Mending {
         let (understanding, admitted) =
             (&self.understanding, chosen.and_then(|index| self.trials[index].admitted.as_ref()));
         let can_repair = crate::answer::can_repair(status, Some(&attempt));
+        let final_trial = chosen.map(|index| &self.trials[index]);
+        let follows_definitions =
+            status != Status::Unanswerable && final_trial.is_none_or(|trial| trial.follows_definitions);
+        let follows_periods = final_trial.is_none_or(|trial| trial.follows_periods);
+        let shows_rows = with_rows && status == Status::Answered;
         Answer {
+            digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
             can_repair,
             id: self.request.id.clone(),
             status,
@@ -104,12 +113,8 @@ impl Mending {
             candidates: std::mem::take(&mut self.candidates),
             repair_error,
             unchecked: attempt.unchecked,
-            definitions: if status == Status::Unanswerable {
-                Vec::new()
-            } else {
-                understanding.definitions(&self.view)
-            },
-            periods: understanding.periods(),
+            definitions: if follows_definitions { understanding.definitions(&self.view) } else { Vec::new() },
+            periods: if follows_periods { understanding.periods() } else { Vec::new() },
             choices: if status == Status::NeedsClarification { understanding.choices(&self.view) } else { Vec::new() },
             follow_up: understanding
                 .earlier

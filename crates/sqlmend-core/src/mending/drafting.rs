@@ -112,6 +112,8 @@ impl Mending {
         }
         if let Some((index, repaired)) = repairing.map(|index| (index, &self.trials[index])) {
             draft.legacy = repaired.legacy.iter().filter(|legacy| legacy.survives_in(&draft.sql)).cloned().collect();
+            // A model may answer a query that did not run, after another that did.
+            draft.original = self.original_behind(index, false).or_else(|| self.original_behind(self.best?, false));
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }

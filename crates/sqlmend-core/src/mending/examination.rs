@@ -15,7 +15,19 @@ use crate::{Approval, Attempt, EngineError, ErrorClass, Estimate, Event, Finding
 
 impl Trial {
     pub(super) fn new(attempt: Attempt, verdict: Verdict) -> Self {
-        Self { attempt, verdict, admitted: None, rows: None, failed_on_data: false, legacy: Vec::new(), anchor: None }
+        Self {
+            attempt,
+            verdict,
+            admitted: None,
+            rows: None,
+            failed_on_data: false,
+            legacy: Vec::new(),
+            anchor: None,
+            original: None,
+            way_back: None,
+            follows_definitions: false,
+            follows_periods: true,
+        }
     }
 
     fn reject(&mut self, class: ErrorClass, finding: Finding) {
@@ -45,16 +57,17 @@ fn with_way_out(mut error: EngineError) -> EngineError {
 impl Mending {
     pub(super) async fn examine(&mut self, draft: Draft) -> Trial {
         let started = Instant::now();
-        let Draft { origin, sql, reason, model, legacy, anchor, unusable, approved } = draft;
+        let Draft { origin, sql, reason, model, legacy, anchor, unusable, approved, original } = draft;
         let attempt =
             Attempt { origin, sql: journal::clipped(&sql), reason, model, error: unusable, ..Attempt::default() };
-        let mut trial = Trial { legacy, anchor, ..Trial::new(attempt, Verdict::Faulty) };
+        let mut trial = Trial { legacy, anchor, original, ..Trial::new(attempt, Verdict::Faulty) };
         if trial.attempt.error.is_none() {
             if let Err(error) = self.try_out(&sql, &mut trial, approved).await {
                 trial.attempt.error = Some(with_way_out(without_withheld_names(&self.view.guard, error)));
             }
             if trial.verdict == Verdict::Faulty {
                 self.judge(&mut trial).await;
+                self.compare_with_original(&mut trial).await;
             }
         }
         trial.attempt.elapsed_ms = milliseconds(started.elapsed());
@@ -191,6 +204,8 @@ impl Mending {
         let (report, interrupted, probing) = self.check(trial, reach).await;
         self.probe_time_left = self.probe_time_left.saturating_sub(probing);
         trial.attempt.probe_ms += milliseconds(probing);
+        trial.follows_definitions = report.follows_definitions;
+        trial.follows_periods = report.follows_periods;
         let mut findings = report.findings;
         if let (Some(admitted), Some(anchor)) = (&trial.admitted, trial.anchor.map(|anchor| &self.trials[anchor]))
             && let Some(before) = &anchor.admitted

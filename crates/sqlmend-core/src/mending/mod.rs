@@ -1,9 +1,11 @@
 //! The one loop: draft, examine, repair, a bounded number of times.
 
+mod alternatives;
 mod briefing;
 pub(crate) mod clock;
 mod conclusion;
 mod deliberation;
+mod difference;
 mod drafting;
 mod examination;
 mod opening;
@@ -21,11 +23,13 @@ pub use self::briefing::Context;
 use self::briefing::Occasion;
 use self::clock::Clock;
 use crate::engine::Shared;
-use crate::journal::{Journal, Outcome};
+use crate::journal::{Journal, Original, Outcome};
 use crate::privacy::Masks;
 use crate::source::{View, invalid};
 use crate::understanding::Understanding;
-use crate::{Answer, Attempt, Candidate, EngineError, Error, Event, Finding, Origin, Purpose, Request, Stage, Usage};
+use crate::{
+    Alternative, Answer, Attempt, Candidate, EngineError, Error, Event, Finding, Origin, Purpose, Request, Stage, Usage,
+};
 
 const MAX_RULE_ROUNDS: usize = 12;
 
@@ -43,6 +47,15 @@ struct Draft {
     /// Why the model's reply could not be used.
     unusable: Option<EngineError>,
     approved: bool,
+    original: Option<AsWritten>,
+}
+
+/// The query that ran as it was written, and that repairs have since changed.
+#[derive(Clone)]
+struct AsWritten {
+    place: Original,
+    /// `None` if it ran in an earlier request.
+    rows: Option<Arc<Rows>>,
 }
 
 /// An attempt, with what only the loop needs to know of it.
@@ -55,6 +68,11 @@ struct Trial {
     failed_on_data: bool,
     legacy: Vec<Legacy>,
     anchor: Option<usize>,
+    original: Option<AsWritten>,
+    /// The way back to the original, if its result differs.
+    way_back: Option<Alternative>,
+    follows_definitions: bool,
+    follows_periods: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,6 +106,8 @@ struct Mending {
     understanding: Understanding,
     /// The verified example that the first query came from.
     example: Option<String>,
+    /// A person edited or verified the query, so fixes are offered and not applied.
+    runs_as_written: bool,
     trials: Vec<Trial>,
     /// How many of the trials, and how much of the usage, an earlier run of this record left.
     resumed_at: usize,
@@ -127,10 +147,19 @@ pub(crate) async fn run(
     let answer = match begin.await {
         Ok((mut mending, first)) => {
             let halt = mending.pursue(first).await.err();
-            let mut answer = Answer { elapsed_ms: milliseconds(started.elapsed()), ..mending.conclude(halt) };
-            let (choice, follows) = (mending.understanding.choice.clone(), mending.request.follows.clone());
-            let outcome =
-                Outcome { today: Some(mending.understanding.intent.today), choice, follows, ..Outcome::of(&answer) };
+            let mut answer = mending.conclude(halt);
+            mending.withdraw_unproved_definitions(&mut answer).await;
+            answer.alternatives = mending.alternatives(&answer).await;
+            answer.elapsed_ms = milliseconds(started.elapsed());
+            let original = answer.final_attempt.and_then(|index| mending.trials[index].original.as_ref());
+            let outcome = Outcome {
+                today: Some(mending.understanding.intent.today),
+                choice: mending.understanding.choice.clone(),
+                follows: mending.request.follows.clone(),
+                runs_as_written: mending.runs_as_written,
+                original: original.map(|original| original.place),
+                ..Outcome::of(&answer)
+            };
             mending.journal.write(EntryKind::Outcome, &outcome).await;
             answer.record = mending.journal.id();
             answer
@@ -177,6 +206,7 @@ impl Mending {
             clock: Clock::start(shared.settings.deadline, cancelled),
             understanding: Understanding::default(),
             example: None,
+            runs_as_written: false,
             trials: Vec::new(),
             resumed_at: 0,
             usage_before: Usage::default(),
@@ -208,19 +238,26 @@ impl Mending {
             let brings_no_news = self.repeats_evidence(&trial);
             self.keep(trial).await;
             draft = match verdict {
-                Verdict::Edited(sql) => Draft { sql, reason: Some("edited before running".into()), ..Draft::default() },
-                Verdict::Faulty if self.request.task.repairs() => match self.fix_by_rule(latest) {
-                    Some(draft) => draft,
-                    None if brings_no_news || !self.model_may_repair() => return Ok(()),
-                    None => {
-                        let draft = self.draft(Purpose::Repair, Some(self.to_repair(latest))).await?;
-                        if let Some(same) = self.earlier_trial_of(&draft) {
-                            self.keep(self.repeat_of(same, draft)).await;
-                            return Ok(());
+                Verdict::Edited(sql) => {
+                    self.runs_as_written = true;
+                    self.example = None;
+                    self.best = None;
+                    Draft { sql, reason: Some("edited before running".into()), ..Draft::default() }
+                }
+                Verdict::Faulty if self.request.task.repairs() && !self.runs_as_written => {
+                    match self.fix_by_rule(latest) {
+                        Some(draft) => draft,
+                        None if brings_no_news || !self.model_may_repair() => return Ok(()),
+                        None => {
+                            let draft = self.draft(Purpose::Repair, Some(self.to_repair(latest))).await?;
+                            if let Some(same) = self.earlier_trial_of(&draft) {
+                                self.keep(self.repeat_of(same, draft)).await;
+                                return Ok(());
+                            }
+                            draft
                         }
-                        draft
                     }
-                },
+                }
                 _ => return Ok(()),
             };
         }
@@ -240,9 +277,11 @@ impl Mending {
     fn earlier_trial_of(&self, draft: &Draft) -> Option<usize> {
         let dialect = self.view.guard.dialect();
         let wanted = fingerprint(&draft.sql, dialect);
-        self.trials.iter().rposition(|trial| {
-            fingerprint(&trial.attempt.sql, dialect) == wanted
-                && (draft.unusable.is_none() || trial.attempt.error == draft.unusable)
+        // A query of an earlier request has no rows here, so it must run again.
+        (self.resumed_at..self.trials.len()).rfind(|&index| {
+            let attempt = &self.trials[index].attempt;
+            fingerprint(&attempt.sql, dialect) == wanted
+                && (draft.unusable.is_none() || attempt.error == draft.unusable)
         })
     }
 
@@ -272,10 +311,7 @@ impl Mending {
 
     fn fix_by_rule(&mut self, latest: usize) -> Option<Draft> {
         let trial = &self.trials[latest];
-        // What a person verified is changed only to move its dates.
-        let may_apply = |finding: &&Finding| !self.keeps_example() || finding.rule == sqlmend_analysis::TIME_RANGE;
-        let findings: Vec<Finding> = trial.attempt.findings.iter().filter(may_apply).cloned().collect();
-        let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &findings)?;
+        let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings)?;
         let legacy = trial.legacy.iter().cloned().chain(mended.legacy).collect();
         // A rule changes only what its finding calls for, so it answers to an anchor only if its input had strayed.
         let anchor = trial.anchor.filter(|_| trial.changed_meaning());
@@ -287,15 +323,26 @@ impl Mending {
             model,
             legacy,
             anchor,
+            original: self.original_behind(latest, mended.is_proved),
             ..Draft::default()
         };
         self.rule_rounds += 1;
-        (self.rule_rounds <= MAX_RULE_ROUNDS && self.earlier_trial_of(&draft).is_none_or(|same| same < self.resumed_at))
-            .then_some(draft)
+        (self.rule_rounds <= MAX_RULE_ROUNDS && self.earlier_trial_of(&draft).is_none()).then_some(draft)
     }
 
-    fn keeps_example(&self) -> bool {
-        self.example.is_some() && self.best.is_some()
+    /// What a repair of this trial departs from: the first query on the way here that ran.
+    fn original_behind(&self, repaired: usize, is_proved: bool) -> Option<AsWritten> {
+        let trial = &self.trials[repaired];
+        let mut original = match &trial.original {
+            Some(original) => original.clone(),
+            None if trial.attempt.row_count.is_some() => AsWritten {
+                place: Original { attempt: repaired, is_proved_wrong: true },
+                rows: trial.rows.clone().map(Arc::new),
+            },
+            None => return None,
+        };
+        original.place.is_proved_wrong &= is_proved;
+        Some(original)
     }
 
     fn model_may_repair(&self) -> bool {
@@ -309,7 +356,6 @@ impl Mending {
             false => (self.usage_before, given_first_draft),
         };
         self.shared.models.contains_key(&Purpose::Repair)
-            && !self.keeps_example()
             && self.call_limit.is_none_or(|limit| self.usage.model_calls < limit)
             && (self.usage.model_calls - before.model_calls) as usize + usize::from(first) < settings.max_attempts
             && self.usage.input_tokens + self.usage.output_tokens - before.input_tokens - before.output_tokens

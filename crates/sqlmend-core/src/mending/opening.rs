@@ -1,16 +1,18 @@
 //! Where a request starts: from given SQL, from a record that it continues, from an example, or from the model.
 
-use sqlmend_analysis::{Legacy, Probed};
+use std::sync::Arc;
+
+use sqlmend_analysis::{Legacy, MOVED_DATES, Probed};
 use sqlmend_catalog::Value;
 
-use super::{Draft, Halt, Mending, Trial, Verdict};
+use super::{AsWritten, Draft, Halt, Mending, Trial, Verdict};
 use crate::answer::can_repair;
 use crate::conversation::{Earlier, leans_on_earlier};
 use crate::journal::{self, Journal, Saved};
 use crate::request::{Resumption, Task};
 use crate::source::invalid;
 use crate::understanding::Understanding;
-use crate::{Effort, EngineError, Event, Origin, Purpose, Status};
+use crate::{Effort, EngineError, Event, Finding, Origin, Purpose, Severity, Status};
 
 impl Mending {
     /// Takes up a record's trail, and gives the query to go on with.
@@ -28,12 +30,20 @@ impl Mending {
                 model: current.model.clone(),
                 legacy,
                 approved,
+                original: outcome.original.map(|place| AsWritten { place, rows: None }),
                 ..Draft::default()
             })
         };
         self.request.choice = outcome.choice.clone();
         let first = match how {
-            Resumption::Approve if outcome.status == Status::AwaitingApproval => again("approved", true),
+            Resumption::Approve if outcome.status == Status::AwaitingApproval => {
+                self.runs_as_written = outcome.runs_as_written;
+                self.example = outcome.example.clone();
+                if !outcome.runs_as_written {
+                    self.request.task = Task::resumed(&record.task);
+                }
+                again("approved", true)
+            }
             Resumption::Approve => return Err(not("awaiting approval")),
             Resumption::Clarify(choice) if outcome.status == Status::NeedsClarification => {
                 self.request.choice = Some(choice);
@@ -46,8 +56,15 @@ impl Mending {
             Resumption::Repair => {
                 return Err(invalid(format!("record {} has nothing that a repair could mend", record.id)));
             }
-            Resumption::Edit(sql) => Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() }),
+            Resumption::Edit(sql) => {
+                self.runs_as_written = true;
+                Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() })
+            }
         };
+        // "Yesterday" goes on meaning the day before the question was asked.
+        if outcome.today.is_some() {
+            Arc::make_mut(&mut self.shared).settings.today = outcome.today;
+        }
         (self.request.question, self.request.evidence, self.request.follows) =
             (record.question, record.evidence, outcome.follows);
         (self.usage, self.usage_before, self.resumed_at) = (outcome.usage, outcome.usage, attempts.len());
@@ -58,20 +75,17 @@ impl Mending {
     async fn earlier(&self) -> Result<Option<Earlier>, EngineError> {
         let Some(id) = &self.request.follows else { return Ok(None) };
         let saved = journal::load(&self.shared, id).await.map_err(invalid)?;
-        let is_follow_up =
-            saved.outcome.status == Status::Answered && self.request.question.as_deref().is_some_and(leans_on_earlier);
-        Ok(saved
-            .outcome
-            .sql
-            .clone()
-            .filter(|_| is_follow_up)
-            .map(|sql| Earlier::new(saved.questions(), sql, saved.outcome.choice.clone())))
+        let is_follow_up = self.request.question.as_deref().is_some_and(leans_on_earlier);
+        Ok(if is_follow_up { Earlier::of(&saved) } else { None })
     }
 
     pub(super) async fn understand(&mut self) -> Result<(), EngineError> {
         let question = self.request.question.as_deref().unwrap_or_default();
         self.understanding =
             Understanding::of(&self.view, question, self.earlier().await?, self.shared.settings.date());
+        if let Some(background) = &self.request.evidence {
+            self.understanding.heed_background(&self.view, background);
+        }
         match &self.request.choice {
             Some(choice) if !self.understanding.choose(choice) && !self.understanding.open.is_empty() => {
                 let choices: Vec<String> = self
@@ -110,14 +124,16 @@ impl Mending {
 
     async fn draft_from_example(&mut self) -> Option<Draft> {
         let request = &self.request;
-        let may_reuse = request.task == Task::Ask
-            && !request.is_trial
-            && request.choice.is_none()
-            && self.understanding.earlier.is_none()
-            && self.trials.is_empty();
+        if request.task != Task::Ask || request.is_trial || request.choice.is_some() || !self.trials.is_empty() {
+            return None;
+        }
+        // A follow-up is kept under its own words after those that it follows.
+        let mut questions =
+            self.understanding.earlier.as_ref().map(|earlier| earlier.questions.clone()).unwrap_or_default();
+        questions.push(request.question.clone()?);
         let shelf = self.shared.shelf(&self.view).await;
-        let example = shelf.same(request.question.as_deref().filter(|_| may_reuse)?, request.evidence.as_deref())?;
-        let example = example.brought_to(&self.view, self.shared.settings.date());
+        let stored = shelf.same(&questions.join(" "), request.evidence.as_deref())?;
+        let example = stored.brought_to(&self.view, self.shared.settings.date());
         if let Some(cause) = &example.outdated {
             self.emit(Event::Notice(format!(
                 "example {} is set aside, because {cause}; correct or remove it",
@@ -125,11 +141,21 @@ impl Mending {
             )));
             return None;
         }
+        let mut legacy = Vec::new();
+        if let Some(as_of) = stored.as_of
+            && example.sql != stored.sql
+        {
+            let message =
+                format!("this query was verified on {as_of}, and its dates have been moved with the calendar");
+            legacy.extend(Legacy::of_finding(Finding::new(MOVED_DATES, Severity::Note, message)));
+        }
         self.example = Some(example.id);
+        self.runs_as_written = true;
         Some(Draft {
             origin: Origin::Example,
             sql: example.sql,
             reason: Some("verified for this question".into()),
+            legacy,
             ..Draft::default()
         })
     }

@@ -10,8 +10,8 @@ fn lines(file: &str, dialect: Dialect) -> impl Iterator<Item = String> {
     let initial = match dialect {
         Dialect::Sqlite => 's',
         Dialect::Postgres => 'p',
-        Dialect::MySql => 'y',
-        Dialect::MariaDb => 'm',
+        Dialect::MySql(_) => 'y',
+        Dialect::MariaDb(_) => 'm',
         Dialect::Trino => 't',
     };
     let entries = file.lines().filter_map(|line| line.split_once(' '));

@@ -1,11 +1,15 @@
 //! The loop from the outside, on SQLite and on every server that is running.
 
 mod analyses;
+mod as_written;
 mod business;
 mod guard;
+mod narrowing;
 mod policy;
 mod prompts;
 mod rules;
 mod scenarios;
+mod sessions;
+mod subjects;
 mod support;
 mod tenants;

@@ -4,7 +4,8 @@
 //! - `asked`: the question.
 //! - `after`: the query that the question comes after.
 //! - `says`: text in the finding.
-//! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text.
+//! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text. If the query as written
+//!   gave other rows, the answer must say so.
 //! - `hints`: text in the hint. The query must stay as it is.
 //!
 //! `SQLMEND_TEST_RULES=fan-out,quoting` runs only those rules' cases.
@@ -95,11 +96,20 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     }
     let fixed = answer(Request::fix(&case.sql)).await;
     let sql = fixed.sql.clone().unwrap_or_default();
+    let as_written = answer(Request::run(&case.sql)).await;
+    let has_other_rows = as_written.status == Status::Answered && rows(&as_written) != rows(&fixed);
+    if has_other_rows && fixed.findings.iter().all(|finding| finding.rule != "changed-result") {
+        return Err(format!("fix changed {} to {} without saying so", rows(&as_written), rows(&fixed)));
+    }
+    let mut doubts = warnings(&fixed);
+    doubts.retain(|rule| *rule != "changed-result");
     let is_right = match (field("gives"), field("doubt")) {
         (None, _) => sql == case.sql && (case.expected != "note" || !fixed.is_doubted()),
-        (Some(wanted), None) => rows(&fixed) == wanted && !fixed.is_doubted(),
+        (Some(wanted), None) => rows(&fixed) == wanted && doubts.is_empty(),
         (Some(wanted), Some(doubt)) => {
-            rows(&fixed) == wanted && warnings(&fixed) == ["assumption"] && told(&fixed.findings[0]).contains(doubt)
+            rows(&fixed) == wanted
+                && doubts == ["assumption"]
+                && fixed.findings.iter().any(|found| told(found).contains(doubt))
         }
     };
     if !is_right {

@@ -97,11 +97,7 @@ impl Files {
 
     /// Where the import of the files as they now are belongs.
     pub fn destination(&self) -> Option<PathBuf> {
-        let stamp = |file: PathBuf| {
-            fs::metadata(&file)
-                .ok()
-                .map(|found| (file.file_name().map(ToOwned::to_owned), found.len(), found.modified().ok()))
-        };
+        let stamp = |file: PathBuf| (file.file_name().map(ToOwned::to_owned), crate::stamp::FileStamp::of(&file));
         let stamps: Vec<_> = self.list().ok()?.0.into_iter().map(stamp).collect();
         Some(self.folder.join(hashed((env!("CARGO_PKG_VERSION"), stamps))).with_extension("sqlite"))
     }

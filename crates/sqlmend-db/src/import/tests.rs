@@ -251,11 +251,12 @@ async fn the_other_formats_agree() {
 async fn files_are_imported_once_and_again_when_they_change() {
     let desk = Desk::with("sales.csv", "code\n01\n");
     let (connector, limits) = (desk.connect(), Limits { time: Duration::from_secs(60), rows: 9, bytes: 999 });
+    let version = connector.schema_version().await;
     connector.catalog().await.unwrap();
     desk.query(ALL).await;
-    assert_eq!((desk.told().lines().count(), connector.has_changed()), (1, false));
+    assert_eq!((desk.told().lines().count(), &connector.schema_version().await), (1, &version));
     desk.write("sales.csv", "code\n01\n02\n");
-    assert!(connector.has_changed());
+    assert_ne!(connector.schema_version().await, version);
     connector.catalog().await.unwrap();
     assert_eq!(connector.fetch(ALL, limits).await.unwrap().rows.len(), 2);
 }

@@ -4,8 +4,10 @@ mod errors;
 mod introspect;
 mod plan;
 mod privileges;
+mod profile;
 mod values;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -14,8 +16,10 @@ use futures_util::future::BoxFuture;
 use mysql_async::prelude::Queryable;
 use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows};
+use tokio::sync::OnceCell;
 
 use self::errors::classify;
+use self::profile::Profile;
 use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
 use crate::location::Server;
 use crate::pooled::{Cancelling, Connections, within};
@@ -23,25 +27,24 @@ use crate::tls::TlsMode;
 
 const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: usize::MAX };
 const MAX_WARNINGS: usize = 16;
-/// The server's other modes are dropped: many of them change how text is split, and the guard must agree on that.
-const KEPT_MODES: [&str; 5] =
-    ["ONLY_FULL_GROUP_BY", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"];
 
 #[derive(Clone)]
 struct Dialer {
     options: OptsBuilder,
     server: Server,
+    profile: Arc<OnceCell<Arc<Profile>>>,
 }
 
 struct Session {
     connection: Conn,
-    dialect: Dialect,
+    profile: Arc<Profile>,
     /// A statement was left open, by an error or by a cap.
     abandoned: bool,
 }
 
 pub(crate) struct MySql {
     connections: Connections<Dialer>,
+    profile: Arc<OnceCell<Arc<Profile>>>,
 }
 
 impl Dialer {
@@ -57,26 +60,10 @@ impl Dialer {
 
     async fn session(&self) -> mysql_async::Result<Session> {
         let mut connection = self.dial().await?;
-        let (version, modes): (String, String) =
-            connection.query_first("SELECT version(), @@sql_mode").await?.unwrap_or_default();
-        let modes: Vec<&str> = modes
-            .split(',')
-            .filter(|mode| KEPT_MODES.contains(mode))
-            .chain(["ANSI_QUOTES", "ERROR_FOR_DIVISION_BY_ZERO"])
-            .collect();
-        connection
-            .query_drop(format!("SET NAMES utf8mb4, sql_mode = '{}', group_concat_max_len = 1048576", modes.join(",")))
-            .await?;
-        if let Some(zone) = &self.server.timezone {
-            let named = format!("SET time_zone = '{}'", zone.iana_name().unwrap_or_default());
-            // Many servers have no table of zones, and know only offsets.
-            if connection.query_drop(named).await.is_err() {
-                let now = jiff::Timestamp::now().to_zoned_datetime(zone.clone());
-                connection.query_drop(format!("SET time_zone = '{}'", now.strftime("%:z"))).await?;
-            }
-        }
-        let dialect = if version.contains("MariaDB") { Dialect::MariaDb } else { Dialect::MySql };
-        Ok(Session { connection, dialect, abandoned: false })
+        connection.query_drop("SET NAMES utf8mb4, group_concat_max_len = 1048576").await?;
+        let read = async { Profile::read(&mut connection, self.server.timezone.as_ref()).await.map(Arc::new) };
+        let profile = Arc::clone(self.profile.get_or_try_init(|| read).await?);
+        Ok(Session { connection, profile, abandoned: false })
     }
 }
 
@@ -189,7 +176,9 @@ impl MySql {
                 .tcp_port(server.port)
                 .ssl_opts((tls.mode != TlsMode::Disable).then_some(encryption))
         };
-        Ok(Self { connections: Connections::new(Dialer { options, server: server.clone() })? })
+        let profile = Arc::default();
+        let dialer = Dialer { options, server: server.clone(), profile: Arc::clone(&profile) };
+        Ok(Self { connections: Connections::new(dialer)?, profile })
     }
 
     async fn read_only<T>(
@@ -198,14 +187,15 @@ impl MySql {
         work: impl for<'s> FnOnce(&'s mut Session) -> BoxFuture<'s, mysql_async::Result<T>>,
     ) -> Outcome<T> {
         let mut lease = self.connections.lease().await?;
-        let time_limit = match lease.dialect {
-            Dialect::MariaDb => format!("max_statement_time = {:.3}", limits.time.as_secs_f64().max(0.001)),
+        let time_limit = match lease.profile.dialect {
+            Dialect::MariaDb(_) => format!("max_statement_time = {:.3}", limits.time.as_secs_f64().max(0.001)),
             _ => format!("max_execution_time = {}", limits.time.as_millis().clamp(1, u32::MAX.into())),
         };
         // DROP and TRUNCATE commit their way out of a read-only transaction; the session's setting stops them.
         let begin = format!(
-            "SET SESSION TRANSACTION READ ONLY; SET SESSION {time_limit}, lock_wait_timeout = {}, sql_select_limit = {}; \
+            "SET SESSION TRANSACTION READ ONLY; SET SESSION {}, {time_limit}, lock_wait_timeout = {}, sql_select_limit = {}; \
              START TRANSACTION READ ONLY",
+            lease.profile.settings(),
             (limits.time.as_secs() / 2).max(1),
             limits.rows.saturating_add(1)
         );
@@ -232,8 +222,18 @@ impl MySql {
 #[async_trait]
 impl Connector for MySql {
     async fn catalog(&self) -> Outcome<Catalog> {
-        self.read_only(INTROSPECTION, |session| Box::pin(introspect::catalog(&mut session.connection, session.dialect)))
-            .await
+        self.read_only(INTROSPECTION, |session| {
+            Box::pin(async move {
+                let mut catalog = introspect::catalog(&mut session.connection, session.profile.dialect).await?;
+                catalog.seasons = session.profile.seasons();
+                Ok(catalog)
+            })
+        })
+        .await
+    }
+
+    fn zone(&self) -> Option<jiff::tz::TimeZone> {
+        self.profile.get().map(|profile| profile.zone.zone.clone())
     }
 
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {

@@ -28,7 +28,7 @@ pub(super) async fn of(connection: &mut Conn) -> Result<Privileges> {
     let grants: Vec<String> = connection.query("SHOW GRANTS").await?;
     let reader_sql = format!(
         "CREATE USER 'sqlmend_reader'@'%' IDENTIFIED BY 'choose-a-password';\nGRANT SELECT ON {}.* TO 'sqlmend_reader'@'%';",
-        Dialect::MySql.identifier(database.as_deref().unwrap_or("your_database"))
+        Dialect::MYSQL.identifier(database.as_deref().unwrap_or("your_database"))
     );
     let excess: BTreeSet<String> = grants.iter().filter_map(|grant| excess(grant)).collect();
     Ok(Privileges { account, excess: excess.into_iter().collect(), reader_sql: Some(reader_sql) })

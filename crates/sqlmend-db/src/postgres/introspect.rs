@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use jiff::tz::TimeZone;
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind, Type};
 use tokio_postgres::{Client, Error};
+
+use crate::zone;
 
 const RELATIONS: &str = "WITH relations AS (
     SELECT c.oid, c.relname, c.relkind, c.reltuples, n.nspname, n.oid AS schema_oid
@@ -46,6 +49,14 @@ const FOREIGN_KEYS: &str = "SELECT c.conrelid, c.confrelid, array_agg(child.attn
 
 const SERVER: &str = "SELECT split_part(current_setting('server_version'), ' ', 1), current_schemas(false)::text[],
     ARRAY(SELECT DISTINCT lower(proname::text COLLATE \"C\") FROM pg_proc)";
+
+pub(super) async fn zone(client: &Client) -> Result<TimeZone, Error> {
+    let row = client.query_one("SELECT current_setting('TimeZone'), EXTRACT(TIMEZONE FROM now())::int4", &[]).await?;
+    let name: &str = row.try_get(0)?;
+    let offset: i32 = row.try_get(1)?;
+    let known = TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok();
+    Ok(known.filter(|known| zone::offset_now(known) == offset).unwrap_or_else(|| zone::fixed(offset)))
+}
 
 pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
     let about_relations = async |sql: &str| client.query(&format!("{RELATIONS} {sql}"), &[]).await;

@@ -6,13 +6,15 @@ mod plan;
 mod privileges;
 
 use std::pin::pin;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
-use sqlmend_catalog::{Catalog, EngineError, ErrorClass, ResultColumn, Rows, Type, Value};
+use jiff::tz::TimeZone;
+use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, ResultColumn, Rows, Type, Value};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::types::Kind;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
@@ -23,6 +25,7 @@ use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, 
 use crate::location::{Location, Place, Server, ServerKind};
 use crate::pooled::{Cancelling, Connections, within};
 use crate::tls::TlsMode;
+use crate::zone::SessionZone;
 
 const DECLARE: &str = "DECLARE sqlmend_rows NO SCROLL CURSOR FOR ";
 const EXPLAIN: &str = "EXPLAIN (FORMAT JSON) ";
@@ -37,6 +40,8 @@ pub struct Dialer {
 
 pub(crate) struct Postgres {
     connections: Connections<Dialer>,
+    configured_zone: Option<TimeZone>,
+    zone: OnceLock<SessionZone>,
 }
 
 impl Manager for Dialer {
@@ -63,10 +68,6 @@ impl Manager for Dialer {
         tokio::spawn(connection);
         // Makes the server notice if this process is killed. Older servers and some systems lack it.
         client.batch_execute("SET client_connection_check_interval = 1000").await.ok();
-        if let Some(name) = self.server.timezone.as_ref().and_then(|zone| zone.iana_name()) {
-            let set = client.execute("SELECT set_config('TimeZone', $1, false)", &[&name]).await;
-            set.map_err(|error| self.server.unreachable(classify(&error, 0)))?;
-        }
         Ok(client)
     }
 
@@ -148,7 +149,28 @@ impl Dialer {
 
 impl Postgres {
     pub fn new(server: &Server) -> Outcome<Self> {
-        Ok(Self { connections: Connections::new(Dialer::new(server)?)? })
+        let connections = Connections::new(Dialer::new(server)?)?;
+        Ok(Self { connections, configured_zone: server.timezone.clone(), zone: OnceLock::new() })
+    }
+
+    async fn choose_zone(&self) -> Outcome<()> {
+        let own = self.read_only(INTROSPECTION, |client| {
+            Box::pin(async { introspect::zone(client).await.map_err(|error| classify(&error, 0)) })
+        });
+        let chosen = SessionZone::choose(self.configured_zone.as_ref(), own.await?);
+        self.zone.get_or_init(|| chosen);
+        Ok(())
+    }
+
+    fn zone_setting(&self) -> String {
+        match self.zone.get() {
+            None | Some(SessionZone { is_servers_own: true, .. }) => String::new(),
+            Some(chosen) if chosen.zone.iana_name().is_some() => {
+                format!("; SET LOCAL TIME ZONE {}", Dialect::Postgres.string(&chosen.name()))
+            }
+            // As plain text, an offset would count westwards.
+            Some(chosen) => format!("; SET LOCAL TIME ZONE INTERVAL '{}' HOUR TO MINUTE", chosen.name()),
+        }
     }
 
     async fn read_only<T>(
@@ -162,8 +184,9 @@ impl Postgres {
         let begin = format!(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL lock_timeout = {}; \
              SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1; \
-             SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO",
-            milliseconds.div_ceil(2)
+             SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO{}",
+            milliseconds.div_ceil(2),
+            self.zone_setting()
         );
         let started = Instant::now();
         let outcome = within(limits, async {
@@ -185,7 +208,14 @@ impl Postgres {
 
 #[async_trait]
 impl Connector for Postgres {
+    fn zone(&self) -> Option<TimeZone> {
+        self.zone.get().map(|chosen| chosen.zone.clone())
+    }
+
     async fn catalog(&self) -> Outcome<Catalog> {
+        if self.zone.get().is_none() {
+            self.choose_zone().await?;
+        }
         self.read_only(INTROSPECTION, |client| {
             Box::pin(async { introspect::catalog(client).await.map_err(|error| classify(&error, 0)) })
         })

@@ -52,9 +52,8 @@ impl Connector for Imported {
         Ok(catalog)
     }
 
-    fn has_changed(&self) -> bool {
-        self.current()
-            .is_ok_and(|sqlite| self.files.destination().is_none_or(|now| now.file_name() != sqlite.path.file_name()))
+    async fn schema_version(&self) -> Outcome<Option<String>> {
+        Ok(self.files.destination().map(|import| import.display().to_string()))
     }
 
     fn data_version(&self) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Reads a SQLite file's tables, keys, comments and sizes.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use rusqlite::{Connection, Result};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
@@ -106,6 +108,16 @@ fn table(connection: &Connection, name: String, kind: &str, definition: &str) ->
     };
     attach_comments(&mut table, definition);
     Ok(table)
+}
+
+/// The file's own counter of schema changes would be the same in two exports with different columns.
+pub(super) fn schema_version(connection: &Connection) -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    let mut definitions = connection.prepare("SELECT coalesce(sql, '') FROM sqlite_schema")?;
+    for definition in definitions.query_map([], |row| row.get::<_, String>(0))? {
+        definition?.hash(&mut hasher);
+    }
+    Ok(hasher.finish().to_string())
 }
 
 pub(super) fn catalog(connection: &Connection) -> Result<Catalog> {

@@ -24,6 +24,7 @@ use tokio::sync::Semaphore;
 
 use self::values::read;
 use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes, timed_out};
+use crate::stamp::FileStamp;
 
 const STEPS_BETWEEN_CHECKS: i32 = 2_000;
 const LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -34,9 +35,24 @@ const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usi
 
 pub(crate) struct Sqlite {
     path: PathBuf,
-    idle: Arc<Mutex<Vec<Connection>>>,
+    idle: Arc<Mutex<Vec<Idle>>>,
     permits: Semaphore,
     sums_exactly: bool,
+    /// The schema's version, after the data's version at which it was read.
+    known_schema: Mutex<Option<(Option<String>, String)>>,
+}
+
+/// A connection keeps the file that it opened, and trusts its cache while the file's counter of changes is the same.
+/// A new export may have the same name and the same counter, so a connection serves only the file as it found it.
+struct Idle {
+    connection: Connection,
+    file: Option<FileStamp>,
+}
+
+fn reusable(idle: &Mutex<Vec<Idle>>, file: Option<FileStamp>) -> Option<Connection> {
+    let mut idle = idle.lock().ok()?;
+    idle.retain(|waiting| waiting.file == file);
+    idle.pop().map(|waiting| waiting.connection)
 }
 
 /// Set when the caller goes away.
@@ -101,17 +117,24 @@ impl Sqlite {
         // An absolute path cannot be taken for a `file:` URI or for `:memory:`.
         let absolute =
             std::fs::metadata(path).and_then(|_| std::path::absolute(path)).map_err(|cause| unopened(path, &cause))?;
-        Ok(Self { path: absolute, idle: Arc::default(), permits: Semaphore::new(POOL_SIZE), sums_exactly: false })
+        Ok(Self {
+            path: absolute,
+            idle: Arc::default(),
+            permits: Semaphore::new(POOL_SIZE),
+            sums_exactly: false,
+            known_schema: Mutex::default(),
+        })
     }
 
     /// `None` if the work failed, or could not be done at once.
     fn run_in_place<T>(&self, limits: Limits, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
         let _permit = self.permits.try_acquire().ok()?;
-        let mut connection = self.idle.lock().ok()?.pop()?;
+        let file = FileStamp::of(&self.path);
+        let mut connection = reusable(&self.idle, file)?;
         let limits = Limits { time: IN_PLACE_TIME, ..limits };
         let outcome =
             restrict(&mut connection, limits, Duration::ZERO, Arc::default()).and_then(|()| work(&connection));
-        self.idle.lock().ok()?.push(connection);
+        self.idle.lock().ok()?.push(Idle { connection, file });
         outcome.ok()
     }
 
@@ -142,12 +165,12 @@ impl Sqlite {
         let (cancelled, idle, path) = (Arc::clone(&cancel.0), Arc::clone(&self.idle), self.path.clone());
         let sums_exactly = self.sums_exactly;
         let task = tokio::task::spawn_blocking(move || {
-            let reused = idle.lock().ok().and_then(|mut idle| idle.pop());
-            let mut connection = reused.map_or_else(|| connect(&path, sums_exactly), Ok)?;
+            let file = FileStamp::of(&path);
+            let mut connection = reusable(&idle, file).map_or_else(|| connect(&path, sums_exactly), Ok)?;
             restrict(&mut connection, limits, limits.time.min(LOCK_WAIT), cancelled)?;
             let outcome = work(&mut connection);
             if let Ok(mut idle) = idle.lock() {
-                idle.push(connection);
+                idle.push(Idle { connection, file });
             }
             outcome
         });
@@ -163,6 +186,20 @@ impl Sqlite {
 
 #[async_trait]
 impl Connector for Sqlite {
+    async fn schema_version(&self) -> Outcome<Option<String>> {
+        let data_version = self.data_version();
+        if let Some((read_at, version)) = self.known_schema.lock().ok().and_then(|known| known.clone())
+            && read_at == data_version
+        {
+            return Ok(Some(version));
+        }
+        let version = self.run(INTROSPECTION, |connection| introspect::schema_version(connection)).await?;
+        if let Ok(mut known) = self.known_schema.lock() {
+            *known = Some((data_version, version.clone()));
+        }
+        Ok(Some(version))
+    }
+
     async fn catalog(&self) -> Outcome<Catalog> {
         self.run(INTROSPECTION, |connection| {
             // The authorizer would also stop the pragmas that describe tables.
@@ -175,10 +212,7 @@ impl Connector for Sqlite {
     }
 
     fn data_version(&self) -> Option<String> {
-        let stamp = |ending: &str| {
-            let found = std::fs::metadata(format!("{}{ending}", self.path.display())).ok();
-            found.filter(|found| found.len() > 0).map(|found| (found.len(), found.modified().ok()))
-        };
+        let stamp = |ending: &str| FileStamp::of(format!("{}{ending}", self.path.display()).as_ref());
         Some(format!("{:?}", ["", "-wal"].map(stamp)))
     }
 

@@ -1,7 +1,7 @@
 //! Trino's client protocol: post a statement, then follow its pages.
 
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
@@ -15,6 +15,7 @@ use crate::connector::{Collector, Limits, Outcome, timed_out};
 use crate::location::Server;
 use crate::pooled::{Cleanups, within};
 use crate::tls::{Tls, TlsMode};
+use crate::zone::SessionZone;
 
 const TRANSACTION: &str = "x-trino-transaction-id";
 const RETRY_DELAYS_MS: [u64; 6] = [50, 100, 250, 500, 1_000, 2_000];
@@ -24,6 +25,7 @@ pub(super) struct Client {
     http: reqwest::Client,
     base: Url,
     pub server: Server,
+    pub zone: OnceLock<SessionZone>,
     pub cleanups: Cleanups,
 }
 
@@ -74,7 +76,6 @@ impl Client {
             ("x-trino-source", Some(&server.application_name)),
             ("x-trino-catalog", catalog),
             ("x-trino-schema", schema),
-            ("x-trino-time-zone", server.timezone.as_ref().and_then(|zone| zone.iana_name())),
             // Without it, timestamps are cut to milliseconds.
             ("x-trino-client-capabilities", Some("PARAMETRIC_DATETIME")),
         ];
@@ -96,6 +97,7 @@ impl Client {
             http: http.build().map_err(invalid)?,
             base: base.parse().map_err(invalid)?,
             server: server.clone(),
+            zone: OnceLock::new(),
             cleanups: Cleanups::default(),
         })
     }
@@ -114,7 +116,10 @@ impl Client {
     }
 
     fn request(&self, method: Method, url: Url) -> reqwest::RequestBuilder {
-        let request = self.http.request(method, url);
+        let mut request = self.http.request(method, url);
+        if let Some(chosen) = self.zone.get() {
+            request = request.header("x-trino-time-zone", chosen.name());
+        }
         match (&self.server.token, &self.server.password) {
             (Some(token), _) => request.bearer_auth(token),
             (None, Some(password)) => request.basic_auth(&self.server.user, Some(password)),

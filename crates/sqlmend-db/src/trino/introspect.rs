@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use sqlmend_catalog::{Catalog, Column, Dialect, EngineError, ErrorClass, Table, TableKind};
 
 use super::client::Client;
 use super::values::type_of;
 use crate::connector::{Limits, Outcome};
+use crate::zone::SessionZone;
 
 const OWN_CATALOG: Duration = Duration::from_secs(120);
 /// One that the URL does not name is left out if it is slower than this, or broken.
@@ -71,6 +74,11 @@ async fn tables(client: &Arc<Client>, catalog: &str, schema: Option<&str>, time:
 
 pub(super) async fn catalog(client: &Arc<Client>) -> Outcome<Catalog> {
     let version = texts(client, "SELECT version()", OWN_CATALOG).await?.concat().concat();
+    if client.zone.get().is_none() {
+        let name = texts(client, "SELECT current_timezone()", OWN_CATALOG).await?.concat().concat();
+        let own = TimeZone::get(&name).ok().or_else(|| DateTimeParser::new().parse_time_zone(&name).ok());
+        client.zone.get_or_init(|| SessionZone::choose(client.server.timezone.as_ref(), own.unwrap_or(TimeZone::UTC)));
+    }
     let (home, schema) = client.server.catalog_and_schema();
     let mut catalogs = texts(client, "SHOW CATALOGS", OWN_CATALOG).await?.concat();
     catalogs.retain(|name| name != "system");

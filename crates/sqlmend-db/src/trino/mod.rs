@@ -56,6 +56,10 @@ impl Connector for Trino {
         introspect::catalog(&self.client).await
     }
 
+    fn zone(&self) -> Option<jiff::tz::TimeZone> {
+        self.client.zone.get().map(|chosen| chosen.zone.clone())
+    }
+
     /// What is left of a cluster would get the whole query again, and its slowness would be blamed on the SQL.
     fn may_pass(&self, error: &EngineError) -> bool {
         error.class == ErrorClass::Connection && !errors::is_lost_worker(error)

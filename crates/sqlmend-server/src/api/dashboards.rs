@@ -23,6 +23,7 @@ pub(super) struct Pin {
     title: Option<String>,
     #[serde(default)]
     display: Display,
+    attempt: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,19 +111,29 @@ pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -
 pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body(pin): Body<Pin>) -> Reply {
     let ((document, mut dashboard), saved) =
         (owned(&app, &caller, &id).await?, Opened::new(&app, &caller, &pin.record).await?.trail.saved);
+    super::records::require_shown(&saved, pin.attempt)?;
     let outcome = &saved.outcome;
     let sql =
         outcome.sql.clone().filter(|_| outcome.status == Status::Answered && saved.record.source == document.source);
     let phrases: Vec<&str> = outcome.periods.iter().map(|period| period.phrase.as_str()).collect();
+    // A question whose periods could not be read may still count from today.
+    let is_unread = phrases.is_empty() && !outcome.runs_as_written && outcome.follow_up.is_none();
+    let period = if is_unread {
+        saved.record.question.clone().filter(|question| sqlmend_context::speaks_of_time(question))
+    } else {
+        Some(phrases.join(", ")).filter(|joined| !joined.is_empty())
+    };
+    // An edit may have left the question behind, and a follow-up's words mean little by themselves.
+    let has_left_question = outcome.runs_as_written && outcome.example.is_none() && phrases.is_empty();
+    let question = if has_left_question || outcome.follow_up.is_some() { None } else { saved.record.question.clone() };
     dashboard.tiles.push(Tile {
         title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
         sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,
         display: pin.display,
         width: if matches!(pin.display, Display::Number) { 1 } else { 2 },
-        // A follow-up's words mean little by themselves.
-        question: saved.record.question.clone().filter(|_| outcome.follow_up.is_none()),
-        period: (!phrases.is_empty()).then(|| phrases.join(", ")),
-        as_of: outcome.today.filter(|_| !phrases.is_empty()),
+        question,
+        as_of: if period.is_some() { outcome.today } else { None },
+        period,
         ..Tile::default()
     });
     keep(&app, &caller, dashboard, Some(document)).await

@@ -1,11 +1,12 @@
 //! An answer as a file, in which no cell is a formula and no number is rounded.
 
 use axum::extract::Path;
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde::Deserialize;
 use sqlmend_catalog::escape::spreadsheet;
-use sqlmend_core::{Answer, Severity, Status, Value};
+use sqlmend_core::{Answer, Status, Value};
 
 use super::records::Opened;
 use crate::Caller;
@@ -28,6 +29,8 @@ enum Kind {
 pub(super) struct Wanted {
     #[serde(default)]
     format: Kind,
+    /// The `digest` of the answer that the caller was shown.
+    shown: Option<String>,
 }
 
 fn csv(answer: &Answer) -> csv::Result<Vec<u8>> {
@@ -62,11 +65,7 @@ fn xlsx(answer: &Answer) -> Result<Vec<u8>, XlsxError> {
     sheet.autofit();
     let capped =
         answer.truncated.then(|| ("capped", format!("only the first {} rows are here; more exist", answer.rows.len())));
-    let warnings = answer
-        .findings
-        .iter()
-        .filter(|finding| finding.severity > Severity::Note)
-        .map(|finding| ("warning", finding.message.clone()));
+    let warnings = answer.caveats().into_iter().map(|caveat| ("warning", caveat));
     let notes = capped
         .into_iter()
         .chain(warnings)
@@ -85,7 +84,15 @@ pub(super) async fn export(
     Path(id): Path<String>,
     Parameters(wanted): Parameters<Wanted>,
 ) -> Reply<impl IntoResponse> {
-    let (answer, _) = Opened::new(&app, &caller, &id).await?.answer(&app).await?;
+    let opened = Opened::new(&app, &caller, &id).await?;
+    let answer = match wanted.shown.as_deref().and_then(|digest| app.runs.shown(&id, digest)) {
+        Some(answer) => answer,
+        None => opened.answer(&app).await?.0,
+    };
+    if wanted.shown.is_some() && wanted.shown != answer.digest {
+        let message = "the record or its data has changed since these rows were shown; open it again, then export it";
+        return Err(Problem::new(StatusCode::CONFLICT, message));
+    }
     if answer.status != Status::Answered {
         return Err(Problem::invalid("this record has no rows to export"));
     }
@@ -99,5 +106,8 @@ pub(super) async fn export(
     };
     // A CSV file has no other place to say that it is capped.
     let capped = if answer.truncated { format!("-first-{}-rows", answer.rows.len()) } else { String::new() };
-    Ok(download(&format!("sqlmend-{id}{capped}.{ending}"), kind, bytes))
+    let first_digest = opened.trail.saved.outcome.digest;
+    let has_changed = wanted.shown.is_none() && first_digest.is_some() && first_digest != answer.digest;
+    let changed = if has_changed { "-with-newer-data" } else { "" };
+    Ok(download(&format!("sqlmend-{id}{capped}{changed}.{ending}"), kind, bytes))
 }

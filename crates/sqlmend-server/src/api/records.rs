@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::Path;
+use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sqlmend_core::internal::Saved;
 use sqlmend_core::{Answer, Engine};
 use sqlmend_eval::Trail;
 use sqlmend_store::{Document, DocumentKind, Scope, Selection, Summary};
@@ -37,6 +39,15 @@ pub(super) struct Search {
 pub(super) struct Feedback {
     right: bool,
     sql: Option<String>,
+    attempt: Option<usize>,
+}
+
+/// `attempt` is the one that the caller was shown, if it says. Another tab may have edited the record since.
+pub(super) fn require_shown(saved: &Saved, attempt: Option<usize>) -> Reply<()> {
+    if attempt.is_some() && attempt != saved.outcome.final_attempt {
+        return Err(Problem::new(StatusCode::CONFLICT, "this record has changed since it was shown; open it again"));
+    }
+    Ok(())
 }
 
 async fn handovers(app: &App, caller: &Caller, id: Option<&str>) -> Reply<Vec<Document>> {
@@ -82,7 +93,9 @@ impl Opened {
             Some(answer) => Ok((answer, false)),
             None => {
                 let _ticket = Ticket::take(app, false)?;
-                Ok((Arc::new(saved.answer(&self.engine).await), true))
+                let answer = Arc::new(saved.answer(&self.engine).await);
+                app.runs.keep(&answer, true);
+                Ok((answer, true))
             }
         }
     }
@@ -132,12 +145,18 @@ pub(super) async fn cancel(app: State, caller: Caller, Path(id): Path<String>) -
 }
 
 pub(super) async fn feedback(app: State, caller: Caller, Path(id): Path<String>, Body(body): Body<Feedback>) -> Reply {
-    let Opened { engine, .. } = Opened::new(&app, &caller, &id).await?;
+    let Opened { engine, trail, .. } = Opened::new(&app, &caller, &id).await?;
+    require_shown(&trail.saved, body.attempt)?;
     if !body.right && body.sql.is_none() {
         engine.mark_wrong(&id).await?;
         return Ok(Json(json!({"example": null})));
     }
-    let example = engine.mark_right(&id, body.sql.as_deref()).await?;
+    // A correction runs, and changes the record.
+    let mut ticket = Ticket::take(&app, false)?;
+    ticket.claim(id.clone()).await?;
+    let example = engine.mark_right(&id, body.sql.as_deref()).await;
+    ticket.release().await;
+    let example = example?;
     app.service.store.remove(DocumentKind::Handover, Scope::id(id)).await?;
     Ok(Json(json!({"example": example})))
 }

@@ -8,9 +8,11 @@ use futures_util::future::join_all;
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlmend_analysis::Guard;
-use sqlmend_catalog::ColumnId;
+use sqlmend_analysis::{Guard, Narrowed, RowCondition};
+use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::restriction;
+use sqlmend_core::Period;
+use sqlmend_core::internal::Dates;
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 
 use super::results::Viewing;
@@ -35,8 +37,38 @@ pub(crate) struct Setting {
 
 pub(crate) type Chosen = BTreeMap<String, Setting>;
 
-/// A filter that is set: its name, its column, and the comparisons that the column must pass.
-type Bound = (String, ColumnId, Vec<String>);
+/// A filter that is set.
+struct Bound {
+    label: String,
+    column: ColumnId,
+    /// The comparisons that the column must pass.
+    tests: Vec<String>,
+}
+
+impl Bound {
+    fn on_table(&self, guard: &Guard, table: TableId, handle: &str) -> Option<String> {
+        let test = |column: &str| {
+            let tests: Vec<String> = self.tests.iter().map(|test| format!("{column} {test}")).collect();
+            tests.join(" AND ")
+        };
+        restriction(guard, table, handle, self.column, test)
+    }
+}
+
+fn narrowed(guard: &Guard, sql: &str, filters: &[Bound]) -> Narrowed {
+    let query = if filters.is_empty() { None } else { guard.admit(sql).ok() };
+    let Some(query) = query else { return Narrowed { sql: sql.to_owned(), applied: vec![false; filters.len()] } };
+    let writers: Vec<_> = filters
+        .iter()
+        .map(|filter| move |table: TableId, handle: &str| filter.on_table(guard, table, handle))
+        .collect();
+    let mut conditions = Vec::new();
+    for (filter, on_table) in filters.iter().zip(&writers) {
+        conditions.push(RowCondition { column: filter.column, on_table });
+    }
+    let narrowed = query.narrowed(guard, &conditions);
+    Narrowed { sql: guard.with_typed_literals(narrowed.sql), ..narrowed }
+}
 
 fn column(guard: &Guard, label: &str) -> Option<ColumnId> {
     let (table, name) = label.rsplit_once('.')?;
@@ -56,9 +88,14 @@ impl Viewing<'_> {
                 catalog.sql_column(id),
                 catalog.sql_name(id.table)
             );
-            Some((id, catalog.column(id).ty.is_dated(), options, catalog.dialect))
+            let sample = format!(
+                "SELECT {0} FROM {1} WHERE {0} IS NOT NULL LIMIT 1",
+                catalog.sql_column(id),
+                catalog.sql_name(id.table)
+            );
+            Some((id, catalog.column(id).ty.is_dated(), options, sample, catalog.dialect))
         };
-        let Some((id, is_date, options, dialect)) = self.engine.with_guard(describe).await? else {
+        let Some((id, is_date, options, sample, dialect)) = self.engine.with_guard(describe).await? else {
             let is_set = setting.value.is_some() || setting.from.or(setting.to).is_some();
             return if is_set {
                 Err(Problem::invalid(format!("the column {label} is gone; clear its filter")))
@@ -66,6 +103,18 @@ impl Viewing<'_> {
                 Ok((json!({"column": label, "is_date": false, "options": []}), None))
             };
         };
+        if is_date && dialect.stores_dates_as_text() && setting.from.or(setting.to).is_some() {
+            // Other spellings, and numbers, would compare wrongly with the chosen days.
+            let stored = self.run(sample, None).await.first_column();
+            if stored
+                .iter()
+                .any(|date| date.get(..10).is_none_or(|day| day.parse::<Date>().is_err() || !day.contains('-')))
+            {
+                return Err(Problem::invalid(format!(
+                    "{label} does not hold dates such as 2026-03-31, so it cannot filter"
+                )));
+            }
+        }
         let options: Vec<String> = if is_date { Vec::new() } else { self.run(options, None).await.first_column() };
         let tests = match setting {
             Setting { value: None, from, to } if is_date => from
@@ -85,34 +134,39 @@ impl Viewing<'_> {
         };
         Ok((
             json!({"column": label, "is_date": is_date, "options": options}),
-            (!tests.is_empty()).then(|| (label.to_owned(), id, tests)),
+            (!tests.is_empty()).then(|| Bound { label: label.to_owned(), column: id, tests }),
         ))
     }
 
+    /// The tile's query for today, its periods, and why its dates are not today's if they are not.
+    async fn dated(&self, tile: &Tile) -> Reply<(String, Vec<Period>, Option<String>)> {
+        let (Some(phrase), Some(as_of)) = (&tile.period, tile.as_of) else {
+            return Ok((tile.sql.clone(), Vec::new(), None));
+        };
+        Ok(match self.engine.moved_to_today(&tile.sql, phrase, as_of).await? {
+            Dates::Current { sql, periods } => (sql, periods, None),
+            Dates::Outdated => {
+                let warning = format!(
+                    "this tile still has the dates of {as_of}, because they cannot be moved with certainty; ask and pin it again"
+                );
+                (tile.sql.clone(), Vec::new(), Some(warning))
+            }
+        })
+    }
+
     async fn tile(&self, tile: &Tile, filters: &[Bound]) -> Reply<Value> {
-        let (mut sql, periods) =
-            self.engine.moved_to_today(&tile.sql, tile.period.as_deref().unwrap_or_default(), tile.as_of).await?;
+        let (sql, periods, warning) = self.dated(tile).await?;
+        let narrowed = self.engine.with_guard(|guard, _| narrowed(guard, &sql, filters)).await?;
         let mut unfiltered = Vec::new();
-        for (label, id, tests) in filters {
-            let narrow = |guard: &Guard, _: &_| {
-                let test = |column: &str| {
-                    tests.iter().map(|test| format!("{column} {test}")).collect::<Vec<_>>().join(" AND ")
-                };
-                // A tile about "last month" keeps its own dates.
-                let query = guard
-                    .admit(&sql)
-                    .ok()
-                    .filter(|_| periods.is_empty() || !guard.catalog().column(*id).ty.is_dated())?;
-                query
-                    .narrowed(|table, handle| restriction(guard, table, handle, *id, test))
-                    .map(|sql| guard.with_typed_literals(sql))
-            };
-            match self.engine.with_guard(narrow).await? {
-                Some(narrowed) => sql = narrowed,
-                None => unfiltered.push(label),
+        for (filter, is_applied) in filters.iter().zip(narrowed.applied) {
+            if !is_applied {
+                unfiltered.push(&filter.label);
             }
         }
-        let mut shown = self.run(sql, tile.question.as_deref()).await.shown.clone();
+        let mut shown = self.run(narrowed.sql, tile.question.as_deref()).await.shown.clone();
+        if let (Some(warning), Some(warnings)) = (warning, shown["warnings"].as_array_mut()) {
+            warnings.insert(0, warning.into());
+        }
         let about = json!({
             "id": tile.id, "title": tile.title, "display": tile.display, "width": tile.width, "height": tile.height,
             "unfiltered": unfiltered, "periods": periods,

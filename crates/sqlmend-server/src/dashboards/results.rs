@@ -24,6 +24,8 @@ const TILE_ROWS: usize = 500;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ran {
     ended_at: Timestamp,
+    /// Of the database's file, when the query began.
+    data_version: Option<String>,
     bytes: usize,
     /// The fields of a tile that its query decides.
     pub shown: Value,
@@ -47,7 +49,7 @@ pub(super) struct Viewing<'a> {
 }
 
 impl Ran {
-    fn new(started_at: Timestamp, answer: &Answer) -> Self {
+    fn new(started_at: Timestamp, data_version: Option<String>, answer: &Answer) -> Self {
         let warnings = answer.findings.iter().filter(|finding| finding.severity == Severity::Warning);
         let warnings: Vec<&String> = warnings.map(|finding| &finding.message).chain(&answer.unchecked).collect();
         let shown = json!({
@@ -55,7 +57,7 @@ impl Ran {
             "columns": answer.columns, "rows": answer.rows, "truncated": answer.truncated, "warnings": warnings,
         });
         let bytes = 4_096 + answer.rows.iter().flatten().map(|value| VALUE_BYTES + value.size()).sum::<usize>();
-        Self { ended_at: Timestamp::now(), bytes, shown }
+        Self { ended_at: Timestamp::now(), data_version, bytes, shown }
     }
 
     fn has_outlived(&self, life: Duration) -> bool {
@@ -94,7 +96,7 @@ impl<'a> Viewing<'a> {
         };
         Ran::deserialize(self.published.get_or_init(read).await.get(key)?)
             .ok()
-            .filter(|ran| !ran.has_outlived(self.life))
+            .filter(|ran| !ran.has_outlived(self.life) && ran.data_version == self.engine.data_version())
     }
 
     /// Lets the other servers show what this look has read.
@@ -106,13 +108,14 @@ impl<'a> Viewing<'a> {
     pub async fn run(&self, sql: String, question: Option<&str>) -> Arc<Ran> {
         let (key, cache) =
             (format!("{} {}", self.scope, digest([json!([question, sql]).to_string()])), &self.app.tiles.0);
+        let data_version = self.engine.data_version();
         let slot = {
             let mut cache = locked(cache);
             if cache.0 > CACHE_BYTES {
                 *cache = Default::default();
             }
             let slot = cache.1.entry(key.clone()).or_default();
-            if slot.get().is_some_and(|ran| ran.has_outlived(self.life)) {
+            if slot.get().is_some_and(|ran| ran.has_outlived(self.life) || ran.data_version != data_version) {
                 *slot = Arc::default();
             }
             Arc::clone(slot)
@@ -123,7 +126,7 @@ impl<'a> Viewing<'a> {
                 None => {
                     self.app.metrics.tile_queries.inc();
                     let request = Request::run(&sql).question(question.unwrap_or_default());
-                    Ran::new(Timestamp::now(), &self.engine.answer(request).await)
+                    Ran::new(Timestamp::now(), data_version.clone(), &self.engine.answer(request).await)
                 }
             };
             locked(cache).0 += ran.bytes;

@@ -66,7 +66,9 @@ impl Chat<'_> {
             }
             ("/sql", sql) => {
                 self.answer(Request::edit(self.record()?, sql)).await?;
-                text::tell(text::FAINT, "next", "/right keeps this query for the question");
+                if self.last.as_ref().is_some_and(|answer| answer.status == Status::Answered) {
+                    text::tell(text::FAINT, "next", "/right keeps this query for the question");
+                }
             }
             (command, _) if command.starts_with('/') => anstream::eprintln!("{HELP}"),
             _ if is_choice => self.answer(Request::clarify(self.record()?, line)).await?,

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
+use sqlmend_core::internal::Saved;
 use sqlmend_core::{Attempt, Request, Value};
 use sqlmend_eval::{Form, trails};
 use sqlmend_store::{Entry, EntryKind, Selection, Store, Summary};
@@ -161,6 +162,16 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
         HistoryAction::Clarify { id, choice } => {
             let request = Request::clarify(turn_to(&mut setup, &store, &id).await?, choice);
             return super::answer::run(&setup, request, None).await;
+        }
+        HistoryAction::Take { id, number } => {
+            let id = turn_to(&mut setup, &store, &id).await?;
+            let saved = Saved::new(find(&store, &id).await?.record, &store.entries(&id).await?)?;
+            let alternatives = saved.outcome.alternatives;
+            let Some(taken) = alternatives.get(number.get() - 1) else {
+                let count = alternatives.len();
+                return Err(Failure::usage(format!("record {id} has no alternative {number}; it has {count}")));
+            };
+            return super::answer::run(&setup, Request::edit(id, &taken.sql), None).await;
         }
         HistoryAction::Right { id } => {
             let id = turn_to(&mut setup, &store, &id).await?;

@@ -38,6 +38,13 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
             ),
         ));
     }
+    for (number, other) in (1..).zip(&answer.alternatives) {
+        let command = match &answer.record {
+            Some(record) => format!("sqlmend history take {record} {number}"),
+            None => other.sql.clone(),
+        };
+        lines.push(("alternative", format!("{} gives {}: {command}", other.label, other.summary)));
+    }
     for choice in &answer.choices {
         let about: Vec<String> = definitions(&choice.definitions[..1.min(choice.definitions.len())], &[])
             .into_iter()

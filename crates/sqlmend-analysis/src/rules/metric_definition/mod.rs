@@ -2,16 +2,20 @@ mod scale;
 
 use self::scale::scale;
 use super::Rule;
+use crate::finding::Departure;
 use crate::inspect::{Scene, Seen};
 use crate::node::{Node, Op};
 use crate::tree::{Clause, SelectId};
-use crate::{Admitted, Definition, Edit, Finding, Fix, Span};
+use crate::{Admitted, Definition, Edit, Finding, Fix, Severity, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a metric or a term of the semantic file, and the query departs from its definition.
     ///
     /// It measures another column, lacks a required filter, or is in another unit. Where the query reads the metric's table
     /// and measures nothing else, the definition is written in. A missing filter that changes nothing is not reported.
+    ///
+    /// A question that adds other words to the name, such as "including tax", is not that metric. Its query is left as it
+    /// is, the finding is a note, and the defined query is an alternative.
     name: "metric-definition", when: Prepared, check: check
 };
 
@@ -156,13 +160,30 @@ impl<'a> Form<'_, 'a> {
         let (is_unconverted, tens) = ((ratio.abs() * defined.abs() - 1.0).abs() < 1e-9, ratio.abs().log10());
         let is_off =
             tens.abs() > 1e-9 && (is_unconverted || ((tens - tens.round()).abs() < 1e-9 && !self.has_own_number()));
+        if !is_off {
+            let is_scaled = (ratio - 1.0).abs() > 1e-9 && scene.wording().is_read_whole();
+            let message = format!("{} is a multiple of {}: {}", scene.quote(item.span), self.name, self.stated());
+            return is_scaled.then(|| scene.note(item.span, message));
+        }
         let size = if ratio.abs() > 1.0 {
             format!("{} times too large", ratio.abs().round())
         } else {
             format!("{} times too small", ratio.abs().recip().round())
         };
         let message = format!("{} is {size}: {}", scene.quote(item.span), self.stated());
-        is_off.then(|| scene.warning(item.span, message).with_fix(self.rewrite()))
+        Some(scene.warning(item.span, message).with_fix(self.rewrite()))
+    }
+
+    /// Offers the definition's filter for the query's own, where that is one condition of the same SELECT.
+    fn in_place_of(&self, rivals: &[&Node], filter: &Node, select: Option<SelectId>, description: &str) -> Fix {
+        let (Some(select), [rival]) = (select, rivals) else { return Fix::hint(description) };
+        let is_own_condition = self.scene.tree.conditions(select).any(|(_, condition)| condition.span == rival.span);
+        match self.scene.borrowed(select, self.defined, filter) {
+            Some(defined) if is_own_condition => {
+                Fix::likely(description, [Edit::replace(rival.span, defined)]).only_offered()
+            }
+            _ => Fix::hint(description),
+        }
     }
 
     fn missing_filter(&self, filter: &Node, select: Option<SelectId>) -> Option<Finding> {
@@ -192,8 +213,10 @@ impl<'a> Form<'_, 'a> {
             format!("apply {condition} to {}", self.name)
         };
         let evidence = edits.as_ref().and_then(|edits| scene.changed_result(edits));
-        let fix =
-            edits.filter(|_| is_safe).map_or_else(|| Fix::hint(&description), |edits| Fix::likely(&description, edits));
+        let fix = match edits {
+            Some(edits) if is_safe => Fix::likely(&description, edits),
+            _ => self.in_place_of(&rivals, filter, select, &description),
+        };
         let message = format!("{} counts only rows where {condition}, and this query does not keep to them", self.name);
         let span = rivals.first().map_or(Span::default(), |rival| rival.span);
         Some(Finding { evidence, ..scene.warning(span, message).with_fix(fix) })
@@ -250,6 +273,28 @@ fn departures<'a>(scene: &Scene<'a>, definition: &'a Definition, is_part: bool) 
     }
 }
 
+/// The finding for a question that says more than the definition's name.
+fn as_remark(finding: Finding, added: &[String]) -> Finding {
+    let cause = match added {
+        [] => "the question builds on something that changes its meaning".to_owned(),
+        _ => format!("the question adds \"{}\"", added.join("\", \"")),
+    };
+    let message = format!("{cause}, so the query is left as it is, although {}", finding.message);
+    Finding { severity: Severity::Note, message, fix: finding.fix.map(Fix::only_offered), ..finding }
+}
+
 fn check(scene: &Scene) -> Vec<Finding> {
-    scene.intent.definitions.iter().flat_map(|definition| departures(scene, definition, false)).collect()
+    let mut findings = Vec::new();
+    for definition in &scene.intent.definitions {
+        findings.extend(departures(scene, definition, false));
+    }
+    if findings.is_empty() {
+        return findings;
+    }
+    let wording = scene.wording();
+    if !wording.is_read_whole() {
+        let added = wording.unread();
+        findings = findings.into_iter().map(|finding| as_remark(finding, &added)).collect();
+    }
+    findings.into_iter().map(|finding| finding.departing_from(Departure::Definition)).collect()
 }

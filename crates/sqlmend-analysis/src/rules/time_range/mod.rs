@@ -4,32 +4,33 @@ use sqlmend_catalog::ColumnId;
 
 use self::coverage::{Range, witnesses};
 use super::Rule;
+use crate::dates::TIME_WORDS;
+use crate::finding::Departure;
 use crate::inspect::{Scene, Seen};
 use crate::node::Op;
 use crate::spelling::stems;
 use crate::tree::{Clause, Slot};
-use crate::{Edit, Finding, Fit, Fix, Period, Span, dates};
+use crate::{Edit, Finding, Fit, Fix, Period, Span, dates, is_snapshot_date};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
     ///
     /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
     /// is replaced, unless it lies within the period. A missing one is added if the semantic file says which column dates the rows.
+    /// A snapshot table may be read on any date within the period.
     name: "time-range", when: Prepared, check: check
 };
 
-const TIME_WORDS: [&str; 13] =
-    ["date", "time", "datetime", "timestamp", "at", "on", "day", "week", "month", "quarter", "year", "dt", "ts"];
 /// With these, a query may rightly read more than the period that is named.
 const COMPARES: &str = "compare|compared|comparison|versus|vs|than|growth|grow|grew|change|changed|increase|decrease|rise|rose|\
     fall|fell|share|percent|percentage|not|no|never|first|比|增长|变化|下降|上升|占|没|未|首";
 
+/// With these, the period's edges may rightly be some hours off.
+const NAMES_A_ZONE: &str = "utc|gmt|time zone|timezone|时区";
+
 impl Scene<'_> {
     pub fn may_be_dated(&self, column: ColumnId) -> bool {
-        let column = self.catalog.column(column);
-        column.ty.is_dated()
-            || stems(&column.name).iter().any(|word| TIME_WORDS.contains(&word.as_str()) || word.ends_with("date"))
-            || column.name.contains(['日', '时', '月', '年'])
+        dates::may_hold_dates(self.catalog.column(column))
     }
 }
 
@@ -65,9 +66,13 @@ fn mistake(
     fit: Fit,
     may_be_wider: bool,
 ) -> Seen<Option<(String, bool)>> {
+    let may_be_narrower = is_snapshot_date(scene.catalog, range.column);
     let test = |start, end, slack| {
         let mut moments = witnesses(start, end, slack, scene.intent.today);
-        moments.retain(|(_, belongs)| *belongs || !may_be_wider);
+        moments.retain(|(_, belongs)| if *belongs { !may_be_narrower } else { !may_be_wider });
+        if moments.is_empty() {
+            return Seen::Known(None);
+        }
         range.mistake(scene, &moments)
     };
     match fit {
@@ -75,7 +80,7 @@ fn mistake(
             let (rolling, whole) = (test(period.start, period.end, 1), test(start, end, 0));
             whole.and_then(|whole| rolling.map(|rolling| whole.and(rolling)))
         }
-        _ => test(period.start, period.end, 0),
+        _ => test(period.start, period.end, scene.question.says(NAMES_A_ZONE).into()),
     }
 }
 
@@ -100,6 +105,7 @@ fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Find
         scene
             .warning(Span::default(), message)
             .with_hint(format!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
+            .departing_from(Departure::Period)
     };
     times
         .iter()
@@ -111,6 +117,9 @@ fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Find
 
 /// The column that the metric is dated by, if the range is on another of the same table.
 fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
+    if scene.intent.metric_times.is_empty() || !scene.wording().is_read_whole() {
+        return None;
+    }
     // "Orders paid last month" has chosen `paid_at`.
     let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && scene.question.stems().contains(word);
     let times = Some(&scene.intent.metric_times)
@@ -161,6 +170,9 @@ fn missing(scene: &Scene, period: &Period) -> Option<Finding> {
         return None;
     }
     let fix = match defined[..] {
+        [(_, column)] if is_snapshot_date(scene.catalog, column) => {
+            Fix::hint(format!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
+        }
         [(slot, column)] if !scene.question.says(COMPARES) && Range::pattern(scene, column).known().is_some() => {
             let condition = period.condition(&scene.spelt(slot));
             let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
@@ -169,7 +181,7 @@ fn missing(scene: &Scene, period: &Period) -> Option<Finding> {
         _ => Fix::hint(format!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
     };
     let message = format!("the query covers all time, but {}", told(period));
-    Some(scene.warning(Span::default(), message).with_fix(fix))
+    Some(scene.warning(Span::default(), message).with_fix(fix).departing_from(Departure::Period))
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
@@ -186,7 +198,9 @@ fn check(scene: &Scene) -> Vec<Finding> {
         let outcomes: Vec<_> =
             ranges.iter().map(|range| (range, mistake(scene, range, period, *fit, may_be_wider))).collect();
         for (range, outcome) in outcomes {
-            let what = match (outcome.known()?, proper_slot(scene, range)) {
+            let wrong_moment = outcome.known()?;
+            let departure = if wrong_moment.is_some() { Departure::Period } else { Departure::Definition };
+            let what = match (wrong_moment, proper_slot(scene, range)) {
                 (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
                 (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
                 (None, Some(proper)) => {
@@ -194,9 +208,9 @@ fn check(scene: &Scene) -> Vec<Finding> {
                 }
                 (None, None) => return None,
             };
-            faults.push((range, what));
+            faults.push((range, what, departure));
         }
-        let (range, what) = faults.first()?;
+        let (range, what, departure) = faults.first()?;
         // Another date in the question may be what this range is for.
         let has_other_date = scene
             .question
@@ -213,15 +227,19 @@ fn check(scene: &Scene) -> Vec<Finding> {
         let is_within = what.starts_with("leaves out")
             && { literals }.any(|day| period.start < day && day < period.end)
             && mistake_outside(scene, range, period).known().is_none_or(|mistake| mistake.is_none());
-        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within;
+        let is_snapshot = is_snapshot_date(scene.catalog, range.column);
+        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
+            if is_snapshot {
+                return Fix::hint(format!("keep the last date that is >= '{}' and < '{}'", period.start, period.end));
+            }
             Fix::hint(format!(
                 "use {}",
                 period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))
             ))
         };
         let fix = replacement(scene, range, period).filter(|_| is_lone).unwrap_or_else(hint);
-        Some(scene.warning(range.span(), format!("this range {what}")).with_fix(fix))
+        Some(scene.warning(range.span(), format!("this range {what}")).with_fix(fix).departing_from(*departure))
     };
     periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()
 }

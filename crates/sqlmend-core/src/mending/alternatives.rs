@@ -1,0 +1,126 @@
+//! What an answer says about the queries that it is not: the one as written, and those with the fixes that it left out.
+
+use std::sync::Arc;
+
+use sqlmend_analysis::{CHANGED_RESULT, Probed, offers};
+use sqlmend_catalog::Rows;
+use sqlmend_context::RowScope;
+use sqlmend_db::Limits;
+
+use super::difference::{Difference, difference, summary};
+use super::{Mending, Trial};
+use crate::{Alternative, Answer, Finding, Severity, Status, Value};
+
+const MAX_ALTERNATIVES: usize = 3;
+
+impl Mending {
+    /// A query's whole result, within what is left of the probes' budget.
+    async fn read_aside(&mut self, sql: &str) -> Option<Arc<Rows>> {
+        let started = std::time::Instant::now();
+        let settings = &self.shared.settings;
+        let limits = Limits { time: self.probe_time_left.min(settings.query_timeout), ..settings.limits() };
+        let read = self.clock.bound(self.shared.source.read(&self.view, sql, limits)).await;
+        self.probe_time_left = self.probe_time_left.saturating_sub(started.elapsed());
+        match read {
+            Ok(Probed::Rows(rows)) => Some(rows),
+            _ => None,
+        }
+    }
+
+    /// Says so, with both results, if repairs have led to other rows than the query as written gave.
+    pub(super) async fn compare_with_original(&mut self, trial: &mut Trial) {
+        let (Some(original), Some(rows)) = (&trial.original, &trial.rows) else { return };
+        let written = self.trials[original.place.attempt].attempt.sql.clone();
+        let written_rows = match &original.rows {
+            Some(rows) => Some(Arc::clone(rows)),
+            None => self.read_aside(&written).await,
+        };
+        let is_ordered = trial.admitted.as_ref().is_some_and(|query| query.is_ordered());
+        let found = match &written_rows {
+            Some(written_rows) => match difference(written_rows, rows, is_ordered) {
+                Some(found) => found,
+                None if rows.truncated => Difference { before: "the same first rows".into(), after: summary(rows) },
+                None => return,
+            },
+            None => Difference { before: "a result that could not be read again".into(), after: summary(rows) },
+        };
+        let mut finding = if original.place.is_proved_wrong {
+            Finding::new(CHANGED_RESULT, Severity::Note, "the query as written had a mistake, and gave another result")
+        } else {
+            let message = "the query as written gave another result, and the repair may have changed what was meant";
+            Finding::new(CHANGED_RESULT, Severity::Warning, message)
+        };
+        finding.evidence = Some(format!("as written: {}; repaired: {}", found.before, found.after));
+        let place = trial.attempt.findings.partition_point(|other| other.severity >= finding.severity);
+        trial.attempt.findings.insert(place, finding);
+        trial.way_back = Some(Alternative {
+            rule: CHANGED_RESULT.into(),
+            label: "the query as written".into(),
+            sql: written,
+            summary: format!("{} instead of {}", found.before, found.after),
+        });
+    }
+
+    /// Only those that run, and whose result differs from the answer's.
+    pub(super) async fn alternatives(&mut self, answer: &Answer) -> Vec<Alternative> {
+        let Some(trial) = answer.final_attempt.map(|index| &self.trials[index]) else { return Vec::new() };
+        let mut alternatives = Vec::from_iter(trial.way_back.clone());
+        let has_run = answer.status == Status::Answered;
+        // Nothing that is like a query may run before that query is approved.
+        let may_mend_failure = answer.status == Status::Failed && self.runs_as_written && !self.shared.settings.confirm;
+        if !self.request.task.repairs() || !(has_run || may_mend_failure) {
+            return alternatives;
+        }
+        let offers = offers(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings);
+        if offers.is_empty() {
+            return alternatives;
+        }
+        let is_ordered = trial.admitted.as_ref().is_some_and(|query| query.is_ordered());
+        let own = Rows { rows: answer.rows.clone(), truncated: answer.truncated, ..Rows::default() };
+        for offer in offers {
+            if alternatives.len() == MAX_ALTERNATIVES || alternatives.iter().any(|known| known.sql == offer.sql) {
+                continue;
+            }
+            let Some(rows) = self.read_aside(&offer.sql).await else { continue };
+            let summary = match difference(&own, &rows, is_ordered) {
+                _ if !has_run => summary(&rows),
+                Some(found) => format!("{} instead of {}", found.after, found.before),
+                None => continue,
+            };
+            alternatives.push(Alternative { rule: offer.rule, label: offer.label, sql: offer.sql, summary });
+        }
+        alternatives
+    }
+
+    /// Rules check each part of a metric that is made of others, but not its arithmetic. So an answer claims such a
+    /// definition only if it shows the defined number.
+    pub(super) async fn withdraw_unproved_definitions(&mut self, answer: &mut Answer) {
+        if answer.status != Status::Answered || answer.definitions.is_empty() {
+            return;
+        }
+        let reading = self.understanding.reading.clone();
+        let periods = self.understanding.periods();
+        for metric in reading.metrics.iter().filter(|metric| !metric.parts.is_empty()) {
+            let scope = RowScope { period: periods.first(), times: &reading.times, conditions: &[] };
+            let defined = match (metric.value(&self.view.guard, scope), &answer.rows[..]) {
+                (Some(value), [_]) => self.read_aside(&format!("SELECT {value}")).await,
+                _ => None,
+            };
+            let defined = defined.and_then(|rows| rows.number(0));
+            let mut shown = answer.rows.iter().flatten().filter_map(Value::as_f64);
+            let is_shown = defined.is_some_and(|defined| shown.any(|number| is_rounding_of(number, defined)));
+            if !is_shown {
+                answer.definitions.clear();
+                return;
+            }
+        }
+    }
+}
+
+fn is_rounding_of(shown: f64, exact: f64) -> bool {
+    let is_rounded_to = |decimals: i32| {
+        let scale = 10_f64.powi(decimals);
+        ((exact * scale).round() / scale - shown).abs() <= 1e-9 * exact.abs()
+    };
+    (shown - exact).abs() <= 1e-9 * exact.abs() || (2..=6).any(is_rounded_to)
+}

@@ -1,0 +1,48 @@
+//! A breakdown uses the rows that the question is about, or declines.
+
+use std::future::pending;
+
+use jiff::civil::date;
+use sqlmend_core::Inquiry;
+use sqlmend_testing::{TestDatabase, engines};
+
+use crate::support::{builder, settings};
+
+const SCRIPT: &str = "CREATE TABLE seats (day DATE, account INT, area VARCHAR(9), fee INT, PRIMARY KEY (day, account));
+    INSERT INTO seats VALUES ('2024-02-27', 1, 'North', 100), ('2024-02-28', 1, 'North', 100), ('2024-02-29', 1, 'North', 100),
+        ('2024-02-29', 2, 'South', 50), ('2024-03-30', 1, 'North', 130), ('2024-03-30', 2, 'South', 50),
+        ('2024-03-31', 1, 'North', 130), ('2024-03-31', 2, 'South', 50);
+    CREATE TABLE tills (day DATE, shop INT, area VARCHAR(9), cash INT, PRIMARY KEY (day, shop));
+    INSERT INTO tills VALUES ('2024-02-27', 1, 'North', 10), ('2024-02-28', 1, 'North', 30), ('2024-02-28', 2, 'South', 7),
+        ('2024-03-30', 1, 'North', 5), ('2024-03-31', 1, 'North', 20), ('2024-03-31', 2, 'South', 90);";
+const METRICS: &str = "metrics:
+  subscribed: {table: seats, sql: SUM(fee), time: day, dimensions: [area]}
+  takings: {table: tills, sql: SUM(cash), time: day, dimensions: [area]}\n";
+
+/// The first claim, or why there is none.
+async fn headline(database: &TestDatabase, tables: &str, question: &str) -> String {
+    let dated = settings(|settings| settings.today = Some(date(2024, 4, 10)));
+    let engine = builder(database).semantic("s", format!("{METRICS}{tables}")).settings(dated).open().await.unwrap();
+    match engine.analyze(Inquiry::new(question), pending(), drop).await {
+        Ok(analysis) => analysis.claims.first().map(|claim| claim.text.clone()).or(analysis.message).unwrap(),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[tokio::test]
+async fn copies_are_never_added_together_and_a_named_value_limits_the_rows() {
+    for dialect in engines() {
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        for (tables, question, wanted) in [
+            ("", "Why did subscribed change last month?", ["seems to hold a whole copy for each day", "snapshot: day"]),
+            ("tables: {seats: {snapshot: day}}", "Why did subscribed change last month?", ["from 150", "to 180"]),
+            ("tables: {seats: {additive: true}}", "Why did subscribed change last month?", ["from 350", "to 360"]),
+            ("", "Why did takings change last month?", ["from 47", "to 115"]),
+            ("", "Why did takings fall in the North last month?", ["from 40", "to 25"]),
+            ("", "Why did takings including tips change last month?", ["needs a model", "\"including tips\""]),
+        ] {
+            let told = headline(&database, tables, question).await;
+            assert!(wanted.iter().all(|text| told.contains(text)), "{question} on {dialect:?}: {told}");
+        }
+    }
+}
