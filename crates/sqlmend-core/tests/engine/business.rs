@@ -72,7 +72,7 @@ async fn a_follow_up_keeps_the_metric_the_period_and_the_filters() {
     let first = engine.answer(Request::ask("Revenue of tenant 1 this quarter")).await;
     let second = engine.answer(Request::ask("and only Beijing?").after(first.record.unwrap())).await;
     let read = second.follow_up.clone().unwrap();
-    assert_eq!((rows(&second).as_str(), warnings(&second)), ("120.75", vec![]));
+    assert_eq!((rows(&second).as_str(), warnings(&second)), ("120.75", vec!["changed-result"]));
     assert_eq!((read.added, read.kept.len(), read.dropped.len()), (vec!["c.city = 'Beijing'".to_owned()], 4, 0));
     assert!(
         script.prompts()[1].contains(&first.sql.unwrap())

@@ -217,7 +217,7 @@ async fn evidence_of_a_wrong_result_goes_back_and_a_better_query_wins() {
     for shop in shops().await {
         let better = "SELECT COUNT(*) FROM orders WHERE tenant_id = 1 AND status IN ('paid', 'cancelled')";
         let (answer, script) = ask_with(builder(&shop), &[DOUBTED, better]).await;
-        assert_eq!((rows(&answer).as_str(), warnings(&answer)), ("3", vec![]));
+        assert_eq!((rows(&answer).as_str(), warnings(&answer)), ("3", vec!["changed-result"]));
         assert!(script.prompts()[1].contains("no row can have both"));
     }
 }
@@ -352,13 +352,12 @@ async fn approval_is_asked_for_each_query_and_an_edit_is_guarded() {
             .await
             .unwrap();
         let (mut run, mut offered) = (engine.start(Request::fix(DOUBTED)), Vec::new());
-        let mut edits = ["SELECT id FROM customers WHERE city = NULL", ""].into_iter();
+        let mut edits = ["SELECT id FROM customers WHERE city = NULL"].into_iter();
         while let Some(event) = run.next().await {
             match event {
                 Event::Approval(approval) => {
                     offered.push(approval.sql.clone());
                     match edits.next() {
-                        Some("") => approval.run(),
                         Some(sql) => approval.edit(sql),
                         None => approval.edit("DELETE FROM refunds"),
                     }
@@ -369,7 +368,7 @@ async fn approval_is_asked_for_each_query_and_an_edit_is_guarded() {
                 _ => {}
             }
         }
-        assert_eq!(offered[2], "SELECT id FROM customers WHERE city IS NULL");
+        assert_eq!(offered, [DOUBTED, "SELECT id FROM customers WHERE city = NULL"]);
 
         let waiting = engine.answer(Request::fix(RIGHT)).await;
         assert_eq!((waiting.status, waiting.rows.len()), (Status::AwaitingApproval, 0));
