@@ -64,6 +64,7 @@ def test_json_fields(desk):
     api = desk.serve("--demo")
     record = api.post("fix", json={"sql": INFLATED}).json()["record"]
     dashboard = api.post("dashboards", json={"title": "T", "tiles": [{"sql": "SELECT 1"}]}).json()["id"]
+    desk.model.replies.append("SELECT SUM(total_cents) / 100.0 FROM orders")
     commands = [
         ("answer", "fix", INFLATED),
         ("answer", "fix", "--no-model", "SELECT nothing FROM nowhere"),

@@ -1,6 +1,8 @@
 """Two servers that share a PostgreSQL store."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from conftest import ENDLESS, eventually, psql
@@ -58,13 +60,16 @@ def test_an_upload_to_one_is_a_source_on_both(pair):
 
 
 def test_a_copied_store_serves_its_history_and_refreshes_a_dashboard_once(desk, postgres):
-    token, alone = desk.token("ann"), desk.serve("--demo")
+    # Two copies of a file may differ, so only servers that read the same one share a result.
+    with closing(sqlite3.connect(desk.folder / "shop.db")) as shop:
+        shop.executescript("CREATE TABLE regions (id); INSERT INTO regions VALUES (1), (2), (3), (4), (5)")
+    token, alone = desk.token("ann"), desk.serve("--db", "shop.db")
     record = alone.post("fix", json={"sql": COUNT}).json()["record"]
     dashboard = alone.post("dashboards", json={"title": "T", "refresh_minutes": 5, "tiles": [{"sql": COUNT}]}).json()
     desk.processes[0].kill()
     assert "records: 1" in desk.run("store", "copy", postgres).stdout
     assert "not empty" in desk.run("store", "copy", postgres).stderr
-    pair = desk.serve_two("--demo", "--store", postgres)
+    pair = desk.serve_two("--db", "shop.db", "--store", postgres)
 
     def queries():
         texts = [api.get(api.base_url.join("/metrics")).text for api in pair]
