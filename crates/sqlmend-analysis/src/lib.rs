@@ -3,6 +3,7 @@
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
 mod dates;
+mod definitions;
 mod finding;
 mod functions;
 mod guard;
@@ -25,6 +26,7 @@ mod typing;
 mod wording;
 
 pub use dates::{date_readings, read_date};
+pub use definitions::{columns_behind_generated, reads_of_view};
 pub use finding::{Finding, Fix, Grade, Severity};
 pub use guard::{Admitted, Guard, Rejection, Runnable};
 pub use inspect::{Evidence, Probed, Reach, Report, Subject, check};

@@ -2,22 +2,27 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod access;
 mod comparison;
 mod dialect;
 mod engine_error;
 pub mod escape;
+mod inheritance;
 mod policy;
 mod reserved;
 mod schema;
 mod sql_mode;
 mod types;
 mod value;
+mod views;
 
+pub use access::{Access, Denial};
 pub use comparison::same_result;
 pub use dialect::Dialect;
 pub use engine_error::{EngineError, ErrorClass};
-pub use policy::{Access, Policy, PolicyError};
-pub use schema::{Catalog, Column, ColumnId, Dating, ForeignKey, Table, TableId, TableKind, ZoneOffsets};
+pub use inheritance::ParentKey;
+pub use policy::{Policy, PolicyError};
+pub use schema::{Catalog, Column, ColumnId, Dating, ForeignKey, Reads, Table, TableId, TableKind, ZoneOffsets};
 pub use sql_mode::SqlMode;
 pub use types::Type;
 pub use value::{ResultColumn, Rows, Value};

@@ -1,11 +1,11 @@
-//! Who may read what: the policy as configured, and as it applies to one catalog.
+//! Who may read what: the policy as configured, and how its names are looked up.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::{Catalog, ColumnId, Table, TableId, TableKind};
+use crate::{Access, Catalog, ColumnId, Denial, ParentKey, Table, TableId, TableKind, inheritance, views};
 
 /// Limits on what queries may read. The default allows all that the account can read, except system catalogs.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -14,6 +14,8 @@ use crate::{Catalog, ColumnId, Table, TableId, TableKind};
 pub struct Policy {
     /// Tables that may be read, as `name` or `schema.name`, with `*` and `?` as wildcards.
     pub tables: Option<Vec<String>>,
+    /// Tables and views that every caller may read, and that inherit no row filter and no hidden column.
+    pub shared_tables: Vec<String>,
     /// Columns that no query may touch, as `table.column`; wildcards work here too.
     pub hidden_columns: Vec<String>,
     /// For each table, a condition that every row read must meet. `:name` stands for an attribute.
@@ -26,18 +28,6 @@ pub struct Policy {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct PolicyError(pub String);
-
-/// A policy with every name looked up.
-#[derive(Clone, Debug, Default)]
-pub struct Access {
-    denied: HashSet<TableId>,
-    /// Readable by name, but never offered.
-    unlisted: HashSet<TableId>,
-    hidden: HashSet<ColumnId>,
-    row_filters: HashMap<TableId, Vec<String>>,
-    functions: HashSet<String>,
-    pub system_catalogs: bool,
-}
 
 fn matching<'a>(catalog: &'a Catalog, pattern: &str) -> impl Iterator<Item = (TableId, &'a Table)> + use<'a> {
     let glob = WildMatch::new_case_insensitive(pattern);
@@ -59,44 +49,136 @@ fn require<T>(found: Vec<T>, setting: &str, entry: &str, kind: &str) -> Result<V
     Ok(found)
 }
 
+fn is_wildcard(pattern: &str) -> bool {
+    pattern.contains(['*', '?'])
+}
+
+/// The tables that one setting matches.
+#[derive(Default)]
+struct Matched {
+    all: HashSet<TableId>,
+    by_exact_name: HashSet<TableId>,
+}
+
+impl Matched {
+    fn add(&mut self, catalog: &Catalog, setting: &str, pattern: &str) -> Result<Vec<TableId>, PolicyError> {
+        let found = require(matching(catalog, pattern).map(|(id, _)| id).collect(), setting, pattern, "table")?;
+        self.all.extend(&found);
+        if !is_wildcard(pattern) {
+            self.by_exact_name.extend(&found);
+        }
+        Ok(found)
+    }
+}
+
+/// What each setting names.
+#[derive(Default)]
+struct Entries {
+    listed: Matched,
+    filtered: Matched,
+    shared: Matched,
+}
+
 impl Policy {
-    pub fn apply(&self, catalog: &Catalog) -> Result<Access, PolicyError> {
+    /// Whether what it allows depends on the database's tables and columns.
+    #[doc(hidden)]
+    pub fn restricts_data(&self) -> bool {
+        self.tables.is_some() || !self.hidden_columns.is_empty() || !self.row_filters.is_empty()
+    }
+
+    /// `suggested_keys` are those that the database does not declare, but that columns' names point to.
+    #[doc(hidden)]
+    pub fn apply(&self, catalog: &Catalog, suggested_keys: &[ParentKey]) -> Result<Access, PolicyError> {
         let functions = self.functions.iter().map(|name| name.to_lowercase()).collect();
         let mut access = Access { functions, system_catalogs: self.system_catalogs, ..Access::default() };
-        let tables = |setting, pattern| {
-            require(matching(catalog, pattern).map(|(id, _)| id).collect(), setting, pattern, "table")
-        };
-        let mut named = HashSet::new();
-        if let Some(patterns) = &self.tables {
-            access.denied = catalog.tables().map(|(id, _)| id).collect();
-            for pattern in patterns {
-                for id in tables("tables", pattern)? {
-                    access.denied.remove(&id);
-                    if !pattern.contains(['*', '?']) {
-                        named.insert(id);
-                    }
-                }
-            }
+        let mut entries = Entries::default();
+        for pattern in self.tables.iter().flatten() {
+            entries.listed.add(catalog, "tables", pattern)?;
         }
-        if self.tables.is_none() {
-            access.unlisted =
-                catalog.tables().filter(|(_, table)| catalog.is_elsewhere(table)).map(|(id, _)| id).collect();
+        for pattern in &self.shared_tables {
+            entries.shared.add(catalog, "shared_tables", pattern)?;
         }
         for (pattern, condition) in &self.row_filters {
-            for id in tables("row_filters", pattern)? {
+            for id in entries.filtered.add(catalog, "row_filters", pattern)? {
                 access.row_filters.entry(id).or_default().push(condition.clone());
-                named.insert(id);
             }
         }
         for entry in &self.hidden_columns {
             access.hidden.extend(require(columns_matching(catalog, entry), "hidden_columns", entry, "table.column")?);
+            let (table_pattern, _) = entry.rsplit_once('.').unwrap_or_default();
+            access.guarded.extend(matching(catalog, table_pattern).map(|(id, _)| id));
         }
-        // A view would show the rows and columns that were withheld from its tables, so it must be asked for by name.
-        if !access.hidden.is_empty() || !access.row_filters.is_empty() {
-            let indirect = catalog.tables().filter(|(id, table)| table.kind != TableKind::Table && !named.contains(id));
-            access.denied.extend(indirect.map(|(id, _)| id));
+        inherit_row_filters(catalog, &entries, suggested_keys, &mut access);
+        let exposure = views::Exposure::of(catalog, &entries.shared.all, &mut access);
+        for (id, table) in catalog.tables() {
+            if let Some(denial) = self.denial(id, table, &entries, &access, &exposure) {
+                access.denied.insert(id, denial);
+            }
+            if self.tables.is_none() && catalog.is_elsewhere(table) {
+                access.unlisted.insert(id);
+            }
         }
+        access.guarded.extend(access.hidden.iter().map(|column| column.table));
         Ok(access)
+    }
+
+    fn denial(
+        &self,
+        id: TableId,
+        table: &Table,
+        entries: &Entries,
+        access: &Access,
+        exposure: &views::Exposure,
+    ) -> Option<Denial> {
+        let is_shared = entries.shared.all.contains(&id);
+        let is_view = table.kind != TableKind::Table;
+        if is_shared && (!is_view || entries.shared.by_exact_name.contains(&id)) {
+            return None;
+        }
+        if self.tables.is_some() && !entries.listed.all.contains(&id) {
+            return Some(Denial::NotListed);
+        }
+        if self.tables.is_none() && !self.row_filters.is_empty() && !access.filters_rows_of(id) {
+            return Some(if is_view && exposure.shows_filtered_rows(id) {
+                Denial::ViewNotFiltered
+            } else {
+                Denial::NotFiltered
+            });
+        }
+        if !is_view || (self.hidden_columns.is_empty() && self.row_filters.is_empty()) {
+            return None;
+        }
+        if exposure.shows_filtered_rows(id) && !access.filters_rows_of(id) {
+            return Some(Denial::ViewNotFiltered);
+        }
+        let is_named = entries.listed.by_exact_name.contains(&id) || entries.filtered.by_exact_name.contains(&id);
+        let is_safely_matched = entries.filtered.all.contains(&id) && !exposure.reaches_hidden_columns(id);
+        if is_named || is_safely_matched { None } else { Some(Denial::ViewNotNamed) }
+    }
+}
+
+fn inherit_row_filters(catalog: &Catalog, entries: &Entries, suggested_keys: &[ParentKey], access: &mut Access) {
+    if entries.filtered.all.is_empty() {
+        return;
+    }
+    let mut keys = Vec::new();
+    for (child, table) in catalog.tables() {
+        keys.extend(table.foreign_keys.iter().map(|key| ParentKey { child, key: key.clone(), is_declared: true }));
+    }
+    // A guess may narrow a table that the policy opens. It never opens one.
+    for link in suggested_keys {
+        let is_table = catalog.table(link.child).kind == TableKind::Table;
+        if is_table && entries.listed.all.contains(&link.child) && !entries.filtered.all.contains(&link.child) {
+            keys.push(link.clone());
+        }
+    }
+    keys.retain(|link| !entries.shared.all.contains(&link.child));
+    let with_own_filter = entries.filtered.all.iter().copied().collect();
+    for (table, keys) in inheritance::in_order(&with_own_filter, &keys) {
+        access.filtered.push(table);
+        if !keys.is_empty() {
+            access.parent_keys.insert(table, keys);
+        }
     }
 }
 
@@ -109,52 +191,4 @@ fn columns_matching(catalog: &Catalog, entry: &str) -> Vec<ColumnId> {
             positions.map(move |position| ColumnId { table: id, position })
         })
         .collect()
-}
-
-impl Access {
-    pub fn allows_table(&self, table: TableId) -> bool {
-        !self.denied.contains(&table)
-    }
-
-    pub fn allows_column(&self, column: ColumnId) -> bool {
-        self.allows_table(column.table) && !self.hidden.contains(&column)
-    }
-
-    pub fn allows_function(&self, lowercase_name: &str) -> bool {
-        self.functions.contains(lowercase_name)
-    }
-
-    pub fn hides_columns_of(&self, table: TableId) -> bool {
-        self.hidden.iter().any(|column| column.table == table)
-    }
-
-    pub fn row_filters(&self, table: TableId) -> &[String] {
-        self.row_filters.get(&table).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn restricts(&self, table: TableId) -> bool {
-        !self.allows_table(table) || self.hides_columns_of(table) || self.row_filters.contains_key(&table)
-    }
-
-    pub fn restricts_anything(&self) -> bool {
-        !(self.denied.is_empty() && self.hidden.is_empty() && self.row_filters.is_empty())
-    }
-
-    /// The tables that may be shown and suggested: those that both the policy and the account allow.
-    pub fn tables<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = (TableId, &'a Table)> {
-        catalog
-            .tables()
-            .filter(|(id, table)| self.allows_table(*id) && !table.unreadable && !self.unlisted.contains(id))
-    }
-
-    pub fn columns<'a>(&'a self, catalog: &'a Catalog, table: TableId) -> impl Iterator<Item = ColumnId> + use<'a> {
-        let all = (0..catalog.table(table).columns.len()).map(move |position| ColumnId { table, position });
-        all.filter(|&column| self.allows_column(column) && !catalog.column(column).unreadable)
-    }
-
-    /// The names that must not reach a prompt or a suggestion.
-    pub fn withheld_names<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = &'a str> {
-        let tables = self.denied.iter().map(|&id| catalog.table(id).name.as_str());
-        tables.chain(self.hidden.iter().map(|&id| catalog.column(id).name.as_str()))
-    }
 }

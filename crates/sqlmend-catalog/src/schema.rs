@@ -45,6 +45,8 @@ pub struct Table {
     pub primary_key: Vec<usize>,
     pub unique_keys: Vec<Vec<usize>>,
     pub foreign_keys: Vec<ForeignKey>,
+    /// What a view's definition reads. `None` where the engine does not tell.
+    pub reads: Option<Reads>,
     pub dating: Dating,
     pub row_estimate: Option<u64>,
     /// What was decided when it was imported from a file, each with its column if it is about one.
@@ -62,7 +64,18 @@ pub struct Column {
     pub comment: Option<String>,
     pub synonyms: Vec<String>,
     pub enum_values: Vec<String>,
+    /// For a generated column, the positions of the columns that it is computed from.
+    pub computed_from: Vec<usize>,
+    /// Values that the engine's statistics found common, as text.
+    pub common_values: Vec<String>,
     pub unreadable: bool,
+}
+
+/// It may list more than is read, but never less.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reads {
+    pub tables: Vec<TableId>,
+    pub columns: Vec<ColumnId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

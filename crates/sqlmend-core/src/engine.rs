@@ -164,7 +164,8 @@ impl Engine {
             policy.functions,
             policy.system_catalogs
         ]);
-        sqlmend_context::digest([parts.to_string()])
+        // Stored shares hold this digest, so a policy without shared tables must keep its own.
+        sqlmend_context::digest([parts.to_string()].into_iter().chain(policy.shared_tables.iter().cloned()))
     }
 
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.

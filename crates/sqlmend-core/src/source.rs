@@ -197,7 +197,9 @@ impl Source {
     pub async fn view(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
         let catalog = Arc::clone(&locked(&self.schema).catalog);
         let is_old = locked(&self.schema).read_at.elapsed() >= CATALOG_LIFE;
-        if is_old || self.database.has_outdated(&catalog).await? {
+        // Asking a server costs a query, which only a policy needs before each request.
+        let is_watched = self.setup.policy.restricts_data() || self.database.data_version().is_some();
+        if is_old || (is_watched && self.database.has_outdated(&catalog).await?) {
             return self.refresh(attributes).await;
         }
         locked(&self.schema).view(&self.setup.policy, attributes)

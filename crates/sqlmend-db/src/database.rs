@@ -83,12 +83,18 @@ impl Database {
         let query = query.admitted();
         let table_named = |name: &str| {
             let name = name.strip_prefix("main.").unwrap_or(name);
+            if let Some(table) = Admitted::table_behind_alias(name, catalog) {
+                return query.tables().any(|(id, _)| id == table).then(|| catalog.table(table));
+            }
             let tables = query.tables().map(|(id, label)| (catalog.table(id), label));
             let mut named = tables
                 .filter(|(table, label)| label.eq_ignore_ascii_case(name) || table.name.eq_ignore_ascii_case(name));
             named.next().map(|(table, _)| table)
         };
-        let size_of = |name: &str| table_named(name)?.row_estimate;
+        let size_of = |name: &str| match Admitted::table_behind_alias(name, catalog) {
+            Some(table) => catalog.table(table).row_estimate,
+            None => table_named(name)?.row_estimate,
+        };
         let mut plan = self.retrying(|| self.connector.plan(query.executable(), limits, &size_of)).await?;
         // Tables that the query does not name, such as those behind a view, are not the caller's to know.
         plan.full_scans = plan.full_scans.iter().filter_map(|name| Some(table_named(name)?.name.clone())).collect();

@@ -1,12 +1,17 @@
 //! The gate that every statement passes: one read-only query, within the policy.
 
+mod aliases;
+mod closed_tables;
 mod denials;
+mod expansion;
+mod inherited_filters;
 mod names;
 mod pushdown;
 mod read_only;
 mod rewrite;
 mod row_filters;
 mod seasons;
+mod stand_in;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -91,7 +96,9 @@ impl Guard {
         policy: &Policy,
         attributes: &BTreeMap<String, String>,
     ) -> Result<Self, PolicyError> {
-        let access = policy.apply(&catalog)?;
+        let may_inherit_by_name = policy.tables.is_some() && !policy.row_filters.is_empty();
+        let suggested_keys = if may_inherit_by_name { crate::links::suggested_keys(&catalog) } else { Vec::new() };
+        let access = policy.apply(&catalog, &suggested_keys)?;
         let row_filters = RowFilters::compile(&catalog, &access, attributes)?;
         Ok(Self { catalog, access, row_filters, links: OnceLock::new() })
     }
@@ -110,7 +117,7 @@ impl Guard {
 
     /// The engine's estimate of a table's rows, unless it would count rows that the caller may not see.
     pub fn row_estimate(&self, table: TableId) -> Option<u64> {
-        self.catalog.table(table).row_estimate.filter(|_| self.access.row_filters(table).is_empty())
+        if self.access.filters_rows_of(table) { None } else { self.catalog.table(table).row_estimate }
     }
 
     pub fn links(&self) -> &Links {
@@ -134,6 +141,7 @@ impl Guard {
         let tokens = Tokens::new(sql, self.dialect());
         let (tree, statement) = read(&tokens, &self.catalog).map_err(|why| read_only::worst_reading(&tokens, why))?;
         let refused = |finding: Box<Finding>| Rejection::Refused(finding);
+        expansion::check(&tree, &tokens, self.dialect()).map_err(refused)?;
         let unverified = names::check(self, &tree).map_err(refused)?;
         let rewrite::Rewrite { mut edits, notes } = rewrite::enforce(self, &tree, &tokens).map_err(refused)?;
         edits.extend([Span::new(0, statement.start), Span::new(statement.end, sql.len())].map(Edit::delete));
@@ -174,6 +182,11 @@ impl Admitted {
     /// The stored tables that it reads, each with the name that the query calls it by.
     pub fn tables(&self) -> impl Iterator<Item = (TableId, &str)> {
         self.tree.sources.iter().filter_map(|source| Some((source.table()?, source.label.as_deref()?)))
+    }
+
+    /// The table behind an alias that the guard wrote into the executable text, as a plan may show it.
+    pub fn table_behind_alias(alias: &str, catalog: &Catalog) -> Option<TableId> {
+        aliases::table_behind(alias).filter(|table| table.0 < catalog.tables().len())
     }
 
     /// The names of the tables that the catalog does not hold.

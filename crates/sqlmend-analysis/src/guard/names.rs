@@ -1,8 +1,8 @@
 //! Checks every table, column and function that a query names against the policy and the allow-list.
 
-use sqlmend_catalog::{ColumnId, Dialect, TableKind};
+use sqlmend_catalog::{ColumnId, Dialect, TableId};
 
-use super::{Guard, refusal};
+use super::{Guard, closed_tables, refusal};
 use crate::node::{Binding, Name, Node, Op, Reference};
 use crate::tree::{Origin, Slot, Source, Tree};
 use crate::{Finding, Span, functions};
@@ -49,6 +49,12 @@ fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verd
     }
 }
 
+/// A stand-in leaves out what the account cannot read, which moves the columns after it.
+fn loses_columns(guard: &Guard, table: TableId) -> bool {
+    let has_stand_in = guard.access.filters_rows_of(table) || guard.access.guards_columns_of(table);
+    has_stand_in && guard.catalog.table(table).columns.iter().any(|column| column.unreadable)
+}
+
 fn source(guard: &Guard, source: &Source) -> Verdict {
     let (Some(span), Some(name)) = (source.path_span(), source.path.last()) else { return Ok(None) };
     if !matches!(source.origin, Origin::Cte(_)) && is_system(&source.path, guard.dialect()) {
@@ -58,13 +64,15 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
     match source.origin {
         Origin::Table(table) if !guard.access.allows_table(table) => {
             let mut finding = not_allowed();
-            if guard.catalog.table(table).kind != TableKind::Table {
-                finding.message += "; a view does not inherit its tables' row filters or hidden columns, so give it its own if you allow it";
-            }
+            finding.message += &closed_tables::way_out(guard, table);
             Err(finding.into())
         }
         Origin::Table(table) if source.renames_columns && guard.access.hides_columns_of(table) => {
             let message = format!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
+            Err(refusal("hidden-column", message, source.span).into())
+        }
+        Origin::Table(table) if source.renames_columns && loses_columns(guard, table) => {
+            let message = format!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
             Err(refusal("hidden-column", message, source.span).into())
         }
         Origin::Missing => {

@@ -1,11 +1,11 @@
 //! The conditions of a query that a table's stand-in can repeat, so that the table's indexes still serve them.
 
-use sqlmend_catalog::{Catalog, ColumnId};
+use sqlmend_catalog::{Catalog, ColumnId, Dialect, Type};
 
 use crate::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
 use crate::node::{Comparison, Node, Op};
 use crate::syntax::Tokens;
-use crate::tree::{JoinKind, SourceId, Tree};
+use crate::tree::{JoinKind, Slot, SourceId, Tree};
 
 /// A column of one source against constants. It is never true of NULL, so it may pass an outer join.
 pub(super) struct Pushed<'a> {
@@ -60,7 +60,15 @@ pub(super) fn conditions_on<'a>(catalog: &Catalog, tree: &'a Tree, tokens: &Toke
     if matches!(source.join.kind, JoinKind::Inner | JoinKind::Left) && !source.join.nested {
         clauses.extend(&source.join.on);
     }
-    let mut pushed = Vec::new();
+    let mut conditions = Vec::new();
+    let mut equalities = Vec::new();
+    if !tree.has_outer_join(source.select) {
+        for &neighbour in tree.select(source.select).sources.iter().filter(|&&neighbour| neighbour != id) {
+            clauses.extend(&tree.source(neighbour).join.on);
+            equalities.extend(tree.source(neighbour).join.using.iter().filter_map(Node::equated_slots));
+        }
+        equalities.extend(source.join.using.iter().filter_map(Node::equated_slots));
+    }
     for clause in clauses {
         // Our parser binds these more or less tightly than an engine may, so its conjuncts might not be the engine's.
         let is_misread = |at: usize| {
@@ -68,13 +76,76 @@ pub(super) fn conditions_on<'a>(catalog: &Catalog, tree: &'a Tree, tokens: &Toke
                 || (catalog.dialect.pipes_mean_or() && tokens.is(at, "||"))
         };
         if !(tokens.at(clause.span.start).saturating_sub(1)..tokens.at(clause.span.end)).any(is_misread) {
-            pushed.extend(clause.conjuncts().into_iter().flat_map(|condition| tests_of(tree, id, condition)));
+            conditions.extend(clause.conjuncts());
+        }
+    }
+    equalities.extend(conditions.iter().filter_map(|condition| condition.equated_slots()));
+    let mut pushed: Vec<Pushed> = conditions.iter().flat_map(|condition| tests_of(tree, id, condition)).collect();
+    for (one, other) in equalities {
+        for (own, theirs) in [(one, other), (other, one)] {
+            if own.source == id && theirs.source != id {
+                pushed.extend(carried_over(catalog, tree, &conditions, own, theirs));
+            }
         }
     }
     pushed
 }
 
+/// With `line.bill = bill.id AND bill.id = 5`, the line's bill is 5 too. Only integers are equal in just one way.
+fn carried_over<'a>(catalog: &Catalog, tree: &Tree, conditions: &[&'a Node], own: Slot, theirs: Slot) -> Vec<Pushed<'a>> {
+    let (Some(own_column), Some(their_column)) = (tree.stored(own), tree.stored(theirs)) else { return Vec::new() };
+    if [own_column, their_column].iter().any(|&column| catalog.column(column).ty != Type::Integer) {
+        return Vec::new();
+    }
+    let mut carried = Vec::new();
+    for test in conditions.iter().flat_map(|condition| tests_of(tree, theirs.source, condition)) {
+        if test.column == their_column {
+            carried.push(Pushed { column: own_column, ..test });
+        }
+    }
+    carried
+}
+
+/// Whether the engine converts the constant to the column's type. The other way round, a row's value could fail.
+fn takes_type_of_column(constant: &Node, column: Type) -> bool {
+    match (&constant.op, &constant.children[..]) {
+        (Op::Text(_), _) => true,
+        (Op::Number(_), _) => column.is_number(),
+        (Op::Boolean(_), _) => column == Type::Boolean,
+        (Op::Negate, [number]) => matches!(number.op, Op::Number(_)) && column.is_number(),
+        (Op::Cast { .. }, [text]) => text.text().is_some() && column.is_dated() && constant.ty.is_dated(),
+        _ => false,
+    }
+}
+
 impl Pushed<'_> {
+    /// Only such a test may run on the rows of other tenants, because an error could quote one.
+    pub fn cannot_fail(&self, catalog: &Catalog) -> bool {
+        let column = catalog.column(self.column).ty;
+        self.constants.iter().all(|constant| takes_type_of_column(constant, column))
+    }
+
+    pub fn written(&self, column: &str, sql: &str, dialect: Dialect) -> String {
+        let mut constants = Vec::new();
+        for constant in &self.constants {
+            let written = constant.span.of(sql);
+            constants.push(match constant.text() {
+                Some(text) if written.starts_with('"') => dialect.string(text),
+                _ => written.to_owned(),
+            });
+        }
+        let operator = match self.comparison {
+            Comparison::Equal if constants.len() > 1 => return format!("{column} IN ({})", constants.join(", ")),
+            Comparison::Equal => "=",
+            Comparison::NotEqual => "<>",
+            Comparison::Less => "<",
+            Comparison::LessOrEqual => "<=",
+            Comparison::Greater => ">",
+            Comparison::GreaterOrEqual => ">=",
+        };
+        format!("{column} {operator} {}", constants[0])
+    }
+
     /// The same bound a day further out, which holds at any offset.
     pub fn widened(&self, column: &str, sql: &str) -> Option<String> {
         let [constant] = self.constants[..] else { return None };

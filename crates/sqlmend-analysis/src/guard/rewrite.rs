@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use sqlmend_catalog::{ColumnId, Dialect, TableId};
+use sqlmend_catalog::{Dialect, TableId};
 
-use super::{Guard, pushdown, seasons};
+use super::{Guard, aliases, seasons, stand_in};
 use crate::node::{Binding, Op};
-use crate::syntax::{Kind, Tokens};
+use crate::syntax::Tokens;
 use crate::tree::{Origin, Slot, Source, SourceId, Tree};
 use crate::{Edit, Finding, Severity, Span};
 
@@ -34,18 +34,6 @@ pub(super) fn double_quotes(tree: &Tree, sql: &str, dialect: Dialect) -> Vec<Edi
     edits
 }
 
-/// Whether anything in the query could reach a hidden column, even if the parser misread it.
-fn could_reach_hidden(guard: &Guard, tree: &Tree, source: &Source, table: TableId, words: &HashSet<String>) -> bool {
-    let columns = guard.catalog.table(table).columns.iter().enumerate();
-    let mut hidden = columns.filter(|&(position, _)| !guard.access.allows_column(ColumnId { table, position }));
-    let sources = &tree.select(source.select).sources;
-    hidden.any(|(_, column)| words.contains(&column.name.to_lowercase()))
-        || ["rowid", "oid", "_rowid_", "_rowid"].iter().any(|alias| words.contains(*alias))
-        || sources.iter().any(|&neighbour| tree.source(neighbour).join.natural)
-        // The MySQL family may match names without regard to accents.
-        || (guard.dialect().is_mysql_family() && words.iter().any(|word| word.chars().any(|c| ('\u{c0}'..'\u{2b0}').contains(&c))))
-}
-
 /// Whether the query reads a column of this source that the session would show at the wrong offset.
 fn needs_seasons(guard: &Guard, tree: &Tree, id: SourceId) -> bool {
     let holds_moments = |position: usize| {
@@ -68,30 +56,6 @@ fn is_item(tree: &Tree, span: Span) -> bool {
     tree.selects.iter().flat_map(|select| &select.items).any(|item| item.node.span == span)
 }
 
-/// A subquery that stands in for a table and shows only its allowed rows and columns.
-fn stand_in(guard: &Guard, tree: &Tree, tokens: &Tokens, id: SourceId, table: TableId, filter: Option<&str>) -> String {
-    let (catalog, dialect) = (&guard.catalog, guard.dialect());
-    let mut columns = Vec::new();
-    for column in guard.access.columns(catalog, table).map(|column| catalog.column(column)) {
-        let name = dialect.quote(&column.name);
-        columns.push(match &catalog.seasons {
-            Some(zone) if seasons::holds_moments(column) => format!("{} AS {name}", seasons::local_time(&name, zone)),
-            _ => name,
-        });
-    }
-    let mut conditions = Vec::from_iter(filter.map(str::to_owned));
-    for pushed in pushdown::conditions_on(catalog, tree, tokens, id) {
-        let column = catalog.column(pushed.column);
-        if catalog.seasons.is_some() && seasons::holds_moments(column) {
-            conditions.extend(pushed.widened(&dialect.quote(&column.name), tokens.sql));
-        }
-    }
-    let condition = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
-    // Without the fence, the caller's conditions could run first, and their errors would quote other tenants' values.
-    let fence = if filter.is_some() { dialect.planner_fence() } else { "" };
-    format!("(SELECT {} FROM {}{condition} {fence})", columns.join(", "), catalog.qualified_sql_name(table))
-}
-
 /// Keeps the name that the query knows a replaced table by.
 fn keep_name(tree: &Tree, source: &Source, sql: &str) -> String {
     let in_from = tree.select(source.select).spans.from.is_some();
@@ -103,7 +67,8 @@ fn keep_name(tree: &Tree, source: &Source, sql: &str) -> String {
 /// did, it now reports an unknown table instead of reading the real one.
 fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<Edit>) {
     for (index, cte) in tree.ctes.iter().enumerate() {
-        if guard.catalog.namesakes(&cte.name.text).iter().any(|&table| guard.access.restricts(table)) {
+        let is_restricted = |table: &TableId| guard.access.restricts(*table) || guard.access.guards_columns_of(*table);
+        if guard.catalog.namesakes(&cte.name.text).iter().any(is_restricted) {
             let name = format!("sqlmend_cte_{index}");
             for source in tree.sources.iter().filter(|source| source.origin == Origin::Cte(index)) {
                 edits.extend(
@@ -117,25 +82,15 @@ fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<
     }
 }
 
-/// Grouping by a table's key lets a query show its other columns. A stand-in has no key, so they join the grouping.
-fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool, sql: &str) -> Option<Edit> {
-    let source = tree.source(id);
-    let (select, table) = (tree.select(source.select), source.table()?);
-    let keys = select.group_by.iter().filter_map(|key| tree.unaliased(key).slot());
-    let grouped: Vec<usize> = keys.filter(|slot| slot.source == id).map(|slot| slot.position).collect();
-    let grouping = select.spans.group_by.filter(|span| !span.of(sql).to_lowercase().contains("rollup"))?;
-    let is_used = |position| all || tree.nodes().any(|node| node.slot() == Some(Slot { source: id, position }));
-    let handle = source.handle()?.span.of(sql);
-    let columns = guard
-        .access
-        .columns(&guard.catalog, table)
-        .filter(|column| !grouped.contains(&column.position) && is_used(column.position));
-    // PostgreSQL's `json` has no equality, so it cannot be grouped by.
-    let names = columns.map(|column| guard.catalog.column(column)).filter(|column| column.declared_type != "json");
-    let added = names.map(|column| format!(", {handle}.{}", guard.dialect().quote(&column.name)));
-    let key = &guard.catalog.table(table).primary_key;
-    (!key.is_empty() && key.iter().all(|part| grouped.contains(part)) && !guard.dialect().accepts_bare_columns())
-        .then(|| Edit::insert(grouping.end, added.collect::<String>()))
+/// A key that only names suggest may be wrong, and then rows are missing.
+fn note_on_suggested_key(guard: &Guard, table: TableId, span: Span) -> Option<Finding> {
+    let link = guard.access.parent_keys(table).iter().find(|link| !link.is_declared)?;
+    let child = guard.catalog.table(table);
+    let message = format!(
+        "{} takes the row filter of the table that the name of its column {} points to",
+        child.name, child.columns[link.key.columns[0]].name
+    );
+    Some(Finding::new("row-filter", Severity::Note, message).at(span))
 }
 
 pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rewrite, Box<Finding>> {
@@ -145,8 +100,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         return Ok(rewrite);
     }
     rename_lookalike_ctes(guard, tree, sql, &mut rewrite.edits);
-    let nameable = |&at: &usize| matches!(tokens.kind(at), Some(Kind::Word | Kind::QuotedName | Kind::Text));
-    let words: HashSet<String> = (0..tokens.len()).filter(nameable).map(|at| tokens.value(at).to_lowercase()).collect();
+    aliases::refuse_use(tokens)?;
     let stars: Vec<(Span, &Vec<SourceId>)> = tree
         .nodes()
         .filter_map(|node| if let Op::Star(_, sources) = &node.op { Some((node.span, sources)) } else { None })
@@ -162,11 +116,11 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
                 format!("* leaves out the columns of {} that the policy hides", guard.catalog.table(table).name);
             rewrite.notes.push(Finding::new("hidden-column", Severity::Note, message).at(*span));
         }
-        let could_reach_hidden = hides && could_reach_hidden(guard, tree, source, table, &words);
-        if filter.is_some() || star.is_some() || could_reach_hidden || needs_seasons(guard, tree, id) {
-            let stand_in = stand_in(guard, tree, tokens, id, table, filter);
+        rewrite.notes.extend(note_on_suggested_key(guard, table, span));
+        if filter.is_some() || guard.access.guards_columns_of(table) || needs_seasons(guard, tree, id) {
+            let stand_in = stand_in::subquery(guard, tree, tokens, id, table, filter);
             rewrite.edits.push(Edit::replace(span, stand_in + &keep_name(tree, source, sql)));
-            rewrite.edits.extend(dependent_keys(
+            rewrite.edits.extend(stand_in::dependent_keys(
                 guard,
                 tree,
                 id,

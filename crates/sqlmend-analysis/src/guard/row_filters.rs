@@ -1,18 +1,29 @@
 //! Row filters, checked against the catalog and bound to one caller's attributes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sqlmend_catalog::{Access, Catalog, PolicyError, TableId, Type};
 
-use super::{read, refusal, rewrite};
+use super::inherited_filters::{self, Filter};
+use super::{aliases, read, refusal, rewrite};
 use crate::node::{Binding, Node, Op};
 use crate::syntax::{Kind, Tokens, Unreadable};
-use crate::tree::{Origin, Tree};
+use crate::tree::{Origin, SourceId, Tree};
 use crate::{Edit, Finding, Span, text, typing};
 
-/// For each filtered table its condition, or why this caller cannot read the table.
 #[derive(Debug)]
-pub(super) struct RowFilters(HashMap<TableId, Result<String, String>>);
+pub(super) struct RowFilters(HashMap<TableId, Filter>);
+
+fn attribute_names(conditions: &[String], catalog: &Catalog) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for condition in conditions {
+        let tokens = Tokens::new(condition, catalog.dialect);
+        for at in (0..tokens.len()).filter(|&at| tokens.kind(at) == Some(Kind::Attribute)) {
+            names.insert(tokens.text(at).to_owned());
+        }
+    }
+    names
+}
 
 /// Writes each attribute as a string literal. Also names the first that is missing; NULL stands in for it.
 fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String>) -> (String, Option<String>) {
@@ -47,6 +58,63 @@ fn misread_number(tree: &Tree, attributes: &BTreeMap<String, String>) -> Option<
     })
 }
 
+/// Leaves no name that the caller's query could give another meaning to, even after a migration.
+fn qualify_every_name(tree: &Tree, catalog: &Catalog, owner: TableId) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    let mut alias_of: HashMap<SourceId, String> = HashMap::new();
+    for (id, source) in tree.all_sources().filter(|(_, source)| source.origin != Origin::Function) {
+        let alias = if Some(source.select) == tree.main() {
+            aliases::of_table(owner)
+        } else {
+            aliases::in_filter(owner, id.0, source.table())
+        };
+        if let (Some(span), Some(table)) = (source.path_span(), source.table()) {
+            edits.push(Edit::replace(span, catalog.qualified_sql_name(table)));
+        }
+        match (&source.alias, source.path_span()) {
+            (Some(written), _) => edits.push(Edit::replace(written.span, &alias)),
+            (None, Some(span)) if tree.select(source.select).spans.from.is_some() => {
+                edits.push(Edit::insert(span.end, format!(" AS {alias}")));
+            }
+            (None, _) => continue,
+        }
+        alias_of.insert(id, alias);
+    }
+    // USING takes a bare name, and only that name stands for the column of both sides.
+    let mut merged_names = BTreeSet::new();
+    for equality in tree.sources.iter().flat_map(|source| &source.join.using) {
+        merged_names.extend(equality.slots().filter_map(|slot| tree.field(slot).name.clone()));
+    }
+    for node in tree.nodes() {
+        match &node.op {
+            Op::Star(Some(name), sources) => {
+                let alias = sources.first().and_then(|source| alias_of.get(source));
+                edits.extend(alias.map(|alias| Edit::replace(name.span, alias)));
+            }
+            Op::Column(reference) => match reference.binding {
+                Binding::WholeRow(source) => {
+                    edits.extend(alias_of.get(&source).map(|alias| Edit::replace(node.span, alias)));
+                }
+                Binding::Slot(slot) => {
+                    let is_merged = tree.field(slot).name.as_ref().is_some_and(|name| merged_names.contains(name));
+                    if let Some(alias) = alias_of.get(&slot.source)
+                        && !(is_merged && reference.qualifier.is_empty())
+                    {
+                        let first_name = reference.qualifier.first().unwrap_or(&reference.name);
+                        let qualifier = Span::new(first_name.span.start, reference.name.span.start);
+                        edits.push(Edit::replace(qualifier, format!("{alias}.")));
+                    }
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    edits.sort_by_key(|edit| edit.span);
+    edits.dedup();
+    edits
+}
+
 fn compile(
     catalog: &Catalog,
     table: TableId,
@@ -68,12 +136,8 @@ fn compile(
     if let Some(span) = unknown_table.or_else(|| tree.nodes().find(unbound).map(|node| node.span)) {
         return Err(format!("{} is not one known table or column", span.of(&sql)));
     }
-    // Tables are given their schema, so that a caller's CTE of the same name cannot take their place.
-    let qualified = tree
-        .sources
-        .iter()
-        .filter_map(|source| Some(Edit::replace(source.path_span()?, catalog.qualified_sql_name(source.table()?))));
-    let mut edits: Vec<Edit> = qualified.filter(|edit| edit.span.start >= head.len()).collect();
+    let mut edits = qualify_every_name(&tree, catalog, table);
+    edits.retain(|edit| edit.span.start >= head.len());
     edits.extend(rewrite::double_quotes(&tree, &sql, catalog.dialect));
     if catalog.dialect.needs_typed_literals() {
         edits.extend(typing::typed_texts(&tree, catalog));
@@ -88,19 +152,25 @@ impl RowFilters {
         access: &Access,
         attributes: &BTreeMap<String, String>,
     ) -> Result<Self, PolicyError> {
-        let filtered = catalog.tables().filter(|(id, _)| !access.row_filters(*id).is_empty());
-        let compiled = filtered.map(|(id, table)| {
-            let about = |problem: String| format!("the row filter of {} {problem}", table.name);
-            match compile(catalog, id, access.row_filters(id), attributes) {
-                Ok(condition) => Ok((id, condition.map_err(about))),
-                Err(cause) => Err(PolicyError(about(format!("cannot be used: {cause}")))),
+        let mut filters = HashMap::new();
+        for &id in access.filtered_tables() {
+            let about = |problem: String| format!("the row filter of {} {problem}", catalog.table(id).name);
+            let conditions = access.row_filters(id);
+            let mut own = None;
+            if !conditions.is_empty() {
+                let compiled = compile(catalog, id, conditions, attributes);
+                let condition = compiled.map_err(|cause| PolicyError(about(format!("cannot be used: {cause}"))))?;
+                own = Some(Filter::own(id, condition.map_err(about), attribute_names(conditions, catalog)));
             }
-        });
-        compiled.collect::<Result<_, _>>().map(Self)
+            let filter = inherited_filters::with_parents(catalog, id, own, access.parent_keys(id), &filters);
+            filters.insert(id, filter);
+        }
+        Ok(Self(filters))
     }
 
+    /// It calls the table by the alias of its stand-in.
     pub fn condition(&self, table: TableId, reference: Span) -> Result<Option<&str>, Box<Finding>> {
-        let condition = self.0.get(&table).map(Result::as_deref).transpose();
+        let condition = self.0.get(&table).map(|filter| filter.condition.as_deref()).transpose();
         condition.map_err(|why| refusal("row-filter", why, reference).into())
     }
 }

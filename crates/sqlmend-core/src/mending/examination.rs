@@ -95,7 +95,11 @@ impl Mending {
             let stale = match &prepared {
                 Ok(()) => we_miss_a_name,
                 Err(error) => {
-                    matches!(error.class, ErrorClass::UnknownTable | ErrorClass::UnknownColumn) && !we_miss_a_name
+                    // A stand-in keeps a new column from the engine too.
+                    let guard = &self.view.guard;
+                    let may_be_new = guard.access().restricts_anything() && guard.catalog().schema_version.is_none();
+                    matches!(error.class, ErrorClass::UnknownTable | ErrorClass::UnknownColumn)
+                        && (!we_miss_a_name || may_be_new)
                 }
             };
             if stale && !std::mem::replace(&mut self.refreshed_catalog, true) {
@@ -130,7 +134,7 @@ impl Mending {
             Err(error) => return Err(error),
         };
         // The planner's figure counts other tenants' rows too.
-        let filtered = query.admitted().tables().any(|(table, _)| !guard.access().row_filters(table).is_empty());
+        let filtered = query.admitted().tables().any(|(table, _)| guard.access().filters_rows_of(table));
         let shown = plan.cost.filter(|_| !filtered);
         trial.attempt.estimate = Some(Estimate { cost: shown, full_scans: plan.full_scans.clone() });
         if plan.cost.is_none_or(|cost| cost <= settings.max_cost) {

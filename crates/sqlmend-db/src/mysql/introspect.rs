@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Result};
+use sqlmend_analysis::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
 type TableRow = (String, String, String, Option<String>, Option<u64>);
-type ColumnRow = (String, String, String, String, String, Option<String>, String);
+type ColumnRow = (String, String, String, String, String, Option<String>, String, Option<String>);
 type KeyRow = (String, String, String, u64, String, String, String, String);
 
 const USER_SCHEMAS: &str = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')";
@@ -22,6 +23,21 @@ fn comment(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty() && text != "VIEW")
 }
 
+pub(super) async fn schema_version(connection: &mut Conn) -> Result<String> {
+    let parts = [
+        ("columns", "column_name, ordinal_position, column_type, is_nullable, generation_expression"),
+        ("key_column_usage", "column_name, referenced_table_name"),
+        ("views", "view_definition"),
+    ];
+    let mut sums = Vec::new();
+    for (view, fields) in parts {
+        let checksum = format!("crc32(concat_ws(' ', table_schema, table_name, {fields}))");
+        sums.push(format!("(SELECT sum({checksum}) FROM information_schema.{view} WHERE {USER_SCHEMAS})"));
+    }
+    let version = connection.query_first(format!("SELECT concat_ws(' ', {})", sums.join(", "))).await?;
+    Ok(version.unwrap_or_default())
+}
+
 pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<Catalog> {
     let from = |view: &str| format!("FROM information_schema.{view} WHERE {USER_SCHEMAS}");
     let (mut tables, mut index_of) = (Vec::new(), HashMap::new());
@@ -34,11 +50,15 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
         tables.push(Table { schema, name, kind, comment: comment(remark), row_estimate, ..Table::default() });
     }
 
-    let fields = "table_schema, table_name, column_name, column_type, is_nullable, column_comment, privileges";
+    let fields = "table_schema, table_name, column_name, column_type, is_nullable, column_comment, privileges, generation_expression";
     let columns: Vec<ColumnRow> =
         connection.query(format!("SELECT {fields} {} ORDER BY ordinal_position", from("columns"))).await?;
-    for (schema, table, name, declared, nullable, remark, privileges) in columns {
+    let mut generated = Vec::new();
+    for (schema, table, name, declared, nullable, remark, privileges, expression) in columns {
         let Some(&index) = index_of.get(&(schema, table)) else { continue };
+        if let Some(expression) = expression.filter(|expression| !expression.is_empty()) {
+            generated.push((index, tables[index].columns.len(), expression));
+        }
         let (enum_values, unreadable) = (enum_values(&declared), !privileges.contains("select"));
         let column = Column::new(name, if enum_values.is_empty() { declared } else { "enum".into() });
         tables[index].columns.push(Column {
@@ -48,6 +68,12 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
             unreadable,
             ..column
         });
+    }
+    for (index, position, expression) in generated {
+        // MySQL shows each quote of the expression with a backslash before it.
+        let expression = expression.replace("\\'", "'");
+        let inputs = columns_behind_generated(&tables[index], position, &expression, dialect);
+        tables[index].columns[position].computed_from = inputs;
     }
     tables.iter_mut().for_each(|table| table.unreadable = table.columns.iter().all(|column| column.unreadable));
 
@@ -77,6 +103,15 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
     let routines = "SELECT lower(routine_name) FROM information_schema.routines WHERE routine_type = 'FUNCTION'";
     catalog.functions = connection.query::<String, _>(routines).await?.into_iter().collect();
 
+    if catalog.tables().any(|(_, table)| table.kind == TableKind::View) {
+        let views: Vec<(String, String, Option<String>)> =
+            connection.query(format!("SELECT table_schema, table_name, view_definition {}", from("views"))).await?;
+        for (schema, name, definition) in views {
+            let Some(&index) = index_of.get(&(schema, name)) else { continue };
+            let reads = reads_of_view(&catalog, TableId(index), &definition.unwrap_or_default());
+            catalog.table_mut(TableId(index)).reads = reads;
+        }
+    }
     let fields = "table_schema, table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, \
         referenced_table_name, referenced_column_name";
     let mut parts: Vec<KeyRow> = connection

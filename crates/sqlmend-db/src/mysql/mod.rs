@@ -232,6 +232,12 @@ impl Connector for MySql {
         .await
     }
 
+    async fn schema_version(&self) -> Outcome<Option<String>> {
+        let version =
+            self.read_only(INTROSPECTION, |session| Box::pin(introspect::schema_version(&mut session.connection)));
+        version.await.map(Some)
+    }
+
     fn zone(&self) -> Option<jiff::tz::TimeZone> {
         self.profile.get().map(|profile| profile.zone.zone.clone())
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::tz::TimeZone;
-use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind, Type};
+use sqlmend_catalog::{Catalog, Column, ColumnId, Dialect, Reads, Table, TableId, TableKind, Type};
 use tokio_postgres::{Client, Error};
 
 use crate::zone;
@@ -14,10 +14,13 @@ const RELATIONS: &str = "WITH relations AS (
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
       AND n.nspname NOT IN ('information_schema', 'sqlmend_store') AND n.nspname !~ '^pg_')";
 
+/// `pg_partition_tree` would wait for the lock of every partition.
 const TABLES: &str = "SELECT r.oid, r.nspname::text, r.relname::text, r.relkind::text, d.description,
         CASE r.relkind WHEN 'p' THEN (
-            SELECT sum(p.reltuples) FROM pg_partition_tree(r.oid) t JOIN pg_class p ON p.oid = t.relid
-            WHERE t.isleaf AND p.reltuples >= 0) ELSE r.reltuples END::float8,
+            WITH RECURSIVE parts(oid) AS (
+                SELECT r.oid UNION SELECT i.inhrelid FROM parts JOIN pg_inherits i ON i.inhparent = parts.oid)
+            SELECT sum(p.reltuples) FROM parts JOIN pg_class p ON p.oid = parts.oid
+            WHERE p.relkind <> 'p' AND p.reltuples >= 0) ELSE r.reltuples END::float8,
         has_schema_privilege(r.schema_oid, 'USAGE') AND has_any_column_privilege(r.oid, 'SELECT'),
         r.relkind = 'r' AND (r.oid IN (SELECT inhrelid FROM pg_inherits) OR r.oid IN (SELECT inhparent FROM pg_inherits))
     FROM relations r
@@ -47,6 +50,44 @@ const FOREIGN_KEYS: &str = "SELECT c.conrelid, c.confrelid, array_agg(child.attn
     JOIN pg_attribute parent ON parent.attrelid = c.confrelid AND parent.attnum = k.parent
     GROUP BY c.oid, c.conrelid, c.confrelid ORDER BY c.oid";
 
+/// The stored form of an expression is read, because printing it would wait for its table's lock.
+const GENERATED_COLUMNS: &str = r"SELECT d.adrelid, a.attname::text, input.attname::text
+    FROM relations r JOIN pg_attrdef d ON d.adrelid = r.oid
+    JOIN pg_attribute a ON a.attrelid = d.adrelid AND a.attnum = d.adnum
+    CROSS JOIN regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') m
+    JOIN pg_attribute input ON input.attrelid = d.adrelid AND input.attnum = m[1]::int";
+
+/// The views that call no function but the server's own and its extensions', and whether each reads a whole row.
+const PLAIN_VIEWS: &str = "SELECT r.oid, w.ev_action::text LIKE '%:varattno 0 %'
+    FROM relations r JOIN pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
+    WHERE NOT EXISTS (
+        SELECT FROM pg_depend d
+        WHERE d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_proc'::regclass
+          AND NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = d.refclassid AND e.objid = d.refobjid AND e.deptype = 'e'))";
+
+/// A partition counts as the table that it is part of.
+const VIEW_READS: &str = "SELECT r.oid, coalesce(pg_partition_root(d.refobjid)::oid, d.refobjid), a.attname::text
+    FROM relations r JOIN pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
+    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid
+        AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> r.oid
+    LEFT JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid";
+
+/// A row of the catalogs gets a new `xmin` whenever it changes.
+const SCHEMA_VERSION: &str = "SELECT concat_ws(' ',
+    (SELECT sum(hashtext(concat_ws(' ', oid, nspname, relname, relkind))) FROM relations),
+    (SELECT sum(hashtext(concat_ws(' ', a.attrelid, a.attnum, a.xmin))) FROM relations r
+        JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0),
+    (SELECT sum(c.oid::int8) FROM relations r JOIN pg_constraint c ON c.conrelid = r.oid),
+    (SELECT sum(w.xmin::text::int8) FROM relations r JOIN pg_rewrite w ON w.ev_class = r.oid),
+    (SELECT sum(i.inhparent::int8) FROM relations r JOIN pg_inherits i ON i.inhrelid = r.oid))";
+
+/// Only of tables that are too large to ask.
+const COMMON_VALUES: &str = "SELECT r.oid, s.attname::text, s.most_common_vals::text::text[]
+    FROM relations r JOIN pg_stats s ON s.schemaname = r.nspname AND s.tablename = r.relname
+    JOIN pg_attribute a ON a.attrelid = r.oid AND a.attname = s.attname JOIN pg_type t ON t.oid = a.atttypid
+    WHERE r.oid = ANY($1) AND t.typcategory = 'S' AND s.most_common_vals IS NOT NULL";
+const ROWS_OF_A_LARGE_TABLE: u64 = 50_000;
+
 const SERVER: &str = "SELECT split_part(current_setting('server_version'), ' ', 1), current_schemas(false)::text[],
     ARRAY(SELECT DISTINCT lower(proname::text COLLATE \"C\") FROM pg_proc)";
 
@@ -56,6 +97,54 @@ pub(super) async fn zone(client: &Client) -> Result<TimeZone, Error> {
     let offset: i32 = row.try_get(1)?;
     let known = TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok();
     Ok(known.filter(|known| zone::offset_now(known) == offset).unwrap_or_else(|| zone::fixed(offset)))
+}
+
+pub(super) async fn schema_version(client: &Client) -> Result<String, Error> {
+    client.batch_execute("SET LOCAL jit = off").await?;
+    client.query_one(&format!("{RELATIONS} {SCHEMA_VERSION}"), &[]).await?.try_get(0)
+}
+
+async fn add_view_reads(client: &Client, tables: &mut [Table], index_of: &HashMap<u32, usize>) -> Result<(), Error> {
+    if !tables.iter().any(|table| matches!(table.kind, TableKind::View | TableKind::MaterializedView)) {
+        return Ok(());
+    }
+    let mut reads_whole_rows = HashMap::new();
+    for row in client.query(&format!("{RELATIONS} {PLAIN_VIEWS}"), &[]).await? {
+        let Some(&view) = index_of.get(&row.try_get(0)?) else { continue };
+        tables[view].reads = Some(Reads::default());
+        reads_whole_rows.insert(view, row.try_get::<_, bool>(1)?);
+    }
+    for row in client.query(&format!("{RELATIONS} {VIEW_READS}"), &[]).await? {
+        let Some(&view) = index_of.get(&row.try_get(0)?) else { continue };
+        let Some(&read) = index_of.get(&row.try_get(1)?) else {
+            tables[view].reads = None;
+            continue;
+        };
+        let positions = match row.try_get::<_, Option<&str>>(2)? {
+            _ if reads_whole_rows.get(&view) == Some(&true) => Vec::from_iter(0..tables[read].columns.len()),
+            name => Vec::from_iter(name.and_then(|name| tables[read].position(name))),
+        };
+        if let Some(reads) = &mut tables[view].reads {
+            reads.tables.push(TableId(read));
+            reads.columns.extend(positions.into_iter().map(|position| ColumnId { table: TableId(read), position }));
+        }
+    }
+    Ok(())
+}
+
+async fn add_common_values(client: &Client, tables: &mut [Table], index_of: &HashMap<u32, usize>) -> Result<(), Error> {
+    let is_large = |index: usize| tables[index].row_estimate.is_some_and(|rows| rows >= ROWS_OF_A_LARGE_TABLE);
+    let large: Vec<u32> = index_of.iter().filter(|(_, index)| is_large(**index)).map(|(&oid, _)| oid).collect();
+    if large.is_empty() {
+        return Ok(());
+    }
+    for row in client.query(&format!("{RELATIONS} {COMMON_VALUES}"), &[&large]).await? {
+        let Some(&index) = index_of.get(&row.try_get(0)?) else { continue };
+        if let Some(position) = tables[index].position(row.try_get(1)?) {
+            tables[index].columns[position].common_values = row.try_get(2)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
@@ -88,7 +177,6 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
         let Some(&index) = index_of.get(&row.try_get(0)?) else { continue };
         let enum_values: Vec<String> = row.try_get(6)?;
         tables[index].columns.push(Column {
-            synonyms: Vec::new(),
             name: row.try_get(1)?,
             declared_type: row.try_get(2)?,
             ty: if enum_values.is_empty() { Type::from_declared(row.try_get(3)?) } else { Type::Text },
@@ -96,8 +184,17 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
             comment: row.try_get(5)?,
             enum_values,
             unreadable: !row.try_get::<_, bool>(7)?,
+            ..Column::default()
         });
     }
+    for row in about_relations(GENERATED_COLUMNS).await? {
+        let Some(table) = index_of.get(&row.try_get(0)?).map(|&index| &mut tables[index]) else { continue };
+        if let Some((generated, input)) = table.position(row.try_get(1)?).zip(table.position(row.try_get(2)?)) {
+            table.columns[generated].computed_from.push(input);
+        }
+    }
+    add_view_reads(client, &mut tables, &index_of).await?;
+    add_common_values(client, &mut tables, &index_of).await?;
     for row in about_relations(UNIQUE_KEYS).await? {
         let Some(table) = index_of.get(&row.try_get(0)?).map(|&index| &mut tables[index]) else { continue };
         let key = row.try_get::<_, Vec<&str>>(2)?.into_iter().filter_map(|name| table.position(name)).collect();

@@ -222,6 +222,13 @@ impl Connector for Postgres {
         .await
     }
 
+    async fn schema_version(&self) -> Outcome<Option<String>> {
+        self.read_only(INTROSPECTION, |client| {
+            Box::pin(async { introspect::schema_version(client).await.map(Some).map_err(|error| classify(&error, 0)) })
+        })
+        .await
+    }
+
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
         let sql = sql.to_owned();
         self.read_only(limits, |client| {

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rusqlite::{Connection, Result};
+use sqlmend_analysis::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
 /// Tables up to this size are counted; larger ones are estimated.
@@ -107,6 +108,13 @@ fn table(connection: &Connection, name: String, kind: &str, definition: &str) ->
         ..Table::default()
     };
     attach_comments(&mut table, definition);
+    let sql = "SELECT name FROM pragma_table_xinfo(?1) WHERE hidden IN (2, 3)";
+    for generated in rows(connection, sql, &table.name, |row| row.get::<_, String>(0))? {
+        if let Some(position) = table.position(&generated) {
+            let inputs = columns_behind_generated(&table, position, definition, Dialect::Sqlite);
+            table.columns[position].computed_from = inputs;
+        }
+    }
     Ok(table)
 }
 
@@ -125,12 +133,19 @@ pub(super) fn catalog(connection: &Connection) -> Result<Catalog> {
         connection.prepare(TABLES)?.query_map([], |row| row.try_into())?.collect::<Result<_>>()?;
     // A view over a dropped table, or a virtual table whose module we lack, must not hide the rest.
     let tables =
-        listed.into_iter().filter_map(|(name, kind, definition)| table(connection, name, &kind, &definition).ok());
+        listed.iter().filter_map(|(name, kind, definition)| table(connection, name.clone(), kind, definition).ok());
     let mut catalog = Catalog::new(Dialect::Sqlite, rusqlite::version().into(), vec!["main".into()], tables.collect());
     catalog.functions = connection
         .prepare("SELECT name FROM pragma_function_list")?
         .query_map([], |row| row.get(0))?
         .collect::<Result<_>>()?;
+    for (name, kind, definition) in &listed {
+        if let Some(view) = catalog.find(None, name)
+            && kind == "view"
+        {
+            catalog.table_mut(view).reads = reads_of_view(&catalog, view, definition);
+        }
+    }
     let count = catalog.tables().len();
     for child in (0..count).map(TableId) {
         let sql = "SELECT id, \"table\", \"from\", \"to\" FROM pragma_foreign_key_list(?1) ORDER BY id DESC, seq";

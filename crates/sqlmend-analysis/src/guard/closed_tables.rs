@@ -1,0 +1,46 @@
+//! What a refusal says about a table that the policy has closed.
+
+use sqlmend_catalog::{Denial, TableId, TableKind};
+
+use super::Guard;
+
+/// More names than this would bury the message.
+const MAX_NAMES: usize = 12;
+
+/// The reason, and the line of the policy that would open it.
+pub(super) fn way_out(guard: &Guard, table: TableId) -> String {
+    let name = guard.catalog.plain_name(table);
+    let is_view = guard.catalog.table(table).kind != TableKind::Table;
+    match guard.access.denial(table) {
+        Some(Denial::NotFiltered) => format!(
+            "; where there are row filters, a table is open only if it is listed, filtered, or a child of a filtered one. \
+             If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter",
+            line_that_opens(guard, &name)
+        ),
+        Some(Denial::ViewNotFiltered) => format!(
+            "; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
+             or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
+        ),
+        Some(Denial::ViewNotNamed) => {
+            format!("; a view could show what the policy withholds, so only its exact name opens it. Add {name:?} to `tables`")
+        }
+        Some(Denial::NotListed) if is_view => format!("; to allow this view, add {name:?} to `tables`"),
+        Some(Denial::NotListed) => format!("; to allow it, add {name:?} to `tables`"),
+        None => String::new(),
+    }
+}
+
+/// A list of tables closes all that it leaves out, so it must also name those that are open without one.
+fn line_that_opens(guard: &Guard, name: &str) -> String {
+    let mut names = Vec::new();
+    for &table in guard.access.filtered_tables() {
+        if guard.access.allows_table(table) {
+            names.push(guard.catalog.plain_name(table));
+        }
+    }
+    if names.len() > MAX_NAMES {
+        return format!("shared_tables = [{name:?}]");
+    }
+    names.push(name.to_owned());
+    format!("tables = {names:?}")
+}
