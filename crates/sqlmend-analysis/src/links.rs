@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sqlmend_catalog::{ForeignKey, ParentKey, Access, Catalog, ColumnId, Table, TableId, Type};
+use sqlmend_catalog::{Access, Catalog, ColumnId, ForeignKey, ParentKey, Table, TableId, Type};
 
 use crate::spelling::stems;
 
@@ -115,8 +115,11 @@ pub(crate) fn suggested_keys(catalog: &Catalog) -> Vec<ParentKey> {
     for candidates in links.chunk_by(|one, other| one.pairs[0].0 == other.pairs[0].0) {
         if let [only] = candidates {
             let (child, parent) = only.pairs[0];
-            let key =
-                ForeignKey { columns: vec![child.position], parent: parent.table, parent_columns: vec![parent.position] };
+            let key = ForeignKey {
+                columns: vec![child.position],
+                parent: parent.table,
+                parent_columns: vec![parent.position],
+            };
             keys.push(ParentKey { child: child.table, key, is_declared: false });
         }
     }

@@ -51,7 +51,8 @@ impl Exposure {
             Some(reads) => reads.tables.iter().any(is_filtered),
             None => !access.row_filters.is_empty(),
         };
-        let is_hidden = |column: &ColumnId| access.hidden.contains(column) || self.hidden_columns.contains(&column.table);
+        let is_hidden =
+            |column: &ColumnId| access.hidden.contains(column) || self.hidden_columns.contains(&column.table);
         let reaches_hidden_columns = match &view.reads {
             Some(reads) => reads.columns.iter().any(is_hidden),
             None => !access.hidden.is_empty(),

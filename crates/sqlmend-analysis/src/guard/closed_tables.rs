@@ -22,7 +22,9 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> String {
              or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
         ),
         Some(Denial::ViewNotNamed) => {
-            format!("; a view could show what the policy withholds, so only its exact name opens it. Add {name:?} to `tables`")
+            format!(
+                "; a view could show what the policy withholds, so only its exact name opens it. Add {name:?} to `tables`"
+            )
         }
         Some(Denial::NotListed) if is_view => format!("; to allow this view, add {name:?} to `tables`"),
         Some(Denial::NotListed) => format!("; to allow it, add {name:?} to `tables`"),

@@ -72,7 +72,8 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
             Err(refusal("hidden-column", message, source.span).into())
         }
         Origin::Table(table) if source.renames_columns && loses_columns(guard, table) => {
-            let message = format!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
+            let message =
+                format!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
             Err(refusal("hidden-column", message, source.span).into())
         }
         Origin::Missing => {

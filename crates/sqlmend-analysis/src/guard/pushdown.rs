@@ -92,7 +92,13 @@ pub(super) fn conditions_on<'a>(catalog: &Catalog, tree: &'a Tree, tokens: &Toke
 }
 
 /// With `line.bill = bill.id AND bill.id = 5`, the line's bill is 5 too. Only integers are equal in just one way.
-fn carried_over<'a>(catalog: &Catalog, tree: &Tree, conditions: &[&'a Node], own: Slot, theirs: Slot) -> Vec<Pushed<'a>> {
+fn carried_over<'a>(
+    catalog: &Catalog,
+    tree: &Tree,
+    conditions: &[&'a Node],
+    own: Slot,
+    theirs: Slot,
+) -> Vec<Pushed<'a>> {
     let (Some(own_column), Some(their_column)) = (tree.stored(own), tree.stored(theirs)) else { return Vec::new() };
     if [own_column, their_column].iter().any(|&column| catalog.column(column).ty != Type::Integer) {
         return Vec::new();

@@ -17,6 +17,12 @@ fn add_filtered_columns(definition: &Definition, columns: &mut BTreeSet<ColumnId
 }
 
 impl Scene<'_> {
+    /// A query that has a row for each value of a column has chosen not to filter on it.
+    pub fn groups_by_any(&self, columns: &BTreeSet<ColumnId>) -> bool {
+        let mut keys = self.tree.all_selects().flat_map(|(_, select)| &select.group_by);
+        keys.any(|key| !self.tree.lineage(key).is_disjoint(columns))
+    }
+
     /// "In Beijing" narrows a metric. "Of cancelled orders" changes it, if its definition filters on the status.
     pub fn wording(&self) -> Wording {
         let mut wording = self.intent.wording.clone();

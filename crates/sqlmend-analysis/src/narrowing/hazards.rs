@@ -107,6 +107,27 @@ impl Hazards<'_> {
         !is_shown && !self.keeps_groups_whole(select)
     }
 
+    /// Whether the groups of the filter's own column are set against each other, as in a share or a rank. The one
+    /// group that the filter leaves would be all of the total, and first.
+    fn compares_filtered_groups(&self) -> bool {
+        let filtered = self.filter.column;
+        let table = self.guard.catalog().table(filtered.table);
+        let names_the_group = |key: &Node| match self.tree.base(key) {
+            Some(column) if column.table == filtered.table => {
+                column == filtered || table.is_unique_on(&[filtered.position])
+            }
+            _ => self.tree.lineage(key).contains(&filtered),
+        };
+        let is_grouped = self.tree.all_selects().any(|(_, select)| select.group_by.iter().any(names_the_group));
+        let has_grand_total =
+            self.tree.all_selects().any(|(id, select)| self.tree.is_aggregated(id) && select.group_by.is_empty());
+        let looks_across_groups = self.tree.nodes().any(|node| {
+            node.call().is_some_and(|call| call.windowed)
+                && !node.walk().any(|part| self.tree.base(part) == Some(filtered))
+        });
+        is_grouped && (has_grand_total || looks_across_groups)
+    }
+
     /// A list of dates that the query makes itself would show 0 for those that the filter leaves out.
     fn makes_own_rows(&self) -> bool {
         self.tree.all_sources().any(|(id, source)| {
@@ -132,5 +153,6 @@ pub(super) fn would_change_meaning(guard: &Guard, query: &Admitted, filter: &Row
     compares_sets_or_picks
         || limits_inside
         || (is_date_filter && hazards.makes_own_rows())
+        || (!is_date_filter && hazards.compares_filtered_groups())
         || tree.placed_nodes().any(|(select, clause, node)| hazards.is_hazard(select, clause, node))
 }

@@ -1,13 +1,13 @@
 use super::Rule;
 use crate::inspect::Scene;
-use crate::node::Node;
+use crate::node::{Comparison, Node};
 use crate::{Finding, Fix};
 
 pub(super) const RULE: Rule = rule! {
     /// The answer to a follow-up leaves out a filter of the question before it.
     ///
     /// The filter is put back where the query still reads its table. A follow-up may replace a filter with another on the
-    /// same column, and lifts them with words such as "all" or "不限".
+    /// same column, or break the result down by that column, and lifts them with words such as "all" or "不限".
     name: "dropped-filter", when: Prepared, check: check
 };
 
@@ -31,6 +31,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
         });
         if columns.iter().any(is_settled_elsewhere)
             || refilters_lookup
+            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _))) && scene.groups_by_any(&columns))
             || scene.has_condition(earlier, filter)
             || !scene.rival_conditions(earlier, filter).is_empty()
         {

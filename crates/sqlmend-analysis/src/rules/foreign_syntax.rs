@@ -148,6 +148,17 @@ fn joins_conditions(scene: &Scene, node: &Node) -> bool {
         && node.children[0].reference().is_none()
 }
 
+/// In `SUM(is_late || is_lost)`, OR is meant. A key is no flag, so it is being joined as text.
+fn may_join_flags(scene: &Scene, node: &Node) -> bool {
+    let is_flag = |side: &Node| {
+        side.ty.is_number()
+            && !scene.tree.base(side).is_some_and(|column| {
+                scene.catalog.table(column.table).keys().any(|key| key.contains(&column.position))
+            })
+    };
+    node.children.iter().all(is_flag)
+}
+
 fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
     let (dialect, failed) = (scene.dialect, scene.error.is_some_and(|error| error.class.is_fault_of_sql()));
     let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
@@ -159,7 +170,8 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
         (Op::Pipes, sides)
             if dialect.pipes_mean_or()
                 && sides.iter().all(|side| side.ty != Type::Boolean)
-                && !joins_conditions(scene, node) =>
+                && !joins_conditions(scene, node)
+                && !may_join_flags(scene, node) =>
         {
             misread(
                 "|| means OR here, so this gives 0 or 1 instead of joined text",

@@ -82,6 +82,7 @@ mod repeated_key;
 mod scalar_subquery_rows;
 mod server_clock;
 mod share_out_of_range;
+mod snapshot_total;
 mod stray_text;
 mod text_as_number;
 mod time_range;
@@ -135,6 +136,7 @@ const CHECKED: &[Rule] = &[
     nulls_first::RULE,
     empty_result::RULE,
     lone_null::RULE,
+    snapshot_total::RULE,
     negative_total::RULE,
     count_above_rows::RULE,
     repeated_key::RULE,

@@ -35,6 +35,16 @@ pub struct Dated {
     pub is_named: bool,
 }
 
+/// In such a question, "from January to February" names two periods to compare, and not one that spans both.
+fn asks_about_change(text: &str) -> bool {
+    let english = "why compare compared comparison change changed grow grew growth drop dropped fall fell rise rose increase \
+        increased decrease decreased decline declined differ difference";
+    let chinese = "为什么 变化 变动 增长 下降 上升 减少 对比 涨 跌";
+    let words = sqlmend_analysis::words(text);
+    words.iter().any(|word| english.split_whitespace().any(|known| known == word))
+        || chinese.split(' ').any(|known| text.contains(known))
+}
+
 impl Almanac {
     /// The period of the same kind that ends where this one starts.
     pub fn before(self, period: &Period) -> Period {
@@ -117,15 +127,15 @@ impl Almanac {
             } else if LANDMARK_BEFORE.split('|').any(follows) || cursor.sees(LANDMARK_AFTER) {
                 dated.fit = Fit::Landmark;
             }
-            let spans = |last: &Dated| {
-                ["to", "through", "到", "至"].contains(&gap) && !text.contains("compare")
-                    || gap == "and"
-                        && text.contains(&format!("between {}", last.period.phrase))
-                        && !text.contains("chang")
+            let is_paired = |last: &Dated| {
+                ["to", "through", "到", "至"].contains(&gap)
+                    || (gap == "and" && text.contains(&format!("between {}", last.period.phrase)))
             };
+            let spans = |last: &Dated| is_paired(last) && (gap == "through" || !asks_about_change(&text));
             // In "January to March 2025", January is of the same year.
-            if let Some(last) =
-                found.last_mut().filter(|last| spans(last) && last.is_named && last.period.start > dated.period.start)
+            if let Some(last) = found
+                .last_mut()
+                .filter(|last| is_paired(last) && last.is_named && last.period.start > dated.period.start)
             {
                 let years = last.period.start.year() - dated.period.start.year()
                     + i16::from(last.period.start.month() > dated.period.start.month());
@@ -193,6 +203,7 @@ mod tests {
             ("目前年龄和线上月费", ""),
             ("from January to March 2025, by month", "2025-01-01 2025-04-01"),
             ("between 2024 and 2025", "2024-01-01 2026-01-01"),
+            ("exchanges from 2024 to 2025", "2024-01-01 2026-01-01"),
             ("上月每天一共多少", "2026-02-01 2026-03-01"),
             ("excluding last month", "2026-02-01 2026-03-01?"),
         ] {

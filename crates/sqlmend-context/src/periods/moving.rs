@@ -1,5 +1,7 @@
 //! Moves a stored query's dates with the calendar: all of them, or none.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use jiff::ToSpan;
 use jiff::civil::Date;
 use sqlmend_analysis::{Fit, date_readings, literal_spans, words};
@@ -100,6 +102,35 @@ fn moved_literal(literal: &str, moves: &[Move]) -> Option<String> {
     if readings.len() == 1 { readings.pop() } else { None }
 }
 
+/// Whether a literal gives a fact about a period that is no date: its length in days, or its month's or quarter's name.
+fn describes_period(literal: &str, sql: &str, then: &Dated) -> bool {
+    let (start, end) = (then.period.start, then.period.end);
+    let days = (end - start).get_days();
+    let has_fixed_length = matches!(then.fit, Fit::Rolling(..)) || days < 28;
+    if let Ok(number) = literal.parse::<f64>() {
+        let lowered = sql.to_lowercase();
+        let picks_month = ["month(", "(month ", "'month',", "'%m'"].iter().any(|call| lowered.contains(call));
+        let is_compared = lowered.contains(&format!("= {literal}")) || lowered.contains(&format!("= '{literal}'"));
+        let is_month = picks_month && is_compared && number == f64::from(start.month());
+        return is_month || (number == f64::from(days) && !has_fixed_length);
+    }
+    let month = start.strftime("%B").to_string().to_lowercase();
+    let is_name = |word: &String| *word == month || *word == month[..3] || ["q1", "q2", "q3", "q4"].contains(&&**word);
+    words(literal).iter().any(is_name) || literal.contains(&format!("{}月", start.month()))
+}
+
+/// The name that a literal after this text is compared with.
+fn compared_name(before: &str) -> String {
+    let mut names = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_name = |word: &&str| {
+        let is_syntax = "and between date datetime timestamp timestamptz cast as in like"
+            .split(' ')
+            .any(|keyword| word.eq_ignore_ascii_case(keyword));
+        word.starts_with(|c: char| !c.is_ascii_digit()) && !is_syntax
+    };
+    names.find(is_name).unwrap_or_default().to_lowercase()
+}
+
 impl Almanac {
     /// For a question whose periods cannot be read: whether its words about time mean the same on both days.
     fn means_the_same(self, question: &str, as_of: Date, today: Date) -> bool {
@@ -126,10 +157,15 @@ impl Almanac {
         let moves: Vec<Move> = then.iter().zip(&now).flat_map(|(then, now)| moves(then, as_of, now, today)).collect();
         let mut moved = String::new();
         let mut copied = 0;
+        let mut marks_by_column: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for span in literal_spans(sql, dialect) {
             let written = span.of(sql);
             let literal = written.trim_matches(['\'', '"']);
             if !may_be_date(literal, as_of) {
+                let is_outdated = then.iter().any(|dated| describes_period(literal, sql, dated));
+                if has_moved && is_outdated && !question.contains(literal) {
+                    return None;
+                }
                 continue;
             }
             let new = match moved_literal(literal, &moves) {
@@ -137,11 +173,16 @@ impl Almanac {
                 None if !has_moved || question.contains(literal) => continue,
                 None => return None,
             };
+            let day: String = literal.chars().take("2026-01-31".len()).collect();
+            marks_by_column.entry(compared_name(&sql[..span.start])).or_default().insert(day);
             moved += &sql[copied..span.start];
             moved += &written.replace(literal, &new);
             copied = span.end;
         }
-        Some(moved + &sql[copied..])
+        // A column with only some of the edges may have a fixed date, which fell on an edge by chance.
+        let kinds_of_range: BTreeSet<&BTreeSet<String>> = marks_by_column.values().collect();
+        moved += &sql[copied..];
+        (kinds_of_range.len() <= 1 || moved == sql).then_some(moved)
     }
 }
 
@@ -170,7 +211,8 @@ mod tests {
                 "/* it's */ a LIKE '2026-02%' AND b < '9999-12-31'",
             ),
             ("this year", "a >= '2026-01-01' AND a <= '2026-02-09'", "a >= '2026-01-01' AND a <= '2026-03-09'"),
-            ("the last 30 days", "a >= '2026-01-10'", "a >= '2026-02-07'"),
+            ("the last 30 days", "x / 30 WHERE a >= '2026-01-10'", "x / 30 WHERE a >= '2026-02-07'"),
+            ("last month", "a LIKE '2026-01%' OR r.b LIKE '2026-01%'", "a LIKE '2026-02%' OR r.b LIKE '2026-02%'"),
             ("last year", "a >= '2025-03-15'", "a >= '2025-03-15'"),
             ("the second half of last year", "a >= '2025-07-01'", "a >= '2025-07-01'"),
             ("orders on 5 March 2025", "a = '2025-03-05'", "a = '2025-03-05'"),
@@ -190,6 +232,10 @@ mod tests {
             ("last month", "a >= '2026-01-01T08:00:00Z'"),
             ("the last day of last month", "a = '2026-01-31'"),
             ("上周五", "a = '2026-02-06'"),
+            ("last month", "SUM(x) / 31.0 WHERE a >= '2026-01-01' AND a < '2026-02-01'"),
+            ("last month", "'January' AS label WHERE a >= '2026-01-01' AND a < '2026-02-01'"),
+            ("last month", "month(a) = 1"),
+            ("last month", "a >= '2026-01-01' AND a < '2026-02-01' AND joined < '2026-01-01'"),
         ] {
             assert_eq!(a_month_later(question, sql), None, "{question}: {sql}");
         }

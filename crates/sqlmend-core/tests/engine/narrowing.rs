@@ -35,6 +35,14 @@ async fn each_tile_gives_the_filtered_number_or_is_left_alone() {
             (NET, IN_BEIJING, Some("140.25")),
             (NET, FROM_FEBRUARY, Some("306.25")),
             (NET, LARGE_REFUNDS, None),
+            ("SELECT city, COUNT(*) FROM customers GROUP BY city", IN_BEIJING, Some("Beijing, 2")),
+            ("SELECT city, 100.0 * COUNT(*) / SUM(COUNT(*)) OVER () FROM customers GROUP BY city", IN_BEIJING, None),
+            ("SELECT city, RANK() OVER (ORDER BY COUNT(*)) FROM customers GROUP BY city", IN_BEIJING, None),
+            (
+                "SELECT city, 1.0 * COUNT(*) / (SELECT COUNT(*) FROM customers) FROM customers GROUP BY city",
+                IN_BEIJING,
+                None,
+            ),
             (FIRST_ORDERS, IN_BEIJING, Some("1")),
             (FIRST_ORDERS, FROM_FEBRUARY, None),
             (

@@ -38,6 +38,7 @@ async fn copies_are_never_added_together_and_a_named_value_limits_the_rows() {
             ("tables: {seats: {snapshot: day}}", "Why did subscribed change last month?", ["from 150", "to 180"]),
             ("tables: {seats: {additive: true}}", "Why did subscribed change last month?", ["from 350", "to 360"]),
             ("", "Why did takings change last month?", ["from 47", "to 115"]),
+            ("", "Why did takings change from February to March?", ["from 47", "to 115"]),
             ("", "Why did takings fall in the North last month?", ["from 40", "to 25"]),
             ("", "Why did takings including tips change last month?", ["needs a model", "\"including tips\""]),
         ] {

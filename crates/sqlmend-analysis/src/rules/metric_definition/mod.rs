@@ -212,7 +212,12 @@ impl<'a> Form<'_, 'a> {
         } else {
             format!("apply {condition} to {}", self.name)
         };
-        let evidence = edits.as_ref().and_then(|edits| scene.changed_result(edits));
+        let evidence = edits.as_ref().filter(|_| rivals.is_empty()).and_then(|edits| scene.changed_result(edits));
+        if !is_term && scene.groups_by_any(&self.defined.tree.lineage(filter)) {
+            let message = format!("this shows every group, but {} counts only rows where {condition}", self.name);
+            let fix = edits.map(|edits| Fix::likely(&description, edits).only_offered());
+            return Some(Finding { fix, ..scene.note(Span::default(), message) });
+        }
         let fix = match edits {
             Some(edits) if is_safe => Fix::likely(&description, edits),
             _ => self.in_place_of(&rivals, filter, select, &description),

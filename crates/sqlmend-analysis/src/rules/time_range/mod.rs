@@ -7,7 +7,7 @@ use super::Rule;
 use crate::dates::TIME_WORDS;
 use crate::finding::Departure;
 use crate::inspect::{Scene, Seen};
-use crate::node::Op;
+use crate::node::{Comparison, Op};
 use crate::spelling::stems;
 use crate::tree::{Clause, Slot};
 use crate::{Edit, Finding, Fit, Fix, Period, Span, dates, is_snapshot_date};
@@ -184,6 +184,14 @@ fn missing(scene: &Scene, period: &Period) -> Option<Finding> {
     Some(scene.warning(Span::default(), message).with_fix(fix).departing_from(Departure::Period))
 }
 
+fn has_only_an_end(range: &Range) -> bool {
+    range.conditions.iter().all(|condition| match condition.bare().comparison() {
+        Some((left, Comparison::Less | Comparison::LessOrEqual, _)) => left.slots().next().is_some(),
+        Some((_, Comparison::Greater | Comparison::GreaterOrEqual, right)) => right.slots().next().is_some(),
+        _ => false,
+    })
+}
+
 fn check(scene: &Scene) -> Vec<Finding> {
     let all = &scene.intent.periods;
     let periods: Vec<&(Period, Fit)> = all.iter().filter(|(_, fit)| *fit != Fit::Landmark).collect();
@@ -228,6 +236,12 @@ fn check(scene: &Scene) -> Vec<Finding> {
             && { literals }.any(|day| period.start < day && day < period.end)
             && mistake_outside(scene, range, period).known().is_none_or(|mistake| mistake.is_none());
         let is_snapshot = is_snapshot_date(scene.catalog, range.column);
+        // "Overdue last month" may rightly be about everything up to some date.
+        if !is_snapshot && has_only_an_end(range) && !scene.wording().is_read_whole() {
+            let message = format!("this range has no start, so it {what}");
+            let offered = replacement(scene, range, period).map(Fix::only_offered);
+            return Some(Finding { fix: offered, ..scene.note(range.span(), message) }.departing_from(*departure));
+        }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
             if is_snapshot {
