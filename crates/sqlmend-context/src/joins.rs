@@ -62,15 +62,26 @@ pub(crate) fn from_clause(
     table: TableId,
     others: impl IntoIterator<Item = TableId>,
 ) -> Result<String, TableId> {
+    from_clause_requiring(guard, table, &[], others)
+}
+
+/// The same, without the rows that have no partner in one of the `required` tables.
+pub(crate) fn from_clause_requiring(
+    guard: &Guard,
+    table: TableId,
+    required: &[TableId],
+    others: impl IntoIterator<Item = TableId>,
+) -> Result<String, TableId> {
     let catalog = guard.catalog();
     let (mut clause, mut joined) = (catalog.sql_name(table), vec![table]);
-    for other in others {
+    for other in required.iter().copied().chain(others) {
+        let join = if required.contains(&other) { "JOIN" } else { "LEFT JOIN" };
         for link in path(guard, table, |reached| reached == other, true, usize::MAX).ok_or(other)? {
             if !joined.contains(&link.parent()) {
                 let equal =
                     |&(child, parent)| format!("{} = {}", catalog.sql_column(parent), catalog.sql_column(child));
                 let condition: Vec<String> = link.pairs.iter().map(equal).collect();
-                clause += &format!(" LEFT JOIN {} ON {}", catalog.sql_name(link.parent()), condition.join(" AND "));
+                clause += &format!(" {join} {} ON {}", catalog.sql_name(link.parent()), condition.join(" AND "));
                 joined.push(link.parent());
             }
         }

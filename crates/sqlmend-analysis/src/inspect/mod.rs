@@ -98,7 +98,11 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
+    // A misspelt value or a repeated row spoils a definition as surely as a missing filter does.
+    let is_in_doubt =
+        findings.iter().any(|finding| finding.severity >= Severity::Warning && finding.departs_from.is_none());
     let follows_definitions = were_definitions_checked
+        && !is_in_doubt
         && !departures.contains(&Departure::Definition)
         && !subject.intent.definitions.is_empty()
         && scene.wording().is_read_whole();

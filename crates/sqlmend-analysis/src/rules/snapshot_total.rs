@@ -4,7 +4,7 @@ use super::Rule;
 use crate::Finding;
 use crate::finding::Departure;
 use crate::inspect::Scene;
-use crate::node::{Node, Op};
+use crate::node::{Arithmetic, Node, Op};
 use crate::tree::{Clause, SelectId, Slot};
 
 pub(super) const RULE: Rule = rule! {
@@ -18,7 +18,7 @@ pub(super) const RULE: Rule = rule! {
 /// Whether the total is divided, as a daily average is, or divides, as the whole of a share does.
 fn is_part_of_ratio(scene: &Scene, total: &Node) -> bool {
     scene.nodes.iter().any(|(_, _, node)| {
-        let divides = matches!(node.op, Op::Divide) && node.span.contains(total.span);
+        let divides = matches!(node.op, Op::Arithmetic(Arithmetic::Divide)) && node.span.contains(total.span);
         divides
             && !node
                 .children

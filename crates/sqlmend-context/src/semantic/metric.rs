@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sqlmend_analysis::{Definition, Guard, Period};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 
-use crate::joins::{from_clause, has_one_path};
+use crate::joins::{from_clause_requiring, has_one_path};
 
 /// A condition that a question puts on a metric's rows.
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub struct Condition {
     /// Those that it reads.
     pub tables: Vec<TableId>,
     pub sql: String,
+    /// It never holds for a row that has no partner in those tables.
+    pub needs_partner: bool,
 }
 
 /// The rows that a metric is computed on. By default, all that its definition takes.
@@ -99,10 +101,12 @@ impl Metric {
         let table = self.table?;
         let time = rows.period.zip(self.time(rows.times));
         let mut joined = self.definition.forms.first()?.joined_tables();
-        joined.extend(time.map(|(_, column)| column.table));
         joined.extend(by.map(|column| column.table));
         joined.extend(rows.conditions.iter().flat_map(|condition| condition.tables.clone()));
-        let from = from_clause(guard, table, joined).ok()?;
+        let strict_conditions = rows.conditions.iter().filter(|condition| condition.needs_partner);
+        let mut required: Vec<TableId> = strict_conditions.flat_map(|condition| condition.tables.clone()).collect();
+        required.extend(time.map(|(_, column)| column.table));
+        let from = from_clause_requiring(guard, table, &required, joined).ok()?;
         let mut conditions = self.filters.clone();
         conditions.extend(rows.conditions.iter().map(|condition| condition.sql.clone()));
         conditions.extend(time.map(|(period, column)| period.condition(&catalog.sql_column(column))));
@@ -121,7 +125,7 @@ impl Metric {
     /// A term's filters, as a condition on another metric's rows.
     pub fn as_condition(&self) -> Option<Condition> {
         let tables = self.definition.forms.first()?.joined_tables();
-        Some(Condition { tables, sql: self.filters.join(" AND ") })
+        Some(Condition { tables, sql: self.filters.join(" AND "), needs_partner: false })
     }
 
     /// Its arithmetic, with an expression in place of each leaf.

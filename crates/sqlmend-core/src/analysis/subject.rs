@@ -106,7 +106,7 @@ impl Subject {
         }
         for (column, literals) in values_by_column {
             let sql = format!("{} IN ({})", catalog.sql_column(column), literals.join(", "));
-            self.conditions.push(Condition { tables: vec![column.table], sql });
+            self.conditions.push(Condition { tables: vec![column.table], sql, needs_partner: true });
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use jiff::civil::date;
-use sqlmend_core::Inquiry;
+use sqlmend_core::{Inquiry, Request};
 use sqlmend_testing::{TestDatabase, engines};
 
 use crate::support::{builder, settings};
@@ -44,6 +44,28 @@ async fn copies_are_never_added_together_and_a_named_value_limits_the_rows() {
         ] {
             let told = headline(&database, tables, question).await;
             assert!(wanted.iter().all(|text| told.contains(text)), "{question} on {dialect:?}: {told}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_query_that_adds_up_a_snapshot_s_dates_is_warned_about() {
+    for dialect in engines() {
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        let engine = builder(&database).semantic("s", "tables: {seats: {snapshot: day}}").open().await.unwrap();
+        for (sql, adds_copies) in [
+            ("SELECT SUM(fee) FROM seats", true),
+            ("SELECT area, COUNT(*) FROM seats GROUP BY area", true),
+            ("SELECT SUM(fee) / 100.0 FROM seats", true),
+            ("SELECT day, SUM(fee) FROM seats GROUP BY day", false),
+            ("SELECT SUM(fee) FROM seats WHERE day = (SELECT MAX(day) FROM seats)", false),
+            ("SELECT 1.0 * SUM(fee) / COUNT(DISTINCT day) FROM seats", false),
+            ("SELECT AVG(fee), COUNT(DISTINCT account) FROM seats", false),
+            ("SELECT SUM(cash) FROM tills", false),
+        ] {
+            let answer = engine.answer(Request::run(sql)).await;
+            let is_flagged = answer.warnings.iter().any(|finding| finding.rule == "snapshot-total");
+            assert_eq!(is_flagged, adds_copies, "{sql} on {dialect:?}");
         }
     }
 }
