@@ -76,9 +76,8 @@ fn prepare_folder(folder: &Path) -> std::io::Result<()> {
 impl Shared {
     fn index_file(&self) -> Option<PathBuf> {
         let setup = &self.source.setup;
-        let place = setup.location.file().and_then(|file| file.canonicalize().ok());
-        let place = place.map_or_else(|| setup.location.to_string(), |file| file.display().to_string());
-        let name = digest([&setup.name, &place, &format!("{:?}", self.attributes)]);
+        let attributes = format!("{:?}", self.attributes);
+        let name = digest([&setup.name, &setup.location.identity(), &setup.location.viewpoint(), &attributes]);
         Some(setup.index_folder.as_ref()?.join(format!("{name}.index")))
     }
 

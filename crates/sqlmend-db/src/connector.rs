@@ -6,6 +6,8 @@ use async_trait::async_trait;
 use jiff::tz::TimeZone;
 use sqlmend_catalog::{Catalog, EngineError, ErrorClass, Rows, Value};
 
+use crate::tls::Encryption;
+
 pub(crate) type Outcome<T> = Result<T, EngineError>;
 
 /// A table's rows by the query's name for it, for engines that estimate nothing themselves.
@@ -14,12 +16,15 @@ pub(crate) type Sizes<'a> = &'a (dyn for<'n> Fn(&'n str) -> Option<u64> + Sync);
 /// Connections to one database, at most.
 pub(crate) const POOL_SIZE: usize = 8;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub time: Duration,
     pub rows: usize,
     pub bytes: usize,
 }
+
+/// For reading the catalog.
+pub(crate) const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: usize::MAX };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -55,6 +60,11 @@ pub(crate) trait Connector: Send + Sync {
 
     /// The zone of its sessions, once the catalog has been read. `None` if sessions have none.
     fn zone(&self) -> Option<TimeZone> {
+        None
+    }
+
+    /// How the latest connection is protected. `None` for a file.
+    fn encryption(&self) -> Option<Encryption> {
         None
     }
 

@@ -7,6 +7,7 @@ use sqlmend_catalog::{Catalog, EngineError, Rows};
 
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
 use crate::location::{Location, Place, ServerKind};
+use crate::tls::Encryption;
 use crate::{mysql, postgres, sqlite, trino};
 
 /// Long enough in all for a server to restart. The first retries are immediate: pooled connections die together.
@@ -69,6 +70,11 @@ impl Database {
     /// The zone of its sessions: the configured one, else the server's if that is not UTC, else this system's.
     pub fn zone(&self) -> Option<jiff::tz::TimeZone> {
         self.connector.zone()
+    }
+
+    /// How the latest connection is protected. `None` for a file.
+    pub fn encryption(&self) -> Option<Encryption> {
+        self.connector.encryption()
     }
 
     /// Has the engine check the query without running it.

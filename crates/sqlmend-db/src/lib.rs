@@ -25,5 +25,7 @@ pub use import::{
     DateOrder, DecimalMark, IMPORT_THREAD, ImportOptions, ImportProgress, Importing, TotalRows, is_importable,
 };
 pub use location::{Location, LocationError};
+pub use pooled::IDLE_ANSWER_TIME;
 pub use postgres::Dialer as PostgresDialer;
 pub use sqlite::scratch::Scratch;
+pub use tls::Encryption;

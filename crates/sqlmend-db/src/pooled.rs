@@ -14,6 +14,8 @@ use crate::connector::{Limits, Outcome, POOL_SIZE, timed_out};
 
 /// How long the server gets to enforce the time limit itself, before we cancel.
 const GRACE: Duration = Duration::from_millis(750);
+/// How long a connection that has been idle gets to show that it is alive.
+pub const IDLE_ANSWER_TIME: Duration = Duration::from_secs(2);
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) trait Cancelling: Manager<Error = EngineError> {
@@ -57,6 +59,10 @@ impl<M: Cancelling> Connections<M> {
         Ok(Self { pool, cancellations: Cleanups::default() })
     }
 
+    pub fn dialer(&self) -> &M {
+        self.pool.manager()
+    }
+
     pub async fn lease(&self) -> Outcome<Lease<'_, M>> {
         match self.pool.get().await {
             Ok(connection) => Ok(Lease { owner: self, connection: Some(connection) }),
@@ -75,15 +81,28 @@ pub(crate) async fn within<T>(limits: Limits, work: impl Future<Output = Outcome
     tokio::time::timeout(limits.time + GRACE, work).await.ok()
 }
 
+/// Runs the statement that starts a transaction. It costs nothing, so silence means a lost connection and not slow SQL.
+pub(crate) async fn begun<T>(patience: Duration, begin: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    let lost = |_| EngineError::new(ErrorClass::Connection, "the server stopped answering on an open connection");
+    tokio::time::timeout(patience, begin).await.map_err(lost)?
+}
+
 impl<M: Cancelling> Lease<'_, M> {
+    /// How long to wait for a transaction to start. A new connection may be queueing in a pooler, and gets longer.
+    pub fn patience(&self, limits: Limits) -> Duration {
+        let is_reused =
+            self.connection.as_ref().is_some_and(|connection| Object::metrics(connection).recycle_count > 0);
+        if is_reused { IDLE_ANSWER_TIME } else { limits.time.max(IDLE_ANSWER_TIME) }
+    }
+
     /// Ends the lease. The connection is kept only if it was rolled back; `None` means that our deadline passed.
     pub fn finish<T>(mut self, outcome: Option<Outcome<T>>, rolled_back: bool, limits: Limits) -> Outcome<T> {
-        if rolled_back {
-            self.connection = None;
-        } else if matches!(&outcome, Some(Err(error)) if error.class == ErrorClass::Connection) {
+        if matches!(&outcome, Some(Err(error)) if error.class == ErrorClass::Connection) {
             // The server has probably restarted, which the idle connections do not know yet.
             self.connection.take().map(Object::take);
             self.owner.pool.retain(|_, _| false);
+        } else if rolled_back {
+            self.connection = None;
         }
         outcome.unwrap_or_else(|| Err(timed_out(limits.time)))
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use deadpool::managed::{Object, Pool, PoolError};
 use futures_util::TryStreamExt;
-use sqlmend_db::{Location, PostgresDialer};
+use sqlmend_db::{IDLE_ANSWER_TIME, Location, PostgresDialer};
 use tokio::sync::OnceCell;
 use tokio_postgres::GenericClient;
 use tokio_postgres::types::{ToSql, Type};
@@ -106,11 +106,24 @@ impl Postgres {
         Ok(Self { pool, place: location.to_string(), migrated: OnceCell::new() })
     }
 
+    /// A firewall drops idle connections without a word, so one from the pool must answer before it is trusted.
+    async fn live_connection(&self) -> Fallible<Object<PostgresDialer>> {
+        loop {
+            let client = self.pool.get().await.map_err(|error| match error {
+                PoolError::Backend(error) => error.to_string(),
+                other => other.to_string(),
+            })?;
+            let is_new = Object::metrics(&client).recycle_count == 0;
+            if is_new || matches!(tokio::time::timeout(IDLE_ANSWER_TIME, client.batch_execute("")).await, Ok(Ok(()))) {
+                return Ok(client);
+            }
+            drop(Object::take(client));
+            self.pool.retain(|_, _| false);
+        }
+    }
+
     pub async fn connection(&self) -> Fallible<Object<PostgresDialer>> {
-        let mut client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => error.to_string(),
-            other => other.to_string(),
-        })?;
+        let mut client = self.live_connection().await?;
         if Object::metrics(&client).recycle_count == 0 {
             client.batch_execute("SET search_path = sqlmend_store; SET standard_conforming_strings = on").await?;
         }

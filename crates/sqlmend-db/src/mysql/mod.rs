@@ -1,5 +1,6 @@
 //! MySQL and MariaDB: a read-only session and transaction, and prepared statements only.
 
+mod dialer;
 mod errors;
 mod introspect;
 mod plan;
@@ -7,92 +8,22 @@ mod privileges;
 mod profile;
 mod values;
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use async_trait::async_trait;
-use deadpool::managed::{Manager, Metrics, RecycleResult};
 use futures_util::future::BoxFuture;
 use mysql_async::prelude::Queryable;
-use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows};
-use tokio::sync::OnceCell;
 
+use self::dialer::{Dialer, Session};
 use self::errors::classify;
-use self::profile::Profile;
-use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
+use crate::connector::{Collector, Connector, INTROSPECTION, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
 use crate::location::Server;
-use crate::pooled::{Cancelling, Connections, within};
-use crate::tls::TlsMode;
+use crate::pooled::{Connections, begun, within};
+use crate::tls::Encryption;
 
-const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: usize::MAX };
 const MAX_WARNINGS: usize = 16;
-
-#[derive(Clone)]
-struct Dialer {
-    options: OptsBuilder,
-    server: Server,
-    profile: Arc<OnceCell<Arc<Profile>>>,
-}
-
-struct Session {
-    connection: Conn,
-    profile: Arc<Profile>,
-    /// A statement was left open, by an error or by a cap.
-    abandoned: bool,
-}
 
 pub(crate) struct MySql {
     connections: Connections<Dialer>,
-    profile: Arc<OnceCell<Arc<Profile>>>,
-}
-
-impl Dialer {
-    async fn dial(&self) -> mysql_async::Result<Conn> {
-        match Conn::new(self.options.clone()).await {
-            Err(
-                mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer)
-                | mysql_async::Error::Io(mysql_async::IoError::Tls(_)),
-            ) if self.server.tls.mode == TlsMode::Prefer => Conn::new(self.options.clone().ssl_opts(None)).await,
-            outcome => outcome,
-        }
-    }
-
-    async fn session(&self) -> mysql_async::Result<Session> {
-        let mut connection = self.dial().await?;
-        connection.query_drop("SET NAMES utf8mb4, group_concat_max_len = 1048576").await?;
-        let read = async { Profile::read(&mut connection, self.server.timezone.as_ref()).await.map(Arc::new) };
-        let profile = Arc::clone(self.profile.get_or_try_init(|| read).await?);
-        Ok(Session { connection, profile, abandoned: false })
-    }
-}
-
-impl Manager for Dialer {
-    type Type = Session;
-    type Error = EngineError;
-
-    async fn create(&self) -> Outcome<Session> {
-        match tokio::time::timeout(self.server.connect_timeout, self.session()).await {
-            Ok(outcome) => outcome.map_err(|error| self.server.unreachable(classify(error))),
-            Err(_) => Err(self.server.unreachable(EngineError::new(ErrorClass::Connection, "no answer in time"))),
-        }
-    }
-
-    async fn recycle(&self, _: &mut Session, _: &Metrics) -> RecycleResult<EngineError> {
-        Ok(())
-    }
-}
-
-impl Cancelling for Dialer {
-    fn cancel(&self, session: Session) -> BoxFuture<'static, ()> {
-        let dialer = self.clone();
-        Box::pin(async move {
-            if let Ok(mut second) = dialer.dial().await {
-                second.query_drop(format!("KILL CONNECTION {}", session.connection.id())).await.ok();
-                second.disconnect().await.ok();
-            }
-        })
-    }
 }
 
 impl Session {
@@ -146,47 +77,21 @@ impl Session {
 
 impl MySql {
     pub fn new(server: &Server) -> Outcome<Self> {
-        // The driver builds its own TLS configuration from the process-wide provider.
-        #[allow(deprecated, reason = "the successor needs cmake to build")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let tls = &server.tls;
-        let roots = tls.roots()?;
-        let identity = tls
-            .certificate
-            .clone()
-            .zip(tls.key.clone())
-            .map(|(certificate, key)| ClientIdentity::new(certificate.into(), key.into()));
-        let encryption = SslOpts::default()
-            .with_danger_accept_invalid_certs(roots.is_none())
-            .with_danger_skip_domain_validation(tls.mode != TlsMode::VerifyFull)
-            .with_disable_built_in_roots(roots.is_some())
-            .with_root_certs(roots.into_iter().flatten().map(|root| root.to_vec().into()).collect())
-            .with_client_identity(identity);
-        let options = OptsBuilder::default()
-            .user(Some(&server.user))
-            .pass(server.password.as_ref())
-            .db_name(server.database.as_ref())
-            .prefer_socket(false)
-            .stmt_cache_size(0);
-        let options = if server.uses_socket() {
-            options.socket(Some(&server.host))
-        } else {
-            options
-                .ip_or_hostname(&server.host)
-                .tcp_port(server.port)
-                .ssl_opts((tls.mode != TlsMode::Disable).then_some(encryption))
-        };
-        let profile = Arc::default();
-        let dialer = Dialer { options, server: server.clone(), profile: Arc::clone(&profile) };
-        Ok(Self { connections: Connections::new(dialer)?, profile })
+        Ok(Self { connections: Connections::new(Dialer::new(server)?)? })
     }
 
     async fn read_only<T>(
         &self,
-        limits: Limits,
+        mut limits: Limits,
         work: impl for<'s> FnOnce(&'s mut Session) -> BoxFuture<'s, mysql_async::Result<T>>,
     ) -> Outcome<T> {
         let mut lease = self.connections.lease().await?;
+        // An account's limit is meant for its queries. Without the catalog there would be none.
+        if let Some(own) = lease.own_time_limit
+            && limits != INTROSPECTION
+        {
+            limits.time = limits.time.min(own);
+        }
         let time_limit = match lease.profile.dialect {
             Dialect::MariaDb(_) => format!("max_statement_time = {:.3}", limits.time.as_secs_f64().max(0.001)),
             _ => format!("max_execution_time = {}", limits.time.as_millis().clamp(1, u32::MAX.into())),
@@ -199,8 +104,12 @@ impl MySql {
             (limits.time.as_secs() / 2).max(1),
             limits.rows.saturating_add(1)
         );
+        let patience = lease.patience(limits);
+        if let Err(error) = begun(patience, async { lease.connection.query_drop(begin).await.map_err(classify) }).await
+        {
+            return lease.finish(Some(Err(error)), false, limits);
+        }
         let outcome = within(limits, async {
-            lease.connection.query_drop(begin).await.map_err(classify)?;
             work(&mut lease).await.map_err(|error| match classify(error) {
                 EngineError { class: ErrorClass::Timeout, code: Some(code), .. } => {
                     timed_out(limits.time).with_code(code)
@@ -239,7 +148,11 @@ impl Connector for MySql {
     }
 
     fn zone(&self) -> Option<jiff::tz::TimeZone> {
-        self.profile.get().map(|profile| profile.zone.zone.clone())
+        self.connections.dialer().profile.get().map(|profile| profile.zone.zone.clone())
+    }
+
+    fn encryption(&self) -> Option<Encryption> {
+        self.connections.dialer().encryption()
     }
 
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {

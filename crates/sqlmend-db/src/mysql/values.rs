@@ -1,6 +1,6 @@
 //! Values of the binary protocol, written as the server itself would write them.
 
-use mysql_async::consts::ColumnType;
+use mysql_async::consts::{ColumnFlags, ColumnType};
 use mysql_async::{Column, Value as Sent};
 use sqlmend_catalog::{ResultColumn, Type, Value};
 
@@ -12,7 +12,7 @@ fn type_of(column: &Column) -> Type {
     use ColumnType::*;
     match column.column_type() {
         MYSQL_TYPE_TINY | MYSQL_TYPE_SHORT | MYSQL_TYPE_INT24 | MYSQL_TYPE_LONG | MYSQL_TYPE_LONGLONG
-        | MYSQL_TYPE_YEAR => Type::Integer,
+        | MYSQL_TYPE_YEAR | MYSQL_TYPE_BIT => Type::Integer,
         MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => Type::Decimal,
         MYSQL_TYPE_FLOAT | MYSQL_TYPE_DOUBLE => Type::Float,
         MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => Type::Date,
@@ -20,7 +20,6 @@ fn type_of(column: &Column) -> Type {
         MYSQL_TYPE_TIME => Type::Time,
         MYSQL_TYPE_JSON => Type::Json,
         MYSQL_TYPE_NULL => Type::Unknown,
-        MYSQL_TYPE_BIT => Type::Binary,
         _ if column.character_set() == BINARY_CHARSET => Type::Binary,
         _ => Type::Text,
     }
@@ -39,6 +38,15 @@ fn fraction(microseconds: u32, column: &Column) -> String {
     if digits == 0 { String::new() } else { format!(".{microseconds:06}")[..=digits].to_owned() }
 }
 
+/// A stored BIT comes as its bytes. One that is computed, as by MAX, comes as digits and is marked as binary.
+fn bits(bytes: &[u8], column: &Column) -> Value {
+    if column.flags().contains(ColumnFlags::BINARY_FLAG) {
+        return Value::from_text(&String::from_utf8_lossy(bytes), Type::Integer);
+    }
+    let number = bytes.iter().fold(0u64, |number, byte| (number << 8) | u64::from(*byte));
+    Value::from_text(&number.to_string(), Type::Integer)
+}
+
 pub(super) fn convert(sent: Sent, column: &Column) -> Value {
     match sent {
         Sent::NULL => Value::Null,
@@ -49,6 +57,7 @@ pub(super) fn convert(sent: Sent, column: &Column) -> Value {
             Value::Float(number.into())
         }
         Sent::Float(number) => Value::from_text(&number.to_string(), Type::Float),
+        Sent::Bytes(bytes) if column.column_type() == ColumnType::MYSQL_TYPE_BIT => bits(&bytes, column),
         Sent::Bytes(bytes) if type_of(column) == Type::Binary => Value::Binary(bytes),
         Sent::Bytes(bytes) => Value::from_text(&String::from_utf8_lossy(&bytes), type_of(column)),
         Sent::Date(year, month, day, ..) if type_of(column) == Type::Date => {

@@ -19,6 +19,8 @@ fn class_of(code: &str) -> ErrorClass {
         "55P03" | "40P01" => ErrorClass::Locked,
         // A standby that cancels a query in favour of replication is worth another try too.
         "57P01" | "57P02" | "57P03" | "57P05" | "53300" | "40001" => ErrorClass::Connection,
+        // The driver's own prepared statements are gone, or a pooler's connection has another client's.
+        "26000" | "42P05" => ErrorClass::Connection,
         _ => match code.get(..2) {
             Some("42" | "0A") => ErrorClass::Syntax,
             Some("21" | "22") => ErrorClass::Data,

@@ -1,5 +1,7 @@
-//! PostgreSQL: every query in a read-only transaction that is rolled back, and read through a cursor.
+//! PostgreSQL: every query in a read-only transaction that is rolled back. Nothing is set for the session, so that a
+//! pooler may hand each transaction to another connection.
 
+mod dialer;
 mod errors;
 mod introspect;
 mod plan;
@@ -10,77 +12,31 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
-use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, ResultColumn, Rows, Type, Value};
-use tokio_postgres::config::SslMode;
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, ResultColumn, Rows, Type, Value};
 use tokio_postgres::types::Kind;
-use tokio_postgres::{Client, Config, SimpleQueryMessage};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Client, SimpleQueryMessage};
 
+pub use self::dialer::Dialer;
 use self::errors::classify;
-use crate::connector::{Collector, Connector, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
-use crate::location::{Location, Place, Server, ServerKind};
-use crate::pooled::{Cancelling, Connections, within};
-use crate::tls::TlsMode;
+use crate::connector::{Collector, Connector, INTROSPECTION, Limits, Outcome, Plan, Privileges, Sizes, timed_out};
+use crate::location::Server;
+use crate::pooled::{Connections, begun, within};
+use crate::tls::Encryption;
 use crate::zone::SessionZone;
 
-const DECLARE: &str = "DECLARE sqlmend_rows NO SCROLL CURSOR FOR ";
+const CAPPED: &str = "SELECT * FROM (";
 const EXPLAIN: &str = "EXPLAIN (FORMAT JSON) ";
-const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120), rows: usize::MAX, bytes: usize::MAX };
-
-/// Makes connections as a URL says. The store uses it too.
-pub struct Dialer {
-    config: Config,
-    tls: MakeRustlsConnect,
-    server: Server,
-}
+/// Makes the server notice if this process is killed. Older servers and some systems lack it.
+const WATCH_CLIENT: &str = "; SET LOCAL client_connection_check_interval = 1000";
 
 pub(crate) struct Postgres {
     connections: Connections<Dialer>,
     configured_zone: Option<TimeZone>,
     zone: OnceLock<SessionZone>,
-}
-
-impl Manager for Dialer {
-    type Type = Client;
-    type Error = EngineError;
-
-    async fn create(&self) -> Outcome<Client> {
-        let connecting = async {
-            match self.config.connect(self.tls.clone()).await {
-                // As libpq does, `prefer` goes without TLS when the handshake fails.
-                Err(error) if self.server.tls.mode == TlsMode::Prefer && error.to_string().contains("TLS") => {
-                    self.config.clone().ssl_mode(SslMode::Disable).connect(self.tls.clone()).await
-                }
-                outcome => outcome,
-            }
-        };
-        let connected = tokio::time::timeout(self.server.connect_timeout, connecting).await;
-        let (client, connection) = match connected {
-            Ok(outcome) => outcome.map_err(|error| self.server.unreachable(classify(&error, 0)))?,
-            Err(_) => {
-                return Err(self.server.unreachable(EngineError::new(ErrorClass::Connection, "no answer in time")));
-            }
-        };
-        tokio::spawn(connection);
-        // Makes the server notice if this process is killed. Older servers and some systems lack it.
-        client.batch_execute("SET client_connection_check_interval = 1000").await.ok();
-        Ok(client)
-    }
-
-    async fn recycle(&self, client: &mut Client, _: &Metrics) -> RecycleResult<EngineError> {
-        if client.is_closed() { Err(RecycleError::message("closed")) } else { Ok(()) }
-    }
-}
-
-impl Cancelling for Dialer {
-    fn cancel(&self, client: Client) -> BoxFuture<'static, ()> {
-        let tls = self.tls.clone();
-        Box::pin(async move { client.cancel_token().cancel_query(tls).await.unwrap_or_default() })
-    }
+    can_watch_client: OnceLock<bool>,
 }
 
 fn type_of(ty: &tokio_postgres::types::Type) -> Type {
@@ -92,18 +48,26 @@ fn type_of(ty: &tokio_postgres::types::Type) -> Type {
     }
 }
 
-/// The driver decodes only binary results, which some types lack; a cursor read by FETCH gives every type as text.
-/// DECLARE also refuses a write and a second statement.
+/// Has the server parse the query by itself, which refuses a second statement.
+async fn described(client: &Client, sql: &str) -> Outcome<Vec<ResultColumn>> {
+    let statement = client.prepare(sql).await.map_err(|error| classify(&error, 0))?;
+    let columns = statement.columns();
+    // To learn of such a type, the driver leaves statements prepared, which a pooler's next client would collide with.
+    if columns.iter().any(|column| tokio_postgres::types::Type::from_oid(column.type_().oid()).is_none()) {
+        client.batch_execute("DEALLOCATE ALL").await.map_err(|error| classify(&error, 0))?;
+    }
+    Ok(columns.iter().map(|column| ResultColumn::new(column.name(), type_of(column.type_()))).collect())
+}
+
+/// The driver decodes only binary results, which some types lack, so the rows are read as text. A LIMIT caps them,
+/// because a cursor would forgo parallel workers. As a subquery, the statement cannot be a write.
 async fn read(client: &Client, sql: &str, limits: Limits) -> Outcome<Rows> {
-    let described = client.prepare(sql).await.map_err(|error| classify(&error, 0))?;
     let mut collector = Collector::new(limits);
-    collector.rows.columns =
-        described.columns().iter().map(|column| ResultColumn::new(column.name(), type_of(column.type_()))).collect();
-    client.execute(&format!("{DECLARE}{sql}"), &[]).await.map_err(|error| classify(&error, DECLARE.len()))?;
+    collector.rows.columns = described(client, sql).await?;
     let count = i32::try_from(limits.rows.saturating_add(1)).map_or("ALL".into(), |count| count.to_string());
-    let messages = client.simple_query_raw(&format!("FETCH {count} FROM sqlmend_rows")).await;
+    let messages = client.simple_query_raw(&format!("{CAPPED}{sql}\n) AS sqlmend_rows LIMIT {count}")).await;
     let mut messages = pin!(messages.map_err(|error| classify(&error, 0))?);
-    while let Some(message) = messages.try_next().await.map_err(|error| classify(&error, 0))? {
+    while let Some(message) = messages.try_next().await.map_err(|error| classify(&error, CAPPED.len()))? {
         let SimpleQueryMessage::Row(row) = message else { continue };
         let columns = collector.rows.columns.iter().enumerate();
         let values = columns.map(|(index, column)| {
@@ -116,49 +80,51 @@ async fn read(client: &Client, sql: &str, limits: Limits) -> Outcome<Rows> {
     Ok(collector.rows)
 }
 
-impl Dialer {
-    pub fn to(location: &Location) -> Result<Self, EngineError> {
-        match &location.0 {
-            Place::Server(server) if server.kind == ServerKind::Postgres => Self::new(server),
-            _ => Err(EngineError::new(ErrorClass::Input, "it is not a postgres:// URL")),
-        }
-    }
+/// An expression that sets a time limit for the transaction, unless the account's own is shorter.
+fn shortened(setting: &str, milliseconds: u128) -> String {
+    let own = format!("(extract(epoch FROM current_setting('{setting}')::interval) * 1000)::bigint");
+    format!(
+        "(extract(epoch FROM set_config('{setting}', least(nullif({own}, 0), {milliseconds})::text, true)::interval) * 1000)::bigint"
+    )
+}
 
-    fn new(server: &Server) -> Outcome<Self> {
-        let mut config = Config::new();
-        config.host(&server.host).port(server.port).user(&server.user).application_name(&server.application_name);
-        config.ssl_mode(match server.tls.mode {
-            _ if server.uses_socket() => SslMode::Disable,
-            TlsMode::Disable => SslMode::Disable,
-            TlsMode::Prefer => SslMode::Prefer,
-            _ => SslMode::Require,
-        });
-        if let Some(password) = &server.password {
-            config.password(password);
+/// Starts the transaction, and gives the time limit that then holds.
+async fn begin(client: &Client, settings: &str, time: Duration) -> Outcome<Duration> {
+    let milliseconds = time.as_millis().clamp(1, i32::MAX as u128);
+    // A lock gives up first, so that it is told apart from slowness.
+    let lock_limit = shortened("lock_timeout", milliseconds.div_ceil(2));
+    let time_limit = shortened("statement_timeout", milliseconds);
+    // The guard's lexer assumes standard strings.
+    let statements = format!(
+        "BEGIN READ ONLY; SET LOCAL standard_conforming_strings = on; SET LOCAL extra_float_digits = 3; \
+         SET LOCAL DateStyle = ISO{settings}; SELECT {time_limit}, {lock_limit}"
+    );
+    for message in client.simple_query(&statements).await.map_err(|error| classify(&error, 0))? {
+        if let SimpleQueryMessage::Row(row) = message {
+            return Ok(row.get(0).and_then(|limit| limit.parse().ok()).map_or(time, Duration::from_millis));
         }
-        if let Some(database) = &server.database {
-            config.dbname(database);
-        }
-        if let Some(options) = &server.options {
-            config.options(options);
-        }
-        let tls = MakeRustlsConnect::new(server.tls.client_config()?);
-        Ok(Self { config, tls, server: server.clone() })
     }
+    Ok(time)
 }
 
 impl Postgres {
     pub fn new(server: &Server) -> Outcome<Self> {
         let connections = Connections::new(Dialer::new(server)?)?;
-        Ok(Self { connections, configured_zone: server.timezone.clone(), zone: OnceLock::new() })
+        let configured_zone = server.timezone.clone();
+        Ok(Self { connections, configured_zone, zone: OnceLock::new(), can_watch_client: OnceLock::new() })
     }
 
-    async fn choose_zone(&self) -> Outcome<()> {
+    async fn choose_settings(&self) -> Outcome<()> {
         let own = self.read_only(INTROSPECTION, |client| {
             Box::pin(async { introspect::zone(client).await.map_err(|error| classify(&error, 0)) })
         });
         let chosen = SessionZone::choose(self.configured_zone.as_ref(), own.await?);
         self.zone.get_or_init(|| chosen);
+        let watching = self.read_only(INTROSPECTION, |client| {
+            Box::pin(async { Ok(client.batch_execute(WATCH_CLIENT).await.is_ok()) })
+        });
+        let can_watch_client = watching.await?;
+        self.can_watch_client.get_or_init(|| can_watch_client);
         Ok(())
     }
 
@@ -179,20 +145,22 @@ impl Postgres {
         work: impl for<'c> FnOnce(&'c Client) -> BoxFuture<'c, Outcome<T>>,
     ) -> Outcome<T> {
         let lease = self.connections.lease().await?;
-        let milliseconds = limits.time.as_millis().clamp(1, i32::MAX as u128);
-        // The guard's lexer assumes standard strings. A lock gives up first, so that it is told apart from slowness.
-        let begin = format!(
-            "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL lock_timeout = {}; \
-             SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1; \
-             SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO{}",
-            milliseconds.div_ceil(2),
-            self.zone_setting()
-        );
+        let mut settings = self.zone_setting();
+        if self.can_watch_client.get() == Some(&true) {
+            settings += WATCH_CLIENT;
+        }
+        // An account's limit is meant for its queries. Without the catalog there would be none.
+        if limits == INTROSPECTION {
+            settings += "; SET LOCAL statement_timeout = 0";
+        }
+        let time = match begun(lease.patience(limits), begin(&lease, &settings, limits.time)).await {
+            Ok(time) => time,
+            Err(error) => return lease.finish(Some(Err(error)), false, limits),
+        };
         let started = Instant::now();
         let outcome = within(limits, async {
-            lease.batch_execute(&begin).await.map_err(|error| classify(&error, 0))?;
             work(&lease).await.map_err(|error| match error.class {
-                ErrorClass::Cancelled if started.elapsed() >= limits.time => timed_out(limits.time).with_code("57014"),
+                ErrorClass::Cancelled if started.elapsed() >= time => timed_out(time).with_code("57014"),
                 _ => error,
             })
         })
@@ -212,9 +180,13 @@ impl Connector for Postgres {
         self.zone.get().map(|chosen| chosen.zone.clone())
     }
 
+    fn encryption(&self) -> Option<Encryption> {
+        self.connections.dialer().encryption()
+    }
+
     async fn catalog(&self) -> Outcome<Catalog> {
         if self.zone.get().is_none() {
-            self.choose_zone().await?;
+            self.choose_settings().await?;
         }
         self.read_only(INTROSPECTION, |client| {
             Box::pin(async { introspect::catalog(client).await.map_err(|error| classify(&error, 0)) })
@@ -231,10 +203,7 @@ impl Connector for Postgres {
 
     async fn prepare(&self, sql: &str, limits: Limits) -> Outcome<()> {
         let sql = sql.to_owned();
-        self.read_only(limits, |client| {
-            Box::pin(async move { client.prepare(&sql).await.map(drop).map_err(|error| classify(&error, 0)) })
-        })
-        .await
+        self.read_only(limits, |client| Box::pin(async move { described(client, &sql).await.map(drop) })).await
     }
 
     async fn plan(&self, sql: &str, limits: Limits, _: Sizes<'_>) -> Outcome<Plan> {

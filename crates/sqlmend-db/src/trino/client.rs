@@ -27,6 +27,8 @@ pub(super) struct Client {
     pub server: Server,
     pub zone: OnceLock<SessionZone>,
     pub cleanups: Cleanups,
+    /// Known once a statement has run. Without the right, only our own deadline stops a query.
+    may_set_time_limit: OnceLock<bool>,
 }
 
 /// Statements that run one after another. Dropping it cancels the one that runs, and rolls back their transaction.
@@ -83,21 +85,20 @@ impl Client {
         let headers: Result<HeaderMap, _> =
             given.map(|(name, value)| value.parse().map(|value| (name, value))).collect();
         let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(Tls { mode: server.trino_tls(), ..server.tls.clone() }.client_config()?)
+            .tls_backend_preconfigured(
+                Tls { mode: server.trino_tls(), ..server.tls.clone() }.client_config(Arc::default())?,
+            )
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(server.connect_timeout)
             .default_headers(headers.map_err(invalid)?);
-        let host = if server.host.contains(':') { format!("[{}]", server.host) } else { server.host.clone() };
-        let base = format!(
-            "{}://{host}:{}",
-            if server.trino_tls() == TlsMode::Disable { "http" } else { "https" },
-            server.port
-        );
+        let base =
+            format!("{}://{}", if server.trino_tls() == TlsMode::Disable { "http" } else { "https" }, server.address);
         Ok(Self {
             http: http.build().map_err(invalid)?,
             base: base.parse().map_err(invalid)?,
             server: server.clone(),
             zone: OnceLock::new(),
+            may_set_time_limit: OnceLock::new(),
             cleanups: Cleanups::default(),
         })
     }
@@ -177,12 +178,29 @@ impl Client {
 }
 
 impl Statement {
-    async fn follow(&mut self, prefix: &str, sql: &str, limits: Limits) -> Outcome<Rows> {
+    async fn follow_as_allowed(&mut self, prefix: &str, sql: &str, limits: Limits) -> Outcome<Rows> {
+        if let Some(&sets_time_limit) = self.client.may_set_time_limit.get() {
+            return self.follow(prefix, sql, limits, sets_time_limit).await;
+        }
+        let mut outcome = self.follow(prefix, sql, limits, true).await;
+        let was_denied = matches!(&outcome, Err(error) if error.class == ErrorClass::Permission);
+        if was_denied {
+            outcome = self.follow(prefix, sql, limits, false).await;
+        }
+        if outcome.is_ok() {
+            self.client.may_set_time_limit.get_or_init(|| !was_denied);
+        }
+        outcome
+    }
+
+    async fn follow(&mut self, prefix: &str, sql: &str, limits: Limits, sets_time_limit: bool) -> Outcome<Rows> {
         let client = Arc::clone(&self.client);
         let post = || {
-            let request = client.request(Method::POST, client.at("/v1/statement")).body(format!("{prefix}{sql}"));
-            let request =
-                request.header("x-trino-session", format!("query_max_run_time={}ms", limits.time.as_millis().max(1)));
+            let mut request = client.request(Method::POST, client.at("/v1/statement")).body(format!("{prefix}{sql}"));
+            if sets_time_limit {
+                let time_limit = format!("query_max_run_time={}ms", limits.time.as_millis().max(1));
+                request = request.header("x-trino-session", time_limit);
+            }
             self.transaction.iter().fold(request, |request, id| request.header(TRANSACTION, id))
         };
         let (mut response, mut collector) = (client.send(post, false).await?, Collector::new(limits));
@@ -217,7 +235,7 @@ impl Statement {
 
     /// `prefix` is whole lines, which errors' positions leave out.
     pub async fn run(&mut self, prefix: &str, sql: &str, limits: Limits) -> Outcome<Rows> {
-        within(limits, self.follow(prefix, sql, limits)).await.unwrap_or_else(|| Err(timed_out(limits.time)))
+        within(limits, self.follow_as_allowed(prefix, sql, limits)).await.unwrap_or_else(|| Err(timed_out(limits.time)))
     }
 }
 

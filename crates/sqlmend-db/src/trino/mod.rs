@@ -19,6 +19,7 @@ use tokio::sync::Semaphore;
 use self::client::Client;
 use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes};
 use crate::location::Server;
+use crate::tls::{Encryption, Tls};
 
 const VALIDATE: &str = "EXPLAIN (TYPE VALIDATE)\n";
 const EXPLAIN: &str = "EXPLAIN (TYPE DISTRIBUTED, FORMAT JSON)\n";
@@ -87,6 +88,11 @@ impl Connector for Trino {
             }
             outcome => outcome,
         }
+    }
+
+    fn encryption(&self) -> Option<Encryption> {
+        let server = &self.client.server;
+        Some(Tls { mode: server.trino_tls(), ..server.tls.clone() }.encryption())
     }
 
     async fn privileges(&self) -> Outcome<Privileges> {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use sqlmend_core::{Prompt, Purpose};
-use sqlmend_db::Database;
+use sqlmend_db::{Database, Encryption};
 use sqlmend_store::Selection;
 
 use crate::arguments::Format;
@@ -46,6 +46,22 @@ impl Report {
     }
 }
 
+fn described(encryption: Encryption, is_on_this_machine: bool) -> (State, String) {
+    let over_a_network = if is_on_this_machine { State::Ok } else { State::Warning };
+    let (state, message) = match encryption {
+        Encryption::LocalSocket => (State::Ok, "not encrypted, because the connection is a local socket"),
+        Encryption::None => (over_a_network, "the connection is not encrypted; sslmode=verify-full insists on it"),
+        Encryption::Unverified => {
+            (over_a_network, "encrypted, but the server's certificate is not checked; sslmode=verify-full checks it")
+        }
+        Encryption::VerifiedAuthority => (State::Ok, "encrypted, and the certificate's authority is verified"),
+        Encryption::VerifiedHost => {
+            (State::Ok, "encrypted, and the certificate's authority and host name are verified")
+        }
+    };
+    (state, message.to_owned())
+}
+
 async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)> {
     // Opening an engine also checks the policy against the schema.
     setup.engine(Models::None).await?;
@@ -62,6 +78,9 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
             format!("{} {} at {location}, with {tables} readable tables", catalog.dialect.name(), catalog.version),
         )),
     );
+    if let Some(encryption) = database.encryption() {
+        report.add("encryption", Ok(described(encryption, location.is_on_this_machine())));
+    }
     for (_, table) in catalog.tables() {
         table
             .import_notes
