@@ -64,7 +64,7 @@ async fn a_query_that_adds_up_a_snapshot_s_dates_is_warned_about() {
             ("SELECT SUM(cash) FROM tills", false),
         ] {
             let answer = engine.answer(Request::run(sql)).await;
-            let is_flagged = answer.warnings.iter().any(|finding| finding.rule == "snapshot-total");
+            let is_flagged = answer.findings.iter().any(|finding| finding.rule == "snapshot-total");
             assert_eq!(is_flagged, adds_copies, "{sql} on {dialect:?}");
         }
     }
