@@ -29,7 +29,7 @@ pub use dates::{date_readings, read_date};
 pub use definitions::{columns_behind_generated, reads_of_view};
 pub use finding::{Finding, Fix, Grade, Severity};
 pub use guard::{Admitted, Guard, Rejection, Runnable};
-pub use inspect::{Evidence, Probed, Reach, Report, Subject, check};
+pub use inspect::{Evidence, Extent, Probe, Probed, Reach, Report, Subject, check};
 pub use intent::{Definition, Fit, Intent, Period};
 pub use links::{Link, Links};
 pub use meaning::changes_of_meaning;

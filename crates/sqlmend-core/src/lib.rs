@@ -16,6 +16,7 @@
 //! # }
 //! ```
 
+mod allowance;
 mod analysis;
 mod answer;
 mod builder;

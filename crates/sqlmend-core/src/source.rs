@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use sqlmend_analysis::{Guard, Probed};
-use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableKind};
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 
+use crate::allowance::Allowance;
 use crate::examples::Shelf;
 use crate::indexing::Indexed;
 use crate::{Embedder, EngineError, Error, Policy};
@@ -217,6 +218,10 @@ impl Source {
 
     /// Runs one of our own queries, guarded and under the policy like any other.
     pub async fn read(&self, view: &View, sql: &str, limits: Limits) -> Probed {
+        self.read_within(view, sql, limits, None).await
+    }
+
+    async fn read_within(&self, view: &View, sql: &str, limits: Limits, allowance: Option<Allowance>) -> Probed {
         let Ok(admitted) = view.guard.admit(&view.guard.with_typed_literals(sql.to_owned())) else {
             return Probed::Failed;
         };
@@ -225,9 +230,15 @@ impl Source {
             return Probed::OutOfTime;
         }
         let fetch = async {
-            if self.dialect.is_distributed() {
-                let plan = self.database.plan(runnable, view.guard.catalog(), limits).await?;
-                if plan.cost.is_some_and(|cost| cost > self.setup.max_cost) {
+            if self.dialect.is_distributed() || allowance.is_some() {
+                let catalog = view.guard.catalog();
+                let plan = self.database.plan(runnable, catalog, limits).await?;
+                let reads_stored_rows = admitted.tables().all(|(table, _)| {
+                    catalog.table(table).kind != TableKind::View && !view.guard.access().filters_rows_of(table)
+                });
+                let max_cost = self.setup.max_cost;
+                let is_allowed = allowance.is_none_or(|allowance| allowance.covers(&plan, reads_stored_rows, max_cost));
+                if !is_allowed || (self.dialect.is_distributed() && plan.cost.is_some_and(|cost| cost > max_cost)) {
                     return Err(EngineError::new(ErrorClass::Cost, "the probe costs too much"));
                 }
             }
@@ -237,16 +248,22 @@ impl Source {
         match tokio::time::timeout(limits.time, fetch).await {
             Ok(Ok(rows)) => Probed::Rows(Arc::new(rows)),
             Ok(Err(error)) if error.class.is_fault_of_sql() => Probed::Failed,
+            Ok(Err(error)) if error.class == ErrorClass::Cost => Probed::TooCostly,
             Ok(Err(_)) | Err(_) => Probed::OutOfTime,
         }
     }
 
     /// A read that is small, and cached.
     pub async fn probe(&self, view: &View, sql: &str, time: Duration) -> Probed {
+        self.probe_within(view, sql, time, None).await
+    }
+
+    /// The same, unless its plan costs more than the allowance.
+    pub async fn probe_within(&self, view: &View, sql: &str, time: Duration, allowance: Option<Allowance>) -> Probed {
         if let Some(rows) = view.cached_probe(sql, self.database.data_version()) {
             return Probed::Rows(rows);
         }
-        let probed = self.read(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }).await;
+        let probed = self.read_within(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }, allowance).await;
         if let Probed::Rows(rows) = &probed {
             view.remember_probe(sql, rows);
         }

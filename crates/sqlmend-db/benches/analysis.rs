@@ -70,8 +70,8 @@ async fn main() {
         let (database, guard, evidence) = open.get_mut(&name).unwrap();
         let outcome = run(database, guard, &sql).await;
         while let Some(probe) = analyse(guard, &sql, &question, &outcome, evidence).wanted.pop() {
-            let rows = run(database, guard, &probe).await.and_then(Result::ok);
-            evidence.extend([(probe, rows.map_or(Probed::Failed, |rows| Probed::Rows(Arc::new(rows))))]);
+            let rows = run(database, guard, &probe.sql).await.and_then(Result::ok);
+            evidence.extend([(probe.sql, rows.map_or(Probed::Failed, |rows| Probed::Rows(Arc::new(rows))))]);
         }
         let started = Instant::now();
         (0..REPEATS).for_each(|_| drop(black_box(analyse(guard, &sql, &question, &outcome, evidence))));

@@ -210,6 +210,11 @@ impl Admitted {
             .limit
             .filter(|_| select.order_by.is_empty() && !select.distinct && !windowed && !self.tree.is_aggregated(main))
     }
+
+    /// Whether it lists rows up to a limit, which an index may let the engine reach without reading on.
+    pub fn lists_first_rows(&self) -> bool {
+        self.tree.main().is_some_and(|main| self.tree.select(main).limited && !self.tree.is_aggregated(main))
+    }
 }
 
 impl<'a> Runnable<'a> {

@@ -14,12 +14,31 @@ pub enum Reach {
     Query,
 }
 
+/// How much a probe may read, which tells how to judge its cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// The first rows of a table, however large it is.
+    Sample,
+    /// About as much as the query itself, whose LIMIT it shares.
+    LikeQuery,
+    /// Everything that it names: a search that finds nothing never reaches its LIMIT.
+    Whole,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub sql: String,
+    pub extent: Extent,
+}
+
 #[derive(Clone, Debug)]
 pub enum Probed {
     Rows(Arc<Rows>),
     /// The probe is not valid SQL here, so the question does not apply.
     Failed,
     OutOfTime,
+    /// It was not run, because its plan costs far more than the query that it is about.
+    TooCostly,
 }
 
 /// The results of probes, by their SQL.
@@ -38,6 +57,11 @@ pub(crate) enum Seen<T> {
 impl Evidence {
     pub fn extend(&mut self, results: impl IntoIterator<Item = (String, Probed)>) {
         self.0.extend(results);
+    }
+
+    /// What is too costly beside one query may be cheap beside the next.
+    pub fn forget_costly_probes(&mut self) {
+        self.0.retain(|_, probed| !matches!(probed, Probed::TooCostly));
     }
 }
 

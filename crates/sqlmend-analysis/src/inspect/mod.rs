@@ -15,7 +15,7 @@ mod scene;
 use sqlmend_catalog::{EngineError, ErrorClass, Rows};
 
 pub(crate) use self::evidence::Seen;
-pub use self::evidence::{Evidence, Probed, Reach};
+pub use self::evidence::{Evidence, Extent, Probe, Probed, Reach};
 pub(crate) use self::scene::Scene;
 use crate::finding::Departure;
 use crate::rules::{DATABASE, METRIC_DEFINITION, When};
@@ -49,7 +49,7 @@ pub struct Subject<'a> {
 pub struct Report {
     pub findings: Vec<Finding>,
     /// Probes to run before checking again.
-    pub wanted: Vec<String>,
+    pub wanted: Vec<Probe>,
     pub unchecked: Vec<String>,
     /// The question asks for nothing but its metrics and terms, and the query was found to keep to them.
     pub follows_definitions: bool,

@@ -7,7 +7,7 @@ use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 
 use super::filters::Filter;
 use super::question::Question;
-use super::{Evidence, Probed, Reach, Seen, Subject};
+use super::{Evidence, Extent, Probe, Probed, Reach, Seen, Subject};
 use crate::node::{Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
@@ -34,7 +34,7 @@ pub(crate) struct Scene<'a> {
     evidence: &'a Evidence,
     tokens: OnceCell<Tokens<'a>>,
     rule: Cell<&'static str>,
-    wanted: RefCell<BTreeSet<String>>,
+    wanted: RefCell<BTreeMap<String, Extent>>,
     unchecked: RefCell<BTreeMap<&'static str, BTreeSet<String>>>,
 }
 
@@ -66,17 +66,17 @@ impl<'a> Scene<'a> {
         (rule.check)(self)
     }
 
-    pub(super) fn into_open_questions(self) -> (Vec<String>, Vec<String>) {
-        let limits = if self.dialect.is_distributed() { "--probe-budget and --max-cost" } else { "--probe-budget" };
+    pub(super) fn into_open_questions(self) -> (Vec<Probe>, Vec<String>) {
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
-            format!("{rule}: the probe of {} did not finish within {limits}", subjects.join(", "))
+            format!("{rule}: the probe of {} would cost far more than the query, or did not finish within --probe-budget", subjects.join(", "))
         };
-        (self.wanted.into_inner().into_iter().collect(), self.unchecked.into_inner().into_iter().map(listed).collect())
+        let wanted = self.wanted.into_inner().into_iter().map(|(sql, extent)| Probe { sql, extent });
+        (wanted.collect(), self.unchecked.into_inner().into_iter().map(listed).collect())
     }
 
     /// Asks for the rows of a probe. `subject` says what it looks at, should it not finish.
-    pub fn probe(&self, reach: Reach, sql: String, subject: impl FnOnce() -> String) -> Seen<&'a Rows> {
+    pub fn probe(&self, reach: Reach, extent: Extent, sql: String, subject: impl FnOnce() -> String) -> Seen<&'a Rows> {
         if self.reach < reach {
             return Seen::Unknown;
         }
@@ -84,13 +84,18 @@ impl<'a> Scene<'a> {
             Some(Probed::Rows(rows)) => return Seen::Known(rows),
             Some(Probed::Failed) => return Seen::Unknown,
             None if self.wanted.borrow().len() < MAX_PROBES => {
-                self.wanted.borrow_mut().insert(sql);
+                self.wanted.borrow_mut().insert(sql, extent);
                 Seen::Pending
             }
             _ => Seen::Unknown,
         };
         self.unchecked.borrow_mut().entry(self.rule.get()).or_default().insert(subject());
         seen
+    }
+
+    /// Whether this probe was turned down for its cost, so that a sample must do.
+    pub(super) fn is_too_costly(&self, sql: &str) -> bool {
+        matches!(self.evidence.0.get(sql), Some(Probed::TooCostly))
     }
 
     pub fn finding(&self, severity: Severity, span: Span, message: impl Into<String>) -> Finding {

@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = rule! {
 /// One stored value, with how it spells its date.
 fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<Spelt<'a>>)> {
     let name = scene.column_sql(column);
-    let rows = scene.read_table(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 20")).known()?;
+    let rows = scene.search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 20")).known()?;
     let spelt =
         |value: &'a Value| Some((value, dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())?));
     let dated: Vec<_> = rows.column(0).filter_map(spelt).collect();

@@ -21,7 +21,7 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
         return None;
     }
     let overlaps = |own: &str, theirs: &str| {
-        scene.any_row(a, &format!("{own} IN (SELECT {theirs} FROM {})", catalog.sql_name(b.table)))
+        scene.any_row_in_table(a, &format!("{own} IN (SELECT {theirs} FROM {})", catalog.sql_name(b.table)))
     };
     if !overlaps(&scene.column_sql(a), &scene.column_sql(b)).is_false() {
         return None;

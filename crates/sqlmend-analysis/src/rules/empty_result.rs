@@ -26,7 +26,12 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
             .probe_part(id, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql)))
             .map(|rows| !rows.rows.is_empty())
     };
-    let (whole, unfiltered) = (any_row(&filters), any_row(&[]));
+    let whole = any_row(&filters);
+    let reads_one_large_table = match select.sources[..] {
+        [source] => scene.slots_of(source).filter_map(|slot| scene.tree.stored(slot)).any(|column| scene.is_large(column.table)),
+        _ => false,
+    };
+    let unfiltered = if reads_one_large_table { Seen::Unknown } else { any_row(&[]) };
     let alone: Vec<Seen<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
     match (whole, alone.iter().position(|seen| seen.is_false())) {
         (Seen::Known(true), _) => {

@@ -34,7 +34,7 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         return None;
     }
     let evidence =
-        match scene.read_table(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
+        match scene.search_column(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
             Seen::Known(rows) => Some(format!("it holds {}", scene.examples(&[rows.first()?], 1))),
             Seen::Unknown if filter.subject.ty == Type::Timestamp => None,
             _ => return None,

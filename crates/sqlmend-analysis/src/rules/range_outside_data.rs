@@ -26,7 +26,10 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         return None;
     }
     let name = scene.column_sql(column);
-    let rows = scene.read_table(column, &format!("MIN({name}), MAX({name})"), "").known()?;
+    let table = scene.catalog.sql_name(column.table);
+    // Apart, each end is one step into an index. Together they make SQLite read the table.
+    let sql = format!("SELECT (SELECT MIN({name}) FROM {table}), (SELECT MAX({name}) FROM {table})");
+    let rows = scene.probe(crate::Reach::BaseTables, crate::Extent::LikeQuery, sql, || scene.catalog.label(column)).known()?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {

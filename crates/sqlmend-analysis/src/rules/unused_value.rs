@@ -61,7 +61,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
                     scene.dialect.string(&value.to_string())
                 )
             };
-            key.is_some_and(|key| !scene.any_row(column, &row(key)).is_false())
+            key.is_some_and(|key| !scene.any_row_in_table(column, &row(key)).is_false())
         };
         if scene.filters().iter().any(is_its_row) {
             return None;

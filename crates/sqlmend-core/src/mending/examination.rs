@@ -21,6 +21,7 @@ impl Trial {
             admitted: None,
             rows: None,
             failed_on_data: false,
+            cost: QueryCost::default(),
             legacy: Vec::new(),
             anchor: None,
             original: None,
@@ -138,6 +139,7 @@ impl Mending {
         let shown = plan.cost.filter(|_| !filtered);
         trial.attempt.estimate = Some(Estimate { cost: shown, full_scans: plan.full_scans.clone() });
         if plan.cost.is_none_or(|cost| cost <= settings.max_cost) {
+            trial.cost = QueryCost::new(&plan, query.admitted().lists_first_rows());
             return Ok(());
         }
         let size = shown.map_or("more".into(), |cost| format!("about {cost:.1e}"));

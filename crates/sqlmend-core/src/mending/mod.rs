@@ -66,6 +66,7 @@ struct Trial {
     /// Kept only while this is the best trial.
     rows: Option<Rows>,
     failed_on_data: bool,
+    cost: crate::allowance::QueryCost,
     legacy: Vec<Legacy>,
     anchor: Option<usize>,
     original: Option<AsWritten>,

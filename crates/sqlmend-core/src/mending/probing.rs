@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use sqlmend_analysis::{Reach, Report, Subject};
+use sqlmend_analysis::{Probe, Reach, Report, Subject};
 
 use super::{Mending, Trial};
 use crate::EngineError;
 
 /// A probe's result can raise a further question, but not endlessly.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 12;
 const MAX_PROBES_A_ROUND: usize = 48;
 
 impl Mending {
@@ -29,6 +29,7 @@ impl Mending {
             reach,
             disabled: &self.shared.settings.disabled_rules,
         };
+        self.evidence.forget_costly_probes();
         let (mut interrupted, mut spent) = (None, Duration::ZERO);
         for _ in 0..MAX_ROUNDS {
             let report = sqlmend_analysis::check(&subject, &self.evidence);
@@ -37,12 +38,13 @@ impl Mending {
             }
             let (source, view, started) = (&self.shared.source, &self.view, Instant::now());
             let time = self.probe_time_left.saturating_sub(spent).min(self.shared.settings.query_timeout);
-            let probe = async |sql: String| {
-                let probed = source.probe(view, &sql, time).await;
-                (sql, probed)
+            let probe = async |probe: Probe| {
+                let allowance = trial.cost.allowance(probe.extent);
+                let probed = source.probe_within(view, &probe.sql, time, Some(allowance)).await;
+                (probe.sql, probed)
             };
             let mut probes = Vec::new();
-            report.wanted.into_iter().take(MAX_PROBES_A_ROUND).for_each(|sql| probes.push(probe(sql)));
+            report.wanted.into_iter().take(MAX_PROBES_A_ROUND).for_each(|wanted| probes.push(probe(wanted)));
             match self.clock.bound(join_all(probes)).await {
                 Ok(results) => self.evidence.extend(results),
                 Err(stopped) => interrupted = Some(stopped),

@@ -14,6 +14,10 @@ pub(super) fn estimate(explained: &Value) -> Plan {
         Plan { cost: root["Total Cost"].as_f64().map(|cost| (cost * ROWS_PER_COST_UNIT).round()), ..Plan::default() };
     let mut pending = vec![root];
     while let Some(node) = pending.pop() {
+        if let Some(cost) = node["Total Cost"].as_f64() {
+            let highest = plan.cost_without_limit.unwrap_or_default().max((cost * ROWS_PER_COST_UNIT).round());
+            plan.cost_without_limit = Some(highest);
+        }
         if node["Node Type"] == "Seq Scan" {
             plan.full_scans.extend(node["Relation Name"].as_str().map(str::to_owned));
             // A partition goes by its parent's alias and a number.

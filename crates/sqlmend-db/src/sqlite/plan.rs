@@ -19,8 +19,13 @@ pub(super) fn estimate(steps: &Rows, size_of: &dyn Fn(&str) -> Option<u64>) -> P
             *outer *= size_of(name).unwrap_or(1).max(1) as f64;
             cost += *outer;
             plan.full_scans.push(name.to_owned());
-        } else if detail.starts_with("SEARCH ") {
+        } else if let Some(rest) = detail.strip_prefix("SEARCH ") {
             cost += *outer;
+            // A MIN or MAX that no index serves is called a search too, and an automatic index is built by reading.
+            if !rest.contains(" USING ") || rest.contains(" USING AUTOMATIC ") {
+                let name = rest.split(" USING ").next().unwrap_or(rest);
+                cost += size_of(name).unwrap_or(0) as f64;
+            }
         } else if detail.starts_with("CORRELATED") {
             let repeats = *outer;
             turns.insert(*id, repeats);

@@ -47,7 +47,7 @@ impl Range<'_> {
             _ => {}
         }
         let name = scene.column_sql(column);
-        scene.read_table(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 1")).and_then(|rows| {
+        scene.search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 1")).and_then(|rows| {
             let spelt = rows.first().and_then(|value| dates::read(value.as_text()?));
             match spelt.filter(|spelt| spelt.sortable == Some(dates::ISO)).map(|spelt| spelt.time.chars().next()) {
                 Some(None) => Seen::Known(dates::ISO),

@@ -21,12 +21,14 @@ pub(super) const RULE: Rule = rule! {
     name: "unmatched-literal", when: Parsed, check: check
 };
 
-/// A filter whose value no row holds.
+/// A filter whose value was looked for and not found.
 struct Absent<'a> {
     filter: &'a Filter<'a>,
     column: ColumnId,
     /// Without LIKE's outer wildcards.
     wanted: String,
+    /// The table is too large to search, so only its first rows are known not to hold it.
+    is_only_sampled: bool,
 }
 
 /// The column under `LOWER`, `UPPER` or `TRIM`, with the expression for a probe of its table.
@@ -56,6 +58,7 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
     if is_proven
         || is_plain_number
         || has_own_rule
+        || (filter.column.is_some() && !filter.is_like() && scene.is_common_value(column, wanted))
         || wanted.trim().is_empty()
         || matches!(stored.ty, Type::Json | Type::Binary)
     {
@@ -74,14 +77,13 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
         _ => "=",
     };
     let wanted = if filter.is_like() { wanted.trim_matches('%') } else { wanted }.to_owned();
-    scene.any_row(column, &format!("{subject} {operator} {literal}")).is_false().then_some(Absent {
-        filter,
-        column,
-        wanted,
-    })
+    let condition = format!("{subject} {operator} {literal}");
+    let is_absent = scene.any_row(column, &condition).is_false();
+    let is_only_sampled = scene.is_missing_from_sample(column, &condition);
+    (is_absent || is_only_sampled).then_some(Absent { filter, column, wanted, is_only_sampled })
 }
 
-/// Stored values that hold the wanted text or are held by it, from the whole column.
+/// Stored values that hold the wanted text or are held by it.
 fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
     let (name, text) = (scene.column_sql(absent.column), scene.text_sql(absent.column));
     let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
@@ -92,7 +94,7 @@ fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
     let rest =
         format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", scene.dialect.string(&format!("%{pattern}%")));
     scene
-        .read_table(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
+        .search_column(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
         .map(|rows| rows.column(0).collect())
 }
 
@@ -133,8 +135,36 @@ fn is_out_of_place(scene: &Scene, absent: &Absent, values: &[&Value], complete: 
     (is_word && (holds_codes || holds_numbers)) || holds_other_script || is_invented
 }
 
+/// A sample cannot show that a value is absent. It can show another spelling, and the query's own rows whether it matters.
+fn other_spelling(scene: &Scene, absent: &Absent) -> Option<Finding> {
+    absent.filter.column?;
+    let sample = scene.values(absent.column).known()?;
+    let same = spellings::same_meaning(scene, absent, &sample.list, false);
+    if same.is_empty() {
+        return None;
+    }
+    let fix = substitute(scene, absent, &same);
+    if scene.would_change(&fix.edits).is_false() {
+        return None;
+    }
+    let literal = scene.text(absent.filter.literal);
+    let message = format!("the first rows of {} do not have {literal}", scene.catalog.label(absent.column));
+    let doubt = format!("rows that were not read may have {literal}");
+    let finding = scene.fault(absent.filter.literal.span, message);
+    Some(finding.with_evidence(format!("they hold {}", scene.examples(&same, 12))).with_fix(fix.doubted(doubt)))
+}
+
 fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
+    if absent.is_only_sampled {
+        return other_spelling(scene, absent);
+    }
     let (filter, label) = (absent.filter, scene.catalog.label(absent.column));
+    let message = format!("no row has {} in {label}", scene.text(filter.literal));
+    let is_number = scene.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
+    if is_number && scene.is_large(absent.column.table) {
+        // A number has no other spelling to look for.
+        return (!filter.is_negated()).then(|| scene.note(filter.literal.span, message));
+    }
     let (sample, near) = (scene.values(absent.column), resembling(scene, absent));
     let (sample, near) = match (sample, near) {
         (Seen::Pending, _) | (_, Seen::Pending) => return None,
@@ -142,7 +172,6 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
     };
     let mut values = near;
     values.extend(sample.list.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
-    let message = format!("no row has {} in {label}", scene.text(filter.literal));
     let holds = |values: &[&Value]| format!("it holds {}", scene.examples(values, 12));
     let same = spellings::same_meaning(scene, absent, &values, sample.complete);
     if !same.is_empty() {
