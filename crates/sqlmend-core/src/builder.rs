@@ -51,6 +51,7 @@ pub struct Builder {
     models: HashMap<Purpose, Arc<dyn Model>>,
     templates: HashMap<Purpose, String>,
     store: Option<Store>,
+    is_known_by_name: bool,
     semantic: Option<(String, String)>,
     index_folder: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
@@ -111,6 +112,12 @@ impl Builder {
     #[doc(hidden)]
     pub fn store(self, store: Store) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// For a database of which each machine has its own copy: what is stored for it follows its name, not its path.
+    #[doc(hidden)]
+    pub fn known_by_name(self) -> Self {
+        Self { is_known_by_name: true, ..self }
     }
 
     /// A semantic file's YAML, and the name that errors call it by.
@@ -177,18 +184,26 @@ impl Builder {
         };
         let source = Source::open(setup).await?;
         settings.timezone = source.database.zone().or(settings.timezone);
-        let shared = Shared {
+        let mut shared = Shared {
             source: Arc::new(source),
             settings,
             models: self.models,
             templates: Arc::new(templates),
-
-            store: self.store,
+            store: None,
+            database_key: String::new(),
             attributes: self.attributes,
             caller: None,
             principal: None,
         };
-        shared.view().await?;
+        let view = shared.view().await?;
+        let setup = &shared.source.setup;
+        shared.database_key = match view.guard.catalog().search_path.first() {
+            _ if self.is_known_by_name => format!("the copy of {}", setup.name),
+            // A schema for each project or tenant is as common as a database for each.
+            Some(schema) if setup.location.file().is_none() => format!("{}#{schema}", setup.location.identity()),
+            _ => setup.location.identity(),
+        };
+        shared.store = self.store.map(|store| store.for_database(&setup.name, &shared.database_key));
         Ok(Engine(Arc::new(shared)))
     }
 }

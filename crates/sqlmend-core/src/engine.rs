@@ -26,6 +26,8 @@ pub(crate) struct Shared {
     pub templates: Arc<Templates>,
 
     pub store: Option<Store>,
+    /// Which database this is, whatever it is called.
+    pub database_key: String,
     pub attributes: Attributes,
     /// Whose records alone may be continued. With none, the account that runs this process may continue any.
     pub caller: Option<String>,
@@ -39,6 +41,19 @@ pub fn account() -> String {
 }
 
 impl Shared {
+    pub fn policy_digest(&self) -> String {
+        let policy = &self.source.setup.policy;
+        let parts = serde_json::json!([
+            policy.tables,
+            policy.hidden_columns,
+            policy.row_filters,
+            policy.functions,
+            policy.system_catalogs
+        ]);
+        // Stored shares hold this digest, so a policy without shared tables must keep its own.
+        sqlmend_context::digest([parts.to_string()].into_iter().chain(policy.shared_tables.iter().cloned()))
+    }
+
     pub async fn view(&self) -> Result<Arc<View>, EngineError> {
         self.source.view(&self.attributes).await
     }
@@ -156,16 +171,13 @@ impl Engine {
     /// Changes with the policy.
     #[doc(hidden)]
     pub fn policy_digest(&self) -> String {
-        let policy = &self.0.source.setup.policy;
-        let parts = serde_json::json!([
-            policy.tables,
-            policy.hidden_columns,
-            policy.row_filters,
-            policy.functions,
-            policy.system_catalogs
-        ]);
-        // Stored shares hold this digest, so a policy without shared tables must keep its own.
-        sqlmend_context::digest([parts.to_string()].into_iter().chain(policy.shared_tables.iter().cloned()))
+        self.0.policy_digest()
+    }
+
+    /// The name that the store knows this database by, and the address that tells it from others of that name.
+    #[doc(hidden)]
+    pub fn stored_as(&self) -> (&str, &str) {
+        (&self.0.source.setup.name, &self.0.database_key)
     }
 
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.

@@ -16,6 +16,7 @@ use crate::{Engine, Error, Period, Request, Status, journal};
 
 /// Another process may add an example at any time.
 const SHELF_LIFE: Duration = Duration::from_secs(2);
+const AUDIENCE: &str = "audience";
 const SIMILAR_EXAMPLES: usize = 3;
 const LEAST_LIKENESS: f64 = 0.25;
 const LONGEST_SHOWN: usize = 1_500;
@@ -131,19 +132,36 @@ impl Shelf {
 }
 
 impl Shared {
-    /// Examples hold stored values, so each set of attributes has its own.
-    fn example_scope(&self, id: Option<&str>) -> Scope {
-        Scope {
-            id: id.map(str::to_owned),
-            source: Some(self.source.setup.name.clone()),
-            attributes: Some(self.attributes.clone()),
-            owner: None,
-        }
+    /// Examples hold stored values, so two names of one database share them only if both are shown the same data.
+    fn audience(&self) -> String {
+        digest([&self.database_key, &self.source.setup.location.viewpoint(), &self.policy_digest()])
     }
 
-    async fn stored_examples(&self) -> Result<Vec<Example>, Error> {
-        let documents = self.store()?.documents(DocumentKind::Example, self.example_scope(None)).await?;
-        Ok(documents.into_iter().filter_map(|document| serde_json::from_value(document.body).ok()).collect())
+    async fn keep_example(&self, example: &Example, owner: String) -> Result<(), Error> {
+        let mut body = json!(example);
+        body[AUDIENCE] = self.audience().into();
+        let source = self.source.setup.name.clone();
+        let document = Document { id: example.id.clone(), owner, source, attributes: self.attributes.clone(), body };
+        Ok(self.store()?.save(DocumentKind::Example, document).await?)
+    }
+
+    /// Each set of attributes has its own.
+    async fn stored_examples(&self, view: &View) -> Result<Vec<Example>, Error> {
+        let scope = Scope { attributes: Some(self.attributes.clone()), ..Scope::default() };
+        let audience = self.audience();
+        let mut examples = Vec::new();
+        for document in self.store()?.documents(DocumentKind::Example, scope).await? {
+            if document.source != self.source.setup.name && document.body[AUDIENCE] != audience.as_str() {
+                continue;
+            }
+            let Ok(example) = Example::deserialize(&document.body) else { continue };
+            // Store format 3 did not say whose an example is. It goes to the first database of its name that it fits.
+            if document.body.get(AUDIENCE).is_none() && outdated(&view.guard, &example.sql).is_none() {
+                self.keep_example(&example, document.owner).await.ok();
+            }
+            examples.push(example);
+        }
+        Ok(examples)
     }
 
     /// Empty if there is no history, or it cannot be read: the journal reports that.
@@ -155,7 +173,7 @@ impl Shared {
             let own = terms(&example.question);
             (example, own)
         };
-        let examples = self.stored_examples().await.unwrap_or_default().into_iter().map(with_terms).collect();
+        let examples = self.stored_examples(view).await.unwrap_or_default().into_iter().map(with_terms).collect();
         Arc::clone(locked(&view.examples).insert(Arc::new(Shelf { read_at: Instant::now(), examples })))
     }
 }
@@ -177,26 +195,32 @@ impl Engine {
             let cause = checked.message.unwrap_or_else(|| "its question is empty".into());
             return Err(Error::Configuration(format!("the example was not kept: {cause}")));
         }
-        let (source, attributes) = (shared.source.setup.name.clone(), shared.attributes.clone());
-        example.id = digest([
-            &source,
-            &format!("{attributes:?}"),
+        let view = shared.view().await?;
+        let kept = shared.stored_examples(&view).await?;
+        let replaced = kept.into_iter().find(|kept| kept.asks(&example.question) && kept.evidence == example.evidence);
+        let own_id = digest([
+            &shared.source.setup.name,
+            &shared.database_key,
+            &format!("{:?}", shared.attributes),
             &normalised(&example.question),
             &format!("{:?}", example.evidence),
-        ])[..12]
-            .into();
-        (example.as_of, example.outdated) = (example.as_of.or(Some(shared.settings.date())), None);
-        let document =
-            Document { id: example.id.clone(), owner: shared.owner(), source, attributes, body: json!(example) };
-        shared.store()?.save(DocumentKind::Example, document).await?;
-        *locked(&shared.view().await?.examples) = None;
+        ]);
+        example.id = replaced.map_or(own_id[..12].into(), |replaced| replaced.id);
+        example.as_of = example.as_of.or(Some(shared.settings.date()));
+        example.outdated = None;
+        shared.keep_example(&example, shared.owner()).await?;
+        *locked(&view.examples) = None;
         Ok(example)
     }
 
     /// Says whether there was such an example.
     pub async fn remove_example(&self, id: &str) -> Result<bool, Error> {
-        let removed = self.0.store()?.remove(DocumentKind::Example, self.0.example_scope(Some(id))).await?;
-        *locked(&self.0.view().await?.examples) = None;
+        let view = self.0.view().await?;
+        if !self.0.stored_examples(&view).await?.iter().any(|example| example.id == id) {
+            return Ok(false);
+        }
+        let removed = self.0.store()?.remove(DocumentKind::Example, Scope::id(id)).await?;
+        *locked(&view.examples) = None;
         Ok(removed > 0)
     }
 

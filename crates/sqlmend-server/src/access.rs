@@ -33,6 +33,9 @@ pub struct Caller {
     /// With none, all.
     pub sources: Option<Vec<String>>,
     pub attributes: BTreeMap<String, String>,
+    /// The token that they signed in with.
+    #[serde(skip)]
+    pub token_id: Option<String>,
 }
 
 /// A token as it is stored: by the hash of its secret, which is also its id.
@@ -57,6 +60,19 @@ pub async fn tokens(store: &Store, id: Option<String>) -> Result<Vec<Token>, Sto
         .into_iter()
         .filter_map(|document| Some(Token { id: document.id, caller: serde_json::from_value(document.body).ok()? }))
         .collect())
+}
+
+/// Revokes a token by its id, or all of a name's, with the share links that they made. Says how many tokens.
+pub async fn revoke(store: &Store, id_or_name: &str) -> Result<usize, StoreError> {
+    let mut revoked = 0;
+    for token in tokens(store, None).await? {
+        if token.id != id_or_name && token.caller.name != id_or_name {
+            continue;
+        }
+        revoked += store.remove(DocumentKind::Token, Scope::id(&token.id)).await?;
+        crate::api::shares::remove_links_of(store, &token).await?;
+    }
+    Ok(revoked)
 }
 
 impl Caller {
@@ -98,6 +114,7 @@ fn vouched_for(proxy: &Proxy, headers: &HeaderMap) -> Option<Caller> {
         role: role.unwrap_or_default(),
         sources: proxy.sources.clone(),
         attributes: attributes.collect(),
+        token_id: None,
     })
 }
 
@@ -112,7 +129,7 @@ pub(crate) async fn identify(app: &App, headers: &HeaderMap, peer: IpAddr) -> Re
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     match bearer {
         Some((_, secret)) => match tokens(&app.service.store, Some(digest([secret.trim()]))).await?.pop() {
-            Some(token) => Ok(Some(token.caller)),
+            Some(token) => Ok(Some(Caller { token_id: Some(token.id), ..token.caller })),
             None => Err(Problem::new(
                 StatusCode::UNAUTHORIZED,
                 "this token is unknown or revoked; `sqlmend token create` makes one",

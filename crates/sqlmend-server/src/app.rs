@@ -104,7 +104,11 @@ impl Default for Options {
 }
 
 impl App {
-    pub fn new(service: Service, options: Options, is_loopback: bool) -> Arc<Self> {
+    pub fn new(mut service: Service, options: Options, is_loopback: bool) -> Arc<Self> {
+        for engine in service.sources.values() {
+            let (name, database_key) = engine.stored_as();
+            service.store = service.store.for_database(name, database_key);
+        }
         Arc::new(Self {
             // A public name or a proxy means that loopback is reached from elsewhere.
             needs_login: !is_loopback || options.require_login || options.proxy.is_some() || !options.hosts.is_empty(),

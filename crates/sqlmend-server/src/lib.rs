@@ -19,7 +19,7 @@ mod schema;
 mod sources;
 mod uploads;
 
-pub use access::{Caller, Role, Token, tokens};
+pub use access::{Caller, Role, Token, revoke, tokens};
 pub use app::{FileOpener, Options, Proxy, Service};
 pub use listen::serve;
 pub use mcp::serve_stdio;

@@ -5,10 +5,11 @@ use std::error::Error;
 use async_trait::async_trait;
 
 /// Never edit a released migration: add another.
-pub(crate) const MIGRATIONS: [&str; 3] = [
+pub(crate) const MIGRATIONS: [&str; 4] = [
     include_str!("migrations/1_history.sql"),
     include_str!("migrations/2_documents.sql"),
     include_str!("migrations/3_leases.sql"),
+    include_str!("migrations/4_databases.sql"),
 ];
 pub(crate) const NEWER_FORMAT: &str = "a newer sqlmend wrote it; upgrade sqlmend";
 /// Milliseconds since 1970 by the database's clock, on which all servers agree.

@@ -89,15 +89,16 @@ impl Store {
     /// Replaces any document of this kind with the same id.
     pub async fn save(&self, kind: DocumentKind, document: Document) -> Result<(), StoreError> {
         let Document { id, owner, source, attributes, body } = document;
-        let upsert = "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (kind, id) DO UPDATE
+        let upsert = "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (kind, id) DO UPDATE
             SET owner = excluded.owner, source = excluded.source, attributes = excluded.attributes,
-                saved_at = excluded.saved_at, body = excluded.body";
+                saved_at = excluded.saved_at, body = excluded.body, database_key = excluded.database_key";
+        let database_key = self.database_key(&source);
         let (attributes, now) = (json!(attributes).to_string(), Timestamp::now().as_millisecond());
-        self.change(upsert, values![kind.name(), id, owner, source, attributes, now, body.to_string()]).await.map(drop)
+        self.change(upsert, values![kind.name(), id, owner, source, attributes, now, body.to_string(), database_key]).await.map(drop)
     }
 
     pub async fn documents(&self, kind: DocumentKind, scope: Scope) -> Result<Vec<Document>, StoreError> {
-        let (filter, values) = scope.filter(kind);
+        let (filter, values) = self.own_rows(scope.filter(kind));
         let select = format!(
             "SELECT id, owner, source, attributes, body FROM documents WHERE {filter} ORDER BY saved_at, rowid"
         );
@@ -110,7 +111,7 @@ impl Store {
 
     /// Says how many there were.
     pub async fn remove(&self, kind: DocumentKind, scope: Scope) -> Result<usize, StoreError> {
-        let (filter, values) = scope.filter(kind);
+        let (filter, values) = self.own_rows(scope.filter(kind));
         self.change(format!("DELETE FROM documents WHERE {filter}"), values).await
     }
 }

@@ -107,10 +107,11 @@ fn entry(row: &mut Row) -> Fallible<Entry> {
 impl Store {
     pub async fn create(&self, record: Record) -> Result<(), StoreError> {
         let Record { id, created_at, owner, source, attributes, task, question, evidence, sql } = record;
-        let insert = "INSERT INTO records (id, created_at, owner, source, attributes, task, question, evidence, sql)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
+        let insert = "INSERT INTO records (id, created_at, owner, source, attributes, task, question, evidence, sql, database_key)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
+        let database_key = self.database_key(&source);
         let (created_at, attributes) = (created_at.as_millisecond(), json!(attributes).to_string());
-        self.change(insert, values![id, created_at, owner, source, attributes, task, question, evidence, sql])
+        self.change(insert, values![id, created_at, owner, source, attributes, task, question, evidence, sql, database_key])
             .await
             .map(drop)
     }
@@ -124,7 +125,7 @@ impl Store {
 
     pub async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError> {
         let Selection { id_prefix, owner, source, attributes, text, older_than_id, limit } = selection;
-        let (filter, values) = conditions([
+        let (filter, values) = self.own_rows(conditions([
             ("number < coalesce((SELECT number FROM records WHERE id = ?), 9223372036854775807)", older_than_id),
             ("id >= ?", id_prefix.clone()),
             ("id < ?", id_prefix.map(|prefix| format!("{prefix}{}", char::MAX))),
@@ -132,7 +133,7 @@ impl Store {
             ("source = ?", source),
             ("attributes = ?", attributes.map(|attributes| json!(attributes).to_string())),
             ("instr(lower(concat(question, ' ', sql)), ?) > 0", text.map(|text| text.to_ascii_lowercase())),
-        ]);
+        ]));
         let select = format!(
             "SELECT id, created_at, owner, source, attributes, task, question, evidence, sql,
                 (SELECT body ->> 'status' FROM entries WHERE record = r.number AND kind = 'outcome' ORDER BY number DESC LIMIT 1),
@@ -155,7 +156,7 @@ impl Store {
         let others = "DELETE FROM documents WHERE kind IN ('analysis', 'handover') AND saved_at < ?1";
         self.change(format!("DELETE FROM leases WHERE expires_at < {NOW}"), values![]).await?;
         if deleted + self.change(others, values![before]).await? > 0 {
-            self.0.compact().await.map_err(|cause| self.failure(cause))?;
+            self.backend.compact().await.map_err(|cause| self.failure(cause))?;
         }
         Ok(deleted)
     }

@@ -4,6 +4,7 @@
 
 mod backend;
 mod copying;
+mod databases;
 mod documents;
 mod history;
 mod leases;
@@ -13,6 +14,7 @@ mod sqlite;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -26,7 +28,11 @@ pub use crate::leases::Lease;
 
 /// It is opened and migrated on first use. Clones share their connections.
 #[derive(Clone)]
-pub struct Store(Arc<dyn Backend>);
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    /// The database behind each source's name, where it is known.
+    databases: Arc<BTreeMap<String, String>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -50,25 +56,26 @@ fn conditions<const N: usize>(all: [(&str, Option<String>); N]) -> (String, Vec<
 
 impl Store {
     pub fn in_file(path: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(sqlite::Sqlite::new(path.into())))
+        Self { backend: Arc::new(sqlite::Sqlite::new(path.into())), databases: Arc::default() }
     }
 
     pub fn in_postgres(location: &Location) -> Result<Self, StoreError> {
         let backend = postgres::Postgres::new(location);
-        Ok(Self(Arc::new(backend.map_err(|cause| StoreError(format!("{location} cannot be the store: {cause}")))?)))
+        let backend = backend.map_err(|cause| StoreError(format!("{location} cannot be the store: {cause}")))?;
+        Ok(Self { backend: Arc::new(backend), databases: Arc::default() })
     }
 
     /// Its path, or its URL without the password.
     pub fn place(&self) -> String {
-        self.0.place()
+        self.backend.place()
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> StoreError {
-        StoreError(format!("the history at {} cannot be used: {cause}; {}", self.place(), self.0.way_out()))
+        StoreError(format!("the history at {} cannot be used: {cause}; {}", self.place(), self.backend.way_out()))
     }
 
     async fn change(&self, sql: impl Into<String>, values: Vec<Datum>) -> Result<usize, StoreError> {
-        self.0.run(sql.into(), values).await.map(|done| done.changed).map_err(|cause| self.failure(cause))
+        self.backend.run(sql.into(), values).await.map(|done| done.changed).map_err(|cause| self.failure(cause))
     }
 
     async fn read<T>(
@@ -77,7 +84,7 @@ impl Store {
         values: Vec<Datum>,
         each: fn(&mut Row) -> Fallible<T>,
     ) -> Result<Vec<T>, StoreError> {
-        let done = self.0.run(sql.into(), values).await;
+        let done = self.backend.run(sql.into(), values).await;
         done.and_then(|mut done| done.rows.iter_mut().map(each).collect()).map_err(|cause| self.failure(cause))
     }
 }

@@ -254,6 +254,9 @@ impl Setup {
         builder =
             self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));
 
+        if target.is_demo {
+            builder = builder.known_by_name();
+        }
         builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));
         builder =
             target.name.into_iter().fold(builder, |builder, name| builder.name(name)).policy(target.source.policy);
@@ -266,7 +269,7 @@ impl Setup {
         let share_values = Some(self.config.sources.values().all(|source| source.share_values != Some(false)));
         let source = Source { url: file.display().to_string(), share_values, ..Source::default() };
         self.with_models(
-            Engine::builder(&source.url).settings(self.settings(&source)?).store(self.store()),
+            Engine::builder(&source.url).settings(self.settings(&source)?).store(self.store()).known_by_name(),
             Models::All,
         )
     }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use sqlmend_analysis::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
 use tokio::sync::oneshot;
 
+use crate::allowance::QueryCost;
 use super::clock::cancellation;
 use super::{Draft, Mending, Trial, Verdict, milliseconds};
 use crate::events::Decision;

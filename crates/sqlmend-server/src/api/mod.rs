@@ -8,7 +8,7 @@ mod export;
 mod insight;
 mod operations;
 mod records;
-mod shares;
+pub(crate) mod shares;
 mod uploads;
 
 use std::sync::Arc;

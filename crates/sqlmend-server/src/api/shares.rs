@@ -7,7 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlmend_context::digest;
-use sqlmend_store::{Document, DocumentKind};
+use sqlmend_store::{Document, DocumentKind, Scope, Store, StoreError};
+
+use crate::access::{Token, tokens};
 
 use super::dashboards::owned;
 use crate::Caller;
@@ -23,6 +25,41 @@ struct Share {
     expires_at: Option<Timestamp>,
     /// The source's policy when it was shared. Under another, it could show more than its owner meant.
     policy: String,
+    #[serde(default)]
+    made_with: SignIn,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SignIn {
+    /// Store format 3 did not keep it, so any token of the owner's may have made the link.
+    #[default]
+    Unknown,
+    Token(String),
+    /// Through a proxy, or on a server with no login.
+    NoToken,
+}
+
+pub(crate) async fn remove_links_of(store: &Store, token: &Token) -> Result<(), StoreError> {
+    let owners = Scope { owner: Some(token.caller.name.clone()), ..Scope::default() };
+    for link in store.documents(DocumentKind::Share, owners).await? {
+        let made_with = Share::deserialize(&link.body).map(|share| share.made_with).unwrap_or_default();
+        if made_with == SignIn::Unknown || made_with == SignIn::Token(token.id.clone()) {
+            store.remove(DocumentKind::Share, Scope::id(link.id)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Checked at each visit too, because a link may be made while its token is being revoked.
+async fn has_lost_its_token(app: &App, link: &Document, share: &Share) -> Reply<bool> {
+    let store = &app.service.store;
+    let needs_token = app.needs_login && app.options.proxy.is_none() && link.owner != app.service.local.name;
+    Ok(match &share.made_with {
+        SignIn::Token(id) => tokens(store, Some(id.clone())).await?.is_empty(),
+        SignIn::Unknown if needs_token => !tokens(store, None).await?.iter().any(|token| token.caller.name == link.owner),
+        SignIn::Unknown | SignIn::NoToken => false,
+    })
 }
 
 #[derive(Deserialize)]
@@ -57,7 +94,9 @@ pub(super) async fn create(app: State, caller: Caller, Path(id): Path<String>, B
         (owned(&app, &caller, &id).await?, new_secret("").map_err(Problem::unavailable)?);
     let expires_at =
         terms.expires_in_seconds.map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds.into()));
-    let share = Share { dashboard: id, expires_at, policy: app.source(&dashboard.source).await?.policy_digest() };
+    let policy = app.source(&dashboard.source).await?.policy_digest();
+    let made_with = caller.token_id.map_or(SignIn::NoToken, SignIn::Token);
+    let share = Share { dashboard: id, expires_at, policy, made_with };
     app.service.store.save(DocumentKind::Share, Document { id: hash.clone(), body: json!(share), ..dashboard }).await?;
     Ok(Json(json!({"id": hash, "secret": secret, "expires_at": expires_at})))
 }
@@ -75,6 +114,9 @@ pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
         .ok()
         .filter(|share| share.expires_at.is_none_or(|end| Timestamp::now() < end))
         .ok_or_else(dead)?;
+    if has_lost_its_token(&app, &link, &share).await? {
+        return Err(dead());
+    }
     if app.source(&link.source).await?.policy_digest() != share.policy {
         return Err(Problem::new(
             StatusCode::NOT_FOUND,

@@ -27,7 +27,7 @@ pub enum TokenAction {
         source: Vec<String>,
     },
     List,
-    /// Revoke a token by its id, or all of a name's
+    /// Revoke a token by its id, or all of a name's, and end the share links that they made
     Revoke {
         id: String,
     },
@@ -51,6 +51,7 @@ async fn service(setup: Setup) -> Outcome<Service> {
         role: Role::Admin,
         sources: None,
         attributes: setup.options.attr.iter().cloned().collect(),
+        token_id: None,
     };
     let has_embedded_model = choices.iter().any(|(_, choice)| choice.embedded().is_some());
     Ok(Service {
@@ -94,6 +95,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
                 return Err(Failure::usage(format!("there is no source `{unknown}` in the configuration")));
             }
             let caller = Caller {
+                token_id: None,
                 name,
                 role,
                 sources: Some(source).filter(|sources| !sources.is_empty()),
@@ -131,8 +133,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
             }?
         }
         TokenAction::Revoke { id } => {
-            let by_id = store.remove(DocumentKind::Token, Scope::id(id.clone())).await?;
-            match by_id + store.remove(DocumentKind::Token, Scope { owner: Some(id), ..Scope::default() }).await? {
+            match sqlmend_server::revoke(&store, &id).await? {
                 0 => return Err(Failure::usage("no token has that id or name; `sqlmend token list` shows them")),
                 count => output::print(&format!("Tokens revoked: {count}\n"))?,
             }

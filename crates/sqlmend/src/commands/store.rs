@@ -4,7 +4,7 @@ use clap::Subcommand;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output;
-use crate::setup::{Setup, history_file};
+use crate::setup::{Models, Setup, history_file};
 
 #[derive(Subcommand)]
 pub enum StoreAction {
@@ -13,9 +13,45 @@ pub enum StoreAction {
         /// [default: the one that --store or the configuration gives]
         url: Option<String>,
     },
+    /// After a database has moved, give it the examples, history and dashboards of its old address
+    Adopt {
+        /// The old address. Without it, the addresses to choose from are listed
+        from: Option<String>,
+    },
 }
 
-pub async fn run(setup: &Setup, StoreAction::Copy { url }: StoreAction) -> Outcome {
+pub async fn run(setup: &Setup, action: StoreAction) -> Outcome {
+    match action {
+        StoreAction::Copy { url } => copy(setup, url).await,
+        StoreAction::Adopt { from } => adopt(setup, from).await,
+    }
+}
+
+async fn adopt(setup: &Setup, from: Option<String>) -> Outcome {
+    let engine = setup.builder(setup.target()?, Models::None)?.open().await?;
+    let (name, database_key) = engine.stored_as();
+    let store = setup.store().for_database(name, database_key);
+    let namesakes = store.namesakes(name).await?;
+    let mut listing = format!("Nothing is kept under the name {name} for another database.");
+    if !namesakes.is_empty() {
+        listing = format!("Kept under the name {name} for other databases:");
+    }
+    for other in &namesakes {
+        listing += &format!("\n  {} (items: {})", other.database_key, other.items);
+    }
+    let Some(from) = from else {
+        output::print(&format!("{listing}\n"))?;
+        return Ok(Exit::Success);
+    };
+    if !namesakes.iter().any(|other| other.database_key == from) {
+        return Err(Failure::usage(format!("nothing is kept for {from}. {listing}")));
+    }
+    let moved = store.adopt(name, &from).await?;
+    output::print(&format!("Items that now belong to {database_key}: {moved}\n"))?;
+    Ok(Exit::Success)
+}
+
+async fn copy(setup: &Setup, url: Option<String>) -> Outcome {
     let url = url.as_ref().or(setup.options.store.as_ref()).or(setup.config.store.url.as_ref());
     let target =
         setup.config.store.location(url.ok_or_else(|| Failure::usage("give the postgres:// URL to copy to"))?)?;

@@ -1,0 +1,55 @@
+//! What is stored for a source belongs to its database, not to its name.
+
+use std::sync::Arc;
+
+use crate::backend::{Datum, values};
+use crate::{Store, StoreError};
+
+/// What is kept under a source's name for another database.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holdings {
+    pub database_key: String,
+    pub items: i64,
+}
+
+impl Store {
+    /// The same store, which marks what it keeps for this source as this database's, and shows no other's under that name.
+    #[must_use]
+    pub fn for_database(mut self, source: &str, database_key: &str) -> Self {
+        Arc::make_mut(&mut self.databases).insert(source.into(), database_key.into());
+        self
+    }
+
+    pub(crate) fn database_key(&self, source: &str) -> String {
+        self.databases.get(source).cloned().unwrap_or_default()
+    }
+
+    /// Adds the conditions that leave out other databases' rows.
+    pub(crate) fn own_rows(&self, (mut filter, mut values): (String, Vec<Datum>)) -> (String, Vec<Datum>) {
+        for (source, key) in self.databases.iter() {
+            let number = values.len() + 1;
+            filter += &format!(" AND (source <> ?{number} OR database_key IN ('', ?{}))", number + 1);
+            values.extend(values![source.clone(), key.clone()]);
+        }
+        (filter, values)
+    }
+
+    /// The other databases for which something is kept under this source's name.
+    pub async fn namesakes(&self, source: &str) -> Result<Vec<Holdings>, StoreError> {
+        let select = "SELECT database_key, count(*) FROM
+                (SELECT source, database_key FROM records UNION ALL SELECT source, database_key FROM documents) AS kept
+            WHERE source = ?1 AND database_key NOT IN ('', ?2) GROUP BY database_key ORDER BY database_key";
+        let values = values![source, self.database_key(source)];
+        self.read(select, values, |row| Ok(Holdings { database_key: row.text()?, items: row.integer()? })).await
+    }
+
+    /// Gives a source's database what was kept for it at another address. Says how many items moved.
+    pub async fn adopt(&self, source: &str, old_key: &str) -> Result<usize, StoreError> {
+        let mut moved = 0;
+        for table in ["records", "documents"] {
+            let update = format!("UPDATE {table} SET database_key = ?1 WHERE source = ?2 AND database_key = ?3");
+            moved += self.change(update, values![self.database_key(source), source, old_key]).await?;
+        }
+        Ok(moved)
+    }
+}
