@@ -184,7 +184,7 @@ impl Engine {
         let view = self.0.view().await?;
         let today = self.0.settings.date();
         let checked = |example: Example| Example { outdated: example.brought_to(&view, today).outdated, ..example };
-        Ok(self.0.stored_examples().await?.into_iter().map(checked).collect())
+        Ok(self.0.stored_examples(&view).await?.into_iter().map(checked).collect())
     }
 
     /// Keeps an example, in place of any for the same question. Its SQL must pass the guard, and prepare.
@@ -273,7 +273,8 @@ impl Engine {
             saved.outcome.example.as_ref() == Some(&example.id)
                 || (example.asks(&question) && saved.outcome.sql.as_ref() == Some(&example.sql))
         };
-        for example in self.0.stored_examples().await?.into_iter().filter(gave_it) {
+        let view = self.0.view().await?;
+        for example in self.0.stored_examples(&view).await?.into_iter().filter(gave_it) {
             self.remove_example(&example.id).await?;
         }
         Ok(self.0.store()?.append(record, EntryKind::Feedback, json!({"right": false, "by": self.0.owner()})).await?)

@@ -263,7 +263,8 @@ impl Source {
         if let Some(rows) = view.cached_probe(sql, self.database.data_version()) {
             return Probed::Rows(rows);
         }
-        let probed = self.read_within(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }, allowance).await;
+        let probed =
+            self.read_within(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }, allowance).await;
         if let Probed::Rows(rows) = &probed {
             view.remember_probe(sql, rows);
         }

@@ -94,7 +94,9 @@ impl Store {
                 saved_at = excluded.saved_at, body = excluded.body, database_key = excluded.database_key";
         let database_key = self.database_key(&source);
         let (attributes, now) = (json!(attributes).to_string(), Timestamp::now().as_millisecond());
-        self.change(upsert, values![kind.name(), id, owner, source, attributes, now, body.to_string(), database_key]).await.map(drop)
+        self.change(upsert, values![kind.name(), id, owner, source, attributes, now, body.to_string(), database_key])
+            .await
+            .map(drop)
     }
 
     pub async fn documents(&self, kind: DocumentKind, scope: Scope) -> Result<Vec<Document>, StoreError> {

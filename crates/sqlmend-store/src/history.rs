@@ -111,9 +111,12 @@ impl Store {
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
         let database_key = self.database_key(&source);
         let (created_at, attributes) = (created_at.as_millisecond(), json!(attributes).to_string());
-        self.change(insert, values![id, created_at, owner, source, attributes, task, question, evidence, sql, database_key])
-            .await
-            .map(drop)
+        self.change(
+            insert,
+            values![id, created_at, owner, source, attributes, task, question, evidence, sql, database_key],
+        )
+        .await
+        .map(drop)
     }
 
     /// Once this returns, the entry survives the process being killed.

@@ -22,6 +22,7 @@ use sqlmend_db::Location;
 
 use crate::backend::{Backend, Datum, Fallible, Row};
 pub use crate::copying::copy;
+pub use crate::databases::Holdings;
 pub use crate::documents::{Document, DocumentKind, Scope};
 pub use crate::history::{Entry, EntryKind, Record, Selection, Summary};
 pub use crate::leases::Lease;

@@ -254,7 +254,7 @@ impl Setup {
         builder =
             self.semantic(&target)?.into_iter().fold(builder, |builder, (name, yaml)| builder.semantic(name, yaml));
 
-        if target.is_demo {
+        if self.options.demo {
             builder = builder.known_by_name();
         }
         builder = target.password()?.into_iter().fold(builder, |builder, password| builder.password(password));

@@ -50,7 +50,11 @@ impl<'a> Scene<'a> {
 
     /// `SELECT items FROM table rest`, of the whole table.
     pub fn read_table(&self, about: ColumnId, items: &str, rest: &str) -> Seen<&'a Rows> {
-        self.probe_column(about, Extent::Whole, format!("SELECT {items} FROM {} {rest}", self.catalog.sql_name(about.table)))
+        self.probe_column(
+            about,
+            Extent::Whole,
+            format!("SELECT {items} FROM {} {rest}", self.catalog.sql_name(about.table)),
+        )
     }
 
     /// The column in the table's first rows, as something to select from.
@@ -109,7 +113,10 @@ impl<'a> Scene<'a> {
     fn sample_sql(&self, column: ColumnId) -> String {
         let name = self.column_sql(column);
         if self.is_large(column.table) {
-            return format!("(SELECT {name} AS v FROM {} WHERE {name} IS NOT NULL) AS sampled", self.first_rows_sql(column));
+            return format!(
+                "(SELECT {name} AS v FROM {} WHERE {name} IS NOT NULL) AS sampled",
+                self.first_rows_sql(column)
+            );
         }
         let table = self.catalog.sql_name(column.table);
         format!("(SELECT {name} AS v FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS}) AS sampled")
@@ -153,7 +160,8 @@ impl<'a> Scene<'a> {
             "SELECT {items} FROM (SELECT {names} FROM {} LIMIT {SAMPLE_ROWS}) AS sampled",
             self.catalog.sql_name(table)
         );
-        let rows = self.probe(Reach::BaseTables, Extent::Sample, sql, || self.catalog.table(table).name.clone()).known();
+        let rows =
+            self.probe(Reach::BaseTables, Extent::Sample, sql, || self.catalog.table(table).name.clone()).known();
         let row = rows.and_then(|rows| rows.rows.first()).into_iter().flatten();
         columns.into_iter().zip(row).filter(|(_, value)| !value.is_null()).collect()
     }
@@ -171,16 +179,15 @@ impl<'a> Scene<'a> {
         let by_reading = counting(format!("v IN (SELECT {other_name} FROM {other_table})"));
         let has_index = self.catalog.table(other.table).is_unique_on(&[other.position]);
         let seen = if has_index && self.is_too_costly(&by_reading) {
-            let by_lookup = counting(format!("EXISTS (SELECT 1 FROM {other_table} AS other WHERE other.{other_name} = kinds.v)"));
+            let by_lookup =
+                counting(format!("EXISTS (SELECT 1 FROM {other_table} AS other WHERE other.{other_name} = kinds.v)"));
             self.probe_column(column, Extent::Sample, by_lookup)
         } else {
             self.probe_column(column, Extent::LikeQuery, by_reading)
         };
-        seen.and_then(|rows| {
-            match rows.number(0).zip(rows.number(1)) {
-                Some((all, held)) if all > 0.0 => Seen::Known(held / all),
-                _ => Seen::Unknown,
-            }
+        seen.and_then(|rows| match rows.number(0).zip(rows.number(1)) {
+            Some((all, held)) if all > 0.0 => Seen::Known(held / all),
+            _ => Seen::Unknown,
         })
     }
 
@@ -198,14 +205,12 @@ impl<'a> Scene<'a> {
             "SELECT MAX(n), SUM(n) FROM (SELECT COUNT(*) AS n FROM (SELECT {list} FROM {} {filled} LIMIT {SAMPLE_ROWS}) AS sampled GROUP BY {list}) AS kinds",
             self.catalog.sql_name(table)
         );
-        self.probe_column(about, Extent::Sample, sql).and_then(|rows| {
-            match rows.number(0).zip(rows.number(1)) {
-                Some((most, _)) if most > 1.0 => Seen::Known(false),
-                Some((_, read)) if read >= SAMPLE_ROWS as f64 => self
-                    .read_table(about, "1", &format!("{filled} GROUP BY {list} HAVING COUNT(*) > 1 LIMIT 1"))
-                    .map(|rows| rows.rows.is_empty()),
-                _ => Seen::Known(true),
-            }
+        self.probe_column(about, Extent::Sample, sql).and_then(|rows| match rows.number(0).zip(rows.number(1)) {
+            Some((most, _)) if most > 1.0 => Seen::Known(false),
+            Some((_, read)) if read >= SAMPLE_ROWS as f64 => self
+                .read_table(about, "1", &format!("{filled} GROUP BY {list} HAVING COUNT(*) > 1 LIMIT 1"))
+                .map(|rows| rows.rows.is_empty()),
+            _ => Seen::Known(true),
         })
     }
 
@@ -259,8 +264,12 @@ impl<'a> Scene<'a> {
     pub fn with_extra_item(&self, select: SelectId, item: &str) -> Seen<Vec<&'a Value>> {
         let spans = &self.tree.select(select).spans;
         let (head, tail) = (Span::new(spans.whole.start, spans.items.end), Span::new(spans.items.end, spans.whole.end));
-        self.probe_under_with(select, Extent::LikeQuery, &format!("{}, {item} {}", head.of(self.sql), tail.of(self.sql)))
-            .map(|rows| rows.rows.iter().filter_map(|row| row.last()).collect())
+        self.probe_under_with(
+            select,
+            Extent::LikeQuery,
+            &format!("{}, {item} {}", head.of(self.sql), tail.of(self.sql)),
+        )
+        .map(|rows| rows.rows.iter().filter_map(|row| row.last()).collect())
     }
 
     /// Whether the edits would change the result: the best evidence that a fault matters.
@@ -277,8 +286,10 @@ impl<'a> Scene<'a> {
 
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(&self, edits: &[Edit]) -> Option<String> {
-        let (before, after) =
-            (self.rows?, self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?);
+        let (before, after) = (
+            self.rows?,
+            self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?,
+        );
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {
             return Some(format!("{} rows would be {}", before.rows.len(), after.rows.len()));

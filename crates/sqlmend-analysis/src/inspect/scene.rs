@@ -69,7 +69,10 @@ impl<'a> Scene<'a> {
     pub(super) fn into_open_questions(self) -> (Vec<Probe>, Vec<String>) {
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
-            format!("{rule}: the probe of {} would cost far more than the query, or did not finish within --probe-budget", subjects.join(", "))
+            format!(
+                "{rule}: the probe of {} would cost far more than the query, or did not finish within --probe-budget",
+                subjects.join(", ")
+            )
         };
         let wanted = self.wanted.into_inner().into_iter().map(|(sql, extent)| Probe { sql, extent });
         (wanted.collect(), self.unchecked.into_inner().into_iter().map(listed).collect())

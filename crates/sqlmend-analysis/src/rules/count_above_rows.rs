@@ -32,7 +32,10 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<F
             "SELECT COUNT(*) FROM (SELECT 1 AS one FROM {} LIMIT {count}) AS first_rows",
             scene.catalog.sql_name(column.table)
         );
-        scene.probe(crate::Reach::BaseTables, crate::Extent::LikeQuery, sql, || scene.source_name(source).to_owned()).known()?.number(0)
+        scene
+            .probe(crate::Reach::BaseTables, crate::Extent::LikeQuery, sql, || scene.source_name(source).to_owned())
+            .known()?
+            .number(0)
     };
     let sizes: Vec<Option<f64>> = sources.iter().map(size).collect();
     let largest = sizes.into_iter().collect::<Option<Vec<f64>>>()?.into_iter().fold(0.0, f64::max);

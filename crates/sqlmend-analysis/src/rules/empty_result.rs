@@ -28,7 +28,9 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
     };
     let whole = any_row(&filters);
     let reads_one_large_table = match select.sources[..] {
-        [source] => scene.slots_of(source).filter_map(|slot| scene.tree.stored(slot)).any(|column| scene.is_large(column.table)),
+        [source] => {
+            scene.slots_of(source).filter_map(|slot| scene.tree.stored(slot)).any(|column| scene.is_large(column.table))
+        }
         _ => false,
     };
     let unfiltered = if reads_one_large_table { Seen::Unknown } else { any_row(&[]) };

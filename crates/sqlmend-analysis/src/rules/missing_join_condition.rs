@@ -73,7 +73,9 @@ fn in_select(scene: &Scene, id: SelectId) -> Option<Finding> {
     // A table of settings often has one row, and no key says so.
     let has_several_rows = |source: SourceId| {
         let column = scene.slots_of(source).find_map(|slot| scene.tree.stored(slot));
-        column.is_none_or(|column| !scene.search_column(column, "1", "LIMIT 2").map(|rows| rows.rows.len() > 1).is_false())
+        column.is_none_or(|column| {
+            !scene.search_column(column, "1", "LIMIT 2").map(|rows| rows.rows.len() > 1).is_false()
+        })
     };
     let message = format!(
         "nothing links {} to {}, so every row of one is paired with every row of the other",

@@ -52,7 +52,9 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
     }
     let as_number = |value: &sqlmend_catalog::Value| value.to_string().trim().parse::<f64>().ok();
     let cast = scene
-        .probe(crate::Reach::Query, crate::Extent::LikeQuery, crate::text::apply(scene.sql, &edits), || scene.catalog.label(column))
+        .probe(crate::Reach::Query, crate::Extent::LikeQuery, crate::text::apply(scene.sql, &edits), || {
+            scene.catalog.label(column)
+        })
         .known()?;
     let same = |(a, b): (&sqlmend_catalog::Value, _)| a == b || as_number(a).is_some_and(|a| Some(a) == as_number(b));
     let rows = scene.rows?;

@@ -29,7 +29,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let table = scene.catalog.sql_name(column.table);
     // Apart, each end is one step into an index. Together they make SQLite read the table.
     let sql = format!("SELECT (SELECT MIN({name}) FROM {table}), (SELECT MAX({name}) FROM {table})");
-    let rows = scene.probe(crate::Reach::BaseTables, crate::Extent::LikeQuery, sql, || scene.catalog.label(column)).known()?;
+    let rows =
+        scene.probe(crate::Reach::BaseTables, crate::Extent::LikeQuery, sql, || scene.catalog.label(column)).known()?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {

@@ -79,7 +79,9 @@ fn clock_read(scene: &Scene, node: &Node) -> Option<ClockRead> {
 }
 
 fn day_seen_by(scene: &Scene, read: &ClockRead) -> Option<Date> {
-    let rows = scene.probe(Reach::BaseTables, crate::Extent::Sample, format!("SELECT {}", read.day_sql), || "the clock".into()).known()?;
+    let rows = scene
+        .probe(Reach::BaseTables, crate::Extent::Sample, format!("SELECT {}", read.day_sql), || "the clock".into())
+        .known()?;
     rows.first()?.as_text()?.parse().ok()
 }
 

@@ -6,9 +6,9 @@ use std::time::Instant;
 use sqlmend_analysis::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
 use tokio::sync::oneshot;
 
-use crate::allowance::QueryCost;
 use super::clock::cancellation;
 use super::{Draft, Mending, Trial, Verdict, milliseconds};
+use crate::allowance::QueryCost;
 use crate::events::Decision;
 use crate::privacy::without_withheld_names;
 use crate::request::Task;

@@ -57,7 +57,9 @@ async fn has_lost_its_token(app: &App, link: &Document, share: &Share) -> Reply<
     let needs_token = app.needs_login && app.options.proxy.is_none() && link.owner != app.service.local.name;
     Ok(match &share.made_with {
         SignIn::Token(id) => tokens(store, Some(id.clone())).await?.is_empty(),
-        SignIn::Unknown if needs_token => !tokens(store, None).await?.iter().any(|token| token.caller.name == link.owner),
+        SignIn::Unknown if needs_token => {
+            !tokens(store, None).await?.iter().any(|token| token.caller.name == link.owner)
+        }
         SignIn::Unknown | SignIn::NoToken => false,
     })
 }

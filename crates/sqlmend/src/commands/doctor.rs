@@ -64,7 +64,7 @@ fn described(encryption: Encryption, is_on_this_machine: bool) -> (State, String
 
 async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)> {
     // Opening an engine also checks the policy against the schema.
-    setup.engine(Models::None).await?;
+    let engine = setup.engine(Models::None).await?;
     let target = setup.target()?;
     let location = target.location()?.importing(setup.importing(&target.source));
     let unreachable =
@@ -80,6 +80,14 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
     );
     if let Some(encryption) = database.encryption() {
         report.add("encryption", Ok(described(encryption, location.is_on_this_machine())));
+    }
+    let (name, database_key) = engine.stored_as();
+    for other in setup.store().for_database(name, database_key).namesakes(name).await.unwrap_or_default() {
+        let advice = format!(
+            "the name {name} was also used for {0}; if that is this database's old address, run `sqlmend store adopt '{0}'`",
+            other.database_key
+        );
+        report.add("namesake", Ok((State::Ok, advice)));
     }
     for (_, table) in catalog.tables() {
         table
