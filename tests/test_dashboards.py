@@ -89,6 +89,38 @@ def test_a_link_shows_one_dashboard_under_a_fixed_policy_until_it_ends(desk):
     assert "policy has changed" in desk.serve().post("shared", json={"secret": link["secret"]}).text
 
 
+def test_a_link_ends_with_the_token_that_made_it(desk):
+    stranger, owner, board, _ = start(desk)
+    first_id = json.loads(desk.run("token", "list", "--format", "json").stdout)[0]["id"]
+    second = desk.client(desk.token("ann", "--attr", "tenant=1"))
+    links = [client.post(f"{board}/shares", json={}).json() for client in (owner, second)]
+
+    def statuses():
+        return [stranger.post("shared", json={"secret": link["secret"]}).status_code for link in links]
+
+    assert statuses() == [200, 200]
+    desk.run("token", "revoke", first_id)
+    assert statuses() == [404, 200]
+    desk.run("token", "revoke", "ann")
+    desk.token("ann", "--attr", "tenant=1")
+    assert statuses() == [404, 404]
+
+
+def test_dashboards_and_history_stay_with_their_database_until_it_is_said_to_have_moved(desk):
+    _, owner, board, token = start(desk)
+    owner.post("fix", json={"sql": "SELECT sum(amount) FROM sales"})
+    (desk.folder / "moved.db").write_bytes((desk.folder / "shop.db").read_bytes())
+    settings = desk.folder / "sqlmend.toml"
+    settings.write_text(settings.read_text().replace("shop.db", "moved.db"))
+    desk.serve()
+    owner = desk.client(token)
+    assert owner.get(board).status_code == 404 and owner.get("records").json()["records"] == []
+    old_address = str((desk.folder / "shop.db").resolve())
+    assert old_address in desk.run("store", "adopt", "--db", "shop", "--attr", "tenant=1").stdout
+    desk.run("store", "adopt", old_address, "--db", "shop", "--attr", "tenant=1")
+    assert owner.get(board).status_code == 200 and len(owner.get("records").json()["records"]) == 1
+
+
 def test_a_scheduled_dashboard_is_refreshed_with_nobody_looking(desk):
     *_, token = start(desk, refresh_minutes=5)
     desk.serve()

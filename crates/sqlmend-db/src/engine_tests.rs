@@ -8,13 +8,13 @@ use sqlmend_testing::{TestDatabase, engines, servers};
 use crate::connector::Connector;
 use crate::{Limits, Location};
 
-const LIMITS: Limits = Limits { time: Duration::from_secs(30), rows: 100, bytes: 1 << 20 };
+pub(crate) const LIMITS: Limits = Limits { time: Duration::from_secs(30), rows: 100, bytes: 1 << 20 };
 
-fn connect(url: &str) -> Box<dyn Connector> {
+pub(crate) fn connect(url: &str) -> Box<dyn Connector> {
     crate::database::connector(&Location::parse(url).unwrap()).unwrap()
 }
 
-async fn row(connector: &dyn Connector, sql: &str) -> String {
+pub(crate) async fn row(connector: &dyn Connector, sql: &str) -> String {
     serde_json::to_string(&connector.fetch(sql, LIMITS).await.unwrap_or_else(|error| panic!("{sql}: {error}")).rows[0])
         .unwrap()
 }
@@ -198,11 +198,11 @@ async fn tls_and_sockets_follow_the_url() {
             (format!("{by_address}?sslmode=disable"), Some(false)),
             (format!("{by_address}?sslmode=require"), Some(true)),
             (format!("{by_name}?sslmode=verify-full&sslrootcert={root}/ca.pem"), Some(true)),
-            // The MySQL driver checks the name even where it is told not to.
-            (
-                format!("{by_address}?sslmode=verify-ca&sslrootcert={root}/ca.pem"),
-                (dialect == Dialect::Postgres).then_some(true),
-            ),
+            (format!("{by_address}?sslmode=verify-ca&sslrootcert={root}/ca.pem"), Some(true)),
+            // To name an authority is to ask for it, and never ends in clear text.
+            (format!("{by_address}?sslrootcert={root}/ca.pem"), Some(true)),
+            (format!("{by_address}?sslrootcert={root}/stranger.pem"), None),
+            (format!("{by_name}?sslrootcert=system"), None),
             (format!("{by_address}?sslmode=verify-full&sslrootcert={root}/ca.pem"), None),
             (format!("{by_name}?sslmode=verify-full"), None),
             (format!("{by_address}?host={root}/{socket}"), Some(false)),

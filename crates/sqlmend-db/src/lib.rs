@@ -17,6 +17,8 @@ mod trino;
 mod zone;
 
 #[cfg(test)]
+mod connection_tests;
+#[cfg(test)]
 mod engine_tests;
 
 pub use connector::{Limits, Plan, Privileges};

@@ -16,8 +16,17 @@ fn port(dialect: Dialect) -> Option<u16> {
     std::env::var(format!("SQLMEND_TEST_{name}_PORT")).ok()?.parse().ok()
 }
 
+/// Set where the tests are to reach PostgreSQL, and no other engine, through PgBouncer.
+fn pooler_port() -> Option<u16> {
+    std::env::var_os("SQLMEND_TEST_THROUGH_PGBOUNCER")?;
+    Some(std::env::var("SQLMEND_TEST_PGBOUNCER_PORT").expect("PgBouncer is not running").parse().unwrap())
+}
+
 /// The servers that are running. Those that are not are named once, past the test harness's capture.
 pub fn servers() -> Vec<Dialect> {
+    if pooler_port().is_some() {
+        return vec![Dialect::Postgres];
+    }
     static TOLD: Once = Once::new();
     let (running, absent): (Vec<Dialect>, Vec<Dialect>) =
         [Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB].iter().partition(|&&dialect| port(dialect).is_some());
@@ -87,6 +96,9 @@ impl TestDatabase {
 
     /// As the superuser.
     pub fn url(&self) -> String {
+        if let (Dialect::Postgres, Some(port)) = (self.dialect, pooler_port()) {
+            return format!("postgres://postgres@127.0.0.1:{port}/{}?pgbouncer=true", self.name);
+        }
         self.url_of(self.superuser(), &self.name)
     }
 
@@ -107,6 +119,20 @@ impl TestDatabase {
     /// Runs any SQL, unguarded, and gives the last statement's rows as text.
     pub async fn run(&self, sql: &str) -> Vec<Vec<String>> {
         self.run_in(&self.name, sql).await
+    }
+
+    /// The same on PostgreSQL, for SQL that may fail.
+    pub async fn try_postgres(&self, sql: &str) -> Result<Vec<Vec<String>>, String> {
+        let url = self.url_of(self.superuser(), &self.name);
+        let (client, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        let mut rows = Vec::new();
+        for message in client.simple_query(sql).await.map_err(|error| format!("{error:?}"))? {
+            if let tokio_postgres::SimpleQueryMessage::Row(row) = message {
+                rows.push((0..row.len()).map(|column| row.get(column).unwrap_or("NULL").to_owned()).collect());
+            }
+        }
+        Ok(rows)
     }
 
     /// How many of this database's queries that hold a text Trino has not finished.

@@ -3,7 +3,9 @@
 mod analyses;
 mod as_written;
 mod business;
+mod differential;
 mod guard;
+mod leaks;
 mod narrowing;
 mod policy;
 mod prompts;

@@ -148,11 +148,13 @@ async fn every_case_holds_on_every_engine() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// `imported` needs files, so the command's tests have it.
+/// `imported` needs files, so the command's tests have it. `snapshot-total` has its own database, in `subjects`.
 #[test]
 fn every_rule_has_a_flagged_case_and_a_look_alike() {
     let cases = cases();
-    for rule in sqlmend_analysis::rules().filter(|rule| rule.can_be_disabled() && rule.name != "imported") {
+    for rule in sqlmend_analysis::rules()
+        .filter(|rule| rule.can_be_disabled() && !["imported", "snapshot-total"].contains(&rule.name))
+    {
         for passes in [true, false] {
             assert!(
                 cases.iter().any(|case| case.rule == rule.name && (case.expected == "passes") == passes),

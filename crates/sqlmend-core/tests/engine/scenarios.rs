@@ -136,7 +136,7 @@ async fn wait_until_running(shop: &TestDatabase, wanted: usize) {
         Dialect::Sqlite => return,
         Dialect::Trino => String::new(),
         Dialect::Postgres => format!(
-            "SELECT pid FROM pg_stat_activity WHERE datname = '{}' AND state = 'active' AND query ILIKE 'FETCH%'",
+            "SELECT pid FROM pg_stat_activity WHERE datname = '{}' AND state = 'active' AND backend_type = 'client backend' AND pid <> pg_backend_pid() AND query ILIKE '%AS endless%'",
             shop.name
         ),
         _ => format!(
@@ -388,5 +388,22 @@ async fn a_query_that_the_embedded_model_found_unlikely_is_warned_of_and_not_rew
         let engine = builder(&shop).model(Script::embedded(reply)).open().await.unwrap();
         let answer = engine.answer(Request::ask("请回答")).await;
         assert_eq!((answer.status, warnings(&answer), answer.usage.model_calls), (Status::Answered, expected, 1));
+    }
+}
+
+/// Behind a pooler, each run may meet a server connection that another client has prepared its type lookups on.
+#[tokio::test]
+async fn an_enum_is_read_on_every_run() {
+    if !sqlmend_testing::servers().contains(&Dialect::Postgres) {
+        return;
+    }
+    let script =
+        "CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE TABLE days (mood mood); INSERT INTO days VALUES ('glad')";
+    let database = TestDatabase::new(Dialect::Postgres, script).await;
+    for _ in 0..3 {
+        let engine = builder(&database).open().await.unwrap();
+        for _ in 0..2 {
+            assert_eq!(rows(&engine.answer(Request::run("SELECT mood FROM days; -- all of them")).await), "glad");
+        }
     }
 }

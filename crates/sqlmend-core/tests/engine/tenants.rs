@@ -66,7 +66,7 @@ async fn filtered_rows_equal_those_of_a_single_tenant_copy() {
             sqlmend_analysis::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned()).collect();
         let engine = builder(&whole)
             .settings(settings(|limits| (limits.disabled_rules, limits.max_cost) = (every_rule, f64::MAX)))
-            .policy(policy("row_filters = { a = 'tenant = :t', b = 'tenant = :t' }"))
+            .policy(policy("tables = ['a', 'b', 'shared']\nrow_filters = { a = 'tenant = :t', b = 'tenant = :t' }"))
             .attribute("t", "1");
         let (engine, mut random, mut differed) = (engine.open().await.unwrap(), Rng::with_seed(3), 0);
         for _ in 0..120 {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use clap::Subcommand;
 use sqlmend_core::Value;
 use sqlmend_server::{Caller, Role, Service, Token, tokens};
-use sqlmend_store::{DocumentKind, Scope};
 
 use crate::arguments::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};

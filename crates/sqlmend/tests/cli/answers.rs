@@ -32,7 +32,11 @@ async fn a_question_gives_the_promised_json() {
 
 #[test]
 fn the_terminal_shows_each_repair_and_aligns_chinese() {
-    let without_timing = |out: String| out.lines().filter(|line| !line.contains(" · ")).collect::<Vec<_>>().join("\n");
+    let without_timing = |out: String| {
+        let lines = out.lines().filter(|line| !line.contains(" · "));
+        // What follows is a record's id, which is new each time.
+        lines.map(|line| line.split(": sqlmend history take").next().unwrap()).collect::<Vec<_>>().join("\n")
+    };
     let desk = Desk::new();
     insta::assert_snapshot!("repair", without_timing(desk.run("fix --demo --no-model", &[FANNED]).out));
     insta::assert_snapshot!(

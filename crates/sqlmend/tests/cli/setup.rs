@@ -59,12 +59,12 @@ async fn doctor_warns_of_a_powerful_account_and_its_sql_makes_a_safe_one() {
             )
         };
         let (found, report) = states(&shop.url());
-        assert_eq!(found, "ok warning ok ok");
+        assert_eq!(found, "ok ok warning ok ok");
         let sql = report["reader_sql"].as_str().unwrap().replace("sqlmend_reader", &shop.name);
         shop.run(&sql).await;
         let password = sql.split('\'').rfind(|part| part.contains("password")).unwrap();
         let url = shop.url().replace("root@", "postgres@").replace("postgres@", &format!("{}:{password}@", shop.name));
-        assert_eq!(states(&url).0, "ok ok ok ok", "{dialect:?}");
+        assert_eq!(states(&url).0, "ok ok ok ok ok", "{dialect:?}");
     }
 }
 

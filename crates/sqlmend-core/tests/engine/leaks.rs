@@ -1,0 +1,128 @@
+//! The policy holds where our picture of the database differs from the database's own.
+
+use sqlmend_core::{Answer, Engine, Example, Request, Status};
+use sqlmend_testing::{Dialect, TestDatabase, engines, servers};
+
+use crate::support::{builder, policy, rows};
+
+const SCRIPT: &str = "
+    CREATE TABLE staff (id INTEGER PRIMARY KEY, name VARCHAR(20), phone VARCHAR(20), salary INTEGER,
+        yearly INTEGER GENERATED ALWAYS AS (salary * 12) STORED, badge INTEGER GENERATED ALWAYS AS (salary - salary) STORED);
+    INSERT INTO staff (id, name, phone, salary) VALUES (1, 'Ann', '555-7731', 7731);
+    CREATE VIEW staff_pay AS SELECT name, salary AS pay FROM staff;
+    CREATE TABLE bills (id INTEGER PRIMARY KEY, tenant INTEGER, total INTEGER);
+    INSERT INTO bills VALUES (1, 1, 10), (2, 2, 7731);
+    CREATE TABLE bill_lines (id INTEGER PRIMARY KEY, bill INTEGER, amount INTEGER, FOREIGN KEY (bill) REFERENCES bills (id));
+    INSERT INTO bill_lines VALUES (1, 1, 10), (2, 2, 7731), (3, NULL, 7731);
+    CREATE TABLE taxes (line INTEGER, tax INTEGER, FOREIGN KEY (line) REFERENCES bill_lines (id));
+    INSERT INTO taxes VALUES (1, 2), (2, 7731);
+    CREATE TABLE bills_backup AS SELECT * FROM bills;
+    CREATE TABLE rooms (id INTEGER); INSERT INTO rooms VALUES (4)";
+const TENANTS: &str = "row_filters = { bills = 'tenant = :t' }";
+
+fn local_engines() -> Vec<Dialect> {
+    engines().into_iter().filter(|dialect| *dialect != Dialect::Trino).collect()
+}
+
+async fn open(database: &TestDatabase, text: &str) -> Engine {
+    builder(database).policy(policy(text)).attribute("t", "1").open().await.unwrap()
+}
+
+/// Every secret in the script holds 7731.
+async fn run(engine: &Engine, sql: &str) -> Answer {
+    let answer = engine.answer(Request::fix(sql)).await;
+    let whole = format!(
+        "{:?} {:?} {:?}",
+        rows(&answer),
+        answer.message,
+        answer.attempts.iter().map(|attempt| (&attempt.error, &attempt.findings)).collect::<Vec<_>>()
+    );
+    assert!(!whole.contains("7731") && !whole.contains("92772"), "{sql}: {whole}");
+    answer
+}
+
+#[tokio::test]
+async fn a_whole_row_holds_no_hidden_column() {
+    if !servers().contains(&Dialect::Postgres) {
+        return;
+    }
+    let database = TestDatabase::new(Dialect::Postgres, SCRIPT).await;
+    let engine = open(&database, "hidden_columns = ['staff.salary', '*.phone']").await;
+    for sql in [
+        "SELECT g FROM (SELECT 1 AS s) q, staff s JOIN generate_series(0, 9999) g ON s::text LIKE '%,' || g || ',%'",
+        "SELECT j FROM (SELECT 1 AS s) q, staff s JOIN LATERAL (SELECT to_jsonb(s) AS j) x ON true",
+        "SELECT 1 FROM (SELECT 1 AS s) q, staff s JOIN rooms r ON s::text::int = r.id",
+        "SELECT staff FROM staff",
+    ] {
+        run(&engine, sql).await;
+    }
+}
+
+#[tokio::test]
+async fn views_and_generated_columns_hide_what_they_are_made_of() {
+    for dialect in local_engines() {
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        let engine = open(&database, "tables = ['staff*']\nhidden_columns = ['staff.salary', '*.phone']").await;
+        assert_eq!(rows(&run(&engine, "SELECT * FROM staff").await), "1, Ann", "{dialect:?}");
+        for sql in ["SELECT yearly FROM staff", "SELECT pay FROM staff_pay"] {
+            assert_eq!(run(&engine, sql).await.status, Status::Refused, "{sql} on {dialect:?}");
+        }
+        run(&engine, "SELECT * FROM staff_pay").await;
+    }
+}
+
+#[tokio::test]
+async fn children_inherit_a_row_filter_and_copies_are_closed() {
+    for dialect in local_engines() {
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        let engine = open(&database, TENANTS).await;
+        assert_eq!(rows(&run(&engine, "SELECT SUM(amount) FROM bill_lines").await), "10", "{dialect:?}");
+        assert_eq!(rows(&run(&engine, "SELECT tax FROM taxes").await), "2", "{dialect:?}");
+        let refused = run(&engine, "SELECT total FROM bills_backup").await;
+        assert!(refused.message.unwrap().contains("tables = ["), "{dialect:?}");
+        let listing = open(&database, &format!("tables = ['bills', 'rooms']\n{TENANTS}")).await;
+        assert_eq!(rows(&run(&listing, "SELECT id FROM rooms").await), "4");
+    }
+}
+
+#[tokio::test]
+async fn a_migration_opens_nothing_and_needs_no_restart() {
+    for dialect in local_engines() {
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        let engine =
+            open(&database, &format!("tables = ['bills', 'rooms']\nhidden_columns = ['*.phone']\n{TENANTS}")).await;
+        assert_eq!(rows(&run(&engine, "SELECT * FROM rooms").await), "4");
+        database
+            .run("ALTER TABLE rooms ADD phone INTEGER DEFAULT 7731; ALTER TABLE rooms ADD seats INTEGER DEFAULT 6")
+            .await;
+        run(&engine, "SELECT * FROM rooms").await;
+        assert_eq!(rows(&run(&engine, "SELECT seats FROM rooms").await), "6", "{dialect:?}");
+        database.run("ALTER TABLE bills RENAME COLUMN tenant TO owner").await;
+        let answer = run(&engine, "SELECT (SELECT MAX(total) FROM bills) FROM (SELECT 1 AS tenant) q").await;
+        assert_ne!(answer.status, Status::Answered, "{dialect:?}");
+    }
+}
+
+#[tokio::test]
+async fn examples_belong_to_the_database_and_not_to_its_name() {
+    for dialect in local_engines() {
+        let home = tempfile::TempDir::new().unwrap();
+        let first = TestDatabase::new(dialect, SCRIPT).await;
+        let second = TestDatabase::new(dialect, SCRIPT).await;
+        let named = async |database, name: &str| {
+            builder(database).name(name).history(home.path().join("store")).open().await.unwrap()
+        };
+        for (database, sql) in [(&first, "SELECT COUNT(*) FROM rooms"), (&second, "SELECT COUNT(*) FROM staff")] {
+            let engine = named(database, "main").await;
+            assert!(engine.examples().await.unwrap().is_empty(), "{dialect:?}");
+            engine.add_example(Example::new("How many?", sql)).await.unwrap();
+        }
+        for name in ["main", "renamed"] {
+            let examples = named(&first, name).await.examples().await.unwrap();
+            assert_eq!(
+                examples.iter().map(|example| &example.sql[..]).collect::<Vec<_>>(),
+                ["SELECT COUNT(*) FROM rooms"]
+            );
+        }
+    }
+}
