@@ -140,7 +140,7 @@ impl Understanding {
             replaced.iter().flatten().flat_map(|metric| metric.leaves()).flat_map(|leaf| &leaf.definition.forms);
         let named: Vec<Arc<Metric>> = mentions.metrics.iter().flatten().cloned().collect();
         let mut wording = Wording::default();
-        if !named.is_empty() {
+        if !named.is_empty() || !periods.is_empty() {
             let phrases: Vec<Period> = periods.iter().map(|dated| dated.period.clone()).collect();
             wording = view.glossary().wording(question, &phrases, &named);
             wording.is_qualified = inherits_departure;

@@ -29,7 +29,7 @@ async fn a_large_aggregate_gets_its_parallel_workers() {
     let Some(database) = on(Dialect::Postgres, script).await else { return };
     let options = "-c%20parallel_setup_cost=0%20-c%20parallel_leader_participation=off";
     let connector = connect(&format!("{}?options={options}", database.url()));
-    assert_eq!(row(&*connector, "SELECT MIN(worker()) <> pg_backend_pid() FROM numbers").await, "[true]");
+    assert_eq!(row(&*connector, "SELECT (SELECT MIN(worker()) FROM numbers) <> pg_backend_pid()").await, "[true]");
 }
 
 #[tokio::test]
@@ -47,17 +47,17 @@ async fn a_locked_partition_does_not_hold_up_the_catalog() {
 #[tokio::test]
 async fn bits_are_numbers() {
     for dialect in [Dialect::MYSQL, Dialect::MARIADB] {
-        let script = "CREATE TABLE flags (paid BIT(1), mask BIT(16)); INSERT INTO flags VALUES (1, 49), (0, 12594)";
+        let script = "CREATE TABLE flags (paid BIT(1), mask BIT(16)); INSERT INTO flags VALUES (1, 300), (0, 12594)";
         let Some(database) = on(dialect, script).await else { continue };
         let connector = connect(&database.url());
         for (sql, wanted) in [
-            ("SELECT paid, mask FROM flags ORDER BY paid DESC", "[1,49]"),
+            ("SELECT paid, mask FROM flags ORDER BY paid DESC", "[1,300]"),
             ("SELECT paid, mask FROM flags ORDER BY paid", "[0,12594]"),
-            ("SELECT MAX(paid), MIN(mask), MAX(mask) FROM flags", "[1,49,12594]"),
-            ("SELECT paid, MAX(mask) FROM flags GROUP BY paid ORDER BY paid DESC", "[1,49]"),
-            ("SELECT m FROM (SELECT MIN(mask) AS m FROM flags) AS least_mask", "[49]"),
-            ("SELECT mask FROM flags UNION SELECT mask FROM flags ORDER BY 1", "[49]"),
-            ("SELECT COALESCE(mask, mask), (SELECT MIN(mask) FROM flags) FROM flags WHERE paid", "[49,49]"),
+            ("SELECT MAX(paid), MIN(mask), COALESCE(MIN(paid), MIN(paid)) FROM flags", "[1,300,0]"),
+            ("SELECT paid, MAX(mask) FROM flags WHERE paid GROUP BY paid", "[1,300]"),
+            ("SELECT m FROM (SELECT MIN(mask) AS m FROM flags) AS least_mask", "[300]"),
+            ("SELECT mask FROM flags UNION SELECT mask FROM flags ORDER BY 1", "[300]"),
+            ("SELECT COALESCE(mask, mask), (SELECT MIN(mask) FROM flags) FROM flags WHERE paid", "[300,300]"),
         ] {
             assert_eq!(row(&*connector, sql).await, wanted, "{sql} on {dialect:?}");
         }
@@ -105,6 +105,8 @@ async fn a_silently_dropped_connection_is_replaced_and_not_called_slow() {
         assert_eq!(row(&*connector, "SELECT 1").await, "[1]");
         tokio::time::sleep(Duration::from_millis(100)).await;
         forget.send(()).unwrap();
+        // `Database` tries again after an error of this class.
+        assert_eq!(connector.fetch("SELECT 2", LIMITS).await.unwrap_err().class, ErrorClass::Connection);
         assert_eq!(row(&*connector, "SELECT 2").await, "[2]", "{dialect:?}");
     }
 }

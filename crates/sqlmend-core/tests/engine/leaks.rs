@@ -25,7 +25,12 @@ fn local_engines() -> Vec<Dialect> {
 }
 
 async fn open(database: &TestDatabase, text: &str) -> Engine {
-    builder(database).policy(policy(text)).attribute("t", "1").open().await.unwrap()
+    // MySQL's superuser sees the other tests' tables too.
+    let url = match database.dialect {
+        Dialect::Sqlite | Dialect::Postgres => database.url(),
+        _ => database.account(&[&format!("SELECT, SHOW VIEW ON {}.*", database.name)]).await,
+    };
+    Engine::builder(url).policy(policy(text)).attribute("t", "1").open().await.unwrap()
 }
 
 /// Every secret in the script holds 7731.

@@ -38,13 +38,22 @@ fn fraction(microseconds: u32, column: &Column) -> String {
     if digits == 0 { String::new() } else { format!(".{microseconds:06}")[..=digits].to_owned() }
 }
 
-/// A stored BIT comes as its bytes. One that is computed, as by MAX, comes as digits and is marked as binary.
+/// A stored BIT comes as its bytes. One that is computed may come as digits, which MariaDB marks as binary and MySQL does not.
 fn bits(bytes: &[u8], column: &Column) -> Value {
+    let as_digits = || Value::from_text(&String::from_utf8_lossy(bytes), Type::Integer);
     if column.flags().contains(ColumnFlags::BINARY_FLAG) {
-        return Value::from_text(&String::from_utf8_lossy(bytes), Type::Integer);
+        return as_digits();
     }
+    let width = column.column_length();
     let number = bytes.iter().fold(0u64, |number, byte| (number << 8) | u64::from(*byte));
-    Value::from_text(&number.to_string(), Type::Integer)
+    let may_be_digits = column.org_table_ref().is_empty() && !bytes.is_empty() && bytes.iter().all(u8::is_ascii_digit);
+    let may_be_bytes = bytes.len() == width.div_ceil(8) as usize && number.checked_shr(width).unwrap_or(0) == 0;
+    match (may_be_digits, may_be_bytes) {
+        // Either number could be wrong, and the bytes are not.
+        (true, true) => Value::Binary(bytes.to_vec()),
+        (true, false) => as_digits(),
+        (false, _) => Value::from_text(&number.to_string(), Type::Integer),
+    }
 }
 
 pub(super) fn convert(sent: Sent, column: &Column) -> Value {
