@@ -27,7 +27,8 @@ async fn a_large_aggregate_gets_its_parallel_workers() {
     let script = "CREATE TABLE numbers AS SELECT generate_series(1, 300000) AS n; ANALYZE numbers;
         CREATE FUNCTION worker() RETURNS integer LANGUAGE plpgsql PARALLEL SAFE AS 'BEGIN RETURN pg_backend_pid(); END'";
     let Some(database) = on(Dialect::Postgres, script).await else { return };
-    let options = "-c%20parallel_setup_cost=0%20-c%20parallel_leader_participation=off";
+    let options =
+        "-c%20min_parallel_table_scan_size=0%20-c%20parallel_setup_cost=0%20-c%20parallel_leader_participation=off";
     let connector = connect(&format!("{}?options={options}", database.url()));
     assert_eq!(row(&*connector, "SELECT (SELECT MIN(worker()) FROM numbers) <> pg_backend_pid()").await, "[true]");
 }

@@ -229,7 +229,7 @@ impl<'a> Scene<'a> {
         self.probe_under_with(select, Extent::Whole, sql)
     }
 
-    fn probe_under_with(&self, select: SelectId, extent: Extent, sql: &str) -> Seen<&'a Rows> {
+    pub fn probe_under_with(&self, select: SelectId, extent: Extent, sql: &str) -> Seen<&'a Rows> {
         let entry = self.tree.select(select);
         let in_outer_with =
             |index: usize| self.tree.with.is_some_and(|with| with.contains(self.tree.ctes[index].name.span));

@@ -22,8 +22,10 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
     let any_row = |parts: &[&Node]| {
         let all: Vec<String> = joins.iter().chain(parts).map(|part| scene.operand(part)).collect();
         let filter = if all.is_empty() { String::new() } else { format!("WHERE {}", all.join(" AND ")) };
+        // With no filter, the first row is usually at hand.
+        let extent = if parts.is_empty() { crate::Extent::LikeQuery } else { crate::Extent::Whole };
         scene
-            .probe_part(id, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql)))
+            .probe_under_with(id, extent, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql)))
             .map(|rows| !rows.rows.is_empty())
     };
     let whole = any_row(&filters);

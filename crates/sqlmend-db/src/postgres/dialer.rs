@@ -7,7 +7,11 @@ use std::time::Duration;
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 use futures_util::future::BoxFuture;
 use sqlmend_catalog::{EngineError, ErrorClass};
+use tokio::io::DuplexStream;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tokio_postgres::config::{SslMode, SslNegotiation};
+use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -19,6 +23,8 @@ use crate::tls::{Encryption, TlsMode};
 
 /// Firewalls forget a connection that is silent for a few minutes.
 const KEEPALIVE: Duration = Duration::from_secs(60);
+
+const CANCEL_TIME: Duration = Duration::from_millis(400);
 
 pub struct Dialer {
     server: Server,
@@ -147,12 +153,37 @@ impl Manager for Dialer {
     }
 }
 
+/// Sends a cancel request, and leaves the connection for the other end to close, as `psql` does.
+/// The driver hangs up at once, and PgBouncer then drops the request.
+async fn cancel_patiently(client: &Client, address: &Address, mut tls: MakeRustlsConnect) -> Option<()> {
+    let host = address.ip.map_or(address.host.clone(), |ip| ip.to_string());
+    let mut socket = TcpStream::connect((host, address.port)).await.ok()?;
+    let (mut from_server, mut to_server) = socket.split();
+    let (drivers_end, our_end) = tokio::io::duplex(4096);
+    let (mut from_driver, mut to_driver) = tokio::io::split(our_end);
+    let tls = MakeTlsConnect::<DuplexStream>::make_tls_connect(&mut tls, &address.host).ok()?;
+    let token = client.cancel_token();
+    let (sent, ..) = tokio::join!(
+        token.cancel_query_raw(drivers_end, tls),
+        tokio::io::copy(&mut from_driver, &mut to_server),
+        tokio::io::copy(&mut from_server, &mut to_driver)
+    );
+    sent.ok()
+}
+
 impl Cancelling for Dialer {
     fn cancel(&self, client: Client) -> BoxFuture<'static, ()> {
         let tls = self.tls(Arc::default());
+        let addresses: Vec<Address> = self.server.addresses().cloned().collect();
         Box::pin(async move {
-            if let Ok(tls) = tls {
-                client.cancel_token().cancel_query(tls).await.ok();
+            let Ok(tls) = tls else { return };
+            client.cancel_token().cancel_query(tls.clone()).await.ok();
+            // It is answered once the query has ended.
+            if timeout(CANCEL_TIME, client.batch_execute("ROLLBACK")).await.is_ok() {
+                return;
+            }
+            for address in &addresses {
+                timeout(CANCEL_TIME, cancel_patiently(&client, address, tls.clone())).await.ok();
             }
         })
     }
