@@ -27,7 +27,7 @@ CASES = {
 }
 SETTINGS = """
 sources.open.url = "{url}"
-sources.tenant = {{ url = "{url}", policy.row_filters.bills = "tenant = :tenant" }}
+sources.tenant = {{ url = "{url}", policy.row_filters."{schema}.bills" = "tenant = :tenant" }}
 """
 DIGITS = "(" + " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10)) + ")"
 
@@ -95,7 +95,8 @@ def main() -> int:
         is_met = chained_ctes(binary, folder)
         for server in [Server(is_postgres=True), Server(is_postgres=False)]:
             server.fill(rows)
-            Path(folder, "sqlmend.toml").write_text(SETTINGS.format(url=server.url))
+            schema = "public" if server.is_postgres else "cost"
+            Path(folder, "sqlmend.toml").write_text(SETTINGS.format(url=server.url, schema=schema))
             before = server.rows_read()
             for label, (source, sql, most) in CASES.items():
                 done = sqlmend(binary, folder, "fix", "--no-model", "--db", source, "--attr", "tenant=1", sql)

@@ -24,7 +24,7 @@ pub(crate) struct QueryCost {
 impl QueryCost {
     pub fn new(plan: &Plan, may_stop_early: bool) -> Self {
         let planned = plan.cost.unwrap_or_default();
-        let overlooks_limit = may_stop_early && plan.cost_without_limit.is_none();
+        let overlooks_limit = may_stop_early && !plan.allows_for_limit;
         Self { planned, spent: if overlooks_limit { 0.0 } else { planned } }
     }
 
@@ -38,9 +38,10 @@ impl Allowance {
     /// `reads_stored_rows` says that the probe reads plain tables, where the first rows are there for the taking.
     pub fn covers(self, plan: &Plan, reads_stored_rows: bool, max_cost: f64) -> bool {
         let cost = match self.extent {
-            Extent::Sample if reads_stored_rows && plan.cost_without_limit.is_none() => return true,
-            Extent::Sample | Extent::LikeQuery => plan.cost,
-            Extent::Whole => plan.cost_without_limit.or(plan.cost),
+            Extent::Sample if plan.allows_for_limit => plan.cost,
+            Extent::Sample if reads_stored_rows => return true,
+            Extent::LikeQuery => plan.cost,
+            Extent::Sample | Extent::Whole => plan.cost_without_limit,
         };
         cost.is_none_or(|cost| cost <= self.rows.min(max_cost))
     }

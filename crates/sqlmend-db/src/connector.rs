@@ -30,7 +30,9 @@ pub(crate) const INTROSPECTION: Limits = Limits { time: Duration::from_secs(120)
 pub struct Plan {
     /// About how many rows the engine expects to handle, the same measure on every engine.
     pub cost: Option<f64>,
-    /// The cost should no LIMIT be reached. Only PostgreSQL's `cost` allows for one, so the others have no second figure.
+    /// Whether `cost` takes into account that a LIMIT ends the reading. Only PostgreSQL's does.
+    pub allows_for_limit: bool,
+    /// The cost should no LIMIT be reached.
     pub cost_without_limit: Option<f64>,
     /// The names or aliases of the tables that are read whole.
     pub full_scans: Vec<String>,

@@ -106,8 +106,8 @@ impl Database {
         plan.full_scans = plan.full_scans.iter().filter_map(|name| Some(table_named(name)?.name.clone())).collect();
         plan.full_scans.sort();
         plan.full_scans.dedup();
-        // Only PostgreSQL's estimate allows for stopping at a LIMIT.
-        if query.early_limit().is_some() && catalog.dialect != sqlmend_catalog::Dialect::Postgres {
+        plan.cost_without_limit = plan.cost_without_limit.or(plan.cost);
+        if query.early_limit().is_some() && !plan.allows_for_limit {
             plan.cost = None;
         }
         Ok(plan)

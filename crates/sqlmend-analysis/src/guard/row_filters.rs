@@ -154,7 +154,7 @@ impl RowFilters {
     ) -> Result<Self, PolicyError> {
         let mut filters = HashMap::new();
         for &id in access.filtered_tables() {
-            let about = |problem: String| format!("the row filter of {} {problem}", catalog.table(id).name);
+            let about = |problem: String| format!("the row filter of {} {problem}", catalog.sql_name(id));
             let conditions = access.row_filters(id);
             let mut own = None;
             if !conditions.is_empty() {

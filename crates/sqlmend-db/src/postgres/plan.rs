@@ -12,6 +12,7 @@ pub(super) fn estimate(explained: &Value) -> Plan {
     let root = &explained[0]["Plan"];
     let mut plan =
         Plan { cost: root["Total Cost"].as_f64().map(|cost| (cost * ROWS_PER_COST_UNIT).round()), ..Plan::default() };
+    plan.allows_for_limit = true;
     let mut pending = vec![root];
     while let Some(node) = pending.pop() {
         if let Some(cost) = node["Total Cost"].as_f64() {
