@@ -115,11 +115,11 @@ def test_dashboards_and_history_stay_with_their_database_until_it_is_said_to_hav
     settings.write_text(settings.read_text().replace("shop.db", "moved.db"))
     desk.serve()
     owner = desk.client(token)
-    assert owner.get(board).status_code == 404 and owner.get("records").json()["records"] == []
+    assert owner.get(board).status_code == 404 and owner.get("history").json()["records"] == []
     old_address = str((desk.folder / "shop.db").resolve())
     assert old_address in desk.run("store", "adopt", "--db", "shop", "--attr", "tenant=1").stdout
     desk.run("store", "adopt", old_address, "--db", "shop", "--attr", "tenant=1")
-    assert owner.get(board).status_code == 200 and len(owner.get("records").json()["records"]) == 1
+    assert owner.get(board).status_code == 200 and len(owner.get("history").json()["records"]) == 1
 
 
 def test_a_scheduled_dashboard_is_refreshed_with_nobody_looking(desk):
