@@ -118,7 +118,8 @@ def test_dashboards_and_history_stay_with_their_database_until_it_is_said_to_hav
     assert owner.get(board).status_code == 404 and owner.get("history").json()["records"] == []
     old_address = str((desk.folder / "shop.db").resolve())
     assert old_address in desk.run("store", "adopt", "--db", "shop", "--attr", "tenant=1").stdout
-    desk.run("store", "adopt", old_address, "--db", "shop", "--attr", "tenant=1")
+    adopted = desk.run("store", "adopt", old_address, "--db", "shop", "--attr", "tenant=1")
+    assert adopted.stdout.endswith(": 2\n"), adopted
     assert owner.get(board).status_code == 200 and len(owner.get("history").json()["records"]) == 1
 
 

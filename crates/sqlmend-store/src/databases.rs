@@ -3,13 +3,20 @@
 use std::sync::Arc;
 
 use crate::backend::{Datum, values};
-use crate::{Store, StoreError};
+use crate::{Document, DocumentKind, Store, StoreError};
 
 /// What is kept under a source's name for another database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holdings {
     pub database_key: String,
     pub items: i64,
+}
+
+/// The test that a row is a database's, given the numbers of the parameters that hold the source's name and the key.
+fn is_own(source: usize, key: usize) -> String {
+    let old_keys =
+        format!("SELECT owner FROM documents WHERE kind = 'move' AND source = ?{source} AND database_key = ?{key}");
+    format!("(database_key IN ('', ?{key}) OR database_key IN ({old_keys}))")
 }
 
 impl Store {
@@ -28,7 +35,7 @@ impl Store {
     pub(crate) fn own_rows(&self, (mut filter, mut values): (String, Vec<Datum>)) -> (String, Vec<Datum>) {
         for (source, key) in self.databases.iter() {
             let number = values.len() + 1;
-            filter += &format!(" AND (source <> ?{number} OR database_key IN ('', ?{}))", number + 1);
+            filter += &format!(" AND (source <> ?{number} OR {})", is_own(number, number + 1));
             values.extend(values![source.clone(), key.clone()]);
         }
         (filter, values)
@@ -36,20 +43,23 @@ impl Store {
 
     /// The other databases for which something is kept under this source's name.
     pub async fn namesakes(&self, source: &str) -> Result<Vec<Holdings>, StoreError> {
-        let select = "SELECT database_key, count(*) FROM
+        let select = format!(
+            "SELECT database_key, count(*) FROM
                 (SELECT source, database_key FROM records UNION ALL SELECT source, database_key FROM documents) AS kept
-            WHERE source = ?1 AND database_key NOT IN ('', ?2) GROUP BY database_key ORDER BY database_key";
+            WHERE source = ?1 AND NOT {} GROUP BY database_key ORDER BY database_key",
+            is_own(1, 2)
+        );
         let values = values![source, self.database_key(source)];
         self.read(select, values, |row| Ok(Holdings { database_key: row.text()?, items: row.integer()? })).await
     }
 
-    /// Gives a source's database what was kept for it at another address. Says how many items moved.
-    pub async fn adopt(&self, source: &str, old_key: &str) -> Result<usize, StoreError> {
-        let mut moved = 0;
-        for table in ["records", "documents"] {
-            let update = format!("UPDATE {table} SET database_key = ?1 WHERE source = ?2 AND database_key = ?3");
-            moved += self.change(update, values![self.database_key(source), source, old_key]).await?;
-        }
-        Ok(moved)
+    /// Gives a source's database what was kept for it at another address.
+    pub async fn adopt(&self, source: &str, old_key: &str) -> Result<(), StoreError> {
+        let update = "UPDATE documents SET database_key = ?1 WHERE source = ?2 AND database_key = ?3";
+        self.change(update, values![self.database_key(source), source, old_key]).await?;
+        // Records are never changed, so they are found through a note of the move.
+        let note =
+            Document { id: crate::new_id(), owner: old_key.into(), source: source.into(), ..Document::default() };
+        self.save(DocumentKind::Move, note).await
     }
 }

@@ -23,6 +23,8 @@ pub enum DocumentKind {
     Upload,
     /// A piece of an upload's bytes.
     UploadPart,
+    /// Says that a database was once at the address that is given as the owner.
+    Move,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,6 +57,7 @@ impl DocumentKind {
             Self::Refresh => "refresh",
             Self::Upload => "upload",
             Self::UploadPart => "upload_part",
+            Self::Move => "move",
         }
     }
 }

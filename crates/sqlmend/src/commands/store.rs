@@ -43,11 +43,11 @@ async fn adopt(setup: &Setup, from: Option<String>) -> Outcome {
         output::print(&format!("{listing}\n"))?;
         return Ok(Exit::Success);
     };
-    if !namesakes.iter().any(|other| other.database_key == from) {
+    let Some(old) = namesakes.iter().find(|other| other.database_key == from) else {
         return Err(Failure::usage(format!("nothing is kept for {from}. {listing}")));
-    }
-    let moved = store.adopt(name, &from).await?;
-    output::print(&format!("Items that now belong to {database_key}: {moved}\n"))?;
+    };
+    store.adopt(name, &from).await?;
+    output::print(&format!("Items that now belong to {database_key}: {}\n", old.items))?;
     Ok(Exit::Success)
 }
 
