@@ -17,7 +17,8 @@ fn names_in(tokens: &Tokens, range: Range<usize>) -> HashSet<String> {
 pub fn reads_of_view(catalog: &Catalog, view: TableId, definition: &str) -> Option<Reads> {
     let tokens = Tokens::new(definition, catalog.dialect);
     let names = names_in(&tokens, 0..tokens.len());
-    let calls_stored_function = catalog.dialect.is_mysql_family() && !names.is_disjoint(&catalog.functions);
+    let calls_stored_function =
+        catalog.dialect.facts().views_hide_function_calls && !names.is_disjoint(&catalog.functions);
     if names.is_empty() || calls_stored_function {
         return None;
     }
@@ -41,7 +42,7 @@ pub fn reads_of_view(catalog: &Catalog, view: TableId, definition: &str) -> Opti
 pub fn columns_behind_generated(table: &Table, generated: usize, definition: &str, dialect: Dialect) -> Vec<usize> {
     let tokens = Tokens::new(definition, dialect);
     let mut range = 0..tokens.len();
-    if dialect == Dialect::Sqlite {
+    if dialect.facts().keeps_whole_table_definitions {
         range = column_definition(&tokens, generated).unwrap_or(range);
     }
     let names = names_in(&tokens, range);

@@ -67,7 +67,7 @@ pub(crate) fn loses_places(dialect: Dialect, node: &Node) -> bool {
         _ => part.calls(&["round"]),
     };
     let is_decimal_literal = |part: &Node| part.ty == Type::Decimal && matches!(part.op, Op::Number(_));
-    dialect.rounds_quotients()
+    dialect.facts().rounds_quotients
         && node.ty == Type::Decimal
         && (divisor.ty == Type::Decimal || node.walk().any(is_decimal_literal))
         && !node.walk().any(has_enough)
@@ -88,7 +88,9 @@ impl Guard {
     /// SQL that sqlmend itself has put together, with its dates and decimals spelt as this engine needs them.
     pub fn with_typed_literals(&self, sql: String) -> String {
         let dialect = self.dialect();
-        let Some(query) = dialect.needs_typed_literals().then(|| self.admit(&sql).ok()).flatten() else { return sql };
+        let Some(query) = dialect.facts().needs_typed_literals.then(|| self.admit(&sql).ok()).flatten() else {
+            return sql;
+        };
         let compared = query.tree.nodes().flat_map(comparisons);
         let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
         let divisions = query.tree.nodes().filter(|node| loses_places(dialect, node));

@@ -9,7 +9,6 @@ mod engine_error;
 pub mod escape;
 mod inheritance;
 mod policy;
-mod reserved;
 mod schema;
 mod sql_mode;
 mod types;
@@ -18,7 +17,7 @@ mod views;
 
 pub use access::{Access, Denial};
 pub use comparison::same_result;
-pub use dialect::Dialect;
+pub use dialect::{Dialect, DialectFacts, Grammar, IntervalForm, LimitForm};
 pub use engine_error::{EngineError, ErrorClass};
 pub use inheritance::ParentKey;
 pub use policy::{Policy, PolicyError};

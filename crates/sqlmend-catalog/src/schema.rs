@@ -144,7 +144,7 @@ impl Catalog {
         for (index, table) in tables.iter().enumerate() {
             by_lowercase_name.entry(table.name.to_lowercase()).or_default().push(TableId(index));
         }
-        let tables_are_case_sensitive = !matches!(dialect, Dialect::Sqlite | Dialect::Trino);
+        let tables_are_case_sensitive = dialect.facts().table_names_keep_case;
         let functions = HashSet::new();
         Self {
             dialect,
@@ -208,7 +208,7 @@ impl Catalog {
         match &self.home_catalog {
             Some(home) if self.search_path.is_empty() => table.schema.split('.').next() != Some(home),
             home => {
-                (home.is_some() || self.dialect.is_mysql_family())
+                (home.is_some() || self.dialect.facts().schemas_are_databases)
                     && !self.search_path.is_empty()
                     && !self.search_path.contains(&table.schema)
             }
@@ -247,7 +247,7 @@ impl Catalog {
     /// A spelling that no CTE can capture.
     pub fn qualified_sql_name(&self, id: TableId) -> String {
         let table = self.table(id);
-        let schema = table.schema.splitn(if self.dialect == Dialect::Trino { 2 } else { 1 }, '.');
+        let schema = table.schema.splitn(if self.dialect.facts().has_catalogs { 2 } else { 1 }, '.');
         schema.chain([table.name.as_str()]).map(|name| self.dialect.identifier(name)).collect::<Vec<_>>().join(".")
     }
 

@@ -230,7 +230,7 @@ impl Source {
             return Probed::OutOfTime;
         }
         let fetch = async {
-            if self.dialect.is_distributed() || allowance.is_some() {
+            if self.dialect.facts().is_distributed || allowance.is_some() {
                 let catalog = view.guard.catalog();
                 let plan = self.database.plan(runnable, catalog, limits).await?;
                 let reads_stored_rows = admitted.tables().all(|(table, _)| {
@@ -238,7 +238,8 @@ impl Source {
                 });
                 let max_cost = self.setup.max_cost;
                 let is_allowed = allowance.is_none_or(|allowance| allowance.covers(&plan, reads_stored_rows, max_cost));
-                if !is_allowed || (self.dialect.is_distributed() && plan.cost.is_some_and(|cost| cost > max_cost)) {
+                if !is_allowed || (self.dialect.facts().is_distributed && plan.cost.is_some_and(|cost| cost > max_cost))
+                {
                     return Err(EngineError::new(ErrorClass::Cost, "the probe costs too much"));
                 }
             }

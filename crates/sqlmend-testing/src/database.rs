@@ -64,7 +64,7 @@ impl TestDatabase {
             database.run_in(always_there, &format!("CREATE DATABASE {}", database.name)).await;
         }
         let postgres = || script.replace('`', "\"").replace("DATETIME", "TIMESTAMP");
-        database.run(&if dialect.is_strict() { postgres() } else { script.to_owned() }).await;
+        database.run(&if !dialect.facts().coerces_text { postgres() } else { script.to_owned() }).await;
         if dialect == Dialect::Trino {
             // Trino's estimates come from these statistics.
             let tables = format!("SELECT tablename FROM pg_tables WHERE schemaname = '{}'", database.name);

@@ -39,8 +39,7 @@ pub(super) fn check(tree: &Tree, tokens: &Tokens, dialect: Dialect) -> Result<()
     for node in tree.nodes() {
         added = added.saturating_add(sizes.of_term(node) - 1);
     }
-    // PostgreSQL computes a WITH query once if it is used twice. The others copy it for each use.
-    if dialect != Dialect::Postgres {
+    if !dialect.facts().computes_shared_ctes_once {
         added = added.saturating_add(sizes.of_query(QueryId(0)));
     }
     if added <= MAX_TERMS {
@@ -99,7 +98,7 @@ impl Sizes<'_> {
 
     fn of_output(&mut self, id: SelectId, position: usize) -> u64 {
         let select = self.tree.select(id);
-        if select.limited && self.dialect != Dialect::Sqlite {
+        if select.limited && !self.dialect.facts().flattens_limited_subqueries {
             return 1;
         }
         let mut first_position = 0;

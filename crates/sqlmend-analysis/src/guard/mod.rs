@@ -126,7 +126,7 @@ impl Guard {
 
     /// What an engine's error is really about: the MySQL family reports some typos as denials.
     pub fn true_class(&self, query: &Admitted, error: &EngineError) -> ErrorClass {
-        let may_be_typo = error.class == ErrorClass::Permission && self.dialect().reports_typos_as_denials();
+        let may_be_typo = error.class == ErrorClass::Permission && self.dialect().facts().reports_typos_as_denials;
         may_be_typo.then(|| denials::typo_behind(self, &query.tree, error)).flatten().unwrap_or(error.class)
     }
 

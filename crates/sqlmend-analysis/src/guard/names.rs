@@ -10,21 +10,18 @@ use crate::{Finding, Span, functions};
 /// `Err` refuses now. `Ok(Some)` is a name that we do not know: a typo if the engine rejects it, else a refusal.
 type Verdict = Result<Option<Finding>, Box<Finding>>;
 
-const SYSTEM_SCHEMAS: [&str; 6] =
-    ["information_schema", "pg_catalog", "pg_toast", "mysql", "performance_schema", "sys"];
-
 fn is_system(path: &[Name], dialect: Dialect) -> bool {
+    let facts = dialect.facts();
     let lowercase: Vec<String> = path.iter().map(|name| name.text.to_lowercase()).collect();
-    match (dialect, &lowercase[..]) {
-        (Dialect::Sqlite, [.., name]) => name.starts_with("sqlite_") || name.starts_with("pragma_") || name == "dbstat",
-        (Dialect::Postgres, [name]) => name.starts_with("pg_"),
-        (Dialect::Postgres, [.., schema, _]) => SYSTEM_SCHEMAS[..3].contains(&schema.as_str()),
-        (Dialect::Trino, [.., schema, _]) => {
-            schema == "information_schema" || (lowercase.len() == 3 && lowercase[0] == "system")
-        }
-        (_, [.., schema, _]) => SYSTEM_SCHEMAS.contains(&schema.as_str()),
-        _ => false,
+    let Some((name, qualifiers)) = lowercase.split_last() else { return false };
+    let has_system_name = facts.system_tables.contains(&name.as_str())
+        || facts.system_table_prefixes.iter().any(|prefix| name.starts_with(prefix));
+    if has_system_name && (qualifiers.is_empty() || facts.system_prefixes_apply_in_any_schema) {
+        return true;
     }
+    let in_system_schema = qualifiers.last().is_some_and(|schema| facts.system_schemas.contains(&schema.as_str()));
+    let in_system_catalog = qualifiers.len() == 2 && facts.system_catalog == Some(qualifiers[0].as_str());
+    in_system_schema || in_system_catalog
 }
 
 fn system_catalog(name: &str, span: Span) -> Box<Finding> {
@@ -33,7 +30,8 @@ fn system_catalog(name: &str, span: Span) -> Box<Finding> {
 }
 
 fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verdict {
-    let foreign_schema = schema.filter(|schema| !(guard.dialect() == Dialect::Postgres && *schema == "pg_catalog"));
+    let foreign_schema =
+        schema.filter(|schema| guard.dialect().facts().schema_of_built_in_functions != Some(schema.as_ref()));
     let full_name = foreign_schema.map_or(name.to_owned(), |schema| format!("{}.{name}", schema.to_lowercase()));
     if functions::is_allowed(&full_name) || guard.access.allows_function(&full_name) {
         return Ok(None);
@@ -93,7 +91,7 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
 fn field_call(guard: &Guard, name: &Name) -> Option<Finding> {
     let lowercase = name.text.to_lowercase();
     // `name` is a harmless cast, and a common column.
-    if !guard.dialect().has_row_values() || lowercase == "name" || !guard.catalog.functions.contains(&lowercase) {
+    if !guard.dialect().facts().has_row_values || lowercase == "name" || !guard.catalog.functions.contains(&lowercase) {
         return None;
     }
     function(guard, None, &lowercase, name.span).unwrap_or_else(|finding| Some(*finding))
@@ -127,7 +125,7 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
             if let ([], [column, ..]) = (&allowed[..], &withheld[..]) {
                 return refuse(*column);
             }
-            let may_be_call = guard.dialect().has_row_values() && !reference.qualifier.is_empty();
+            let may_be_call = guard.dialect().facts().has_row_values && !reference.qualifier.is_empty();
             let message = format!("{} is not a column that the policy allows", reference.name.text);
             let unknown =
                 || field_call(guard, &reference.name).unwrap_or_else(|| refusal("hidden-column", message, span));
@@ -143,7 +141,9 @@ fn node(guard: &Guard, tree: &Tree, node: &Node) -> Verdict {
         Op::Column(reference) => column(guard, tree, reference, node.span),
         Op::Call(call) => function(guard, call.schema.as_deref(), &call.name, call.name_span),
         Op::Fields(names) => Ok(names.iter().find_map(|name| field_call(guard, name))),
-        Op::Cast { target, .. } if guard.dialect() == Dialect::Postgres && !guard.access.system_catalogs => {
+        Op::Cast { target, .. }
+            if guard.dialect().facts().has_casts_that_read_the_catalog && !guard.access.system_catalogs =>
+        {
             let lookups = ["regclass", "regproc", "regtype", "regrole", "regnamespace", "regoper", "regcollation"];
             if lookups.iter().any(|lookup| target.contains(lookup)) {
                 Err(system_catalog(target, node.span))

@@ -139,7 +139,7 @@ fn compile(
     let mut edits = qualify_every_name(&tree, catalog, table);
     edits.retain(|edit| edit.span.start >= head.len());
     edits.extend(rewrite::double_quotes(&tree, &sql, catalog.dialect));
-    if catalog.dialect.needs_typed_literals() {
+    if catalog.dialect.facts().needs_typed_literals {
         edits.extend(typing::typed_texts(&tree, catalog));
     }
     edits.push(Edit::delete(Span::new(0, head.len())));

@@ -41,7 +41,7 @@ pub(super) fn subquery(
     }
     let condition = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
     // Without the fence, the caller's conditions could run first, and their errors would quote other tenants' values.
-    let fence = if filter.is_some() { dialect.planner_fence() } else { "" };
+    let fence = if filter.is_some() { dialect.facts().planner_fence } else { "" };
     format!("(SELECT {} FROM {} AS {alias}{condition} {fence})", columns.join(", "), catalog.qualified_sql_name(table))
 }
 
@@ -62,6 +62,6 @@ pub(super) fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool
     let names = columns.map(|column| guard.catalog.column(column)).filter(|column| column.declared_type != "json");
     let added = names.map(|column| format!(", {handle}.{}", guard.dialect().quote(&column.name)));
     let key = &guard.catalog.table(table).primary_key;
-    (!key.is_empty() && key.iter().all(|part| grouped.contains(part)) && !guard.dialect().accepts_bare_columns())
+    (!key.is_empty() && key.iter().all(|part| grouped.contains(part)) && !guard.dialect().facts().accepts_bare_columns)
         .then(|| Edit::insert(grouping.end, added.collect::<String>()))
 }

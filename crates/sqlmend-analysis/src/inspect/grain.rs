@@ -128,7 +128,7 @@ impl<'a> Scene<'a> {
         if visible(&table.primary_key) {
             return Seen::Known(spelt(&table.primary_key));
         }
-        if self.dialect.has_rowid()
+        if self.dialect.facts().has_rowid
             && table.kind == sqlmend_catalog::TableKind::Table
             && !self.guard.access().restricts(id)
         {

@@ -180,7 +180,7 @@ impl<'a> Scene<'a> {
         let start = self.source_of(&entry.sources, route.start())?;
         let has_commas = entry.sources.iter().any(|&source| self.tree.source(source).join.kind == JoinKind::Comma);
         // A JOIN after a comma cannot see the tables before that comma.
-        if has_commas && self.dialect != sqlmend_catalog::Dialect::Sqlite && entry.sources.last() != Some(&start) {
+        if has_commas && self.dialect.facts().comma_binds_looser_than_join && entry.sources.last() != Some(&start) {
             return None;
         }
         let keyword = if self.tree.source(start).join.kind == JoinKind::Left { "LEFT JOIN" } else { "JOIN" };

@@ -280,7 +280,7 @@ impl Resolver<'_> {
         let mut ty = types::of(&op, &children);
         if op == Op::Arithmetic(Arithmetic::Divide)
             && ty == Type::Integer
-            && self.catalog.dialect.divides_integers_exactly()
+            && self.catalog.dialect.facts().divides_integers_exactly
         {
             ty = Type::Decimal;
         }
@@ -290,7 +290,7 @@ impl Resolver<'_> {
     /// In `city = "Paris"`, a double-quoted token that names no column is meant as a string.
     fn read_double_quoted_strings(&self, op: &Op, operands: &mut [Node]) {
         let compares = matches!(op, Op::Compare(_) | Op::Between { .. } | Op::InList { .. } | Op::Like { .. });
-        if !(compares && self.catalog.dialect.tolerates_double_quoted_strings()) {
+        if !(compares && self.catalog.dialect.facts().tolerates_double_quoted_strings) {
             return;
         }
         let as_string = |node: &Node| match node.reference()? {

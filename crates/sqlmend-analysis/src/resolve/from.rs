@@ -25,15 +25,11 @@ fn json_table_fields(columns: &[JsonTableColumn]) -> Vec<Field> {
 
 /// The columns of the table functions that we know. `label` names the only column of a scalar one.
 fn function_fields(function: &str, label: &str, dialect: Dialect) -> Option<Vec<Field>> {
-    let names = match (dialect, function.trim_end_matches("_text").replace("jsonb", "json").as_str()) {
-        (Dialect::Sqlite, "json_each" | "json_tree") => "key value type atom id parent fullkey path",
-        (Dialect::Sqlite, "generate_series") | (Dialect::Postgres, "json_array_elements") => "value",
-        (Dialect::Postgres, "json_each") => "key value",
-        (Dialect::Postgres, "generate_series" | "json_object_keys" | "regexp_split_to_table" | "string_to_table") => {
-            return Some(vec![named(label, Type::Unknown)]);
-        }
-        _ => return None,
-    };
+    let function = function.trim_end_matches("_text").replace("jsonb", "json");
+    let (_, names) = dialect.facts().table_functions.iter().find(|(name, _)| *name == function)?;
+    if names.is_empty() {
+        return Some(vec![named(label, Type::Unknown)]);
+    }
     Some(names.split(' ').map(|name| named(name, Type::Unknown)).collect())
 }
 
@@ -61,7 +57,7 @@ impl Resolver<'_> {
         if let Op::Column(reference) = &mut node.op
             && let Binding::Ambiguous(slots) = &reference.binding
             && let [slot] = slots.iter().filter(|slot| slot.source <= joined).collect::<Vec<_>>()[..]
-            && self.catalog.dialect != Dialect::Sqlite
+            && self.catalog.dialect.facts().comma_binds_looser_than_join
         {
             node.ty = self.tree.field(*slot).ty;
             reference.binding = Binding::Slot(*slot);
@@ -76,7 +72,11 @@ impl Resolver<'_> {
         kind: JoinKind,
         conditions: &mut Vec<(SourceId, &'q ast::Expr)>,
     ) -> Resolved<()> {
-        let first = if self.catalog.dialect == Dialect::Sqlite { 0 } else { self.tree.select(select).sources.len() };
+        let first = if self.catalog.dialect.facts().comma_binds_looser_than_join {
+            self.tree.select(select).sources.len()
+        } else {
+            0
+        };
         self.factor(select, &entry.relation, kind, conditions)?;
         for join in &entry.joins {
             let (kind, constraint) = match &join.join_operator {
@@ -229,26 +229,24 @@ impl Resolver<'_> {
         let folded: Vec<String> = path.iter().map(|name| self.fold(name)).collect();
         let same_cte = |a: &str, b: &str| {
             self.catalog.same_table_name(a, b)
-                || (matches!(self.catalog.dialect, Dialect::MariaDb(_)) && a.eq_ignore_ascii_case(b))
+                || (self.catalog.dialect.facts().cte_names_ignore_case && a.eq_ignore_ascii_case(b))
         };
-        let is_trino = self.catalog.dialect == Dialect::Trino;
+        let has_catalogs = self.catalog.dialect.facts().has_catalogs;
         let table = match &folded[..] {
             [name] => {
                 let mut ctes = self.visible_ctes.iter().rev();
                 if let Some(&index) = ctes.find(|&&index| same_cte(&self.fold(&self.tree.ctes[index].name), name)) {
                     return self.reading(self.tree.ctes[index].query, self.source(select, Origin::Cte(index), path));
                 }
-                if self.catalog.dialect.is_mysql_family()
-                    && path[0].quote.is_none()
-                    && name.eq_ignore_ascii_case("dual")
+                if self.catalog.dialect.facts().has_dual && path[0].quote.is_none() && name.eq_ignore_ascii_case("dual")
                 {
                     return Source { open: false, ..self.source(select, Origin::Function, path) };
                 }
                 self.catalog.find(None, name)
             }
-            [.., schema, _] if is_trino && schema.contains('.') => None,
+            [.., schema, _] if has_catalogs && schema.contains('.') => None,
             [schema, name] => self.catalog.find(Some(schema), name),
-            [catalog, schema, name] if is_trino => self.catalog.find(Some(&format!("{catalog}.{schema}")), name),
+            [catalog, schema, name] if has_catalogs => self.catalog.find(Some(&format!("{catalog}.{schema}")), name),
             _ => None,
         };
         let Some(table) = table else { return self.source(select, Origin::Missing, path) };

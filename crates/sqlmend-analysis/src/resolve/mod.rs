@@ -145,7 +145,7 @@ impl Resolver<'_> {
             self.tree.ctes.push(Cte { name, query });
         }
         // SQLite needs no RECURSIVE for a CTE to see itself and its siblings.
-        let see_each_other = with.recursive || self.catalog.dialect.ctes_are_always_recursive();
+        let see_each_other = with.recursive || self.catalog.dialect.facts().ctes_are_always_recursive;
         if see_each_other {
             self.visible_ctes.extend(first..first + with.cte_tables.len());
         }
@@ -346,14 +346,14 @@ impl Resolver<'_> {
                     items
                         .iter()
                         .position(|item| item.alias.is_none() && named(item))
-                        .filter(|_| self.catalog.dialect.orders_by_output_names())
+                        .filter(|_| self.catalog.dialect.facts().orders_by_output_names)
                 };
                 match (clause, own_column) {
                     (Clause::GroupBy, true) => None,
                     // PostgreSQL looks among the tables' columns first, and stops if that is ambiguous.
                     (Clause::GroupBy, _)
                         if matches!(binding, Binding::Ambiguous(_))
-                            && !self.catalog.dialect.sees_aliases_in_expressions() =>
+                            && !self.catalog.dialect.facts().sees_aliases_in_expressions =>
                     {
                         None
                     }

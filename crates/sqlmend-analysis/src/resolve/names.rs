@@ -24,7 +24,7 @@ impl Resolver<'_> {
 
     /// The name as the engine looks it up.
     pub(super) fn fold(&self, name: &Name) -> String {
-        if !self.catalog.dialect.folds_unquoted_names() {
+        if !self.catalog.dialect.facts().folds_unquoted_names {
             return name.text.clone();
         }
         let kept = &name.text[..name.text.floor_char_boundary(POSTGRES_NAME_BYTES)];
@@ -33,11 +33,11 @@ impl Resolver<'_> {
 
     pub(super) fn same_column(&self, a: &str, b: &str) -> bool {
         let dialect = self.catalog.dialect;
-        if dialect.folds_unquoted_names() {
+        if dialect.facts().folds_unquoted_names {
             return a == b;
         }
         a.eq_ignore_ascii_case(b)
-            || (dialect != sqlmend_catalog::Dialect::Sqlite && !a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+            || (dialect.facts().folds_non_ascii_names && !a.is_ascii() && a.to_lowercase() == b.to_lowercase())
     }
 
     pub(super) fn is_named(&self, field: &Field, wanted: &str) -> bool {
@@ -46,7 +46,7 @@ impl Resolver<'_> {
 
     /// The name of a select item that has no alias.
     pub(super) fn implicit_name(&self, node: &Node) -> Option<String> {
-        let postgres_style = self.catalog.dialect.folds_unquoted_names();
+        let postgres_style = self.catalog.dialect.facts().folds_unquoted_names;
         match &node.bare().op {
             Op::Column(reference) => Some(self.fold(&reference.name)),
             Op::Call(call) if postgres_style => Some(call.name.clone()),
@@ -97,7 +97,7 @@ impl Resolver<'_> {
         let &[source] = sources else { return None };
         let table = self
             .catalog
-            .table(self.tree.source(source).table().filter(|_| is_rowid && self.catalog.dialect.has_rowid())?);
+            .table(self.tree.source(source).table().filter(|_| is_rowid && self.catalog.dialect.facts().has_rowid)?);
         Some(match table.primary_key[..] {
             [position] if table.columns[position].ty == Type::Integer => Binding::Slot(Slot { source, position }),
             _ => Binding::Opaque,
@@ -108,14 +108,18 @@ impl Resolver<'_> {
         let dialect = self.catalog.dialect;
         let sources = self.sources_named(frame.select, qualifier);
         let sees_aliases = match frame.clause {
-            Clause::Where | Clause::On => dialect.sees_aliases_in_where(),
-            Clause::GroupBy | Clause::Having | Clause::OrderBy => dialect.sees_aliases_in_expressions(),
+            Clause::Where | Clause::On => dialect.facts().sees_aliases_in_where,
+            Clause::GroupBy | Clause::Having | Clause::OrderBy => dialect.facts().sees_aliases_in_expressions,
             Clause::Items | Clause::Other => false,
         };
         let alias = || self.aliased_item(frame.select, wanted).filter(|_| sees_aliases && qualifier.is_empty());
         let slots = self.slots_named(&sources, wanted, !qualifier.is_empty());
         // In HAVING, the MySQL family looks in the select list first.
-        if dialect.is_mysql_family() && frame.clause == Clause::Having && qualifier.is_empty() && slots.len() > 1 {
+        if dialect.facts().having_sees_only_selected_columns
+            && frame.clause == Clause::Having
+            && qualifier.is_empty()
+            && slots.len() > 1
+        {
             let mut items = self.tree.select(frame.select).items.iter();
             let shown = items.position(|item| item.node.slot().is_some_and(|slot| slots.contains(&slot)));
             if let Some(index) = alias().or(shown) {
@@ -130,7 +134,7 @@ impl Resolver<'_> {
                 .or_else(|| self.rowid(&sources, wanted))
                 .or_else(|| {
                     let open = sources.iter().any(|&source| self.tree.source(source).open);
-                    let stops_here = dialect.has_row_values() && !qualifier.is_empty() && !sources.is_empty();
+                    let stops_here = dialect.facts().has_row_values && !qualifier.is_empty() && !sources.is_empty();
                     if open { Some(Binding::Opaque) } else { stops_here.then_some(Binding::Missing) }
                 }),
         }
@@ -141,7 +145,8 @@ impl Resolver<'_> {
         let mut frames = self.frames.iter().enumerate().rev();
         let column = frames.clone().find_map(|(depth, &frame)| Some((depth, self.bind_in(frame, qualifier, &wanted)?)));
         // A name that might be a column of an unknown source must still be treated as the row that it might be.
-        let may_be_row = self.catalog.dialect.has_row_values() && matches!(column, None | Some((_, Binding::Opaque)));
+        let may_be_row =
+            self.catalog.dialect.facts().has_row_values && matches!(column, None | Some((_, Binding::Opaque)));
         let path: Vec<Name> = if may_be_row { qualifier.iter().chain([name]).cloned().collect() } else { Vec::new() };
         let row = frames.find_map(|(depth, frame)| {
             let sources = if may_be_row { self.sources_named(frame.select, &path) } else { Vec::new() };

@@ -19,7 +19,7 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
     let extremes: Vec<&&Node> = aggregates.iter().filter(|node| node.calls(&["min", "max"])).collect();
     let has_one_extreme =
         extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, scene.sql)));
-    if !tree.is_aggregated(id) || (has_one_extreme && scene.dialect.takes_bare_columns_from_extreme_row()) {
+    if !tree.is_aggregated(id) || (has_one_extreme && scene.dialect.facts().takes_bare_columns_from_extreme_row) {
         return None;
     }
     let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
@@ -54,7 +54,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
     scene
         .tree
         .all_selects()
-        .filter(|_| scene.dialect.accepts_bare_columns())
+        .filter(|_| scene.dialect.facts().accepts_bare_columns)
         .filter_map(|(id, _)| finding(scene, id))
         .collect()
 }

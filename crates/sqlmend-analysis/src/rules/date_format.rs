@@ -40,7 +40,7 @@ fn respelt(scene: &Scene, filter: &Filter, message: String, text: &str) -> Findi
 fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let (text, span, subject) = (filter.literal.text()?, filter.literal.span, filter.subject);
     let written = dates::read(if filter.is_like() { text.trim_end_matches('%') } else { text })?;
-    let as_text = filter.column.filter(|_| scene.dialect.stores_dates_as_text() || subject.ty == Type::Text);
+    let as_text = filter.column.filter(|_| scene.dialect.facts().stores_dates_as_text || subject.ty == Type::Text);
     let (example, pattern, stored_time) = match as_text.map(|column| stored(scene, column)) {
         Some(Some((example, Some(spelt)))) => (Some(example), spelt.sortable, spelt.time),
         Some(Some((example @ Value::Integer(10_000_101..=29_991_231), None))) if written.sortable != Some("%Y%m%d") => {
@@ -90,7 +90,7 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
         // These engines read a literal that starts with the year as a date, however it is punctuated.
         (_, None) => return None,
         _ if example.is_none()
-            && !scene.dialect.stores_dates_as_text()
+            && !scene.dialect.facts().stores_dates_as_text
             && text.starts_with(|c: char| c.is_ascii_digit())
             && text.get(..4)?.parse::<u16>().is_ok()
             && text.is_ascii() =>
@@ -186,7 +186,7 @@ fn unsortable(scene: &Scene, node: &Node) -> Option<Finding> {
 fn check(scene: &Scene) -> Vec<Finding> {
     let mut findings: Vec<Finding> = scene.filters().iter().filter_map(|filter| literal(scene, filter)).collect();
     findings.extend(scene.ordered_values().filter_map(|node| unsortable(scene, node)));
-    if scene.dialect.stores_dates_as_text() {
+    if scene.dialect.facts().stores_dates_as_text {
         findings.extend(scene.filters().iter().filter_map(|filter| formatted_part(scene, filter)));
         findings.extend(scene.nodes.iter().filter_map(|(_, _, node)| unreadable_argument(scene, node)));
     }

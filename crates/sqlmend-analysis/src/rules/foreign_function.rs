@@ -41,7 +41,7 @@ fn as_date(scene: &Scene, node: &Node) -> String {
     match node.text() {
         Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
         // These engines have no date functions for text.
-        _ if node.ty == Type::Text && scene.dialect.is_strict() => {
+        _ if node.ty == Type::Text && !scene.dialect.facts().coerces_text => {
             format!("CAST({} AS TIMESTAMP)", scene.text(node))
         }
         _ => scene.operand(node),
@@ -91,13 +91,14 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
         ("datediff", [unit, earlier, later]) if word(unit) == "day" => {
             Some(days_between(dialect, &date(later), &date(earlier)))
         }
-        ("julianday", [value]) if dialect == Dialect::Postgres => {
-            Some(format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)))
-        }
-        ("julianday", [value]) if dialect == Dialect::Trino => {
-            Some(format!("(TO_UNIXTIME(WITH_TIMEZONE(CAST({} AS TIMESTAMP), 'UTC')) / 86400 + 2440587.5)", date(value)))
-        }
-        ("julianday", [value]) => Some(format!("(TO_SECONDS({}) / 86400 + 1721059.5)", date(value))),
+        ("julianday", [value]) => Some(match dialect {
+            Dialect::Sqlite => format!("JULIANDAY({})", date(value)),
+            Dialect::Postgres => format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)),
+            Dialect::Trino => {
+                format!("(TO_UNIXTIME(WITH_TIMEZONE(CAST({} AS TIMESTAMP), 'UTC')) / 86400 + 2440587.5)", date(value))
+            }
+            Dialect::MySql(_) | Dialect::MariaDb(_) => format!("(TO_SECONDS({}) / 86400 + 1721059.5)", date(value)),
+        }),
         ("date" | "datetime", [start, modifiers @ ..]) => modified_date(scene, name, start, modifiers),
         _ => None,
     }
@@ -107,8 +108,7 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
     let (dialect, plain) = (scene.dialect, node.children.len() == node.arguments().len());
     let texts: Vec<&str> = node.arguments().iter().map(|argument| scene.text(argument)).collect();
     let operands: Vec<String> = node.arguments().iter().map(|argument| scene.operand(argument)).collect();
-    let find =
-        |text: &str, part: &str| format!("{}({text}, {part})", if dialect.is_strict() { "STRPOS" } else { "INSTR" });
+    let find = |text: &str, part: &str| format!("{}({text}, {part})", dialect.facts().position_function);
     let distinct = if node.call()?.distinct { "DISTINCT " } else { "" };
     Some(match (name, &texts[..]) {
         _ if !plain || node.call()?.windowed => return None,
@@ -117,10 +117,7 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
             format!("CASE WHEN {condition} THEN {then} ELSE {otherwise} END")
         }
         ("len" | "char_length", [text]) => {
-            format!(
-                "{}({text})",
-                if matches!(dialect, Dialect::Sqlite | Dialect::Trino) { "LENGTH" } else { "CHAR_LENGTH" }
-            )
+            format!("{}({text})", dialect.facts().length_function)
         }
         ("left", [text, length]) => format!("SUBSTR({text}, 1, {length})"),
         ("right", [text, _]) => format!("SUBSTR({text}, -{})", operands[1]),
@@ -133,7 +130,7 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
         ("random", []) => "RAND()".into(),
         ("average", [value]) => format!("AVG({distinct}{value})"),
         ("total", [value]) => format!("COALESCE(SUM({distinct}{value}), 0)"),
-        ("group_concat" | "string_agg", [value, rest @ ..]) if dialect == Dialect::Trino => {
+        ("group_concat" | "string_agg", [value, rest @ ..]) if !dialect.facts().has_string_aggregate => {
             format!("ARRAY_JOIN(ARRAY_AGG({distinct}{value}), {})", rest.first().unwrap_or(&"','"))
         }
         ("group_concat", [value, rest @ ..]) => {

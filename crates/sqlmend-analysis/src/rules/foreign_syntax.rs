@@ -1,4 +1,4 @@
-use sqlmend_catalog::{Dialect, Type};
+use sqlmend_catalog::{Dialect, IntervalForm, LimitForm, Type};
 
 use super::Rule;
 use super::translation::{Shift, date_part, shifted};
@@ -47,23 +47,31 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
             Some(translated(scene, tokens.span_between(at, last), edits))
         }
         "fetch"
-            if matches!(dialect, Dialect::Sqlite | Dialect::MySql(_))
+            if !dialect.facts().has_fetch_first
                 && is_number(at + 2)
                 && tokens.is(at + 4, "only")
                 && !tokens.follows(at, "rows row") =>
         {
             replaced(at + 4, format!("LIMIT {}", tokens.text(at + 2)))
         }
-        "limit" if dialect == Dialect::Postgres && tokens.is(at + 2, ",") && is_number(at + 3) => {
+        "limit"
+            if dialect.facts().limit_offset_form == LimitForm::OffsetLast
+                && tokens.is(at + 2, ",")
+                && is_number(at + 3) =>
+        {
             replaced(at + 3, format!("LIMIT {} OFFSET {}", tokens.text(at + 3), tokens.text(at + 1)))
         }
-        "limit" if dialect == Dialect::Trino && tokens.is_any(at + 2, ", offset") && is_number(at + 3) => {
+        "limit"
+            if dialect.facts().limit_offset_form == LimitForm::OffsetFirst
+                && tokens.is_any(at + 2, ", offset")
+                && is_number(at + 3) =>
+        {
             let (count, skipped) = if tokens.is(at + 2, ",") { (at + 3, at + 1) } else { (at + 1, at + 3) };
             replaced(at + 3, format!("OFFSET {} LIMIT {}", tokens.text(skipped), tokens.text(count)))
         }
         // LIKE ignores case on these engines.
-        "ilike" if !dialect.is_strict() => replaced(at, "LIKE".into()),
-        "filter" if dialect.is_mysql_family() && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
+        "ilike" if dialect.facts().reads_like_without_case => replaced(at, "LIKE".into()),
+        "filter" if !dialect.facts().has_aggregate_filter && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
             let (open, last) = (tokens.partner(at - 1), tokens.group_end(at + 1));
             let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
             let (argument, condition) =
@@ -77,19 +85,25 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         }
         "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
         "separator"
-            if !dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) && tokens.is(at + 2, ")") =>
+            if !dialect.facts().has_separator_keyword
+                && tokens.kind(at + 1) == Some(Kind::Text)
+                && tokens.is(at + 2, ")") =>
         {
             replaced(at, ",".into())
         }
         "separator" if tokens.text(at + 1).starts_with('"') && tokens.is(at + 2, ")") => {
             replaced(at + 1, format!("SEPARATOR {}", dialect.string(&tokens.value(at + 1))))
         }
-        "==" if dialect != Dialect::Sqlite => replaced(at, "=".into()),
+        "==" if !dialect.facts().has_double_equals => replaced(at, "=".into()),
         // The form that the MySQL family has, which our parser and PostgreSQL's both need in quotes.
-        "interval" if dialect == Dialect::Postgres && is_number(at + 1) && tokens.is_name(at + 2) => {
+        "interval"
+            if dialect.facts().interval_form == IntervalForm::OneString
+                && is_number(at + 1)
+                && tokens.is_name(at + 2) =>
+        {
             replaced(at + 2, format!("INTERVAL '{} {}'", tokens.text(at + 1), tokens.text(at + 2).to_lowercase()))
         }
-        "interval" if dialect == Dialect::Trino => {
+        "interval" if dialect.facts().interval_form == IntervalForm::StringAndUnit => {
             let (last, shift) = match Shift::from_text(&tokens.value(at + 1)) {
                 Some(shift) => (at + 1, shift),
                 None => (at + 2, Shift::new(&tokens.value(at + 1), tokens.text(at + 2))?),
@@ -98,7 +112,10 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
             replaced(last, own.clone())
                 .filter(|_| !tokens.span_between(at, last).of(scene.sql).eq_ignore_ascii_case(&own))
         }
-        "interval" if dialect.is_mysql_family() && tokens.kind(at + 1) == Some(Kind::Text) => {
+        "interval"
+            if dialect.facts().interval_form == IntervalForm::NumberAndUnit
+                && tokens.kind(at + 1) == Some(Kind::Text) =>
+        {
             let shift = Shift::from_text(&tokens.value(at + 1))?;
             replaced(at + 1, format!("INTERVAL {} {}", shift.amount, shift.unit.to_uppercase()))
         }
@@ -107,26 +124,31 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
 }
 
 fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
-    let own = match (scene.dialect, Type::from_declared(target)) {
-        (Dialect::Sqlite, Type::Date) => return Some(format!("DATE({value})")),
-        (Dialect::Sqlite, Type::Timestamp) => return Some(format!("DATETIME({value})")),
-        (Dialect::Sqlite, Type::Decimal) => "REAL",
-        (Dialect::Sqlite, _) => target,
-        (Dialect::Postgres, Type::Integer) => "BIGINT",
-        (Dialect::Postgres, Type::Float) => "DOUBLE PRECISION",
-        (Dialect::Postgres, Type::Timestamp) => "TIMESTAMP",
-        (Dialect::Postgres, _) => return None,
-        (Dialect::Trino, Type::Integer) => "BIGINT",
-        (Dialect::Trino, Type::Text) => "VARCHAR",
-        (Dialect::Trino, Type::Timestamp) => "TIMESTAMP",
-        (_, Type::Integer) => "SIGNED",
-        (_, Type::Float) => "DOUBLE",
-        (_, Type::Decimal) if !target.contains('(') => "DECIMAL(38, 10)",
-        (_, Type::Decimal) => &target.replace("numeric", "decimal"),
-        (_, Type::Text) => "CHAR",
-        (_, Type::Timestamp) => "DATETIME",
-        (_, Type::Date) => "DATE",
-        _ => return None,
+    let ty = Type::from_declared(target);
+    let own = match scene.dialect {
+        Dialect::Sqlite => match ty {
+            Type::Date => return Some(format!("DATE({value})")),
+            Type::Timestamp => return Some(format!("DATETIME({value})")),
+            Type::Decimal => "REAL",
+            _ => target,
+        },
+        Dialect::Postgres => match ty {
+            Type::Integer => "BIGINT",
+            Type::Float => "DOUBLE PRECISION",
+            Type::Timestamp => "TIMESTAMP",
+            _ => return None,
+        },
+        Dialect::Trino if ty == Type::Integer => "BIGINT",
+        Dialect::Trino | Dialect::MySql(_) | Dialect::MariaDb(_) => match ty {
+            Type::Integer => "SIGNED",
+            Type::Float => "DOUBLE",
+            Type::Decimal if !target.contains('(') => "DECIMAL(38, 10)",
+            Type::Decimal => &target.replace("numeric", "decimal"),
+            Type::Text => scene.dialect.facts().text_type,
+            Type::Timestamp => scene.dialect.facts().timestamp_type,
+            Type::Date => "DATE",
+            _ => return None,
+        },
     };
     Some(format!("CAST({value} AS {})", own.to_uppercase()))
 }
@@ -179,7 +201,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
             )
         }
         (Op::Cast { postfix: false, target }, [value])
-            if dialect == Dialect::Sqlite && node.ty.is_dated() && value.span.end < node.span.end =>
+            if dialect.facts().stores_dates_as_text && node.ty.is_dated() && value.span.end < node.span.end =>
         {
             misread(
                 "SQLite has no date type, so this cast keeps only the year",
@@ -187,7 +209,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
             )
         }
         (Op::Arithmetic(Arithmetic::Subtract), [later, earlier])
-            if dialect.is_mysql_family() && later.ty.is_dated() && earlier.ty.is_dated() =>
+            if dialect.facts().subtracts_dates_as_numbers && later.ty.is_dated() && earlier.ty.is_dated() =>
         {
             let finding =
                 scene.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
@@ -205,21 +227,25 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
                 Dialect::Trino => "signed unsigned text datetime numeric float",
             };
             let word = target.split('(').next()?;
-            let is_foreign = (*postfix && dialect != Dialect::Postgres)
+            let is_foreign = (*postfix && !dialect.facts().has_postfix_casts)
                 || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
             replaced(cast(scene, scene.text(value), target).filter(|_| is_foreign)?)
         }
-        (Op::Like { negated, ignores_case: true }, [value, pattern]) if dialect == Dialect::Trino => replaced(format!(
-            "LOWER({}) {}LIKE LOWER({})",
-            scene.text(value),
-            if *negated { "NOT " } else { "" },
-            scene.text(pattern)
-        )),
-        (Op::Extract(unit), [value]) if dialect == Dialect::Sqlite => {
+        (Op::Like { negated, ignores_case: true }, [value, pattern])
+            if !dialect.facts().has_ilike && !dialect.facts().reads_like_without_case =>
+        {
+            replaced(format!(
+                "LOWER({}) {}LIKE LOWER({})",
+                scene.text(value),
+                if *negated { "NOT " } else { "" },
+                scene.text(pattern)
+            ))
+        }
+        (Op::Extract(unit), [value]) if dialect.facts().stores_dates_as_text => {
             replaced(date_part(dialect, unit, scene.text(value))?)
         }
         (Op::Arithmetic(sign @ (Arithmetic::Add | Arithmetic::Subtract)), [date, interval])
-            if dialect == Dialect::Sqlite =>
+            if dialect.facts().interval_form == IntervalForm::None =>
         {
             let shift = Shift::from_interval(interval)?.times(if *sign == Arithmetic::Add { 1 } else { -1 });
             replaced(shifted(dialect, scene.text(date), date.ty, &shift))
@@ -231,7 +257,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
 /// The MySQL family sorts NULLs low, and has no words to say otherwise.
 fn null_orderings(scene: &Scene) -> Vec<Finding> {
     let orderings =
-        scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| scene.dialect.is_mysql_family());
+        scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| !scene.dialect.facts().has_nulls_last);
     let finding = |ordering: &crate::tree::Ordering| {
         let (tokens, first) = (scene.tokens(), ordering.nulls_first?);
         let after = tokens.at(ordering.node.span.end);

@@ -19,7 +19,7 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
     let after_grouping =
         |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
     let expressions: Vec<_> = tree.expressions(id).filter(after_grouping).collect();
-    let must_group = match scene.dialect.accepts_bare_columns() {
+    let must_group = match scene.dialect.facts().accepts_bare_columns {
         true => !tree.is_aggregated(id) && expressions.iter().any(|(_, node)| node.has_aggregate()),
         false => !select.group_by.is_empty() || expressions.iter().any(|(_, node)| node.has_aggregate()),
     };
@@ -86,7 +86,7 @@ fn row_test_in_having(scene: &Scene, id: SelectId) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    if scene.dialect.is_mysql_family()
+    if scene.dialect.facts().having_sees_only_selected_columns
         && scene.error.is_some_and(|error| error.message.to_lowercase().contains("in 'having"))
     {
         return scene.tree.all_selects().filter_map(|(id, _)| row_test_in_having(scene, id)).collect();

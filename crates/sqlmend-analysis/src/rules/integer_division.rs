@@ -22,7 +22,7 @@ const CODES: [&str; 7] = ["id", "key", "code", "date", "year", "zip", "sk"];
 
 fn may_be_integer(scene: &Scene, node: &Node) -> bool {
     // SQLite keeps a whole number in a DECIMAL column as an integer.
-    let is_loose = scene.dialect == Dialect::Sqlite
+    let is_loose = scene.dialect.facts().stores_whole_decimals_as_integers
         && matches!(node.ty, Type::Decimal | Type::Unknown)
         && !node.walk().any(|part| {
             part.ty == Type::Float
@@ -98,6 +98,6 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let nodes = scene.nodes.iter().filter(|_| !scene.dialect.divides_integers_exactly());
+    let nodes = scene.nodes.iter().filter(|_| !scene.dialect.facts().divides_integers_exactly);
     nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
 }

@@ -20,7 +20,7 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     else {
         return None;
     };
-    let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.stores_dates_as_text();
+    let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.facts().stores_dates_as_text;
     let day = dates::plain(filter.literal.text()?)
         .filter(|_| may_hold_times && matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }))?;
     let (next, name, subject) = (day.tomorrow().ok()?, scene.column_sql(column), scene.text(filter.subject));

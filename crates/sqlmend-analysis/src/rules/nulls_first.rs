@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = rule! {
 
 fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let ordering = select.order_by.first().filter(|ordering| {
-        select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.sorts_nulls_low()
+        select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.facts().sorts_nulls_low
     })?;
     let key = scene.tree.unaliased(&ordering.node);
     let has_outer_join = scene.tree.has_outer_join(id);
@@ -35,7 +35,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     let after = scene.tokens().at(ordering.node.span.end);
     let end =
         if scene.tokens().is_any(after, "asc desc") { scene.tokens().span(after).end } else { ordering.node.span.end };
-    let edits = [match scene.dialect.is_mysql_family() {
+    let edits = [match !scene.dialect.facts().has_nulls_last {
         true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", scene.operand(key))),
         false => Edit::insert(end, " NULLS LAST"),
     }];

@@ -34,7 +34,8 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
     }
     let own = scene.text(scene.tree.unaliased(node));
     // SQLite compares a text column with a number as text, where 25.0 is not '25'.
-    let is_whole = scene.dialect == Dialect::Sqlite && texts.iter().all(|text| text.trim().parse::<i64>().is_ok());
+    let is_whole = scene.dialect.facts().stores_whole_decimals_as_integers
+        && texts.iter().all(|text| text.trim().parse::<i64>().is_ok());
     let edits = [Edit::replace(
         node.span,
         if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) },
@@ -67,8 +68,9 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
 
 fn check(scene: &Scene) -> Vec<Finding> {
     // The MySQL family compares text with a number as numbers.
-    let compares_as_text =
-        |literal: &Node| literal.text().map_or(scene.dialect == Dialect::Sqlite, |text| text.parse::<f64>().is_ok());
+    let compares_as_text = |literal: &Node| {
+        literal.text().map_or(scene.dialect.facts().sorts_text_above_numbers, |text| text.parse::<f64>().is_ok())
+    };
     let compared = scene.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
     let compared =
         compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(scene.text(filter.literal)))));

@@ -50,7 +50,7 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
                 '`'
             }
             Some('[')
-                if scene.dialect.is_mysql_family()
+                if scene.dialect.facts().grammar == sqlmend_catalog::Grammar::MySql
                     || tokens.follows(at, "select from join by where and or on , . ( as") =>
             {
                 ']'
@@ -99,7 +99,7 @@ fn stands_as_name(scene: &Scene, at: usize) -> bool {
     let is_keyword = tokens.is(at + 1, "by")
         || tokens.is_any(at, "null true false not case end select current_date current_time current_timestamp");
     let is_table = tokens.follows(at, "from join") && !tokens.is(at + 1, "(") && !tokens.is_any(at, "lateral only");
-    let after_dot_is_fine = tokens.follows(at, ".") && scene.dialect != Dialect::Sqlite;
+    let after_dot_is_fine = tokens.follows(at, ".") && scene.dialect.facts().takes_keywords_after_dots;
     ((opens && closes) || is_table)
         && !is_keyword
         && !after_dot_is_fine
@@ -139,8 +139,9 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
                 && scene.dialect.reserves(tokens.text(at))
                 && !tokens.is(at + 1, "by")
         };
-        let is_foreign_word =
-            scene.dialect == Dialect::Trino && tokens.kind(at) == Some(Kind::Word) && !tokens.text(at).is_ascii();
+        let is_foreign_word = !scene.dialect.facts().takes_unquoted_non_ascii_names
+            && tokens.kind(at) == Some(Kind::Word)
+            && !tokens.text(at).is_ascii();
         let known = names.iter().find(is_here).copied();
         let name = known.or_else(|| (is_alias() || is_table() || is_foreign_word).then(|| tokens.text(at)));
         if let Some(name) = name.filter(|_| start >= resume) {

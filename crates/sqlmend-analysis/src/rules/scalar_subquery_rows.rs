@@ -25,7 +25,7 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Finding>
     let failed = scene.error.is_some_and(|error| matches!(error.code.as_deref(), Some("21000" | "1242")));
     // Whoever sorts it means its first row.
     let is_sorted = !entry.compound && !entry.limited && !scene.tree.select(first).order_by.is_empty();
-    if !failed && (is_sorted || !scene.dialect.takes_first_row_of_scalar_subquery()) {
+    if !failed && (is_sorted || !scene.dialect.facts().takes_first_row_of_scalar_subquery) {
         return None;
     }
     let values =

@@ -56,7 +56,7 @@ fn read_with_modifiers(scene: &Scene, node: &Node) -> Option<ClockRead> {
 }
 
 fn clock_read(scene: &Scene, node: &Node) -> Option<ClockRead> {
-    let stores_dates_as_text = scene.dialect.stores_dates_as_text();
+    let stores_dates_as_text = scene.dialect.facts().stores_dates_as_text;
     if stores_dates_as_text && node.calls(&TAKE_A_MOMENT) {
         return read_with_modifiers(scene, node);
     }
@@ -92,7 +92,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
         let Some(seen) = day_seen_by(scene, read) else { continue };
         // A moment is the same in every zone, so on SQLite it may rightly fall on UTC's day.
         let is_zone_harmless =
-            scene.dialect.stores_dates_as_text() && !read.gives_day && scene.intent.periods.is_empty();
+            scene.dialect.facts().stores_dates_as_text && !read.gives_day && scene.intent.periods.is_empty();
         if (seen - today).get_days().abs() <= i32::from(is_zone_harmless) {
             continue;
         }

@@ -27,7 +27,9 @@ fn coerced<'a>(scene: &Scene, node: &'a Node) -> &'a [Node] {
         }
         (Op::Arithmetic(_), operands) => operands,
         (Op::Cast { .. }, operand) if node.ty.is_number() => operand,
-        (Op::Compare(_), [subject, other]) if scene.dialect.is_mysql_family() && other.number().is_some() => {
+        (Op::Compare(_), [subject, other])
+            if scene.dialect.facts().compares_text_with_numbers_as_numbers && other.number().is_some() =>
+        {
             std::slice::from_ref(subject)
         }
         _ => &[],
@@ -58,7 +60,7 @@ fn stripped(scene: &Scene, operand: &Node, others: &[&Value]) -> Option<Fix> {
 }
 
 fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
-    let may_be_text = operand.ty == Type::Text || (scene.dialect.stores_dates_as_text() && operand.ty.is_dated());
+    let may_be_text = operand.ty == Type::Text || (scene.dialect.facts().stores_dates_as_text && operand.ty.is_dated());
     let column = scene
         .tree
         .base(operand)
@@ -82,7 +84,7 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
         None if others.len() * 2 <= values.len() && scene.error.is_none() => {
             scene.note(operand.span, format!("some values of {label} are not numbers, and count as 0"))
         }
-        fix if !scene.dialect.coerces_text() => {
+        fix if !scene.dialect.facts().coerces_text => {
             scene.fault(operand.span, format!("{label} holds text that is not a number")).with_fix(fix)
         }
         fix => scene
@@ -96,7 +98,7 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let nodes = scene.nodes.iter().filter(|_| scene.dialect.coerces_text() || scene.error.is_some());
+    let nodes = scene.nodes.iter().filter(|_| scene.dialect.facts().coerces_text || scene.error.is_some());
     nodes
         .flat_map(|(_, _, node)| coerced(scene, node).iter().filter_map(|operand| finding(scene, node, operand)))
         .collect()

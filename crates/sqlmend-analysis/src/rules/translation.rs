@@ -77,10 +77,12 @@ pub(super) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
     let index = ["year", "month", "day", "hour", "minute", "second", "quarter"]
         .iter()
         .position(|known| known.eq_ignore_ascii_case(unit))?;
-    Some(match (dialect, index) {
-        (Dialect::Sqlite, 6) => format!("((CAST(STRFTIME('%m', {date}) AS INTEGER) + 2) / 3)"),
-        (Dialect::Sqlite, _) => format!("CAST(STRFTIME('{}', {date}) AS INTEGER)", FORMATS[index][0]),
-        _ => format!("EXTRACT({} FROM {date})", unit.to_uppercase()),
+    Some(match dialect {
+        Dialect::Sqlite if index == 6 => format!("((CAST(STRFTIME('%m', {date}) AS INTEGER) + 2) / 3)"),
+        Dialect::Sqlite => format!("CAST(STRFTIME('{}', {date}) AS INTEGER)", FORMATS[index][0]),
+        Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => {
+            format!("EXTRACT({} FROM {date})", unit.to_uppercase())
+        }
     })
 }
 
@@ -99,7 +101,7 @@ pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
         let is_here = |field: &&[&str; 3]| {
             let written = field[notation(written_for)];
             rest.get(..written.len()).is_some_and(|start| {
-                start == written || (written_for == Dialect::Postgres && start.eq_ignore_ascii_case(written))
+                start == written || (!written.starts_with('%') && start.eq_ignore_ascii_case(written))
             })
         };
         match FORMATS.iter().rfind(is_here) {
@@ -117,21 +119,29 @@ pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
 
 /// The first day of a date's year, quarter or month, or the day itself.
 pub(super) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
-    Some(match (dialect, unit.to_lowercase().as_str()) {
-        (Dialect::Postgres | Dialect::Trino, unit @ ("year" | "quarter" | "month" | "day")) => {
-            format!("DATE_TRUNC('{unit}', {date})")
-        }
-        (_, "day") => format!("DATE({date})"),
-        (Dialect::Sqlite, unit @ ("year" | "month")) => format!("DATE({date}, 'start of {unit}')"),
-        (Dialect::Sqlite, "week") => format!("DATE({date}, '-6 days', 'weekday 1')"),
-        (Dialect::Sqlite, "quarter") => {
-            format!("DATE({date}, 'start of month', '-' || ((STRFTIME('%m', {date}) - 1) % 3) || ' months')")
-        }
-        (_, "year") => format!("MAKEDATE(YEAR({date}), 1)"),
-        (_, "month") => format!("DATE(DATE_FORMAT({date}, '%Y-%m-01'))"),
-        (Dialect::MySql(_) | Dialect::MariaDb(_), "week") => format!("(DATE({date}) - INTERVAL WEEKDAY({date}) DAY)"),
-        (_, "quarter") => format!("(MAKEDATE(YEAR({date}), 1) + INTERVAL QUARTER({date}) - 1 QUARTER)"),
-        _ => return None,
+    let unit = unit.to_lowercase();
+    Some(match dialect {
+        Dialect::Postgres | Dialect::Trino => match unit.as_str() {
+            "year" | "quarter" | "month" | "day" => format!("DATE_TRUNC('{unit}', {date})"),
+            _ => return None,
+        },
+        Dialect::Sqlite => match unit.as_str() {
+            "day" => format!("DATE({date})"),
+            "year" | "month" => format!("DATE({date}, 'start of {unit}')"),
+            "week" => format!("DATE({date}, '-6 days', 'weekday 1')"),
+            "quarter" => {
+                format!("DATE({date}, 'start of month', '-' || ((STRFTIME('%m', {date}) - 1) % 3) || ' months')")
+            }
+            _ => return None,
+        },
+        Dialect::MySql(_) | Dialect::MariaDb(_) => match unit.as_str() {
+            "day" => format!("DATE({date})"),
+            "year" => format!("MAKEDATE(YEAR({date}), 1)"),
+            "month" => format!("DATE(DATE_FORMAT({date}, '%Y-%m-01'))"),
+            "week" => format!("(DATE({date}) - INTERVAL WEEKDAY({date}) DAY)"),
+            "quarter" => format!("(MAKEDATE(YEAR({date}), 1) + INTERVAL QUARTER({date}) - 1 QUARTER)"),
+            _ => return None,
+        },
     })
 }
 

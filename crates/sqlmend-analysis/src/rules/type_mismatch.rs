@@ -17,9 +17,9 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Finding {
-    let target = match (scene.dialect, target) {
-        (Dialect::Trino, "TEXT") => "VARCHAR",
-        (Dialect::Trino, "NUMERIC") => "DECIMAL(38, 10)",
+    let target = match target {
+        "TEXT" => scene.dialect.facts().text_type,
+        "NUMERIC" => scene.dialect.facts().number_type,
         _ => target,
     };
     let fix = Fix::likely(
@@ -46,7 +46,7 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
                 .with_fix(fix),
         )
     };
-    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.needs_typed_literals()) {
+    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.facts().needs_typed_literals) {
         return respelt(edit.text);
     }
     match (subject.ty, test, other.number()) {
@@ -69,7 +69,7 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
             Some(recast(scene, subject, "is text, and is compared with a date", "TIMESTAMP"))
         }
         (ty, Test::Compare(_), _)
-            if ty.is_number() && scene.dialect.needs_typed_literals() && is_quoted_number(other) =>
+            if ty.is_number() && scene.dialect.facts().needs_typed_literals && is_quoted_number(other) =>
         {
             respelt(other.text()?.into())
         }
@@ -87,7 +87,7 @@ fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
         || scene.text(node).to_lowercase().starts_with("substr");
     let takes_date = matches!(node.op, Op::Extract(_)) || node.calls(&["to_char"]);
     match first.ty {
-        _ if scene.dialect == Dialect::Postgres
+        _ if scene.dialect.facts().rounds_only_decimals_to_places
             && node.calls(&["round"])
             && node.arguments().len() == 2
             && first.ty != Type::Decimal
@@ -106,7 +106,9 @@ fn in_node(scene: &Scene, node: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    if !scene.dialect.is_strict() || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function)) {
+    if scene.dialect.facts().coerces_text
+        || !(scene.failed_with(ErrorClass::Type) || scene.failed_with(ErrorClass::Function))
+    {
         return Vec::new();
     }
     let findings = scene.nodes.iter().flat_map(|(_, _, node)| {

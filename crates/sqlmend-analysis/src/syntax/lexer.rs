@@ -49,16 +49,19 @@ impl<'a> Lexer<'a> {
     }
 
     fn starts_line_comment(&self) -> bool {
-        let mysql = self.dialect.is_mysql_family();
-        let dashes = self.rest().starts_with(b"--") && (!mysql || self.peek(2) <= b' ' || self.peek(2) == 0x7f);
-        dashes || (mysql && self.peek(0) == b'#')
+        let facts = self.dialect.facts();
+        let dashes = self.rest().starts_with(b"--")
+            && (!facts.dash_comments_need_space || self.peek(2) <= b' ' || self.peek(2) == 0x7f);
+        dashes || (facts.has_hash_comments && self.peek(0) == b'#')
     }
 
     /// Skips a block comment, and says so if the engine would not merely skip it.
     fn block_comment(&mut self) -> Option<Fault> {
         let fault = match (self.peek(2), self.peek(3)) {
-            (b'!', _) | (b'M' | b'm', b'!') if self.dialect.is_mysql_family() => Some(Fault::ExecutableComment),
-            (b'+', _) if self.dialect != Dialect::Sqlite => Some(Fault::OptimizerHint),
+            (b'!', _) | (b'M' | b'm', b'!') if self.dialect.facts().has_executable_comments => {
+                Some(Fault::ExecutableComment)
+            }
+            (b'+', _) if self.dialect.facts().has_optimizer_hints => Some(Fault::OptimizerHint),
             _ => None,
         };
         self.at += 2;
@@ -67,7 +70,9 @@ impl<'a> Lexer<'a> {
             match self.rest() {
                 [] => return fault.or(Some(Fault::Unterminated)),
                 [b'*', b'/', ..] => (depth, self.at) = (depth - 1, self.at + 2),
-                [b'/', b'*', ..] if self.dialect == Dialect::Postgres => (depth, self.at) = (depth + 1, self.at + 2),
+                [b'/', b'*', ..] if self.dialect.facts().nests_block_comments => {
+                    (depth, self.at) = (depth + 1, self.at + 2)
+                }
                 _ => self.at += 1,
             }
         }
@@ -129,19 +134,23 @@ impl<'a> Lexer<'a> {
         // The MySQL family has names such as `2nd`. Elsewhere, engines disagree about where `1e1from` splits.
         let digits_only = self.sql[start..self.at].bytes().all(|byte| byte.is_ascii_digit());
         self.skip_while(continues_word);
-        if digits_only && self.dialect.is_mysql_family() { Kind::Word } else { Kind::Invalid(Fault::MalformedNumber) }
+        if digits_only && self.dialect.facts().names_may_start_with_digits {
+            Kind::Word
+        } else {
+            Kind::Invalid(Fault::MalformedNumber)
+        }
     }
 
     fn word_or_prefixed_string(&mut self) -> Kind {
-        let postgres = self.dialect == Dialect::Postgres;
-        let sqlite = self.dialect == Dialect::Sqlite;
+        let facts = self.dialect.facts();
+
         let backslashes = self.dialect.escapes_with_backslash();
         let (backslashes, kind) = match (self.peek(0).to_ascii_lowercase(), self.peek(1), self.peek(2)) {
             (b'x', b'\'', _) => (false, Kind::Bits),
-            (b'b', b'\'', _) if !sqlite => (false, Kind::Bits),
-            (b'n', b'\'', _) if !sqlite => (backslashes, Kind::Text),
-            (b'e', b'\'', _) if postgres => (true, Kind::Text),
-            (b'u', b'&', b'\'' | b'"') if self.dialect.is_strict() => {
+            (b'b', b'\'', _) if facts.has_bit_and_national_strings => (false, Kind::Bits),
+            (b'n', b'\'', _) if facts.has_bit_and_national_strings => (backslashes, Kind::Text),
+            (b'e', b'\'', _) if facts.has_escape_strings => (true, Kind::Text),
+            (b'u', b'&', b'\'' | b'"') if facts.has_unicode_escapes => {
                 return self.take(2, Kind::Invalid(Fault::UnicodeEscape));
             }
             _ => {
@@ -175,25 +184,27 @@ impl<'a> Lexer<'a> {
 
     fn after_name(&self) -> bool {
         let before = self.at.checked_sub(1).map(|index| self.sql.as_bytes()[index]);
-        before.is_some_and(|byte| (continues_word(byte) && !self.dialect.folds_unquoted_names()) || byte == b'`')
+        before.is_some_and(|byte| (continues_word(byte) && !self.dialect.facts().folds_unquoted_names) || byte == b'`')
     }
 
     fn token(&mut self) -> Kind {
-        let (sqlite, postgres) = (self.dialect == Dialect::Sqlite, self.dialect == Dialect::Postgres);
+        let facts = self.dialect.facts();
         match self.peek(0) {
             b'\'' => self.quoted(b'\'', self.dialect.escapes_with_backslash(), Kind::Text),
             b'"' if self.dialect.double_quotes_make_strings() => {
                 self.quoted(b'"', self.dialect.escapes_with_backslash(), Kind::Text)
             }
             b'"' => self.quoted(b'"', false, Kind::QuotedName),
-            b'`' if !self.dialect.is_strict() => self.quoted(b'`', false, Kind::QuotedName),
-            b'[' if sqlite => self.quoted(b']', false, Kind::QuotedName),
-            b'$' if postgres => self.dollar_quoted(),
+            b'`' if facts.has_backtick_names => self.quoted(b'`', false, Kind::QuotedName),
+            b'[' if facts.has_bracket_names => self.quoted(b']', false, Kind::QuotedName),
+            b'$' if facts.has_dollar_quotes => self.dollar_quoted(),
             b'0'..=b'9' => self.number(),
             b'.' if self.peek(1).is_ascii_digit() && !self.after_name() => self.number(),
             byte if starts_word(byte) => self.word_or_prefixed_string(),
-            byte if postgres && POSTGRES_OPERATOR_BYTES.contains(&byte) => self.postgres_operator(),
-            b'@' if !sqlite => self.take(1, Kind::Invalid(Fault::Variable)),
+            byte if facts.has_user_defined_operators && POSTGRES_OPERATOR_BYTES.contains(&byte) => {
+                self.postgres_operator()
+            }
+            b'@' if facts.has_variables => self.take(1, Kind::Invalid(Fault::Variable)),
             b'?' | b'@' | b'$' | b'#' => self.take(1, Kind::Invalid(Fault::Parameter)),
             b':' if starts_word(self.peek(1)) => {
                 self.at += 1;
@@ -219,7 +230,7 @@ impl Iterator for Lexer<'_> {
             let kind = if self.rest().is_empty() {
                 return None;
             } else if self.starts_line_comment() {
-                let ends_at_return = self.dialect.is_strict();
+                let ends_at_return = self.dialect.facts().carriage_return_ends_comments;
                 self.skip_while(|byte| byte != b'\n' && !(ends_at_return && byte == b'\r'));
                 continue;
             } else if self.rest().starts_with(b"/*") {

@@ -30,7 +30,9 @@ pub(crate) enum Unreadable {
 pub fn fingerprint(sql: &str, dialect: Dialect) -> String {
     let tokens = Tokens::new(sql, dialect);
     // Where a table's name is case-sensitive, changing its case can be the whole repair.
-    let folds = |at: usize| !dialect.is_mysql_family() || dialect.reserves(tokens.text(at)) || tokens.is(at + 1, "(");
+    let folds = |at: usize| {
+        !dialect.facts().keeps_case_of_unreserved_words || dialect.reserves(tokens.text(at)) || tokens.is(at + 1, "(")
+    };
     let spelt = |at: usize| match tokens.kind(at) {
         Some(Kind::Word) if folds(at) => tokens.text(at).to_ascii_lowercase(),
         _ => tokens.text(at).to_owned(),

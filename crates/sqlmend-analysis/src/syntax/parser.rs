@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use sqlmend_catalog::Dialect;
+use sqlmend_catalog::{Dialect, Grammar};
 use sqlparser::ast::{Query, Statement};
 use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
@@ -16,10 +16,10 @@ use super::limits::MAX_NESTING;
 use super::{Fault, Kind, Tokens, Unreadable};
 
 fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
-    match dialect {
-        Dialect::Sqlite => &SQLiteDialect {},
-        Dialect::Postgres | Dialect::Trino => &PostgreSqlDialect {},
-        Dialect::MySql(_) | Dialect::MariaDb(_) => &MySqlDialect {},
+    match dialect.facts().grammar {
+        Grammar::Sqlite => &SQLiteDialect {},
+        Grammar::Postgres => &PostgreSqlDialect {},
+        Grammar::MySql => &MySqlDialect {},
     }
 }
 
@@ -47,8 +47,8 @@ fn symbol(text: &str, dialect: Dialect) -> Option<Token> {
         "." => Token::Period,
         "=" | "==" => Token::Eq,
         "*" => Token::Mul,
-        "&&" if dialect.is_mysql_family() => Token::make_keyword("AND"),
-        "!" if dialect.is_mysql_family() => Token::make_keyword("NOT"),
+        "&&" if dialect.facts().has_symbolic_logic => Token::make_keyword("AND"),
+        "!" if dialect.facts().has_symbolic_logic => Token::make_keyword("NOT"),
         _ => match Tokenizer::new(grammar(dialect), text).tokenize().ok()?.as_slice() {
             [only] => only.clone(),
             _ => return None,
@@ -67,7 +67,8 @@ fn ends_operand(tokens: &Tokens, index: usize) -> bool {
 /// What the parser is shown for a word that it would not understand, and how many tokens that replaces.
 fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
     let keywords = |words: &str| words.split_whitespace().map(Token::make_keyword).collect();
-    let (mysql, sqlite) = (tokens.dialect.is_mysql_family(), tokens.dialect == Dialect::Sqlite);
+    let (mysql, sqlite) =
+        (tokens.dialect.facts().grammar == Grammar::MySql, tokens.dialect.facts().grammar == Grammar::Sqlite);
     let after_operand = || at > 0 && ends_operand(tokens, at - 1);
     let is_infix = || after_operand() || (tokens.follows(at, "not") && at > 1 && ends_operand(tokens, at - 2));
     let plain_name =

@@ -36,7 +36,7 @@ impl TableRead {
         let telling = |&id: &ColumnId| {
             let column = catalog.column(id);
             let spelt = matches!(column.ty, Type::Text | Type::Unknown)
-                || (column.ty.is_dated() && dialect.stores_dates_as_text());
+                || (column.ty.is_dated() && dialect.facts().stores_dates_as_text);
             (spelt || !column.enum_values.is_empty()) && !is_private(&column.name)
         };
         let columns: Vec<ColumnId> = guard.access().columns(catalog, table).filter(telling).collect();

@@ -81,7 +81,11 @@ impl Writer<'_> {
     fn with_difference(&self, label: Option<&str>, rows: &str) -> String {
         let dialect = self.guard.dialect();
         let tidy = |sql: &str, name: &str| {
-            if dialect == Dialect::Sqlite { format!("ROUND({sql}, 6) AS {name}") } else { format!("{sql} AS {name}") }
+            if !dialect.facts().has_exact_decimals {
+                format!("ROUND({sql}, 6) AS {name}")
+            } else {
+                format!("{sql} AS {name}")
+            }
         };
         let (key, order) = label
             .map(|label| {

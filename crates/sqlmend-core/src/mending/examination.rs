@@ -188,7 +188,7 @@ impl Mending {
         }
         // Planning can run parts of a query on the MySQL family, so there it waits for the approval.
         let must_ask = self.shared.settings.confirm && !approved;
-        let plan_first = !(must_ask && self.view.guard.dialect().plans_by_running());
+        let plan_first = !(must_ask && self.view.guard.dialect().facts().plans_by_running);
         if plan_first {
             self.gate_cost(query, trial).await?;
         }

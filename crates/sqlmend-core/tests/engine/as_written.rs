@@ -31,7 +31,7 @@ fn change(answer: &Answer) -> Option<(Severity, &str)> {
 
 #[tokio::test]
 async fn an_edit_runs_as_written_and_its_fixes_are_offered() {
-    for shop in shops().await.iter().filter(|shop| !shop.dialect.needs_typed_literals()) {
+    for shop in shops().await.iter().filter(|shop| !shop.dialect.facts().needs_typed_literals) {
         let home = TempDir::new().unwrap();
         let (engine, record) = asked(shop, &home).await;
         let january = revenue("paid", "2024-01-01", "2024-02-01");

@@ -134,7 +134,7 @@ async fn every_case_holds_on_every_engine() {
             case.fields.get("on").is_none_or(|names| names.split(' ').any(|wanted| name.starts_with(wanted)))
         };
         for mut case in cases().into_iter().filter(is_for_engine).filter(is_chosen) {
-            if shop.dialect.needs_typed_literals() && !case.fields.contains_key("on") {
+            if shop.dialect.facts().needs_typed_literals && !case.fields.contains_key("on") {
                 case.sql = with_typed_days(&case.sql);
             }
             failures.extend(

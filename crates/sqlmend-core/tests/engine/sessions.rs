@@ -63,7 +63,7 @@ const PATHS: &str = r"CREATE TABLE files (status VARCHAR(9), paid VARCHAR(9), pa
 
 #[tokio::test]
 async fn double_quotes_make_a_string_on_mysql_even_if_a_column_has_that_name() {
-    for dialect in servers().into_iter().filter(|dialect| dialect.is_mysql_family()) {
+    for dialect in servers().into_iter().filter(|dialect| dialect.facts().schemas_are_databases) {
         let database = TestDatabase::new(dialect, PATHS).await;
         let engine = builder(&database).open().await.unwrap();
         let answer = engine.answer(Request::fix(r#"SELECT COUNT(*) FROM files WHERE status = "paid""#)).await;
@@ -74,7 +74,7 @@ async fn double_quotes_make_a_string_on_mysql_even_if_a_column_has_that_name() {
 #[tokio::test]
 #[ignore = "it changes a setting of the whole server, so it must run alone"]
 async fn text_is_read_under_the_servers_own_sql_mode() {
-    for dialect in servers().into_iter().filter(|dialect| dialect.is_mysql_family()) {
+    for dialect in servers().into_iter().filter(|dialect| dialect.facts().schemas_are_databases) {
         let database = TestDatabase::new(dialect, PATHS).await;
         let usual = database.value("SELECT @@GLOBAL.sql_mode").await;
         for (mode, condition, wanted) in [

@@ -37,7 +37,10 @@ fn query(random: &mut Rng, depth: u8, dialect: Dialect) -> String {
     let [x, y] = [(); 2].map(|()| relation(random, depth, dialect));
     let (table, other) = (random.choice(TABLES).unwrap(), random.choice(TABLES).unwrap());
     let join = random
-        .choice(&["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"][..if dialect.is_mysql_family() { 3 } else { 4 }])
+        .choice(
+            &["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
+                [..if dialect.facts().schemas_are_databases { 3 } else { 4 }],
+        )
         .unwrap();
     match random.u8(..9) {
         0 | 1 => format!("SELECT x.id, y.link FROM {x} x {join} {y} y ON y.id = x.link"),

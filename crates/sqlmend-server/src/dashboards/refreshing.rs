@@ -103,7 +103,7 @@ impl Viewing<'_> {
                 Ok((json!({"column": label, "is_date": false, "options": []}), None))
             };
         };
-        if is_date && dialect.stores_dates_as_text() && setting.from.or(setting.to).is_some() {
+        if is_date && dialect.facts().stores_dates_as_text && setting.from.or(setting.to).is_some() {
             // Other spellings, and numbers, would compare wrongly with the chosen days.
             let stored = self.run(sample, None).await.first_column();
             if stored

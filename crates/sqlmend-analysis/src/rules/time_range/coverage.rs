@@ -42,8 +42,8 @@ impl Range<'_> {
     /// How the column spells a moment. Unknown unless it holds ISO dates.
     pub fn pattern(scene: &Scene, column: ColumnId) -> Seen<&'static str> {
         match scene.catalog.column(column).ty {
-            Type::Date if !scene.dialect.stores_dates_as_text() => return Seen::Known(dates::ISO),
-            Type::Timestamp if !scene.dialect.stores_dates_as_text() => return Seen::Known("%Y-%m-%d %H:%M:%S"),
+            Type::Date if !scene.dialect.facts().stores_dates_as_text => return Seen::Known(dates::ISO),
+            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => return Seen::Known("%Y-%m-%d %H:%M:%S"),
             _ => {}
         }
         let name = scene.column_sql(column);
@@ -61,8 +61,10 @@ impl Range<'_> {
     fn holds_at(&self, scene: &Scene, moment: &str) -> String {
         let column = scene.catalog.column(self.column);
         let literal = match column.ty {
-            ty if !ty.is_dated() || scene.dialect.stores_dates_as_text() => format!("'{moment}'"),
-            Type::Timestamp if scene.dialect.is_mysql_family() => format!("CAST('{moment}' AS DATETIME)"),
+            ty if !ty.is_dated() || scene.dialect.facts().stores_dates_as_text => format!("'{moment}'"),
+            Type::Timestamp if scene.dialect.facts().timestamp_type == "DATETIME" => {
+                format!("CAST('{moment}' AS DATETIME)")
+            }
             _ => format!("CAST('{moment}' AS {})", column.declared_type),
         };
         let at_moment = |condition: &&Node| {

@@ -203,7 +203,7 @@ pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Fix> {
         scene.dialect.string(lost.name()),
         lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"'),
     );
-    (takes_text && is_quoted && scene.dialect.tolerates_double_quoted_strings()).then(|| {
+    (takes_text && is_quoted && scene.dialect.facts().tolerates_double_quoted_strings).then(|| {
         Fix::likely(
             format!("read {} as the text {value}", scene.text(lost.node)),
             [Edit::replace(lost.node.span, value)],

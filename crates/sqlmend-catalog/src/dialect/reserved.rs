@@ -1,20 +1,15 @@
 //! Words that an engine does not accept as an unquoted name.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use crate::Dialect;
-
 const EVERYWHERE: &str = "all and as case check collate constraint create cross default distinct else except foreign \
     from group having in inner intersect into is join left limit natural not null on or order outer primary references \
     right select table then to union unique using when where with";
-const SQLITE: &str = "add alter autoincrement between cast commit deferrable delete drop escape exists index insert \
+pub(super) const SQLITE: &str = "add alter autoincrement between cast commit deferrable delete drop escape exists index insert \
     isnull nothing notnull returning set transaction update values";
-const POSTGRES: &str = "analyse analyze any array asc asymmetric authorization binary both cast collation column \
+pub(super) const POSTGRES: &str = "analyse analyze any array asc asymmetric authorization binary both cast collation column \
     concurrently current_date current_role current_time current_timestamp current_user deferrable desc do end false \
     fetch for freeze full grant ilike initially isnull lateral leading like localtime localtimestamp notnull offset \
     only overlaps placing returning session_user similar some symmetric trailing true user variadic verbose window";
-const MYSQL: &str = "add alter analyze asc before between binary both by call cascade change char character column \
+pub(super) const MYSQL: &str = "add alter analyze asc before between binary both by call cascade change char character column \
     condition continue convert cube cume_dist current_date current_time current_timestamp current_user cursor database \
     databases dec decimal declare delayed delete dense_rank desc describe div double drop dual each empty exists exit \
     explain false fetch first_value float for force fulltext function generated get grant grouping groups if ignore \
@@ -24,21 +19,14 @@ const MYSQL: &str = "add alter analyze asc before between binary both by call ca
     row_number rows schema separator set show signal spatial sql starting stored system trailing trigger true undo \
     unlock unsigned update usage use values varchar virtual while window write xor year_month";
 
-const TRINO: &str = "alter between by cast cube current_catalog current_date current_path current_role current_schema \
+pub(super) const TRINO: &str = "alter between by cast cube current_catalog current_date current_path current_role current_schema \
     current_time current_timestamp current_user deallocate delete describe drop end escape execute exists extract false for \
     full grouping insert json_array json_exists json_object json_query json_table json_value like listagg localtime \
     localtimestamp normalize prepare recursive rollup skip trim true uescape unnest values";
 
-pub(crate) fn is_reserved(dialect: Dialect, word: &str) -> bool {
-    static SETS: LazyLock<[HashSet<&str>; 4]> = LazyLock::new(|| {
-        [SQLITE, POSTGRES, MYSQL, TRINO].map(|own| EVERYWHERE.split(' ').chain(own.split(' ')).collect())
-    });
-    let [sqlite, postgres, mysql, trino] = &*SETS;
-    let reserved = match dialect {
-        Dialect::Sqlite => sqlite,
-        Dialect::Postgres => postgres,
-        Dialect::MySql(_) | Dialect::MariaDb(_) => mysql,
-        Dialect::Trino => trino,
-    };
-    reserved.contains(word.to_ascii_lowercase().as_str())
+pub(super) fn is_reserved(own_words: &str, word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    // A search of the whole text first is far quicker than splitting it for every name.
+    let holds = |words: &str| words.contains(&word) && words.split(' ').any(|reserved| reserved == word);
+    holds(EVERYWHERE) || holds(own_words)
 }
