@@ -47,10 +47,12 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
         Err(Rejection::Refused(_)) => return,
         outcome => outcome.ok(),
     };
-    let (rows, classes) = (Rows::default(), [ErrorClass::Syntax, ErrorClass::Grouping, ErrorClass::Type]);
+    let rows = Rows::default();
+    let classes = [ErrorClass::Syntax, ErrorClass::Grouping, ErrorClass::Type];
     let failure = EngineError::new(classes[if admitted.is_some() { sql.len() / 4 % 3 } else { 0 }], "failed");
     for (error, rows) in [(Some(&failure), None), (None, admitted.as_ref().and(Some(&rows)))] {
-        let (admitted, reach) = (admitted.as_ref(), Reach::BaseTables);
+        let admitted = admitted.as_ref();
+        let reach = Reach::BaseTables;
         let subject = Subject {
             guard,
             sql,

@@ -68,7 +68,8 @@ pub(crate) enum Departure {
 
 impl Fix {
     pub(crate) fn certain(description: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
-        let (description, edits) = (description.into(), edits.into_iter().collect());
+        let description = description.into();
+        let edits = edits.into_iter().collect();
         Self { grade: Grade::Certain, description, edits, doubt: None, restructures: false }
     }
 

@@ -26,7 +26,8 @@ impl Tree {
 
     /// The stored columns whose values make up a node's value. The conditions of CASE and FILTER do not count.
     pub fn lineage(&self, node: &Node) -> BTreeSet<ColumnId> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
+        let mut found = BTreeSet::new();
+        let mut pending = vec![node];
         for _ in 0..MAX_VISITS {
             let Some(node) = pending.pop().map(|node| self.unaliased(node)) else { break };
             if let Some(column) = self.base(node) {
@@ -89,7 +90,8 @@ impl Admitted {
         node: &Node,
         handle: &dyn Fn(TableId) -> Option<String>,
     ) -> Option<String> {
-        let (tree, mut edits) = (&self.tree, Vec::new());
+        let tree = &self.tree;
+        let mut edits = Vec::new();
         for part in tree.nodes().filter(|part| part.reference().is_some() && node.span.contains(part.span)) {
             let Some(slot) = part.slot().filter(|slot| Some(tree.source(slot.source).select) == tree.main()) else {
                 continue;

@@ -78,7 +78,8 @@ fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
     let mut keys_by_name: HashMap<String, Vec<ColumnId>> = HashMap::new();
     for (id, table) in access.tables(catalog) {
         let Some(position) = key_position(table) else { continue };
-        let (entity, own) = (entity(table).concat(), stems(&table.columns[position].name).concat());
+        let entity = entity(table).concat();
+        let own = stems(&table.columns[position].name).concat();
         let mut names: Vec<String> = KEY_WORDS.iter().map(|word| format!("{entity}{word}")).collect();
         names.extend([format!("{entity}{own}"), entity]);
         names.extend((!KEY_WORDS.contains(&own.as_str()) && own != "name").then_some(own));
@@ -165,7 +166,8 @@ impl Links {
 
     /// The column and all that it refers to, directly or not.
     fn ancestry(&self, column: ColumnId) -> Vec<ColumnId> {
-        let (mut found, mut next) = (vec![column], 0);
+        let mut found = vec![column];
+        let mut next = 0;
         while let Some(&column) = found.get(next) {
             let parents: Vec<ColumnId> =
                 self.parents(column).map(|(parent, _)| parent).filter(|parent| !found.contains(parent)).collect();

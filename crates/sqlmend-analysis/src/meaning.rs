@@ -137,13 +137,15 @@ impl Comparer<'_> {
 
     fn filter_changes(&self) -> Vec<String> {
         let same = |a: &Facet, b: &Facet| (&a.kind, &a.columns, &a.values) == (&b.kind, &b.columns, &b.values);
-        let (old_anywhere, new_anywhere) = (filters(&self.before.tree, true), filters(&self.after.tree, true));
+        let old_anywhere = filters(&self.before.tree, true);
+        let new_anywhere = filters(&self.after.tree, true);
         let fresh: Vec<&Facet> =
             new_anywhere.iter().filter(|new| !old_anywhere.iter().any(|old| same(old, new))).collect();
         let gone: Vec<&Facet> =
             old_anywhere.iter().filter(|old| !new_anywhere.iter().any(|new| same(old, new))).collect();
         let required = |tree| filters(tree, false).iter().map(|filter| filter.node.span).collect::<Vec<_>>();
-        let (old_required, new_required) = (required(&self.before.tree), required(&self.after.tree));
+        let old_required = required(&self.before.tree);
+        let new_required = required(&self.after.tree);
         let mut changes = Vec::new();
         for old in gone.iter().filter(|old| old_required.contains(&old.node.span)) {
             if !fresh.iter().any(|new| self.calls_for(old, new)) {
@@ -170,7 +172,8 @@ impl Comparer<'_> {
     }
 
     fn measure_changes(&self) -> Vec<String> {
-        let (old_measures, new_measures) = (measures(&self.before.tree), measures(&self.after.tree));
+        let old_measures = measures(&self.before.tree);
+        let new_measures = measures(&self.after.tree);
         let mut changes = Vec::new();
         for old in &old_measures {
             let was = old.node.span.of(self.before.sql());
@@ -201,8 +204,10 @@ impl Comparer<'_> {
     }
 
     fn shape_changes(&self) -> Vec<String> {
-        let (before, after) = (&self.before.tree, &self.after.tree);
-        let (old_keys, new_keys) = (groupings(before), groupings(after));
+        let before = &self.before.tree;
+        let after = &self.after.tree;
+        let old_keys = groupings(before);
+        let new_keys = groupings(after);
         let lacks = |keys: &[Facet], key: &Facet| keys.iter().all(|other| other.columns != key.columns);
         let mut changes = Vec::new();
         // A subquery that has taken over the grouping keeps it.
@@ -225,7 +230,8 @@ impl Comparer<'_> {
             changes.extend(added.map(|new| format!("added a grouping by {}", new.node.span.of(self.after.sql()))));
         }
         let had_top = before.selects.iter().any(|select| select.top);
-        let (old_limit, new_limit) = (before.root().limit, after.root().limit);
+        let old_limit = before.root().limit;
+        let new_limit = after.root().limit;
         if old_limit != new_limit && !had_top && !self.reported(&CALL_FOR_GROUPING[..4]) {
             changes.push("changed the LIMIT".into());
         }

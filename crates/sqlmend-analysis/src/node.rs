@@ -157,7 +157,8 @@ impl Node {
 
     /// Like `walk`, but only beneath the nodes that `enter` accepts.
     pub fn walk_while(&self, enter: impl Fn(&Node) -> bool) -> impl Iterator<Item = &Node> {
-        let (mut next, mut pending) = (Some(self), Vec::new());
+        let mut next = Some(self);
+        let mut pending = Vec::new();
         std::iter::from_fn(move || {
             let node = next.take().or_else(|| pending.pop())?;
             if let [first, rest @ ..] = node.children.as_slice()
@@ -271,7 +272,8 @@ impl Node {
 
     /// Whether the two compute the same thing, however their names are spelt.
     pub fn same_as(&self, other: &Node, sql: &str) -> bool {
-        let (a, b) = (self.bare(), other.bare());
+        let a = self.bare();
+        let b = other.bare();
         let same_op = match (&a.op, &b.op) {
             (Op::Column(x), Op::Column(y)) => x.binding == y.binding && x.name.text.eq_ignore_ascii_case(&y.name.text),
             (Op::Call(x), Op::Call(y)) => (&x.name, x.distinct, x.windowed) == (&y.name, y.distinct, y.windowed),

@@ -90,7 +90,8 @@ pub(crate) fn unit_of(name: &str) -> Option<String> {
 
 /// Whether one text is the other negated, or the other with different digits: `unpaid` and `paid`, `Q1` and `Q2`.
 pub(crate) fn contrasts(a: &str, b: &str) -> bool {
-    let (a, b) = (squeezed(a), squeezed(b));
+    let a = squeezed(a);
+    let b = squeezed(b);
     let negates = |long: &str, short: &str| {
         NEGATIONS.iter().any(|prefix| long.strip_prefix(prefix) == Some(short.trim_start_matches('已')))
     };
@@ -99,7 +100,8 @@ pub(crate) fn contrasts(a: &str, b: &str) -> bool {
 }
 
 pub(crate) fn is_typo(a: &str, b: &str) -> bool {
-    let (a, b) = (squeezed(a), squeezed(b));
+    let a = squeezed(a);
+    let b = squeezed(b);
     let length = a.chars().count().max(b.chars().count());
     let slips = if length >= 12 { 2 } else { usize::from(length >= 5) };
     a.len().abs_diff(b.len()) <= 6 && length <= 200 && strsim::osa_distance(&a, &b) <= slips && !contrasts(&a, &b)
@@ -110,14 +112,17 @@ pub(crate) fn likeness(wanted: &str, real: &str, owner: &str) -> Option<Likeness
     if squeezed(wanted) == squeezed(real) {
         return Some(Likeness::Spelling);
     }
-    let (wanted_words, real_words, owner) = (stems(wanted), stems(real), stems(owner));
+    let wanted_words = stems(wanted);
+    let real_words = stems(real);
+    let owner = stems(owner);
     let owner_word = owner.concat();
     let only_in = |these: &[String], those: &[String]| -> Vec<String> {
         let telling =
             |word: &&String| !FILLERS.contains(&word.as_str()) && !owner.contains(word) && **word != owner_word;
         these.iter().filter(|word| !those.contains(word)).filter(telling).cloned().collect()
     };
-    let (lost, gained) = (only_in(&wanted_words, &real_words), only_in(&real_words, &wanted_words));
+    let lost = only_in(&wanted_words, &real_words);
+    let gained = only_in(&real_words, &wanted_words);
     let shared = wanted_words.iter().any(|word| real_words.contains(word));
     let units = [unit_of(wanted), unit_of(real)];
     let is_unit = |word: &String| units.iter().flatten().any(|unit| unit == word);
@@ -138,7 +143,8 @@ pub(crate) fn likeness(wanted: &str, real: &str, owner: &str) -> Option<Likeness
 
 /// The few names that are most like the wanted one, for a hint.
 pub fn nearest<T>(wanted: &str, candidates: impl Iterator<Item = (String, T)>) -> Vec<T> {
-    let (squeezed_name, wanted_words) = (squeezed(wanted), stems(wanted));
+    let squeezed_name = squeezed(wanted);
+    let wanted_words = stems(wanted);
     let closeness = |name: &str| {
         let shared = stems(name).iter().filter(|word| wanted_words.contains(word)).count();
         shared as f64 + strsim::jaro_winkler(&squeezed_name, &squeezed(name))

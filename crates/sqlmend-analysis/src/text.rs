@@ -60,7 +60,8 @@ impl Edit {
 pub(crate) fn apply(text: &str, edits: &[Edit]) -> String {
     let mut ordered: Vec<&Edit> = edits.iter().collect();
     ordered.sort_by_key(|edit| edit.span);
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut edited = String::with_capacity(text.len());
+    let mut copied = 0;
     for edit in ordered {
         edited.push_str(Span::new(copied, edit.span.start).of(text));
         edited.push_str(&edit.text);
@@ -73,13 +74,15 @@ pub(crate) fn apply(text: &str, edits: &[Edit]) -> String {
 pub(crate) fn offset_before(edits: &[Edit], offset: usize) -> usize {
     let mut ordered: Vec<&Edit> = edits.iter().collect();
     ordered.sort_by_key(|edit| edit.span);
-    let (mut old, mut new) = (0, 0);
+    let mut old = 0;
+    let mut new = 0;
     for edit in ordered {
         let edit_start = new + edit.span.start.saturating_sub(old);
         if offset < edit_start {
             break;
         }
-        (old, new) = (edit.span.end, edit_start + edit.text.len());
+        old = edit.span.end;
+        new = edit_start + edit.text.len();
         if offset < new {
             return edit.span.start;
         }

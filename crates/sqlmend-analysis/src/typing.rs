@@ -22,7 +22,10 @@ pub(crate) fn comparisons(node: &Node) -> Vec<(&Node, Test, &Node)> {
 /// The edit that gives a text its type, if it spells a date that the subject is compared with.
 pub(crate) fn typed_date(subject: &Node, test: Test, other: &Node) -> Option<Edit> {
     let Op::Text(text) = &other.bare().op else { return None };
-    let spelt = dates::read(text).filter(|_| subject.ty.is_dated() && matches!(test, Test::Compare(_)))?;
+    let spelt = dates::read(text)?;
+    if !subject.ty.is_dated() || !matches!(test, Test::Compare(_)) {
+        return None;
+    }
     let [day] = spelt.readings[..] else { return None };
     let time = spelt.time.get(1..).filter(|time| !time.contains('\''));
     let literal = match time {
@@ -53,7 +56,8 @@ pub(crate) fn typed_texts(tree: &Tree, catalog: &Catalog) -> Vec<Edit> {
 
 /// Whether a node is a division that the engine rounds to fewer places than its writer can have meant.
 pub(crate) fn loses_places(dialect: Dialect, node: &Node) -> bool {
-    let (Op::Arithmetic(Arithmetic::Divide), [_, divisor]) = (&node.op, &node.children[..]) else { return false };
+    let Op::Arithmetic(Arithmetic::Divide) = &node.op else { return false };
+    let [_, divisor] = &node.children[..] else { return false };
     let has_enough = |part: &Node| match &part.op {
         Op::Number(digits) => {
             digits.contains(['e', 'E'])

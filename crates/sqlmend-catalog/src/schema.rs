@@ -258,7 +258,8 @@ impl Catalog {
 
     /// What people call a column that they group by. A lookup table's `name` goes by its table.
     pub fn dimension_name(&self, id: ColumnId, in_chinese: bool) -> String {
-        let (column, table) = (self.column(id), self.table(id.table));
+        let column = self.column(id);
+        let table = self.table(id.table);
         let (name, synonyms) = match column.name.eq_ignore_ascii_case("name") {
             true => (
                 table.name.strip_suffix('s').filter(|rest| !rest.ends_with(['s', 'e', 'u'])).unwrap_or(&table.name),

@@ -73,7 +73,8 @@ pub(crate) fn from_clause_requiring(
     others: impl IntoIterator<Item = TableId>,
 ) -> Result<String, TableId> {
     let catalog = guard.catalog();
-    let (mut clause, mut joined) = (catalog.sql_name(table), vec![table]);
+    let mut clause = catalog.sql_name(table);
+    let mut joined = vec![table];
     for other in required.iter().copied().chain(others) {
         let join = if required.contains(&other) { "JOIN" } else { "LEFT JOIN" };
         for link in path(guard, table, |reached| reached == other, true, usize::MAX).ok_or(other)? {

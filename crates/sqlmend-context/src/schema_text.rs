@@ -44,7 +44,8 @@ pub(crate) fn table_text(
     samples: Option<&Samples>,
     only: Option<&HashSet<usize>>,
 ) -> String {
-    let (catalog, access) = (guard.catalog(), guard.access());
+    let catalog = guard.catalog();
+    let access = guard.access();
     let table = catalog.table(id);
     // A key is left out if any column of it is hidden.
     let names = |table: TableId, positions: &[usize]| -> Option<String> {
@@ -59,7 +60,8 @@ pub(crate) fn table_text(
     };
     let mut lines: Vec<(String, String)> = Vec::new();
     for column in access.columns(catalog, id).filter(|column| only.is_none_or(|only| only.contains(&column.position))) {
-        let (alone, stored) = ([column.position], catalog.column(column));
+        let alone = [column.position];
+        let stored = catalog.column(column);
         let mut parts = vec![catalog.dialect.identifier(&stored.name).into_owned(), stored.declared_type.clone()];
         parts.extend((table.primary_key == alone).then(|| "PRIMARY KEY".into()));
         parts.extend(table.foreign_keys.iter().filter(|key| key.columns == alone).filter_map(target));
@@ -85,7 +87,8 @@ pub(crate) fn table_text(
 /// Describes the tables within the budget. Sample values are the first thing to give way.
 pub fn describe(guard: &Guard, selection: &Selection, samples: &HashMap<TableId, Samples>, budget: usize) -> String {
     let text_of = |id: TableId, samples| table_text(guard, id, samples, selection.narrowed.get(&id));
-    let (mut spare, mut text) = (budget.saturating_sub(selection.sizes.iter().sum()), String::new());
+    let mut spare = budget.saturating_sub(selection.sizes.iter().sum());
+    let mut text = String::new();
     for (&id, &size) in selection.tables.iter().zip(&selection.sizes) {
         let sampled = text_of(id, samples.get(&id));
         match spare.checked_sub(sampled.chars().count().saturating_sub(size)) {

@@ -154,8 +154,8 @@ impl Builder {
     /// Connects, reads the schema and checks the policy and the semantic file against it.
     pub async fn open(self) -> Result<Engine, Error> {
         let location = Location::parse(&self.database).map_err(|cause| Error::Configuration(cause.to_string()))?;
-        let (mut settings, mut location) =
-            (self.settings.unwrap_or_else(|| Settings::suiting(&location)), location.importing(self.importing));
+        let mut settings = self.settings.unwrap_or_else(|| Settings::suiting(&location));
+        let mut location = location.importing(self.importing);
         if let Some(unknown) = settings
             .disabled_rules
             .iter()

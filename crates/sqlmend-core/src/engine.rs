@@ -80,7 +80,8 @@ impl Engine {
 
     /// Starts a request. Poll the run within a Tokio runtime.
     pub fn start(&self, request: Request) -> Run {
-        let ((sender, events), (cancel, cancelled)) = (mpsc::unbounded_channel(), watch::channel(false));
+        let (sender, events) = mpsc::unbounded_channel();
+        let (cancel, cancelled) = watch::channel(false);
         let work = Box::pin(mending::run(Arc::clone(&self.0), request, sender, cancelled));
         Run { work: Some(work), events, cancel }
     }

@@ -88,8 +88,8 @@ impl Shared {
         thorough: bool,
         tell: Listener<'_>,
     ) -> Result<Indexed, IndexError> {
-        let (index, version) =
-            (ValueIndex::open(file, &format!("{:?}", self.source.setup.policy))?, self.source.database.data_version());
+        let index = ValueIndex::open(file, &format!("{:?}", self.source.setup.policy))?;
+        let version = self.source.database.data_version();
         let (mut reads, suspect) = index.survey(&view.guard, version.as_deref(), thorough)?;
         let required = reads.len() + if thorough { suspect.len() } else { 0 };
         reads.extend(suspect);
@@ -102,8 +102,11 @@ impl Shared {
             Probed::Rows(rows) => Arc::into_inner(rows),
             _ => None,
         };
-        let (mut report, mut unsaved, started) = (IndexReport::default(), Vec::new(), Instant::now());
-        let (mut saved_at, mut unsaved_rows) = (started, 0);
+        let mut report = IndexReport::default();
+        let mut unsaved = Vec::new();
+        let started = Instant::now();
+        let mut saved_at = started;
+        let mut unsaved_rows = 0;
         for group in reads.chunks(TABLES_AT_ONCE) {
             if report.tables_read >= required && started.elapsed() > REFRESH_TIME {
                 break;
@@ -118,7 +121,8 @@ impl Shared {
             }
             if saved_at.elapsed() > SAVE_EVERY || unsaved_rows > SAVE_EVERY_ROWS {
                 report.tables_changed += index.store(&view.guard, version.as_deref(), &std::mem::take(&mut unsaved))?;
-                (saved_at, unsaved_rows) = (Instant::now(), 0);
+                saved_at = Instant::now();
+                unsaved_rows = 0;
                 tell(Event::Indexing { done: report.tables_read, total: reads.len() });
             }
         }
@@ -181,7 +185,10 @@ impl Indexed {
         tell: Listener<'_>,
     ) -> Result<&[(TableId, Vec<f32>)], ModelError> {
         let embed_all = async || {
-            let (guard, model, mut vectors, mut missing) = (&view.guard, embedder.name(), Vec::new(), Vec::new());
+            let guard = &view.guard;
+            let model = embedder.name();
+            let mut vectors = Vec::new();
+            let mut missing = Vec::new();
             for (table, _) in guard.access().tables(guard.catalog()) {
                 let text = embedding_text(guard, table);
                 match self.values.vector(&model, &text) {

@@ -150,7 +150,8 @@ impl Saved {
             }
             answer = Answer { findings: [answer.findings, std::mem::take(&mut fresh.findings)].concat(), ..fresh };
         }
-        let (record, attempts) = (Some(self.record.id.clone()), self.attempts.clone());
+        let record = Some(self.record.id.clone());
+        let attempts = self.attempts.clone();
         Answer {
             record,
             attempts,
@@ -236,7 +237,8 @@ impl Journal {
 
 /// A record can be continued only on the source, and under the attributes, that it was made with.
 pub(crate) async fn load(shared: &Shared, id: &str) -> Result<Saved, Error> {
-    let (source, attributes) = (Some(shared.source.setup.name.clone()), Some(shared.attributes.clone()));
+    let source = Some(shared.source.setup.name.clone());
+    let attributes = Some(shared.attributes.clone());
     let selection = Selection {
         id_prefix: Some(id.into()),
         owner: shared.principal.clone().or(shared.caller.clone()),

@@ -24,7 +24,8 @@ pub(crate) struct Masks(Vec<(String, String)>);
 impl Masks {
     /// A literal is a stored value if a rule's query holds it before any person's or model's does.
     pub fn of<'a>(guard: &Guard, attempts: impl Iterator<Item = &'a Attempt>, earlier: Option<&Earlier>) -> Self {
-        let (mut authored, mut masks) = (Vec::new(), Vec::<(String, String)>::new());
+        let mut authored = Vec::new();
+        let mut masks = Vec::<(String, String)>::new();
         // Who wrote an earlier answer's literals is not known, so only those that its questions hold are shown.
         for (earlier, literal) in earlier.iter().flat_map(|earlier| {
             string_literals(&earlier.sql, guard.dialect()).into_iter().map(move |literal| (earlier, literal))
@@ -65,7 +66,8 @@ impl Masks {
                     "a stored value broke the query (a bad cast, a division by zero, an overflow or a subquery of \
                     several rows); the engine's text is withheld because it may quote the value"
                         .into();
-                (error.hint, error.detail) = (None, None);
+                error.hint = None;
+                error.detail = None;
             }
         }
         for finding in &mut failure.findings {

@@ -208,7 +208,8 @@ impl Source {
 
     /// Reads the catalog again, unless another request has done so since this one asked.
     pub async fn refresh(&self, attributes: &Attributes) -> Result<Arc<View>, EngineError> {
-        let (asked_at, _turn) = (Instant::now(), self.refreshing.lock().await);
+        let asked_at = Instant::now();
+        let _turn = self.refreshing.lock().await;
         if locked(&self.schema).read_at < asked_at {
             let schema = Schema::new(self.database.catalog().await?, &self.setup, &self.database).await?;
             *locked(&self.schema) = schema;

@@ -105,7 +105,9 @@ fn readings(view: &View, mentions: &Mentions, has_period: bool) -> Vec<Reading> 
 
 impl Understanding {
     pub fn of(view: &View, question: &str, earlier: Option<Earlier>, today: Date) -> Self {
-        let (mut mentions, mut periods, mut replaced) = (Mentions::default(), Vec::<Dated>::new(), Vec::new());
+        let mut mentions = Mentions::default();
+        let mut periods = Vec::<Dated>::new();
+        let mut replaced = Vec::new();
         // A follow-up inherits each kind of thing that it does not name itself.
         let mut texts: Vec<&str> = earlier.iter().flat_map(|earlier| &earlier.questions).map(String::as_str).collect();
         texts.push(question);
@@ -127,7 +129,8 @@ impl Understanding {
                 mentions.metrics.into_iter().partition(|senses| names_metric && !senses[0].is_term);
             own.metrics.extend(kept);
             own.times = if own.times.is_empty() { mentions.times } else { own.times };
-            (mentions, replaced) = (own, gone);
+            mentions = own;
+            replaced = gone;
             let own = view.semantics.almanac.periods(text, day, periods.first().map(|dated| &dated.period));
             periods = if own.is_empty() && !speaks_of_time(text) { periods } else { own };
         }

@@ -30,7 +30,8 @@ fn analyse(guard: &Guard, sql: &str, question: &str, outcome: &Outcome, evidence
     let admitted = guard.admit(sql).ok();
     let (rows, error) =
         outcome.as_ref().map_or((None, None), |outcome| (outcome.as_ref().ok(), outcome.as_ref().err()));
-    let (admitted, reach) = (admitted.as_ref(), Reach::Query);
+    let admitted = admitted.as_ref();
+    let reach = Reach::Query;
     check(
         &Subject {
             guard,
@@ -54,13 +55,17 @@ async fn main() {
     let Some(corpus) = std::env::args().skip(1).find(|argument| !argument.starts_with('-')) else {
         return eprintln!("give the absolute path of a corpus");
     };
-    let (corpus, text) = (Path::new(&corpus), |value: &Value| value.as_str().unwrap().to_owned());
+    let corpus = Path::new(&corpus);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
     let questions: HashMap<String, Value> =
         read(&corpus.join("questions.jsonl")).into_iter().map(|question| (text(&question["id"]), question)).collect();
-    let (mut open, mut times) = (HashMap::new(), Vec::new());
+    let mut open = HashMap::new();
+    let mut times = Vec::new();
     for prediction in read(&corpus.join("predictions.jsonl")) {
-        let (sql, question) = (text(&prediction["sql"]), &questions[&text(&prediction["id"])]);
-        let (name, question) = (text(&question["db"]), text(&question["question"]));
+        let sql = text(&prediction["sql"]);
+        let question = &questions[&text(&prediction["id"])];
+        let name = text(&question["db"]);
+        let question = text(&question["question"]);
         if !open.contains_key(&name) {
             let location = Location::parse(&format!("{}/databases/{name}.sqlite", corpus.display())).unwrap();
             let (database, catalog) = Database::open(&location).await.unwrap();

@@ -42,7 +42,8 @@ impl Database {
     }
 
     async fn retrying<T, F: Future<Output = Outcome<T>>>(&self, call: impl Fn() -> F) -> Outcome<T> {
-        let (mut delays, started) = (RETRY_DELAYS_MS.into_iter(), Instant::now());
+        let mut delays = RETRY_DELAYS_MS.into_iter();
+        let started = Instant::now();
         loop {
             match (call().await, delays.next()) {
                 (Err(error), Some(delay)) if self.connector.may_pass(&error) && started.elapsed() < RETRY_TIME => {

@@ -85,7 +85,8 @@ fn add_orders(shop: &Connection, random: &mut Rng, opening: DateTime) -> rusqlit
         let ordered = opening.saturating_add((day * 86_400 + random.i64(28_800..82_800)).seconds());
         let mut total = 0;
         for _ in 0..random.u8(1..=4) {
-            let (product, quantity) = (random.usize(..PRODUCTS.len() - 1), random.i64(1..=3));
+            let product = random.usize(..PRODUCTS.len() - 1);
+            let quantity = random.i64(1..=3);
             total += quantity * PRODUCTS[product].2;
             item.execute(params![id, product as i64 + 1, quantity, PRODUCTS[product].2])?;
         }
@@ -113,7 +114,8 @@ fn generate(path: &Path, today: Date) -> rusqlite::Result<()> {
     for product in PRODUCTS {
         shop.execute("INSERT INTO products VALUES (NULL, ?, ?, ?)", product)?;
     }
-    let (mut random, opening) = (Rng::with_seed(7), DateTime::from(today).saturating_sub((DAYS - 1).days()));
+    let mut random = Rng::with_seed(7);
+    let opening = DateTime::from(today).saturating_sub((DAYS - 1).days());
     add_customers(&shop, &mut random, opening)?;
     add_orders(&shop, &mut random, opening)?;
     shop.execute_batch("COMMIT")

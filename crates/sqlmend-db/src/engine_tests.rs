@@ -27,7 +27,8 @@ fn table<'a>(catalog: &'a Catalog, schema: Option<&str>, name: &str) -> &'a Tabl
 async fn the_engine_itself_refuses_writes() {
     for dialect in engines() {
         let shop = TestDatabase::shop(dialect).await;
-        let (connector, file) = (connect(&shop.url()), shop.folder.path().join("other"));
+        let connector = connect(&shop.url());
+        let file = shop.folder.path().join("other");
         let mut writes = [
             "DELETE FROM refunds",
             "DROP TABLE refunds",
@@ -179,7 +180,8 @@ async fn a_select_only_account_sees_the_whole_catalog() {
 #[tokio::test]
 async fn tls_and_sockets_follow_the_url() {
     for dialect in servers() {
-        let (shop, root) = (TestDatabase::shop(dialect).await, std::env::var("SQLMEND_TEST_SERVERS").unwrap());
+        let shop = TestDatabase::shop(dialect).await;
+        let root = std::env::var("SQLMEND_TEST_SERVERS").unwrap();
         let (cipher, socket) = match dialect {
             Dialect::Postgres => {
                 ("SELECT COALESCE(cipher, '') FROM pg_stat_ssl WHERE pid = pg_backend_pid()", "postgres")
@@ -193,7 +195,8 @@ async fn tls_and_sockets_follow_the_url() {
                 "mariadb/socket",
             ),
         };
-        let (by_address, by_name) = (shop.url(), shop.url().replace("127.0.0.1", "localhost"));
+        let by_address = shop.url();
+        let by_name = shop.url().replace("127.0.0.1", "localhost");
         for (url, encrypted) in [
             (format!("{by_address}?sslmode=disable"), Some(false)),
             (format!("{by_address}?sslmode=require"), Some(true)),
@@ -228,7 +231,8 @@ async fn a_locked_file_is_reported_as_locked() {
 #[tokio::test]
 async fn preparing_waits_for_a_lock_without_holding_up_the_runtime() {
     let shop = TestDatabase::shop(Dialect::Sqlite).await;
-    let (connector, writer) = (connect(&shop.url()), rusqlite::Connection::open(shop.url()).unwrap());
+    let connector = connect(&shop.url());
+    let writer = rusqlite::Connection::open(shop.url()).unwrap();
     connector.catalog().await.unwrap();
     writer.execute_batch("BEGIN EXCLUSIVE; CREATE TABLE late (id)").unwrap();
     let commit = async { writer.execute_batch("COMMIT").unwrap() };

@@ -36,7 +36,8 @@ impl Memory {
     }
 
     pub fn push(&mut self, key: &[f32], value: &[f32]) {
-        let (token, pack) = (self.tokens(), |number: &f32| bf16::from_f32(*number).to_bits());
+        let token = self.tokens();
+        let pack = |number: &f32| bf16::from_f32(*number).to_bits();
         self.resize(token + 1);
         let tile = &mut self.keys[token / LANES * self.size..];
         tile.iter_mut().zip(key).for_each(|(tokens, number)| tokens[token % LANES] = pack(number));
@@ -64,7 +65,8 @@ impl Memory {
     }
 
     fn attend_together<const N: usize>(&self, queries: &[(&[f32], usize)], out: &mut [f32]) {
-        let (size, scale) = (self.size, (self.size as f32).sqrt().recip());
+        let size = self.size;
+        let scale = (self.size as f32).sqrt().recip();
         let tokens = queries.iter().map(|(_, visible)| *visible).max().unwrap_or(0);
         let width = tokens.next_multiple_of(LANES);
         let mut numbers = vec![[0.0; N]; size];

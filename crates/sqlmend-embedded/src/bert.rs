@@ -68,7 +68,8 @@ impl Bert {
     }
 
     fn layer(&self, index: usize, state: &Tensor) -> Result<Tensor> {
-        let (name, (tokens, width)) = (|part: &str| format!("encoder.layer.{index}.{part}"), state.dims2()?);
+        let name = |part: &str| format!("encoder.layer.{index}.{part}");
+        let (tokens, width) = state.dims2()?;
         let heads = self.config.num_attention_heads;
         let by_head = |part: &str| {
             self.dense(&name(&format!("attention.self.{part}")), state)?
@@ -89,8 +90,11 @@ impl Bert {
     }
 
     pub fn embed(&self, text: &str) -> Outcome<Vec<f32>> {
-        let (encoded, stored) = (self.tokenizer.encode_fast(text, true)?, SliceSafetensors::new(&self.file)?);
-        let (words, width, mut values) = (stored.get(WORDS)?, self.config.hidden_size, Vec::new());
+        let encoded = self.tokenizer.encode_fast(text, true)?;
+        let stored = SliceSafetensors::new(&self.file)?;
+        let words = stored.get(WORDS)?;
+        let width = self.config.hidden_size;
+        let mut values = Vec::new();
         for &token in encoded.get_ids() {
             let row = words
                 .data()

@@ -76,7 +76,9 @@ impl Config {
     /// Llama 3 slows its long wavelengths. GGUF stores a divisor for each.
     fn rope_divisors(&self) -> Option<Vec<f32>> {
         let setting = |name: &str| self.rope_scaling[name].as_f64().map(|number| number as f32);
-        let (factor, low, high) = (setting("factor")?, setting("low_freq_factor")?, setting("high_freq_factor")?);
+        let factor = setting("factor")?;
+        let low = setting("low_freq_factor")?;
+        let high = setting("high_freq_factor")?;
         let original = setting("original_max_position_embeddings")?;
         let divisor = |pair: u32| {
             let wavelength = TAU * self.theta().powf(2.0 * pair as f32 / self.head_size() as f32);

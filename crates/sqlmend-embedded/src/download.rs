@@ -56,7 +56,9 @@ fn checksum(response: &Response) -> Option<String> {
 }
 
 fn sha256(path: &Path) -> Outcome<String> {
-    let (mut file, mut digest, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    let mut file = File::open(path)?;
+    let mut digest = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
@@ -88,8 +90,8 @@ pub(crate) async fn fetch(url: &Url, target: &Path, report: &Reporter) -> Result
         return Ok(());
     }
     let expected = checksum(&request(Method::HEAD, url, 0).await?);
-    let (partial, name) =
-        (target.with_added_extension("part"), target.file_name().unwrap_or_default().to_string_lossy());
+    let partial = target.with_added_extension("part");
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
     let mut file = OpenOptions::new().create(true).append(true).open(&partial)?;
     let mut fruitless = 0;
     loop {

@@ -41,7 +41,8 @@ impl Embedder for EmbeddedEmbedder {
             let folder = self.shelf.fetch_files(&self.name, &FILES).await?;
             blocking(move || Bert::open(&folder).map(Arc::new)).await.map_err(unusable)
         };
-        let (bert, texts) = (Arc::clone(self.loaded.get_or_try_init(load).await?), texts.to_vec());
+        let bert = Arc::clone(self.loaded.get_or_try_init(load).await?);
+        let texts = texts.to_vec();
         blocking(move || texts.par_iter().map(|text| bert.embed(text)).collect()).await.map_err(unusable)
     }
 }

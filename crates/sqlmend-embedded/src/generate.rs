@@ -64,7 +64,8 @@ impl Generator {
         let opening = format!("{FENCE}sql\n");
         let tokens = [asked, &self.vocabulary.encode(&opening)?].concat();
         let mut writer = Writer::new(self, tokens, stop);
-        let (statement, written) = (writer.statement(REPLY_TOKENS, prompt.steering.as_ref())?, writer.written as u64);
+        let statement = writer.statement(REPLY_TOKENS, prompt.steering.as_ref())?;
+        let written = writer.written as u64;
         let text = format!("{opening}{}", statement.sql.trim_end());
         let mut completion = match (statement.is_finished, prompt.purpose) {
             (false, _) => Completion::new(text, Ending::CutOff),
@@ -77,14 +78,17 @@ impl Generator {
         // A reason that is cut short takes nothing from the query.
         completion.ending = if statement.is_finished { Ending::Complete } else { Ending::CutOff };
         completion.output_tokens += written;
-        (completion.steered, completion.likelihood) = (statement.steered, Some(statement.likelihood));
+        completion.steered = statement.steered;
+        completion.likelihood = Some(statement.likelihood);
         Ok(completion)
     }
 
     pub fn complete(&mut self, prompt: &Prompt, stop: &AtomicBool) -> Outcome<Completion> {
-        let (started, (asked, unchanging)) = (Instant::now(), self.vocabulary.conversation(prompt)?);
+        let started = Instant::now();
+        let (asked, unchanging) = self.vocabulary.conversation(prompt)?;
         let prefix = &asked[..unchanging];
-        let (length, window) = (asked.len(), self.transformer.window);
+        let length = asked.len();
+        let window = self.transformer.window;
         if length + REPLY_TOKENS + PLAN_TOKENS > window {
             return Err(format!(
                 "the prompt has {length} tokens, too many for its window of {window}; lower `context_characters`"

@@ -121,7 +121,9 @@ impl Model for EmbeddedModel {
     }
 
     async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
-        let (generator, prompt, stop) = (Arc::clone(&self.load().await?.1), prompt.clone(), StopOnDrop::default());
+        let generator = Arc::clone(&self.load().await?.1);
+        let prompt = prompt.clone();
+        let stop = StopOnDrop::default();
         let stopped = Arc::clone(&stop.0);
         // Requests take turns in the order that they came, and one that is cancelled leaves the queue.
         let mut generator = generator.lock_owned().await;

@@ -95,7 +95,8 @@ impl Shelf {
     }
 
     async fn quantise(&self, folder: &Path, target: PathBuf) -> Result<PathBuf, Failure> {
-        let (folder, report) = (folder.to_owned(), Arc::clone(&self.report));
+        let folder = folder.to_owned();
+        let report = Arc::clone(&self.report);
         Ok(blocking(move || convert::quantise(&folder, &target, &report).map(|()| target)).await?)
     }
 
@@ -148,12 +149,14 @@ impl Shelf {
             (folder.canonicalize()?, found.len(), found.modified()?).hash(&mut stamp);
         }
         let own = self.cache.join(format!("local-{:016x}", stamp.finish()));
-        let (_lock, target) = (Self::lock(&own).await?, own.join(QUANTISED));
+        let _lock = Self::lock(&own).await?;
+        let target = own.join(QUANTISED);
         if target.exists() { Ok(target) } else { self.quantise(folder, target).await }
     }
 
     async fn fetch_named(&self, name: &str) -> Result<PathBuf, Result<String, ModelError>> {
-        let (path, wrong) = (Path::new(name), |message| Err(ModelError::Configuration(message)));
+        let path = Path::new(name);
+        let wrong = |message| Err(ModelError::Configuration(message));
         if let Some(file) =
             Some(path.to_owned()).filter(|path| path.is_file()).or_else(|| self.cached(name).filter(|_| !path.exists()))
         {

@@ -76,7 +76,8 @@ impl Writer<'_> {
         let vocabulary = &self.generator.vocabulary;
         let bare = |token: u32| vocabulary.decode(&[token]).unwrap_or_default().trim().to_lowercase();
         let is_real = |&(index, choice): &(usize, Choice)| {
-            let (taken, other) = (bare(self.tokens[self.start + index]), bare(choice.rival));
+            let taken = bare(self.tokens[self.start + index]);
+            let other = bare(choice.rival);
             let is_layout = [&taken, &other].iter().any(|piece| ["", "as", "inner", "`"].contains(&piece.as_str()));
             let is_ending = other.contains([';', '`'])
                 && vocabulary
@@ -93,7 +94,8 @@ impl Writer<'_> {
     }
 
     pub fn statement(&mut self, limit: usize, steering: Option<&Steering>) -> Outcome<Statement> {
-        let (mut steered, mut checked) = (Vec::<(usize, String, String)>::new(), 0);
+        let mut steered = Vec::<(usize, String, String)>::new();
+        let mut checked = 0;
         for turn in 0.. {
             let steering = steering.filter(|_| turn < MAX_TURNS);
             let stray = |text: &str, is_whole| {

@@ -27,7 +27,8 @@ type Tensors = HashMap<String, Tensor>;
 
 /// Writes a two-layer model as Hugging Face lays it out.
 fn write_model(folder: &Path, architecture: &str) -> Tensors {
-    let (mut random, mut tensors) = (fastrand::Rng::with_seed(1), Tensors::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut tensors = Tensors::new();
     let mut add = |name: String, shape: &[usize], centre: f32| {
         let values: Vec<f32> = (0..shape.iter().product()).map(|_| centre + (random.f32() - 0.5) * 0.5).collect();
         tensors.insert(name, Tensor::from_vec(values, shape, &Device::Cpu).unwrap());
@@ -66,7 +67,8 @@ fn write_model(folder: &Path, architecture: &str) -> Tensors {
 
 /// The scores after the last token, in full precision, with no cache.
 fn reference(tensors: &Tensors, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
-    let (count, cpu) = (tokens.len(), &Device::Cpu);
+    let count = tokens.len();
+    let cpu = &Device::Cpu;
     let norm = |x: &Tensor, name: &str| match tensors.get(&format!("{name}.weight")) {
         Some(weight) => x.broadcast_div(&(x.sqr()?.mean_keepdim(D::Minus1)? + 1e-6)?.sqrt()?)?.broadcast_mul(weight),
         None => Ok(x.clone()),
@@ -112,10 +114,11 @@ fn reference(tensors: &Tensors, tokens: &[u32]) -> candle_core::Result<Vec<f32>>
 fn each_architecture_agrees_with_a_plain_forward_pass() {
     for architecture in crate::weights::ARCHITECTURES {
         let folder = TempDir::new().unwrap();
-        let (tensors, file) = (write_model(folder.path(), architecture), folder.path().join("tiny.gguf"));
+        let tensors = write_model(folder.path(), architecture);
+        let file = folder.path().join("tiny.gguf");
         convert::quantise(folder.path(), &file, &(Arc::new(drop) as _)).unwrap();
-        let (mut model, tokens) =
-            (Generator::open(&file, None).unwrap().transformer, [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6]);
+        let mut model = Generator::open(&file, None).unwrap().transformer;
+        let tokens = [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6];
         let whole = model.read(&tokens, 1).unwrap().remove(0);
         let off_from = |other: &[f32]| whole.iter().zip(other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
         let error = off_from(&reference(&tensors, &tokens).unwrap());
@@ -136,11 +139,12 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
 #[test]
 fn a_kept_prefix_serves_a_new_process_and_a_damaged_one_is_dropped() {
     let folder = TempDir::new().unwrap();
-    let (file, kept) = (folder.path().join("tiny.gguf"), folder.path().join("prefixes"));
+    let file = folder.path().join("tiny.gguf");
+    let kept = folder.path().join("prefixes");
     write_model(folder.path(), "llama");
     convert::quantise(folder.path(), &file, &(Arc::new(drop) as _)).unwrap();
-    let (prefixes, tokens) =
-        (crate::prefixes::Prefixes::new(kept.clone(), &file).unwrap(), Vec::from_iter((0..100).map(|n| n * 7 % 40)));
+    let prefixes = crate::prefixes::Prefixes::new(kept.clone(), &file).unwrap();
+    let tokens = Vec::from_iter((0..100).map(|n| n * 7 % 40));
     let loaded = |prefix: &[u32]| {
         let mut model = Generator::open(&file, None).unwrap().transformer;
         prefixes.load(&mut model, prefix);
@@ -173,7 +177,9 @@ fn shelf(cache: &Path, hub: &MockServer) -> (Shelf, Arc<Mutex<Vec<Progress>>>) {
 
 #[tokio::test]
 async fn a_denied_default_falls_back_says_so_and_then_works_offline() {
-    let (source, cache, hub) = (TempDir::new().unwrap(), TempDir::new().unwrap(), MockServer::start().await);
+    let source = TempDir::new().unwrap();
+    let cache = TempDir::new().unwrap();
+    let hub = MockServer::start().await;
     write_model(source.path(), "llama");
     for file in ["config.json", "tokenizer.json", "model.safetensors"] {
         let body = ResponseTemplate::new(200).set_body_bytes(std::fs::read(source.path().join(file)).unwrap());
@@ -195,7 +201,8 @@ async fn a_denied_default_falls_back_says_so_and_then_works_offline() {
 async fn a_download_resumes_and_a_damaged_one_is_discarded() {
     const SHA256_OF_HELLO: &str = "2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824";
     for (start, is_whole) in [("hel", true), ("HEL", false)] {
-        let (cache, hub) = (TempDir::new().unwrap(), MockServer::start().await);
+        let cache = TempDir::new().unwrap();
+        let hub = MockServer::start().await;
         Mock::given(method("HEAD"))
             .respond_with(ResponseTemplate::new(302).insert_header("x-linked-etag", SHA256_OF_HELLO))
             .mount(&hub)
@@ -218,7 +225,8 @@ async fn a_download_resumes_and_a_damaged_one_is_discarded() {
 
 #[tokio::test]
 async fn a_folder_runs_and_what_is_no_model_gets_a_message() {
-    let (folder, cache) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
+    let cache = TempDir::new().unwrap();
     let complete = async |wanted: &Path, system: &str| {
         EmbeddedModel::new(wanted.to_str(), cache.path().into(), Arc::new(drop))
             .complete(&Prompt::new(Purpose::Interpretation, system, "w2"))

@@ -49,7 +49,8 @@ pub(crate) struct Transformer {
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let (a, a_rest) = a.as_chunks::<16>();
+    let (b, b_rest) = b.as_chunks::<16>();
     let mut sums = [0.0; 16];
     a.iter().zip(b).for_each(|(a, b)| (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]));
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
@@ -81,7 +82,8 @@ fn gate(gates: &mut [f32], ups: &[f32]) {
 
 impl Transformer {
     pub fn load(weights: &Weights) -> Outcome<Self> {
-        let (width, heads) = (weights.count("embedding_length")?, weights.count("attention.head_count")?);
+        let width = weights.count("embedding_length")?;
+        let heads = weights.count("attention.head_count")?;
         let shared_heads = weights.count("attention.head_count_kv").unwrap_or(heads);
         let head_size = weights.count("attention.key_length").unwrap_or(width / heads);
         if heads % shared_heads != 0 || head_size == 0 || !head_size.is_multiple_of(LANES) {
@@ -151,7 +153,8 @@ impl Transformer {
     ) -> io::Result<()> {
         self.seen.clear();
         self.memories.par_iter_mut().enumerate().try_for_each(|(layer, heads)| {
-            let (mut file, bytes) = (open()?, heads.iter().map(|head| head.saved_bytes(tokens.len())).sum::<usize>());
+            let mut file = open()?;
+            let bytes = heads.iter().map(|head| head.saved_bytes(tokens.len())).sum::<usize>();
             file.seek(SeekFrom::Start((layer * bytes) as u64))?;
             heads.iter_mut().try_for_each(|head| head.restore(tokens.len(), SPARE_TOKENS, &mut file))
         })?;
@@ -181,8 +184,11 @@ impl Transformer {
 
     /// The queries are those of the last tokens, which need not be all that have keys and values.
     fn attention(&mut self, layer: usize, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
-        let (width, shared_width) = (self.layers[layer].query.matrix.rows, self.layers[layer].key.matrix.rows);
-        let (size, tokens, asking) = (self.head_size, keys.len() / shared_width, queries.len() / width);
+        let width = self.layers[layer].query.matrix.rows;
+        let shared_width = self.layers[layer].key.matrix.rows;
+        let size = self.head_size;
+        let tokens = keys.len() / shared_width;
+        let asking = queries.len() / width;
         let before = self.seen.len() + tokens - asking;
         let group = width / shared_width * size;
         let attend_by_head = |(head, memory): (usize, &mut Memory)| {
@@ -219,14 +225,16 @@ impl Transformer {
             let values = self.project(&layer.value, &input, None)?;
             // What the last layer makes of a token serves only to predict the next.
             let idle = if index + 1 == self.layers.len() { tokens.len() - predictions.max(1) } else { 0 };
-            let (skipped, turns) = (idle * self.embedding.columns, &turns[idle * self.frequencies.len()..]);
+            let skipped = idle * self.embedding.columns;
+            let turns = &turns[idle * self.frequencies.len()..];
             let queries = self.project(&layer.query, &input[skipped..], Some(turns))?;
             let attended = self.attention(index, &queries, &keys, &values);
             state.drain(..skipped);
             let layer = &self.layers[index];
             add(&mut state, &layer.merge.apply(&attended)?);
             let input = normalised(&state, &layer.feed_norm, self.epsilon);
-            let (mut gated, up) = (layer.gate.apply(&input)?, layer.up.apply(&input)?);
+            let mut gated = layer.gate.apply(&input)?;
+            let up = layer.up.apply(&input)?;
             gated
                 .par_chunks_mut(GATES_A_TASK)
                 .zip(up.par_chunks(GATES_A_TASK))

@@ -117,7 +117,8 @@ impl Vocabulary {
         } else {
             parts.push(("<s>", format!("[INST] <<SYS>>\n{system}\n<</SYS>>\n\n{user} [/INST]")));
         }
-        let (mut tokens, mut unchanging) = (Vec::new(), 0);
+        let mut tokens = Vec::new();
+        let mut unchanging = 0;
         for (mark, text) in parts {
             if text.ends_with(user.as_str()) {
                 unchanging = tokens.len();

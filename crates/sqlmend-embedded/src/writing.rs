@@ -37,10 +37,12 @@ pub(crate) struct Choice {
 
 fn likeliest(mut scores: Vec<f32>) -> (u32, Choice) {
     softmax(&mut scores);
-    let (mut first, mut second) = ((0, f32::MIN), (0, f32::MIN));
+    let mut first = (0, f32::MIN);
+    let mut second = (0, f32::MIN);
     for candidate in (0..).zip(scores) {
         if candidate.1 > first.1 {
-            (first, second) = (candidate, first);
+            second = first;
+            first = candidate;
         } else if candidate.1 > second.1 {
             second = candidate;
         }
@@ -66,8 +68,8 @@ impl<'a> Writer<'a> {
 
     /// Reads the tokens that the cache lacks, all but the last few. Those it gives, to be read with the next step.
     fn catch_up(&mut self) -> Outcome<Vec<u32>> {
-        let (known, transformer) =
-            (&self.tokens[..self.tokens.len().saturating_sub(1)], &mut self.generator.transformer);
+        let known = &self.tokens[..self.tokens.len().saturating_sub(1)];
+        let transformer = &mut self.generator.transformer;
         let shared = known.iter().zip(&transformer.seen).take_while(|(a, b)| a == b).count();
         transformer.truncate(shared);
         for part in known[shared..].chunks_exact(TOKENS_A_READ).take_while(|_| !self.stop.load(Ordering::Relaxed)) {

@@ -169,7 +169,8 @@ pub fn read_cases(name: &str, text: &str) -> Result<Vec<Case>, String> {
             .map_err(|cause| cause.to_string()),
     };
     let given = given.map_err(|cause| format!("{name} cannot be read: {cause}"))?;
-    let (mut cases, mut ids) = (Vec::new(), HashSet::new());
+    let mut cases = Vec::new();
+    let mut ids = HashSet::new();
     for (number, given) in
         (1..).zip(given.into_iter().flat_map(|value| if let Value::Array(list) = value { list } else { vec![value] }))
     {

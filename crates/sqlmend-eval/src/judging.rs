@@ -124,8 +124,9 @@ fn given_value(json: &serde_json::Value, found: Option<&Value>) -> Value {
 
 async fn references<'a>(engine: &Engine, case: &'a Case) -> Result<Vec<Reference<'a>>, String> {
     // Only the rows matter, so no probe runs.
-    let (engine, mut found, mut broken) =
-        (engine.adjusted(|settings| settings.probe_budget = Default::default()), Vec::new(), None);
+    let engine = engine.adjusted(|settings| settings.probe_budget = Default::default());
+    let mut found = Vec::new();
+    let mut broken = None;
     for sql in &case.sql {
         let answer = engine.answer(Request::run(sql)).await;
         let sorts =
@@ -162,7 +163,8 @@ fn matching<'a>(case: &Case, references: &'a [Reference<'a>], answer: &Answer) -
 
 /// For a wrong answer that nothing flagged: how its query differs from the reference.
 async fn class_by_difference(engine: &Engine, ours: Option<&str>, theirs: Option<&str>) -> Option<&'static str> {
-    let (ours, theirs) = (ours?, theirs?);
+    let ours = ours?;
+    let theirs = theirs?;
     let compare = |guard: &sqlmend_analysis::Guard, _: &_| {
         let [a, b] = [guard.admit(ours).ok()?, guard.admit(theirs).ok()?];
         let [own, wanted] = [&a, &b].map(|query| {
@@ -178,9 +180,11 @@ async fn class_by_difference(engine: &Engine, ours: Option<&str>, theirs: Option
 }
 
 async fn recall(engine: &Engine, request: Request, reference: Option<&str>) -> Option<(f64, f64)> {
-    let (context, reference) = (engine.context(request, drop).await.ok()?, reference?);
+    let context = engine.context(request, drop).await.ok()?;
+    let reference = reference?;
     let measure = |guard: &sqlmend_analysis::Guard, _: &_| {
-        let (query, catalog) = (guard.admit(reference).ok()?, guard.catalog());
+        let query = guard.admit(reference).ok()?;
+        let catalog = guard.catalog();
         let share = |held: Vec<bool>| held.iter().filter(|held| **held).count() as f64 / held.len() as f64;
         let definition = |table| {
             context
@@ -241,7 +245,8 @@ pub(crate) async fn judge(engine: &Engine, model: &dyn Model, case: &Case, mode:
     let timed = async { (respond(engine, model, mode, request.clone()).await, REPLAYED_MS.with(Cell::get)) };
     let (answer, replayed_ms) = REPLAYED_MS.scope(Cell::new(0.0), timed).await;
     outcome.elapsed_ms = started.elapsed().as_secs_f64() * 1e3 + replayed_ms;
-    let (expected, matched) = (case.status.unwrap_or(Status::Answered), matching(case, &references, &answer));
+    let expected = case.status.unwrap_or(Status::Answered);
+    let matched = matching(case, &references, &answer);
     let error = answer.error.as_ref().or(answer.repair_error.as_ref());
     let is_outage = error.is_some_and(|error| {
         error.class == ErrorClass::Connection || error.code.as_deref().is_some_and(|code| code.starts_with("model_"))
@@ -285,8 +290,8 @@ pub(crate) async fn judge(engine: &Engine, model: &dyn Model, case: &Case, mode:
             .unwrap_or(false);
     }
     let recalled = recall(engine, request, outcome.reference.as_deref()).await.unzip();
-    (outcome.table_recall, outcome.column_recall) =
-        (recalled.0.filter(|share| share.is_finite()), recalled.1.filter(|share| share.is_finite()));
+    outcome.table_recall = recalled.0.filter(|share| share.is_finite());
+    outcome.column_recall = recalled.1.filter(|share| share.is_finite());
     outcome.warnings = answer
         .findings
         .iter()

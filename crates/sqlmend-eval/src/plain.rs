@@ -22,16 +22,18 @@ pub(crate) async fn answer(engine: &Engine, model: &dyn Model, request: Request,
         Ok(Some(first)) => first,
         other => return failure(other.err().map(|cause| cause.to_string()).unwrap_or_default()),
     };
-    let (mut prompt, mut answer) = (Prompt::new(Purpose::Generation, first.system, first.user), Answer::default());
+    let mut prompt = Prompt::new(Purpose::Generation, first.system, first.user);
+    let mut answer = Answer::default();
     for _ in 0..TRIES {
         let reply = match async { model.ready().await.and(model.complete(&prompt).await) }.await {
             Ok(reply) => reply,
             Err(cause) => return failure(cause.to_string()),
         };
-        let (mut usage, mut attempts) = (answer.usage, answer.attempts);
+        let mut usage = answer.usage;
+        let mut attempts = answer.attempts;
         usage.model_calls += 1;
-        (usage.input_tokens, usage.output_tokens) =
-            (usage.input_tokens + reply.input_tokens, usage.output_tokens + reply.output_tokens);
+        usage.input_tokens += reply.input_tokens;
+        usage.output_tokens += reply.output_tokens;
         let reading = read_reply(&reply.text, &ReplyContext { dialect, earlier: &[], table_exists: &|_| true });
         let is_unanswerable = matches!(reading, Reading::Unanswerable(_));
         answer = match reading {
@@ -41,13 +43,16 @@ pub(crate) async fn answer(engine: &Engine, model: &dyn Model, request: Request,
             _ => Answer::invalid(None, "the reply holds no whole query"),
         };
         let mut attempt: Attempt = answer.attempts.pop().unwrap_or_default();
-        (attempt.origin, attempt.findings, answer.findings) = (Origin::Model, Vec::new(), Vec::new());
+        attempt.origin = Origin::Model;
+        attempt.findings = Vec::new();
+        answer.findings = Vec::new();
         let complaint =
             answer.error.as_ref().map_or("it returned 0 rows".into(), |error| format!("it failed: {}", error.message));
         prompt.user +=
             &format!("\n\nYou wrote:\n```sql\n{}\n```\nBut {complaint}. Write a corrected query.", attempt.sql);
         attempts.push(attempt);
-        (answer.usage, answer.attempts) = (usage, attempts);
+        answer.usage = usage;
+        answer.attempts = attempts;
         if is_unanswerable {
             answer.status = Status::Unanswerable;
         }

@@ -54,7 +54,8 @@ impl Model for Recorder {
                 known
             }
             (None, Some(live)) => {
-                let (started, reply) = (Instant::now(), live.complete(prompt).await?);
+                let started = Instant::now();
+                let reply = live.complete(prompt).await?;
                 (Recording { key: key.clone(), reply, elapsed_ms: started.elapsed().as_secs_f64() * 1e3 }, false)
             }
             (None, None) => {

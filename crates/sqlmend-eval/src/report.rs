@@ -74,8 +74,8 @@ impl Summary {
             (!shares.is_empty()).then(|| 100.0 * shares.iter().sum::<f64>() / shares.len() as f64)
         };
         let total = |part: fn(&Outcome) -> u64| counted.iter().map(|outcome| part(outcome)).sum::<u64>();
-        let (input_tokens, output_tokens) =
-            (total(|outcome| outcome.usage.input_tokens), total(|outcome| outcome.usage.output_tokens));
+        let input_tokens = total(|outcome| outcome.usage.input_tokens);
+        let output_tokens = total(|outcome| outcome.usage.output_tokens);
         let mut times: Vec<f64> = counted.iter().map(|outcome| outcome.elapsed_ms).collect();
         times.sort_by(f64::total_cmp);
         let tags: BTreeSet<&String> = counted.iter().flat_map(|outcome| &outcome.tags).collect();
@@ -166,7 +166,8 @@ impl Comparison {
                 .map(|(id, ..)| (*id).clone())
                 .collect::<Vec<_>>()
         };
-        let (gained, lost) = (changed(true), changed(false));
+        let gained = changed(true);
+        let lost = changed(false);
         Self {
             before: before.0,
             after: after.0,

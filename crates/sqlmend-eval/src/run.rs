@@ -92,7 +92,8 @@ impl Folder {
         };
         let known =
             replay.into_iter().flat_map(|other| recordings(other, false)).chain(recordings(self, true)).collect();
-        let (name, is_embedded) = (manifest.model.clone(), manifest.is_embedded);
+        let name = manifest.model.clone();
+        let is_embedded = manifest.is_embedded;
         Ok(Arc::new(Recorder {
             name,
             is_embedded,
@@ -138,7 +139,8 @@ impl Folder {
 
     /// Does what is not done yet. `progress` hears how many are done, of how many.
     pub async fn run(&self, plan: &Plan<'_>, progress: impl Fn(usize, usize)) -> Result<(), String> {
-        let (finished, mut results) = (self.outcomes(), self.appending(RESULTS)?);
+        let finished = self.outcomes();
+        let mut results = self.appending(RESULTS)?;
         let stamp = |case: &Case| digest([serde_json::json!([case, plan.seeks_luck]).to_string()]);
         let mut pending: Vec<(&Case, Mode)> =
             plan.cases.iter().flat_map(|case| plan.modes.iter().map(move |&mode| (case, mode))).collect();
@@ -153,7 +155,8 @@ impl Folder {
             stamp: stamp(case),
             ..judge(&plan.engines[&case.db], &*plan.model, case, mode, plan.seeks_luck).await
         };
-        let (mut outcomes, mut outages) = (stream::iter(pending).map(&judged).buffer_unordered(plan.jobs), 0);
+        let mut outcomes = stream::iter(pending).map(&judged).buffer_unordered(plan.jobs);
+        let mut outages = 0;
         progress(done, total);
         while let Some(outcome) = outcomes.next().await {
             results.write_all(format!("{}\n", serde_json::json!(outcome)).as_bytes()).map_err(told(&self.0))?;

@@ -20,8 +20,10 @@ impl Rate {
         if of == 0 {
             return Self { high: 100.0, ..Self::default() };
         }
-        let (share, total) = (count as f64 / of as f64, of as f64);
-        let (centre, scale) = (share + Z * Z / (2.0 * total), 1.0 + Z * Z / total);
+        let share = count as f64 / of as f64;
+        let total = of as f64;
+        let centre = share + Z * Z / (2.0 * total);
+        let scale = 1.0 + Z * Z / total;
         let reach = Z * (share * (1.0 - share) / total + Z * Z / (4.0 * total * total)).sqrt();
         Self {
             count,
@@ -46,8 +48,11 @@ pub fn paired_p(gained: usize, lost: usize) -> f64 {
 
 /// The interval for a paired difference, in points, by Agresti and Min's adjustment.
 pub fn paired_interval(gained: usize, lost: usize, cases: usize) -> (f64, f64) {
-    let (up, down, total) = (gained as f64 + 0.5, lost as f64 + 0.5, cases as f64 + 2.0);
-    let (centre, reach) = ((up - down) / total, Z * (up + down - (up - down).powi(2) / total).sqrt() / total);
+    let up = gained as f64 + 0.5;
+    let down = lost as f64 + 0.5;
+    let total = cases as f64 + 2.0;
+    let centre = (up - down) / total;
+    let reach = Z * (up + down - (up - down).powi(2) / total).sqrt() / total;
     ((100.0 * (centre - reach)).max(-100.0), (100.0 * (centre + reach)).min(100.0))
 }
 

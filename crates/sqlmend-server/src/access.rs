@@ -98,7 +98,10 @@ impl Caller {
 /// A header that is there twice may have been sent by the client, and added to by the proxy.
 fn single<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
-    let only = values.next().filter(|_| values.next().is_none())?;
+    let only = values.next()?;
+    if values.next().is_some() {
+        return None;
+    }
     str::from_utf8(only.as_bytes()).ok().map(str::trim).filter(|text| !text.is_empty())
 }
 

@@ -43,7 +43,8 @@ impl Buckets {
             buckets.retain(|_, (_, then)| then.elapsed().as_secs() < 1);
         }
         let (left, then) = buckets.entry(key.to_owned()).or_insert((rate, Instant::now()));
-        (*left, *then) = (rate.min(*left + rate * then.elapsed().as_secs_f64()), Instant::now());
+        *left = rate.min(*left + rate * then.elapsed().as_secs_f64());
+        *then = Instant::now();
         let is_allowed = *left >= 1.0;
         *left -= f64::from(u8::from(is_allowed));
         is_allowed
@@ -131,13 +132,11 @@ pub(crate) async fn gate(
     let is_plain =
         |id: &&str| (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let given = request.headers().get(REQUEST_ID).and_then(|value| value.to_str().ok()).filter(is_plain);
-    let (request_id, started) =
-        (given.map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned), Instant::now());
+    let request_id = given.map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned);
+    let started = Instant::now();
     // The route's pattern, because a path or a query may hold what people typed.
-    let (method, route) = (
-        request.method().clone(),
-        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned(),
-    );
+    let method = request.method().clone();
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let has_body = !request.body().is_end_stream();
     let admitted = admit(&app, &mut request, peer.ip()).await;
     let is_read = admitted.is_ok() && !is_upload(&request);

@@ -154,8 +154,8 @@ impl Tools {
                         .filter_map(|found| Some(schema::table(guard, schema::find(guard, &found.table)?)))
                         .collect::<Vec<_>>()
                 };
-                let (tables, dialect) =
-                    (engine.with_guard(describe).await?, engine.with_guard(|guard, _| guard.dialect().name()).await?);
+                let tables = engine.with_guard(describe).await?;
+                let dialect = engine.with_guard(|guard, _| guard.dialect().name()).await?;
                 return Ok(
                     json!({"dialect": dialect, "tables": tables, "values": context.values, "definitions": context.definitions, "periods": context.periods}),
                 );
@@ -212,9 +212,12 @@ impl ServerHandler for Tools {
 }
 
 pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
-    let (tools, mut config) = (Tools { app: Arc::clone(app), caller: None }, StreamableHttpServerConfig::default());
+    let tools = Tools { app: Arc::clone(app), caller: None };
+    let mut config = StreamableHttpServerConfig::default();
     // The gate has checked the host and the origin. With no sessions, nothing is kept between two callers.
-    (config.allowed_hosts, config.legacy_session_mode, config.json_response) = (Vec::new(), false, true);
+    config.allowed_hosts = Vec::new();
+    config.legacy_session_mode = false;
+    config.json_response = true;
     config.max_request_body_bytes = app.options.max_body_bytes;
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);

@@ -134,8 +134,9 @@ impl Ticket {
 
     /// Ends when someone cancels, the client goes away, or the server can wait no longer.
     fn cancelled<T>(&self, client: &mpsc::UnboundedSender<T>) -> impl Future<Output = ()> + use<T> {
-        let (cancel, client, mut abandoned) =
-            (Arc::clone(&self.cancel), client.clone(), self.app.runs.abandon_all.subscribe());
+        let cancel = Arc::clone(&self.cancel);
+        let client = client.clone();
+        let mut abandoned = self.app.runs.abandon_all.subscribe();
         async move {
             tokio::select! {
                 () = cancel.notified() => {}
@@ -172,8 +173,11 @@ impl Ticket {
     }
 
     pub fn run(self, engine: &Engine, request: Request) -> Messages<Arc<Answer>> {
-        let ((client, messages), (relay, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let (mut run, cancelled, app) = (engine.start(request), self.cancelled(&client), Arc::clone(&self.app));
+        let (client, messages) = mpsc::unbounded_channel();
+        let (relay, events) = mpsc::unbounded_channel();
+        let mut run = engine.start(request);
+        let cancelled = self.cancelled(&client);
+        let app = Arc::clone(&self.app);
         let work = async move {
             let mut cancelled = std::pin::pin!(cancelled.fuse());
             loop {
@@ -197,7 +201,8 @@ impl Ticket {
 
     /// Ends with the analysis, or with only a `status` and a `message` if it could not begin.
     pub fn analyze(self, engine: Engine, inquiry: Inquiry, key_prefix: String) -> Messages<serde_json::Value> {
-        let ((client, messages), (relay, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (client, messages) = mpsc::unbounded_channel();
+        let (relay, events) = mpsc::unbounded_channel();
         let cancelled = self.cancelled(&client);
         let work = async move {
             Some(match engine.analyze(inquiry, cancelled, |event| drop(relay.send(event))).await {

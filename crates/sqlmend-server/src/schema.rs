@@ -6,9 +6,11 @@ use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Glossary, Metric};
 
 pub(crate) fn table(guard: &Guard, id: TableId) -> Value {
-    let (catalog, table) = (guard.catalog(), guard.catalog().table(id));
+    let catalog = guard.catalog();
+    let table = guard.catalog().table(id);
     let column = |id: ColumnId| {
-        let (column, parent) = (catalog.column(id), guard.links().parents(id).find(|(_, link)| link.declared));
+        let column = catalog.column(id);
+        let parent = guard.links().parents(id).find(|(_, link)| link.declared);
         json!({
             "name": column.name,
             "type": column.declared_type,

@@ -99,7 +99,8 @@ impl Upload {
             Arc::clone(engines.entry(self.version.clone()).or_default())
         };
         let open = async || {
-            let (path, folder) = (self.prepare_path(app).await?, self.folder(app));
+            let path = self.prepare_path(app).await?;
+            let folder = self.folder(app);
             if !path.exists() {
                 self.fetch(app, &path).await?;
             }
@@ -127,7 +128,8 @@ impl Upload {
             if (&mut file).take(PART_BYTES).read_to_end(&mut bytes).await.map_err(unwritable)? == 0 {
                 break;
             }
-            let (id, body) = (format!("{} {}", self.version, self.parts), STANDARD.encode(bytes).into());
+            let id = format!("{} {}", self.version, self.parts);
+            let body = STANDARD.encode(bytes).into();
             app.service
                 .store
                 .save(DocumentKind::UploadPart, Document { id, body, source: self.version.clone(), ..owned.clone() })

@@ -29,10 +29,12 @@ async fn copy_all(source: &Sqlite, target: &Postgres) -> Fallible<Vec<(&'static 
                     .into(),
             );
         }
-        let (select, mut last, mut count) =
-            (format!("SELECT rowid, * FROM {table} WHERE rowid > ?1 ORDER BY rowid LIMIT {page_size}"), 0, 0);
+        let select = format!("SELECT rowid, * FROM {table} WHERE rowid > ?1 ORDER BY rowid LIMIT {page_size}");
+        let mut last = 0;
+        let mut count = 0;
         loop {
-            let (mut tuples, mut data) = (Vec::new(), Vec::<Datum>::new());
+            let mut tuples = Vec::new();
+            let mut data = Vec::<Datum>::new();
             for mut row in source.run(select.clone(), values![last]).await?.rows {
                 last = row.integer()?;
                 let places: Vec<String> = (1..=row.0.len()).map(|column| format!("?{}", data.len() + column)).collect();

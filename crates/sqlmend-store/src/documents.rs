@@ -96,7 +96,8 @@ impl Store {
             SET owner = excluded.owner, source = excluded.source, attributes = excluded.attributes,
                 saved_at = excluded.saved_at, body = excluded.body, database_key = excluded.database_key";
         let database_key = self.database_key(&source);
-        let (attributes, now) = (json!(attributes).to_string(), Timestamp::now().as_millisecond());
+        let attributes = json!(attributes).to_string();
+        let now = Timestamp::now().as_millisecond();
         self.change(upsert, values![kind.name(), id, owner, source, attributes, now, body.to_string(), database_key])
             .await
             .map(drop)

@@ -98,7 +98,8 @@ fn summary(row: &mut Row) -> Fallible<Summary> {
 }
 
 fn entry(row: &mut Row) -> Fallible<Entry> {
-    let (at, name) = (row.timestamp()?, row.text()?);
+    let at = row.timestamp()?;
+    let name = row.text()?;
     let (kind, _) =
         KINDS.into_iter().find(|(_, known)| *known == name).ok_or("it holds an entry of an unknown kind")?;
     Ok(Entry { at, kind, body: row.json()? })
@@ -110,7 +111,8 @@ impl Store {
         let insert = "INSERT INTO records (id, created_at, owner, source, attributes, task, question, evidence, sql, database_key)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
         let database_key = self.database_key(&source);
-        let (created_at, attributes) = (created_at.as_millisecond(), json!(attributes).to_string());
+        let created_at = created_at.as_millisecond();
+        let attributes = json!(attributes).to_string();
         self.change(
             insert,
             values![id, created_at, owner, source, attributes, task, question, evidence, sql, database_key],

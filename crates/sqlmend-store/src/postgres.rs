@@ -65,8 +65,8 @@ pub(crate) async fn run(client: &(impl GenericClient + Sync), sql: &str, values:
         }
     });
     let typed: Vec<_> = typed.collect();
-    let (mut stream, mut rows) =
-        (pin!(client.query_typed_raw(&translated(sql), typed).await.map_err(reason)?), Vec::new());
+    let mut stream = pin!(client.query_typed_raw(&translated(sql), typed).await.map_err(reason)?);
+    let mut rows = Vec::new();
     while let Some(row) = stream.try_next().await.map_err(reason)? {
         let datum = |index| match row.try_get(index) {
             Ok(number) => Ok(Datum::Integer(number)),

@@ -105,7 +105,8 @@ impl Sqlite {
 impl Backend for Sqlite {
     async fn run(&self, sql: String, values: Vec<Datum>) -> Fallible<Done> {
         // Waiting here, and not on a thread, keeps many requests from each holding one.
-        let (path, mut held) = (self.path.clone(), Arc::clone(&self.connection).lock_owned().await);
+        let path = self.path.clone();
+        let mut held = Arc::clone(&self.connection).lock_owned().await;
         // Adding a row is quicker than handing it to a thread. Only a server has better things to do meanwhile.
         if let Some(connection) = held.as_ref()
             && sql.starts_with("INSERT")

@@ -59,7 +59,8 @@ async fn ids(store: &Store, selection: Selection) -> String {
 #[tokio::test]
 async fn records_come_back_as_they_were_given_and_can_be_selected() {
     for database in databases().await {
-        let (store, all) = (open(&database), Selection::default);
+        let store = open(&database);
+        let all = Selection::default;
         fill(&store).await;
         let first = store.list(Selection { id_prefix: Some("aa1".into()), limit: 2, ..all() }).await.unwrap();
         let whole = Summary {
@@ -130,7 +131,8 @@ async fn of_servers_that_start_together_on_an_empty_store_one_gets_a_lease() {
 #[tokio::test]
 async fn a_record_runs_while_its_lease_lasts_and_anyone_can_cancel_it() {
     for database in databases().await {
-        let (own, other) = (open(&database), open(&database));
+        let own = open(&database);
+        let other = open(&database);
         fill(&own).await;
         let is_running =
             async || other.list(Selection { limit: 1, ..Selection::default() }).await.unwrap()[0].is_running;
@@ -161,7 +163,9 @@ async fn a_newer_format_is_left_alone() {
 #[tokio::test]
 async fn a_copy_is_whole_goes_on_and_needs_an_empty_target() {
     let [file, server] = &databases().await[..] else { return };
-    let (source, target, location) = (open(file), open(server), Location::parse(&server.url()).unwrap());
+    let source = open(file);
+    let target = open(server);
+    let location = Location::parse(&server.url()).unwrap();
     fill(&source).await;
     for number in 0..450 {
         source.append("b3", EntryKind::ModelCall, json!(number)).await.unwrap();

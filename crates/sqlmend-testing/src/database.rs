@@ -154,7 +154,8 @@ impl TestDatabase {
     }
 
     async fn run_in(&self, name: &str, sql: &str) -> Vec<Vec<String>> {
-        let (url, null) = (self.url_of(self.superuser(), name), || "NULL".to_owned());
+        let url = self.url_of(self.superuser(), name);
+        let null = || "NULL".to_owned();
         match self.dialect {
             Dialect::Sqlite => {
                 let connection = rusqlite::Connection::open(url).unwrap();
@@ -195,10 +196,8 @@ impl TestDatabase {
             }
             Dialect::MySql(_) | Dialect::MariaDb(_) => {
                 let mut connection = mysql_async::Conn::from_url(format!("{url}?prefer_socket=false")).await.unwrap();
-                let (mut result, mut rows) = (
-                    connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")),
-                    Vec::<mysql_async::Row>::new(),
-                );
+                let mut result = connection.query_iter(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}"));
+                let mut rows = Vec::<mysql_async::Row>::new();
                 while !result.is_empty() {
                     rows = result.collect().await.unwrap_or_else(|error| panic!("{sql}: {error}"));
                 }

@@ -26,8 +26,8 @@ pub fn read_file(path: &Path) -> Outcome<String> {
 }
 
 pub fn read_up_to(path: &Path, most_bytes: u64) -> Outcome<String> {
-    let (name, mut text) =
-        (if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }, String::new());
+    let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+    let mut text = String::new();
     match open(path)?.take(most_bytes + 1).read_to_string(&mut text) {
         Ok(length) if length as u64 > most_bytes => {
             Err(Failure::usage(format!("{name} is larger than {} MB; split it", most_bytes >> 20)))

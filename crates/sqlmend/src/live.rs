@@ -149,7 +149,8 @@ impl Live {
 
     /// Runs a request to its answer. Ctrl-C cancels it; the second value says whether that happened.
     pub async fn follow(&self, engine: &Engine, request: Request) -> (Answer, bool) {
-        let (mut run, mut interrupted) = (engine.start(request), false);
+        let mut run = engine.start(request);
+        let mut interrupted = false;
         let mut interrupt = std::pin::pin!(tokio::signal::ctrl_c());
         loop {
             let event = tokio::select! {

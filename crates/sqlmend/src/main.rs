@@ -19,7 +19,8 @@ use crate::arguments::{Arguments, Command};
 use crate::exit::Failure;
 
 fn main() -> ExitCode {
-    let (arguments, usual_report) = (Arguments::parse(), std::panic::take_hook());
+    let arguments = Arguments::parse();
+    let usual_report = std::panic::take_hook();
     // The import turns a library's panic over a damaged file into a message of its own.
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().name() != Some(sqlmend_db::IMPORT_THREAD) {

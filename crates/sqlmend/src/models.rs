@@ -96,7 +96,8 @@ fn hosted(choice: &ModelChoice) -> Outcome<HostedModel> {
 
 /// The model for all purposes, with `None`, and those that the file sets for one. A flag overrides them all.
 pub fn choices(setup: &Setup) -> Vec<(Option<Purpose>, ModelChoice)> {
-    let (options, config) = (&setup.options, &setup.config);
+    let options = &setup.options;
+    let config = &setup.config;
     let mut main = overridden(&config.model, &options.model);
     main.base_url = options.base_url.clone().or(main.base_url);
     let own = setup.purposes().into_iter().filter(|_| options.model.is_none());

@@ -149,7 +149,8 @@ impl Setup {
     }
 
     pub fn settings(&self, source: &Source) -> Outcome<Settings> {
-        let (flags, file) = (&self.options, &self.config.limits);
+        let flags = &self.options;
+        let file = &self.config.limits;
         let mut settings =
             Location::parse(&source.url).map(|location| Settings::suiting(&location)).unwrap_or_default();
         let count = |given: Option<NonZeroUsize>, default: usize| given.map_or(default, NonZeroUsize::get);
@@ -191,7 +192,9 @@ impl Setup {
     }
 
     pub fn importing(&self, source: &Source) -> Importing {
-        let (flags, mut options, live) = (&self.options, source.import.clone(), self.live.clone());
+        let flags = &self.options;
+        let mut options = source.import.clone();
+        let live = self.live.clone();
         options.date_order = flags.date_order.or(options.date_order);
         options.decimal = flags.decimal.or(options.decimal);
         options.encoding = flags.encoding.clone().or(options.encoding);

@@ -11,7 +11,8 @@ use crate::spelling::{Likeness, likeness};
 use crate::tree::{Origin, Source, Tree};
 
 pub(super) fn typo_behind(guard: &Guard, tree: &Tree, error: &EngineError) -> Option<ErrorClass> {
-    let (catalog, message) = (&guard.catalog, error.message.to_lowercase());
+    let catalog = &guard.catalog;
+    let message = error.message.to_lowercase();
     let blamed = |name: &str| ["'", "`"].iter().any(|mark| message.contains(&format!("{}{mark}", name.to_lowercase())));
     match error.code.as_deref()? {
         "1142" => {

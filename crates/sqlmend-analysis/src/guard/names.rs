@@ -30,8 +30,7 @@ fn system_catalog(name: &str, span: Span) -> Box<Finding> {
 }
 
 fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verdict {
-    let foreign_schema =
-        schema.filter(|schema| guard.dialect().facts().schema_of_built_in_functions != Some(schema.as_ref()));
+    let foreign_schema = schema.filter(|schema| guard.dialect().facts().schema_of_built_in_functions != Some(*schema));
     let full_name = foreign_schema.map_or(name.to_owned(), |schema| format!("{}.{name}", schema.to_lowercase()));
     if functions::is_allowed(&full_name) || guard.access.allows_function(&full_name) {
         return Ok(None);
@@ -54,7 +53,8 @@ fn loses_columns(guard: &Guard, table: TableId) -> bool {
 }
 
 fn source(guard: &Guard, source: &Source) -> Verdict {
-    let (Some(span), Some(name)) = (source.path_span(), source.path.last()) else { return Ok(None) };
+    let Some(span) = source.path_span() else { return Ok(None) };
+    let Some(name) = source.path.last() else { return Ok(None) };
     if !matches!(source.origin, Origin::Cte(_)) && is_system(&source.path, guard.dialect()) {
         return if guard.access.system_catalogs { Ok(None) } else { Err(system_catalog(&name.text, span)) };
     }

@@ -99,7 +99,8 @@ fn carried_over<'a>(
     own: Slot,
     theirs: Slot,
 ) -> Vec<Pushed<'a>> {
-    let (Some(own_column), Some(their_column)) = (tree.stored(own), tree.stored(theirs)) else { return Vec::new() };
+    let Some(own_column) = tree.stored(own) else { return Vec::new() };
+    let Some(their_column) = tree.stored(theirs) else { return Vec::new() };
     if [own_column, their_column].iter().any(|&column| catalog.column(column).ty != Type::Integer) {
         return Vec::new();
     }

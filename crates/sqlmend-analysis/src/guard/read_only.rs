@@ -78,7 +78,8 @@ pub(super) fn worst_reading(tokens: &Tokens, why: Unreadable) -> Unreadable {
     }
     let writes = |span: Span| Unreadable::Forbidden(WRITES.into(), span);
     for statement in tokens.statements() {
-        let (first, span) = (statement.start, tokens.span_between(statement.start, statement.end - 1));
+        let first = statement.start;
+        let span = tokens.span_between(statement.start, statement.end - 1);
         let parses = || syntax::with_room_for(tokens, || Ok(syntax::parses_as_command(tokens, statement))) == Ok(true);
         if command_at(tokens, first) || (is_verb(tokens.text(first)) && parses()) {
             return writes(span);

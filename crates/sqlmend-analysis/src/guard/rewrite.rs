@@ -107,7 +107,8 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         .collect();
     let mut replaced = HashSet::new();
     for (id, source) in tree.all_sources() {
-        let (Some(table), Some(span)) = (source.table(), source.path_span()) else { continue };
+        let Some(table) = source.table() else { continue };
+        let Some(span) = source.path_span() else { continue };
         let filter = guard.row_filters.condition(table, span)?;
         let hides = guard.access.hides_columns_of(table);
         let star = stars.iter().find(|(_, sources)| hides && sources.contains(&id));
@@ -128,7 +129,8 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
                 sql,
             ));
             replaced.insert(id);
-            let (before, after) = (tokens.at(source.span.start), tokens.at(source.span.end));
+            let before = tokens.at(source.span.start);
+            let after = tokens.at(source.span.end);
             if tokens.follows(before, "only") || tokens.is_any(after, "tablesample force use ignore indexed partition")
             {
                 let message = "the policy restricts this table, so it cannot take ONLY, a sample, a partition or an index hint; remove that";

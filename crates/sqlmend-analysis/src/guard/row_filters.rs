@@ -28,7 +28,8 @@ fn attribute_names(conditions: &[String], catalog: &Catalog) -> BTreeSet<String>
 /// Writes each attribute as a string literal. Also names the first that is missing; NULL stands in for it.
 fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String>) -> (String, Option<String>) {
     let tokens = Tokens::new(condition, catalog.dialect);
-    let (mut edits, mut missing) = (Vec::new(), None);
+    let mut edits = Vec::new();
+    let mut missing = None;
     for at in (0..tokens.len()).filter(|&at| tokens.kind(at) == Some(Kind::Attribute)) {
         let name = &tokens.text(at)[1..];
         let value = attributes.get(name).filter(|value| !value.contains('\0'));

@@ -48,7 +48,8 @@ pub(super) fn subquery(
 /// Grouping by a table's key lets a query show its other columns. A stand-in has no key, so they join the grouping.
 pub(super) fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool, sql: &str) -> Option<Edit> {
     let source = tree.source(id);
-    let (select, table) = (tree.select(source.select), source.table()?);
+    let select = tree.select(source.select);
+    let table = source.table()?;
     let keys = select.group_by.iter().filter_map(|key| tree.unaliased(key).slot());
     let grouped: Vec<usize> = keys.filter(|slot| slot.source == id).map(|slot| slot.position).collect();
     let grouping = select.spans.group_by.filter(|span| !span.of(sql).to_lowercase().contains("rollup"))?;

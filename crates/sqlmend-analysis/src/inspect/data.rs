@@ -198,7 +198,8 @@ impl<'a> Scene<'a> {
             return Seen::Known(true);
         }
         let names: Vec<_> = positions.iter().map(|&position| self.column_sql(ColumnId { table, position })).collect();
-        let (list, about) = (names.join(", "), ColumnId { table, position });
+        let list = names.join(", ");
+        let about = ColumnId { table, position };
         let filled = format!("WHERE {} IS NOT NULL", names[0]);
         // A repeat usually shows within a sample, which spares reading a large table.
         let sql = format!(
@@ -218,7 +219,8 @@ impl<'a> Scene<'a> {
     pub fn confirms(&self, link: &Link) -> bool {
         let (child, parent) = link.pairs[0];
         link.declared || {
-            let (unique, held) = (self.is_unique(parent.table, &[parent.position]), self.containment(child, parent));
+            let unique = self.is_unique(parent.table, &[parent.position]);
+            let held = self.containment(child, parent);
             matches!(unique, Seen::Known(true) | Seen::Pending)
                 && matches!(held.map(|share| share >= CONFIRMING_SHARE), Seen::Known(true) | Seen::Pending)
         }
@@ -263,7 +265,8 @@ impl<'a> Scene<'a> {
     /// The last column of a SELECT's rows, once `item` is added to them.
     pub fn with_extra_item(&self, select: SelectId, item: &str) -> Seen<Vec<&'a Value>> {
         let spans = &self.tree.select(select).spans;
-        let (head, tail) = (Span::new(spans.whole.start, spans.items.end), Span::new(spans.items.end, spans.whole.end));
+        let head = Span::new(spans.whole.start, spans.items.end);
+        let tail = Span::new(spans.items.end, spans.whole.end);
         self.probe_under_with(
             select,
             Extent::LikeQuery,
@@ -286,10 +289,9 @@ impl<'a> Scene<'a> {
 
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(&self, edits: &[Edit]) -> Option<String> {
-        let (before, after) = (
-            self.rows?,
-            self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?,
-        );
+        let before = self.rows?;
+        let after =
+            self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?;
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {
             return Some(format!("{} rows would be {}", before.rows.len(), after.rows.len()));

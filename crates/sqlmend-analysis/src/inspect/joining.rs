@@ -184,7 +184,8 @@ impl<'a> Scene<'a> {
             return None;
         }
         let keyword = if self.tree.source(start).join.kind == JoinKind::Left { "LEFT JOIN" } else { "JOIN" };
-        let (mut joins, mut previous) = (String::new(), self.handle(start).to_owned());
+        let mut joins = String::new();
+        let mut previous = self.handle(start).to_owned();
         for step in &route.steps {
             let alias = alias.filter(|_| step.enters() == route.end());
             let name = alias.map(str::to_owned).or_else(|| self.free_name(select, step.enters()))?;
@@ -219,14 +220,17 @@ impl<'a> Scene<'a> {
         preferred: Option<SourceId>,
         except: &Node,
     ) -> Option<(Vec<Edit>, String)> {
-        let (source, select) = (self.tree.source(joined), self.tree.source(joined).select);
+        let source = self.tree.source(joined);
+        let select = self.tree.source(joined).select;
         let candidates: Vec<SourceId> =
             preferred.into_iter().chain(self.tree.select(select).sources.iter().copied()).collect();
         let mut previous = self.handle(self.source_of(&candidates, route.start())?).to_owned();
         let (last, bridges) = route.steps.split_last()?;
-        let (mut inserted, mut conditions) = (String::new(), Vec::new());
+        let mut inserted = String::new();
+        let mut conditions = Vec::new();
         for step in bridges {
-            let (name, table) = (self.free_name(select, step.enters())?, self.catalog.sql_name(step.enters()));
+            let name = self.free_name(select, step.enters())?;
+            let table = self.catalog.sql_name(step.enters());
             let condition = self.step_condition(step, &previous, &name);
             match source.join.kind {
                 JoinKind::Comma => {
@@ -247,7 +251,8 @@ impl<'a> Scene<'a> {
 
     /// Replaces a condition between two sources by the keys that link them.
     pub fn rejoin(&self, select: SelectId, condition: &Node, sources: [SourceId; 2]) -> Option<Fix> {
-        let (earlier, joined) = (sources[0].min(sources[1]), sources[0].max(sources[1]));
+        let earlier = sources[0].min(sources[1]);
+        let joined = sources[0].max(sources[1]);
         let is_using = condition.children.iter().all(|side| side.span == condition.span);
         if is_using || sources.iter().any(|&source| self.tree.source(source).select != select) {
             return None;

@@ -57,12 +57,15 @@ impl<'a> Scene<'a> {
 
     /// Matches a value with a subquery through the keys that link their tables.
     pub fn rematch(&self, value: &Node, outer: Slot, item: &Node, inner: SelectId) -> Option<Fix> {
-        let (from, inner_id, inner) = (self.tree.source(outer.source).table()?, inner, self.tree.select(inner));
+        let from = self.tree.source(outer.source).table()?;
+        let inner_id = inner;
+        let inner = self.tree.select(inner);
         let target = |table| self.source_of(&inner.sources, table);
         let routes = self.routes(&[from], &|table| target(table).is_some());
         let Route { steps } = routes.first()?;
         let pairs: Vec<(ColumnId, ColumnId)> = steps.iter().map(|step| step.only_pair()).collect::<Option<_>>()?;
-        let (first, last) = (pairs.first()?.0, pairs.last()?.1);
+        let first = pairs.first()?.0;
+        let last = pairs.last()?.1;
         let own = self.spelt(Slot { source: outer.source, position: first.position });
         let theirs = self.spelt(Slot { source: target(last.table)?, position: last.position });
         let mut edits = vec![Edit::replace(value.span, own)];
@@ -75,8 +78,10 @@ impl<'a> Scene<'a> {
         edits.extend(self.tree.nodes_of(inner_id).filter(follows).map(|(_, node)| Edit::replace(node.span, &theirs)));
         // Each table between the two becomes one more level of IN.
         for bridge in pairs.windows(2) {
-            let (enters, leaves) = (bridge[0].1, bridge[1].0);
-            let (enters_sql, table) = (self.column_sql(enters), self.catalog.sql_name(enters.table));
+            let enters = bridge[0].1;
+            let leaves = bridge[1].0;
+            let enters_sql = self.column_sql(enters);
+            let table = self.catalog.sql_name(enters.table);
             edits.push(Edit::insert(
                 inner.spans.whole.start,
                 format!("SELECT {enters_sql} FROM {table} WHERE {} IN (", self.column_sql(leaves)),

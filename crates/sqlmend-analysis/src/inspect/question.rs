@@ -74,8 +74,11 @@ impl Question {
 
     /// What the question quotes or capitalises, other than at the start of a sentence.
     pub fn names(&self) -> Vec<&str> {
-        let (text, mut names, mut open) = (self.written.as_str(), Vec::new(), None);
-        let (mut at, mut starts_sentence) = (0, true);
+        let text = self.written.as_str();
+        let mut names = Vec::new();
+        let mut open = None;
+        let mut at = 0;
+        let mut starts_sentence = true;
         for piece in text.split_inclusive(' ').chain([""]) {
             let word = piece.trim_matches(|c: char| !c.is_alphanumeric()).trim_end_matches("'s");
             let start = at + piece.find(word).unwrap_or(0);
@@ -87,7 +90,8 @@ impl Question {
                 open
             };
             names.extend(open.take_if(|_| ends_name).map(|(first, end)| &text[first..end]));
-            (at, starts_sentence) = (at + piece.len(), piece.trim_end().ends_with(['.', '?', '!']));
+            at += piece.len();
+            starts_sentence = piece.trim_end().ends_with(['.', '?', '!']);
         }
         names.extend(
             text.split(['"', '“', '”', '「', '」'])

@@ -29,7 +29,8 @@ pub(super) fn locate(tokens: &Tokens, select: usize) -> Clauses {
             if tokens.is_any(at, "union intersect except") {
                 break;
             }
-            (keyword, body) = (at, at + length);
+            keyword = at;
+            body = at + length;
             in_core &= !tokens.is_any(at, "order limit offset fetch");
         }
         let end = tokens.span(tokens.group_end(at));

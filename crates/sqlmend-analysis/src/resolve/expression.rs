@@ -164,7 +164,8 @@ impl Resolver<'_> {
 
     /// The operands of `a AND b AND c`, gathered without recursion.
     fn chain(&mut self, expr: &Expr, operator: &BinaryOperator) -> Resolved<Vec<Node>> {
-        let (mut operands, mut rest) = (Vec::new(), expr);
+        let mut operands = Vec::new();
+        let mut rest = expr;
         while let Expr::BinaryOp { left, op, right } = rest
             && op == operator
         {
@@ -196,11 +197,13 @@ impl Resolver<'_> {
                 (Op::InList { negated: *negated }, self.each([&**expr].into_iter().chain(list))?)
             }
             Expr::In { expr, target: InTarget::Subquery(subquery), negated, .. } => {
-                let (children, query) = (self.each([&**expr])?, self.query(subquery)?);
+                let children = self.each([&**expr])?;
+                let query = self.query(subquery)?;
                 return Ok((Op::InQuery { negated: *negated, query }, children, self.parentheses_around(subquery)));
             }
             Expr::In { expr, target: InTarget::Table { name, args: None }, negated, .. } => {
-                let (children, query) = (self.each([&**expr])?, self.table_as_query(name)?);
+                let children = self.each([&**expr])?;
+                let query = self.table_as_query(name)?;
                 return Ok((
                     Op::InQuery { negated: *negated, query },
                     children,
@@ -251,7 +254,8 @@ impl Resolver<'_> {
 
     fn field_access(&mut self, root: &Expr, chain: &[ast::AccessExpr]) -> Resolved<(Op, Vec<Node>, Option<Span>)> {
         let mut path = if let Expr::Identifier(first) = root { vec![first.clone()] } else { Vec::new() };
-        let (mut fields, mut subscripts) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut subscripts = Vec::new();
         for access in chain {
             match access {
                 ast::AccessExpr::Dot(Expr::Identifier(ident)) => {
@@ -335,9 +339,11 @@ impl Resolver<'_> {
     fn call(&mut self, function: &ast::Function) -> Resolved<Node> {
         self.seen.names_and_calls += 1;
         let path = self.path(&function.name)?;
-        let (Some(first), Some(last)) = (path.first(), path.last()) else { return Err(self.unsupported("this call")) };
+        let Some(first) = path.first() else { return Err(self.unsupported("this call")) };
+        let Some(last) = path.last() else { return Err(self.unsupported("this call")) };
         let name = last.text.to_lowercase();
-        let (mut children, mut distinct) = (Vec::new(), false);
+        let mut children = Vec::new();
+        let mut distinct = false;
         let arguments = if let FunctionArguments::List(list) = &function.args {
             let counts_in_units = TAKE_A_UNIT.contains(&name.as_str()) || (name == "datediff" && list.args.len() == 3);
             for (index, argument) in list.args.iter().enumerate() {
@@ -356,7 +362,8 @@ impl Resolver<'_> {
         children.extend(self.children(&function.over)?);
 
         let span = first.span.to(self.tokens.span(call_end(self.tokens, self.tokens.at(last.span.start))));
-        let (windowed, filtered) = (function.over.is_some(), function.filter.is_some());
+        let windowed = function.over.is_some();
+        let filtered = function.filter.is_some();
         let aggregate = !windowed && (filtered || crate::functions::is_aggregate(&name, arguments));
         let schema = (path.len() > 1).then(|| self.fold(&path[path.len() - 2]));
         let op =

@@ -92,7 +92,8 @@ impl Resolver<'_> {
             let split = self.tree.select(select).sources.len();
             self.factor(select, &join.relation, kind, conditions)?;
             let sources = self.tree.select(select).sources.clone();
-            let (left, right) = (&sources[first..split], &sources[split..]);
+            let left = &sources[first..split];
+            let right = &sources[split..];
             let Some(&last) = right.last() else { continue };
             let shared = match constraint {
                 JoinConstraint::On(condition) => {
@@ -297,12 +298,14 @@ impl Resolver<'_> {
         for (field, column) in source.fields.iter_mut().zip(&alias.columns) {
             field.name = Some(self.fold(&self.name(&column.name)));
         }
-        (source.label, source.alias) = (Some(self.fold(&name)), Some(name));
+        source.label = Some(self.fold(&name));
+        source.alias = Some(name);
     }
 
     /// SQLite's `x IN name` reads a table with no FROM, so it is given the SELECT that it stands for.
     pub(super) fn table_as_query(&mut self, name: &ast::ObjectName) -> Resolved<QueryId> {
-        let (query, select) = (self.new_query(), self.new_select(Select::default()));
+        let query = self.new_query();
+        let select = self.new_select(Select::default());
         self.enter(Clause::Items);
         self.add_source(self.relation(select, self.path(name)?));
         let star = self.star(None, sqlparser::tokenizer::Span::empty())?;

@@ -63,7 +63,8 @@ impl Visitor for Census {
 }
 
 pub(crate) fn resolve(query: &ast::Query, tokens: &Tokens, catalog: &Catalog) -> Resolved<Tree> {
-    let (tree, seen) = (Tree::default(), Census::default());
+    let tree = Tree::default();
+    let seen = Census::default();
     let mut resolver = Resolver { catalog, tokens, tree, frames: Vec::new(), visible_ctes: Vec::new(), depth: 0, seen };
     resolver.query(query)?;
     let mut census = Census::default();
@@ -116,7 +117,8 @@ impl Resolver<'_> {
         if let SetExpr::Select(select) = &*query.body {
             let select = self.select(select, order_by)?;
             let entry = &mut self.tree.selects[select.0];
-            (entry.limited, entry.limit) = (limited, limit);
+            entry.limited = limited;
+            entry.limit = limit;
             self.add_select(id, select, true)?;
         } else {
             self.set_operation(id, &query.body)?;
@@ -126,7 +128,8 @@ impl Resolver<'_> {
             }
         }
         let entry = &mut self.tree.queries[id.0];
-        (entry.limited, entry.limit) = (entry.limited || limited, limit.or(entry.limit));
+        entry.limited = entry.limited || limited;
+        entry.limit = limit.or(entry.limit);
         let counts = [self.children(&query.limit_clause)?, self.children(&query.fetch)?];
         self.tree.loose.extend(counts.into_iter().flatten());
         self.visible_ctes.truncate(outer_ctes);
@@ -136,7 +139,8 @@ impl Resolver<'_> {
     fn with(&mut self, with: &ast::With, owner: QueryId) -> Resolved<()> {
         let first = self.tree.ctes.len();
         for cte in &with.cte_tables {
-            let (name, query) = (self.name(&cte.alias.name), self.new_query());
+            let name = self.name(&cte.alias.name);
+            let query = self.new_query();
             let named = |column: &ast::TableAliasColumnDef| Field {
                 name: Some(self.fold(&self.name(&column.name))),
                 ..Field::default()
@@ -169,7 +173,8 @@ impl Resolver<'_> {
             let declared = std::mem::take(&mut query.outputs);
             outputs.resize(outputs.len().max(declared.len()), Field::default());
             outputs.iter_mut().zip(declared).for_each(|(output, declared)| output.name = declared.name);
-            (query.outputs, query.open) = (outputs, open);
+            query.outputs = outputs;
+            query.open = open;
         } else {
             query.compound = true;
             for (output, other) in query.outputs.iter_mut().zip(outputs) {
@@ -180,7 +185,8 @@ impl Resolver<'_> {
     }
 
     fn add_select(&mut self, id: QueryId, select: SelectId, first: bool) -> Resolved<()> {
-        let (mut outputs, mut open) = (Vec::new(), false);
+        let mut outputs = Vec::new();
+        let mut open = false;
         for item in &self.tree.select(select).items {
             if let Op::Star(qualifier, sources) = &item.node.op {
                 open |= sources.is_empty();
@@ -205,7 +211,8 @@ impl Resolver<'_> {
     }
 
     fn set_operation(&mut self, id: QueryId, body: &SetExpr) -> Resolved<()> {
-        let (mut pending, mut first) = (vec![body], true);
+        let mut pending = vec![body];
+        let mut first = true;
         while let Some(arm) = pending.pop() {
             match arm {
                 SetExpr::SetOperation { left, right, .. } => {
@@ -250,7 +257,8 @@ impl Resolver<'_> {
         arms.iter().zip(correlated).for_each(|(arm, was)| self.tree.selects[arm.0].correlated = was);
         self.frames.truncate(self.frames.len() - arms.len());
         if let Op::Column(Reference { qualifier, name, binding }) = &mut node.op {
-            let (query, wanted) = (&self.tree.queries[id.0], self.fold(name));
+            let query = &self.tree.queries[id.0];
+            let wanted = self.fold(name);
             if qualifier.is_empty() && (query.open || query.outputs.iter().any(|field| self.is_named(field, &wanted))) {
                 *binding = Binding::Opaque;
             }
@@ -310,7 +318,10 @@ impl Resolver<'_> {
         self.frames.pop();
 
         let entry = &mut self.tree.selects[id.0];
-        (entry.filter, entry.group_by, entry.having, entry.order_by) = (filter, group_by, having, orderings);
+        entry.filter = filter;
+        entry.group_by = group_by;
+        entry.having = having;
+        entry.order_by = orderings;
         entry.others.extend(others);
         Ok(id)
     }

@@ -85,7 +85,8 @@ impl Resolver<'_> {
     /// Extends the span of an expression's parts over the keywords and parentheses that belong to it.
     pub(super) fn extent(&self, expr: &Expr, parts: Span) -> Span {
         let tokens = self.tokens;
-        let (first, last) = (tokens.at(parts.start), tokens.at(parts.end).saturating_sub(1));
+        let first = tokens.at(parts.start);
+        let last = tokens.at(parts.end).saturating_sub(1);
         let before = |count: usize| first.saturating_sub(count);
         let through = |words: &str| (last + 1..last + 5).find(|&at| tokens.is_any(at, words)).unwrap_or(last);
         let enclosing_call = || {

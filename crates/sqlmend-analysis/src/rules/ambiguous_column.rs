@@ -16,7 +16,10 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
     let qualify = |slot: Slot| {
         (format!("use {} for {}", scene.spelt(slot), scene.text(node)), [Edit::replace(node.span, scene.spelt(slot))])
     };
-    let &first = slots.first().filter(|_| node.reference().is_some_and(|found| found.qualifier.is_empty()))?;
+    let &first = slots.first()?;
+    if !node.reference().is_some_and(|found| found.qualifier.is_empty()) {
+        return None;
+    }
     let equalities: Vec<(Slot, Slot)> =
         scene.tree.conditions(select).filter_map(|(_, condition)| condition.equated_slots()).collect();
     let mut equal = vec![first];

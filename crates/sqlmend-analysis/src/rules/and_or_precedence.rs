@@ -17,12 +17,11 @@ pub(super) const RULE: Rule = rule! {
 const DOUBT: &str = "parentheses were put around the OR; if the other filter was meant for one alternative only, the first query was right";
 
 fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
-    let (Op::Or, [first, middle @ .., last]) = (&node.op, &node.children[..]) else { return None };
+    let Op::Or = &node.op else { return None };
+    let [first, middle @ .., last] = &node.children[..] else { return None };
     let parts = |side: &'_ Node| if side.op == Op::And { side.children.len() } else { 1 };
-    let (opening, closing) = (
-        if first.op == Op::And { first.children.last()? } else { first },
-        if last.op == Op::And { last.children.first()? } else { last },
-    );
+    let opening = if first.op == Op::And { first.children.last()? } else { first };
+    let closing = if last.op == Op::And { last.children.first()? } else { last };
     let columns = |node: &Node| node.slots().collect::<BTreeSet<Slot>>();
     let alternative = columns(opening);
     let same_column = !alternative.is_empty()
@@ -34,7 +33,8 @@ fn finding(scene: &Scene, node: &Node) -> Option<Finding> {
             .flat_map(Node::slots)
             .collect::<BTreeSet<Slot>>()
     };
-    let (before, after) = (outside(first, opening), outside(last, closing));
+    let before = outside(first, opening);
+    let after = outside(last, closing);
     // `a = 1 AND b = 1 OR b = 2 AND a = 2` spells out two cases, and means what it says.
     let is_lopsided = (parts(first) > 1 || parts(last) > 1)
         && before.is_disjoint(&after)

@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
-    let (tree, select) = (scene.tree, scene.tree.select(id));
+    let tree = scene.tree;
+    let select = scene.tree.select(id);
     let aggregates: Vec<&Node> = tree.nodes_of(id).map(|(_, node)| node).filter(|node| node.is_aggregate()).collect();
     let extremes: Vec<&&Node> = aggregates.iter().filter(|node| node.calls(&["min", "max"])).collect();
     let has_one_extreme =

@@ -58,8 +58,10 @@ fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Optio
         conditions.map(Node::bare).filter(|condition| matches!(condition.op, Op::Compare(_) | Op::Between { .. }))
     {
         for (subject, test, literal) in tests(condition).into_iter().filter(|(_, _, other)| other.is_literal()) {
-            let (Test::Compare(comparison), Some(slot)) = (test, subject.slot()) else { continue };
-            let (earlier, bound) = (bounds.entry(slot).or_default(), (comparison, literal, condition));
+            let Test::Compare(comparison) = test else { continue };
+            let Some(slot) = subject.slot() else { continue };
+            let earlier = bounds.entry(slot).or_default();
+            let bound = (comparison, literal, condition);
             let Some(&(_, other, rival)) = earlier.iter().take(MAX_EARLIER).find(|&&old| excludes(subject, old, bound))
             else {
                 earlier.push(bound);

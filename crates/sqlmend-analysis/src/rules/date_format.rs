@@ -38,7 +38,9 @@ fn respelt(scene: &Scene, filter: &Filter, message: String, text: &str) -> Findi
 }
 
 fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let (text, span, subject) = (filter.literal.text()?, filter.literal.span, filter.subject);
+    let text = filter.literal.text()?;
+    let span = filter.literal.span;
+    let subject = filter.subject;
     let written = dates::read(if filter.is_like() { text.trim_end_matches('%') } else { text })?;
     let as_text = filter.column.filter(|_| scene.dialect.facts().stores_dates_as_text || subject.ty == Type::Text);
     let (example, pattern, stored_time) = match as_text.map(|column| stored(scene, column)) {
@@ -140,8 +142,10 @@ fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Finding> {
 
 fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Finding> {
     let position = usize::from(call.calls(&["strftime"]));
-    let argument =
-        call.arguments().get(position).filter(|_| call.calls(&["strftime", "date", "datetime", "julianday"]))?;
+    let argument = call.arguments().get(position)?;
+    if !call.calls(&["strftime", "date", "datetime", "julianday"]) {
+        return None;
+    }
     let (example, spelt) = stored(scene, scene.tree.base(argument)?)?;
     let is_unix_time = example.as_f64().is_some_and(|number| number > 1e8);
     let readable = match (example, spelt) {

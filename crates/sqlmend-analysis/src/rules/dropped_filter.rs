@@ -16,7 +16,10 @@ const LIFTS: &str = "all|overall|everyone|everybody|everything|ever|in total|alt
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let intent = scene.intent;
-    let Some(earlier) = intent.earlier.as_ref().filter(|_| !scene.question.says(LIFTS)) else { return Vec::new() };
+    let Some(earlier) = intent.earlier.as_ref() else { return Vec::new() };
+    if scene.question.says(LIFTS) {
+        return Vec::new();
+    }
     let dropped = |filter: &Node| {
         let columns = earlier.tree.lineage(filter);
         let is_settled_elsewhere = |column: &_| {

@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
-    let ([a, b], catalog) = (pairing.columns, scene.catalog);
+    let [a, b] = pairing.columns;
+    let catalog = scene.catalog;
     let related = scene.guard.links().relates(a, b);
     if scene.result_proves(pairing.select, pairing.node)
         && !matches!(pairing.node.op, crate::node::Op::InQuery { negated: true, .. })
@@ -26,11 +27,13 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
     if !overlaps(&scene.column_sql(a), &scene.column_sql(b)).is_false() {
         return None;
     }
-    let (own, theirs) = (scene.values(a).known()?, scene.values(b).known()?);
+    let own = scene.values(a).known()?;
+    let theirs = scene.values(b).known()?;
     if own.list.is_empty() || theirs.list.is_empty() {
         return None;
     }
-    let (first, second) = (catalog.label(a), catalog.label(b));
+    let first = catalog.label(a);
+    let second = catalog.label(b);
     let message = format!("no value of {first} occurs in {second}, so this matches nothing");
     let evidence =
         format!("{first} holds {}; {second} holds {}", scene.examples(&own.list, 3), scene.examples(&theirs.list, 3));

@@ -17,7 +17,8 @@ fn check(scene: &Scene) -> Vec<Finding> {
     warnings.sort_by_key(|warning| &warning.code);
     warnings.dedup_by_key(|warning| &warning.code);
     let finding = |warning: &sqlmend_catalog::EngineError| {
-        let (code, engine) = (warning.code.as_deref().unwrap_or_default(), scene.dialect.name());
+        let code = warning.code.as_deref().unwrap_or_default();
+        let engine = scene.dialect.name();
         let finding = match ALTER_VALUES.contains(&code) {
             true => scene.warning(
                 Span::default(),

@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = rule! {
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |node: &Node| {
-        let (Op::Compare(comparison), [left, right]) = (&node.op, &node.children[..]) else { return None };
+        let Op::Compare(comparison) = &node.op else { return None };
+        let [left, right] = &node.children[..] else { return None };
         let value = [(left, right), (right, left)].into_iter().find(|(_, other)| other.op == Op::Null)?.0;
         let test = match comparison {
             Comparison::Equal => "IS NULL",

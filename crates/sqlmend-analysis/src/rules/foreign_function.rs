@@ -105,7 +105,8 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
 }
 
 fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
-    let (dialect, plain) = (scene.dialect, node.children.len() == node.arguments().len());
+    let dialect = scene.dialect;
+    let plain = node.children.len() == node.arguments().len();
     let texts: Vec<&str> = node.arguments().iter().map(|argument| scene.text(argument)).collect();
     let operands: Vec<String> = node.arguments().iter().map(|argument| scene.operand(argument)).collect();
     let find = |text: &str, part: &str| format!("{}({text}, {part})", dialect.facts().position_function);
@@ -149,7 +150,8 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |node: &Node| {
         let call = node.call().filter(|call| call.schema.is_none() && lacks(scene.dialect, &call.name))?;
         let own = about_dates(scene, &call.name, node.arguments()).or_else(|| about_values(scene, &call.name, node))?;
-        let (name, engine) = (call.name.to_uppercase(), scene.dialect.name());
+        let name = call.name.to_uppercase();
+        let engine = scene.dialect.name();
         let fix = Fix::certain(format!("write {name} as {engine} does"), [Edit::replace(node.span, own)]);
         Some(
             scene.error(node.span, format!("{engine} has no function {name} that takes these arguments")).with_fix(fix),

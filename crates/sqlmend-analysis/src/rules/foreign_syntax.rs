@@ -17,14 +17,16 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn translated(scene: &Scene, span: Span, edits: impl IntoIterator<Item = Edit>) -> Finding {
-    let (what, engine) = (scene.quote(span), scene.dialect.name());
+    let what = scene.quote(span);
+    let engine = scene.dialect.name();
     scene
         .fault(span, format!("{what} is not {engine} syntax"))
         .with_fix(Fix::certain(format!("write {what} as {engine} does"), edits))
 }
 
 fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
-    let (tokens, dialect) = (scene.tokens(), scene.dialect);
+    let tokens = scene.tokens();
+    let dialect = scene.dialect;
     let is_number = |at: usize| tokens.kind(at) == Some(Kind::Number);
     let replaced = |last: usize, text: String| {
         Some(translated(scene, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]))
@@ -38,8 +40,8 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
             {
                 return None;
             }
-            let (count, end) =
-                (tokens.text(at + 1 + usize::from(last > at + 1)), tokens.group_end(tokens.level(at).last()?));
+            let count = tokens.text(at + 1 + usize::from(last > at + 1));
+            let end = tokens.group_end(tokens.level(at).last()?);
             let edits = [
                 Edit::delete(Span::new(tokens.span(at).start, tokens.span(last + 1).start)),
                 Edit::insert(tokens.span(end).end, format!(" LIMIT {count}")),
@@ -72,10 +74,11 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
         // LIKE ignores case on these engines.
         "ilike" if dialect.facts().reads_like_without_case => replaced(at, "LIKE".into()),
         "filter" if !dialect.facts().has_aggregate_filter && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
-            let (open, last) = (tokens.partner(at - 1), tokens.group_end(at + 1));
+            let open = tokens.partner(at - 1);
+            let last = tokens.group_end(at + 1);
             let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
-            let (argument, condition) =
-                (tokens.span_between(first, at.checked_sub(2)?), tokens.span_between(at + 3, last - 1));
+            let argument = tokens.span_between(first, at.checked_sub(2)?);
+            let condition = tokens.span_between(at + 3, last - 1);
             let value = if tokens.is(first, "*") { "1" } else { argument.of(scene.sql) };
             let edits = [
                 Edit::replace(argument, format!("CASE WHEN {} THEN {value} END", condition.of(scene.sql))),
@@ -163,8 +166,10 @@ fn concatenated<'a>(scene: &Scene<'a>, node: &Node) -> Vec<&'a str> {
 
 /// In `a = 1 || b = 2`, OR is meant, though the parser binds `1 || b` first.
 fn joins_conditions(scene: &Scene, node: &Node) -> bool {
-    let (tokens, tests) = (scene.tokens(), "= <> != < > <= >= <=> like regexp");
-    let (before, after) = (tokens.at(node.span.start), tokens.at(node.span.end));
+    let tokens = scene.tokens();
+    let tests = "= <> != < > <= >= <=> like regexp";
+    let before = tokens.at(node.span.start);
+    let after = tokens.at(node.span.end);
     (tokens.follows(before, tests) || tokens.follows(before, "and"))
         && (tokens.is_any(after, tests) || tokens.is_any(after, "is in not between"))
         && node.children[0].reference().is_none()
@@ -182,7 +187,8 @@ fn may_join_flags(scene: &Scene, node: &Node) -> bool {
 }
 
 fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
-    let (dialect, failed) = (scene.dialect, scene.error.is_some_and(|error| error.class.is_fault_of_sql()));
+    let dialect = scene.dialect;
+    let failed = scene.error.is_some_and(|error| error.class.is_fault_of_sql());
     let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
     let misread = |message: &str, text: String| {
         let fix = Fix::certain(format!("write {text}"), [Edit::replace(node.span, text)]);
@@ -259,7 +265,8 @@ fn null_orderings(scene: &Scene) -> Vec<Finding> {
     let orderings =
         scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| !scene.dialect.facts().has_nulls_last);
     let finding = |ordering: &crate::tree::Ordering| {
-        let (tokens, first) = (scene.tokens(), ordering.nulls_first?);
+        let tokens = scene.tokens();
+        let first = ordering.nulls_first?;
         let after = tokens.at(ordering.node.span.end);
         let nulls = (after..after + 2).find(|&at| tokens.is(at, "nulls"))?;
         let mut edits = vec![Edit::delete(Span::new(tokens.span(nulls - 1).end, tokens.span(nulls + 1).end))];

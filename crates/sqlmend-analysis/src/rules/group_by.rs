@@ -15,7 +15,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
-    let (tree, select) = (scene.tree, scene.tree.select(id));
+    let tree = scene.tree;
+    let select = scene.tree.select(id);
     let after_grouping =
         |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
     let expressions: Vec<_> = tree.expressions(id).filter(after_grouping).collect();
@@ -38,7 +39,8 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
     let finding = scene.error(first.span, format!("{} is neither grouped nor aggregated", scene.text(first)));
     let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
     let splits = loose.iter().any(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)));
-    let (description, edits) = (format!("group by {}", keys.join(", ")), [scene.add_grouping(id, &keys.join(", "))]);
+    let description = format!("group by {}", keys.join(", "));
+    let edits = [scene.add_grouping(id, &keys.join(", "))];
     let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
     Some(finding.with_fix(match select.group_by.is_empty() {
         _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => {

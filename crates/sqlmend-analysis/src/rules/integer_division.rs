@@ -1,4 +1,4 @@
-use sqlmend_catalog::{Dialect, Type};
+use sqlmend_catalog::Type;
 
 use super::Rule;
 use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
@@ -71,7 +71,8 @@ fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: 
 }
 
 fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Finding> {
-    let (Op::Arithmetic(Arithmetic::Divide), [dividend, divisor]) = (&node.op, &node.children[..]) else { return None };
+    let Op::Arithmetic(Arithmetic::Divide) = &node.op else { return None };
+    let [dividend, divisor] = &node.children[..] else { return None };
     let is_whole = may_be_integer(scene, dividend) && may_be_integer(scene, divisor);
     if clause == Clause::GroupBy
         || !(is_whole || loses_places(scene.dialect, node))

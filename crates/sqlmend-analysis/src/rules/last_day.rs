@@ -15,15 +15,20 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let (Test::Compare(comparison @ (Comparison::LessOrEqual | Comparison::Equal)), Some(column)) =
-        (filter.test, filter.column)
-    else {
+    let Test::Compare(comparison @ (Comparison::LessOrEqual | Comparison::Equal)) = filter.test else {
+        return None;
+    };
+    let column = filter.column?;
         return None;
     };
     let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.facts().stores_dates_as_text;
-    let day = dates::plain(filter.literal.text()?)
-        .filter(|_| may_hold_times && matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }))?;
-    let (next, name, subject) = (day.tomorrow().ok()?, scene.column_sql(column), scene.text(filter.subject));
+    let day = dates::plain(filter.literal.text()?)?;
+    if !may_hold_times || !matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }) {
+        return None;
+    }
+    let next = day.tomorrow().ok()?;
+    let name = scene.column_sql(column);
+    let subject = scene.text(filter.subject);
     // From the first of one month to the first of another, the end is meant to be left out.
     let starts_a_month = |other: &Filter| {
         other.column == filter.column
@@ -64,7 +69,10 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let negated = scene.nodes.iter().filter_map(|&(select, clause, node)| {
-        let (Op::Between { negated: true }, [subject, _, literal]) = (&node.op, &node.children[..]) else {
+        let Op::Between { negated: true } = &node.op else {
+            return None;
+        };
+        let [subject, _, literal] = &node.children[..] else {
             return None;
         };
         Some(Filter {

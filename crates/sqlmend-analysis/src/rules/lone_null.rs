@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene) -> Option<Finding> {
-    let (main, [row]) = (scene.tree.main()?, &scene.rows?.rows[..]) else { return None };
+    let main = scene.tree.main()?;
+    let [row] = &scene.rows?.rows[..] else { return None };
     let item = &scene.tree.select(main).items.first().filter(|_| row.iter().all(Value::is_null))?.node;
     let is_sum = |node: &&Node| matches!(node.op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
     let is_null = |term: &Node| Some(scene.with_extra_item(main, scene.text(term)).known()?.first()?.is_null());

@@ -56,12 +56,10 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
 }
 
 fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Option<Finding> {
-    let inner = outer
-        .arguments()
-        .iter()
-        .flat_map(Node::walk)
-        .find(|part| part.is_aggregate())
-        .filter(|_| outer.is_aggregate())?;
+    let inner = outer.arguments().iter().flat_map(Node::walk).find(|part| part.is_aggregate())?;
+    if !outer.is_aggregate() {
+        return None;
+    }
     let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
     let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
         let rest = Span::new(select.spans.items.end, select.spans.core.end);

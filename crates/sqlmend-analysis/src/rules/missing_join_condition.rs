@@ -34,7 +34,8 @@ fn islands(scene: &Scene, select: SelectId) -> HashMap<SourceId, SourceId> {
 }
 
 fn fix(scene: &Scene, select: SelectId, joined: SourceId) -> Option<Fix> {
-    let (source, routes) = (scene.tree.source(joined), scene.routes_to(joined, None));
+    let source = scene.tree.source(joined);
+    let routes = scene.routes_to(joined, None);
     let nothing = Node { op: crate::node::Op::Null, children: Vec::new(), span: source.span, ty: Default::default() };
     let (mut edits, condition) = scene.bridge(joined, routes.first()?, None, &nothing)?;
     match (&source.join.on, source.join.kind) {
@@ -54,7 +55,8 @@ fn in_select(scene: &Scene, id: SelectId) -> Option<Finding> {
     if sources.len() < 2 || sources.iter().any(|&source| scene.tree.source(source).open) {
         return None;
     }
-    let (island, fixed) = (islands(scene, id), scene.fixed_by(id, &[], []));
+    let island = islands(scene, id);
+    let fixed = scene.fixed_by(id, &[], []);
     let stored: Vec<SourceId> =
         sources.iter().copied().filter(|&source| scene.tree.source(source).table().is_some()).collect();
     let first = *stored.first()?;

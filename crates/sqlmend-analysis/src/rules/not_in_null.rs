@@ -15,7 +15,8 @@ pub(super) const RULE: Rule = rule! {
 fn without_nulls(scene: &Scene, arm: SelectId) -> Option<Vec<Edit>> {
     let select = scene.tree.select(arm);
     let [item] = &select.items[..] else { return None };
-    let (value, base) = (scene.operand(&item.node), scene.tree.base(&item.node));
+    let value = scene.operand(&item.node);
+    let base = scene.tree.base(&item.node);
     let has_outer_join = scene.tree.has_outer_join(arm);
     let is_never_null = base.is_some_and(|column| !scene.catalog.column(column).nullable)
         && !has_outer_join

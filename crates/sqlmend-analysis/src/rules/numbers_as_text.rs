@@ -1,4 +1,4 @@
-use sqlmend_catalog::{Dialect, Type};
+use sqlmend_catalog::Type;
 
 use super::Rule;
 use super::text_as_number::is_number;
@@ -16,7 +16,10 @@ pub(super) const RULE: Rule = rule! {
 
 /// `bound` is what the column is compared with.
 fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Finding> {
-    let column = scene.tree.base(node).filter(|_| node.ty == Type::Text)?;
+    let column = scene.tree.base(node)?;
+    if node.ty != Type::Text {
+        return None;
+    }
     let values = scene.values(column).known()?.list;
     let numbers = values.iter().filter(|value| is_number(value)).count();
     // Codes keep their leading zeros, and sort well as text.

@@ -31,9 +31,11 @@ fn blame(scene: &Scene, inner: SelectId, node: &Node) -> Finding {
 
 /// In `(SELECT MAX(price) FROM orders)`, where nothing else uses orders, the table that has `price` was meant.
 fn own_table(scene: &Scene, inner: SelectId, node: &Node) -> Option<Fix> {
-    let (&[only], outer) = (&scene.tree.select(inner).sources[..], node.slot()?.source) else { return None };
+    let &[only] = &scene.tree.select(inner).sources[..] else { return None };
+    let outer = node.slot()?.source;
     let is_unused = scene.tree.nodes_of(inner).filter_map(|(_, other)| other.slot()).all(|slot| slot.source == outer);
-    let (name, span) = (scene.catalog.sql_name(scene.tree.source(outer).table()?), scene.tree.source(only).span);
+    let name = scene.catalog.sql_name(scene.tree.source(outer).table()?);
+    let span = scene.tree.source(only).span;
     is_unused.then(|| {
         Fix::likely(format!("read {name} for {}", scene.quote(span)), [Edit::replace(span, name)]).restructuring()
     })

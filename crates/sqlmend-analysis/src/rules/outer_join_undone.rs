@@ -30,14 +30,18 @@ fn rejects_unmatched(condition: &Node, source: SourceId) -> bool {
 
 fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Finding> {
     let select = scene.tree.select(source.select);
-    let (on, filter) =
-        (source.join.on.as_ref().filter(|_| source.join.kind == JoinKind::Left)?, select.filter.as_ref()?);
+    let on = source.join.on.as_ref()?;
+    if source.join.kind != JoinKind::Left {
+        return None;
+    }
+    let filter = select.filter.as_ref()?;
     let undoing: Vec<&Node> = filter.conjuncts().into_iter().filter(|part| rejects_unmatched(part, id)).collect();
     let first = undoing.first()?;
     let condition = scene.conjunction(&undoing);
     let edits: Vec<_> =
         scene.add_to_on(on, &condition).into_iter().chain(scene.remove_conditions(filter, &undoing)).collect();
-    let (name, kept) = (scene.source_name(id), scene.source_name(*select.sources.first()?));
+    let name = scene.source_name(id);
+    let kept = scene.source_name(*select.sources.first()?);
     let message = format!(
         "this condition drops the rows of {kept} that have no such match in {name}, so the LEFT JOIN acts as an inner one"
     );

@@ -143,10 +143,8 @@ fn percentage(scene: &Scene, rows: &Rows) -> Option<&'static str> {
 
 fn direction(scene: &Scene, rows: &Rows) -> Option<&'static str> {
     let select = scene.tree.select(scene.tree.main()?);
-    let (down, up) = (
-        scene.question.says("descending|high to low|highest to lowest|降序|从高到低"),
-        scene.question.says("ascending|low to high|lowest to highest|升序|从低到高"),
-    );
+    let down = scene.question.says("descending|high to low|highest to lowest|降序|从高到低");
+    let up = scene.question.says("ascending|low to high|lowest to highest|升序|从低到高");
     (down != up && rows.rows.len() > 1 && select.order_by.iter().all(|ordering| ordering.descending != down))
         .then_some("the rows are not in the order that the question asks for")
 }

@@ -1,4 +1,3 @@
-use sqlmend_catalog::Dialect;
 
 use super::Rule;
 use crate::inspect::Scene;
@@ -19,7 +18,8 @@ fn apostrophes(scene: &Scene) -> Vec<Edit> {
     let tokens = scene.tokens();
     // Only the first can be trusted: after it, strings and code have changed places.
     let broken = (0..tokens.len()).find_map(|at| {
-        let (text, end) = (tokens.text(at), tokens.span(at).end);
+        let text = tokens.text(at);
+        let end = tokens.span(at).end;
         let runs_on = tokens.kind(at) == Some(Kind::Text) && scene.sql[end..].contains('\'');
         let inside_word = text.trim_end_matches('\'').ends_with(char::is_alphanumeric)
             && tokens.span(at + 1).start == end
@@ -37,9 +37,12 @@ fn apostrophes(scene: &Scene) -> Vec<Edit> {
 }
 
 fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
-    let (tokens, mut edits, mut resume) = (scene.tokens(), Vec::<Edit>::new(), 0);
+    let tokens = scene.tokens();
+    let mut edits = Vec::<Edit>::new();
+    let mut resume = 0;
     for at in 0..tokens.len() {
-        let (text, start) = (tokens.text(at), tokens.span(at).start);
+        let text = tokens.text(at);
+        let start = tokens.span(at).start;
         let is_string = matches!(tokens.kind(at), Some(Kind::Text | Kind::QuotedName));
         let close = match text.chars().next() {
             _ if start < resume || is_string => continue,
@@ -107,7 +110,8 @@ fn stands_as_name(scene: &Scene, at: usize) -> bool {
 }
 
 fn bare_names(scene: &Scene) -> Vec<Edit> {
-    let (tokens, lowercase) = (scene.tokens(), scene.sql.to_ascii_lowercase());
+    let tokens = scene.tokens();
+    let lowercase = scene.sql.to_ascii_lowercase();
     let access = scene.guard.access();
     let tables = access.tables(scene.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
     let mut names: Vec<&str> = tables
@@ -120,7 +124,8 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
         .filter(|name| !name.is_empty() && scene.dialect.identifier(&name.to_lowercase()) != name.to_lowercase())
         .collect();
     names.sort_by_key(|name| std::cmp::Reverse(name.len()));
-    let (mut edits, mut resume) = (Vec::new(), 0);
+    let mut edits = Vec::new();
+    let mut resume = 0;
     for at in
         (0..tokens.len()).filter(|&at| !matches!(tokens.kind(at), Some(Kind::Text | Kind::QuotedName | Kind::Symbol)))
     {

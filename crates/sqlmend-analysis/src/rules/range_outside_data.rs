@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let (Test::Compare(comparison), Clause::Where) = (filter.test, filter.clause) else { return None };
+    let Test::Compare(comparison) = filter.test else { return None };
+    let Clause::Where = filter.clause else { return None };
     // `strftime('%Y', day) = '2031'` is about the range of `day`.
     let column = filter
         .column
@@ -37,7 +38,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         Some(number) => filter.literal.number()?.partial_cmp(&number),
         None => Some(wanted.cmp(bound.as_text()?.get(..wanted.len()).filter(|_| wanted.len() >= 4)?)),
     };
-    let (below, above) = (order(low)?.is_lt(), order(high)?.is_gt());
+    let below = order(low)?.is_lt();
+    let above = order(high)?.is_gt();
     let outside = match comparison {
         Comparison::Greater | Comparison::GreaterOrEqual => above,
         Comparison::Less | Comparison::LessOrEqual => below,

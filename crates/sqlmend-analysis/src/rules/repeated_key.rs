@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 fn finding(scene: &Scene) -> Option<Finding> {
-    let (main, rows) = (scene.tree.main()?, scene.rows?);
+    let main = scene.tree.main()?;
+    let rows = scene.rows?;
     let select = scene.tree.select(main);
     if select.distinct
         || select.sources.len() < 2
@@ -28,7 +29,8 @@ fn finding(scene: &Scene) -> Option<Finding> {
     shown.sort();
     shown.dedup();
     let (many, _) = scene.multipliers(main, &shown);
-    let (&first, &repeating) = (shown.first()?, many.first()?);
+    let &first = shown.first()?;
+    let &repeating = many.first()?;
     let different = rows.rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len();
     if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Seen::Known(times) if times > 1.0)
     {

@@ -34,7 +34,8 @@ fn around_the_query(scene: &Scene) -> Option<Finding> {
     let queries: Vec<_> =
         statements.iter().filter(|found| matches!(found.kind, StatementKind::Query | StatementKind::Broken)).collect();
     let first = queries.iter().find(|found| found.fenced).or(queries.first())?;
-    let (before, after) = (Span::new(0, first.span.start), Span::new(first.span.end, scene.sql.len()));
+    let before = Span::new(0, first.span.start);
+    let after = Span::new(first.span.end, scene.sql.len());
     let is_stray = |span: &Span| !fingerprint(span.of(scene.sql), scene.dialect).is_empty();
     let stray = [before, after].into_iter().find(is_stray)?;
     // In `SELECT a FROM (SELECT …`, what precedes a statement may be a broken part of it.
@@ -72,7 +73,8 @@ fn run_on(scene: &Scene) -> Option<Finding> {
 }
 
 fn inside_the_query(scene: &Scene) -> Vec<Finding> {
-    let (tokens, mut findings) = (scene.tokens(), Vec::new());
+    let tokens = scene.tokens();
+    let mut findings = Vec::new();
     let mut report = |message: &str, description: &str, edits: Vec<Edit>| {
         findings.extend(
             edits

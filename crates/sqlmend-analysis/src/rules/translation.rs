@@ -24,7 +24,8 @@ pub(super) struct Shift {
 
 impl Shift {
     pub fn new(amount: &str, unit: &str) -> Option<Self> {
-        let (amount, unit): (i32, _) = (amount.trim().parse().ok()?, singular(&unit.to_lowercase()));
+        let amount: i32 = amount.trim().parse().ok()?;
+        let unit = singular(&unit.to_lowercase());
         let (factor, unit) = match unit.as_str() {
             "week" => (7, "day"),
             "quarter" => (3, "month"),
@@ -40,7 +41,8 @@ impl Shift {
     }
 
     pub fn from_interval(node: &Node) -> Option<Self> {
-        let (Op::Interval(unit), [value]) = (&node.bare().op, &node.bare().children[..]) else { return None };
+        let Op::Interval(unit) = &node.bare().op else { return None };
+        let [value] = &node.bare().children[..] else { return None };
         let amount = value.text().map(str::to_owned).or_else(|| value.number().map(|number| number.to_string()))?;
         unit.as_ref().map_or_else(|| Self::from_text(&amount), |unit| Self::new(&amount, unit))
     }
@@ -51,7 +53,8 @@ impl Shift {
 }
 
 pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, unit }: &Shift) -> String {
-    let (sign, size) = (if *amount < 0 { '-' } else { '+' }, amount.abs());
+    let sign = if *amount < 0 { '-' } else { '+' };
+    let size = amount.abs();
     let stays_date = (ty == Type::Date || crate::dates::plain(date.trim_matches('\'')).is_some())
         && ["year", "month", "day"].contains(&unit.as_str());
     match dialect {
@@ -96,7 +99,8 @@ fn notation(dialect: Dialect) -> usize {
 
 /// `None` if the format has a field that not every engine has.
 pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for: Dialect) -> Option<String> {
-    let (mut rest, mut own) = (format, String::new());
+    let mut rest = format;
+    let mut own = String::new();
     while let Some(next) = rest.chars().next() {
         let is_here = |field: &&[&str; 3]| {
             let written = field[notation(written_for)];

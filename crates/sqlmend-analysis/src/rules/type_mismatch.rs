@@ -1,4 +1,4 @@
-use sqlmend_catalog::{Dialect, ErrorClass, Type};
+use sqlmend_catalog::{ErrorClass, Type};
 
 use super::Rule;
 use crate::inspect::Scene;

@@ -52,7 +52,8 @@ fn columns_read<'a>(scene: &Scene<'a>, source: &Source) -> Vec<&'a str> {
 }
 
 fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
-    let (catalog, columns) = (scene.catalog, columns_read(scene, source));
+    let catalog = scene.catalog;
+    let columns = columns_read(scene, source);
     let tables = || scene.guard.access().tables(catalog);
     let shown = |id: TableId, name: &str| {
         scene.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name))
@@ -100,9 +101,10 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Fix> {
 
 /// A table that was invented as a bridge, or to hold columns which the query's other tables have.
 fn removal(scene: &Scene, source: &Source) -> Option<Fix> {
-    let (select, on) = (scene.tree.select(source.select), source.join.on.as_ref()?);
-    let (from, position) =
-        (select.spans.from?, select.sources.iter().position(|&other| scene.tree.source(other).span == source.span)?);
+    let select = scene.tree.select(source.select);
+    let on = source.join.on.as_ref()?;
+    let from = select.spans.from?;
+    let position = select.sources.iter().position(|&other| scene.tree.source(other).span == source.span)?;
     // If a later join names it, that condition is then mended by the real keys.
     let is_bridge = position + 1 < select.sources.len();
     let holder = |name: &Name| {
@@ -128,7 +130,8 @@ fn removal(scene: &Scene, source: &Source) -> Option<Fix> {
 
 fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |source: &Source| {
-        let (wanted, span) = (&source.path.last()?.text, source.path_span()?);
+        let wanted = &source.path.last()?.text;
+        let span = source.path_span()?;
         if scene.guard.access().system_catalogs && !scene.error?.message.contains(wanted.as_str()) {
             return None;
         }

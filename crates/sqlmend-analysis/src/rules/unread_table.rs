@@ -32,7 +32,8 @@ fn check(scene: &Scene) -> Vec<Finding> {
     let Some(link) = unread.find(|link| scene.intent.definitions.is_empty() && is_missed(link.child())) else {
         return Vec::new();
     };
-    let (name, (child, parent)) = (scene.catalog.sql_name(link.child()), link.pairs[0]);
+    let name = scene.catalog.sql_name(link.child());
+    let (child, parent) = link.pairs[0];
     let finding =
         scene.warning(Span::default(), format!("the question is about {name}, but the query never reads that table"));
     vec![finding.with_hint(format!(

@@ -29,11 +29,13 @@ fn identifies(scene: &Scene, column: ColumnId) -> Option<ColumnId> {
 }
 
 fn finding(scene: &Scene, pairing: &Pairing) -> Option<Finding> {
-    let ([a, b], catalog) = (pairing.columns, scene.catalog);
+    let [a, b] = pairing.columns;
+    let catalog = scene.catalog;
     if scene.guard.links().relates(a, b) {
         return None;
     }
-    let (first, second) = (identifies(scene, a)?, identifies(scene, b)?);
+    let first = identifies(scene, a)?;
+    let second = identifies(scene, b)?;
     let named_alike = likeness(&catalog.column(a).name, &catalog.column(b).name, "") == Some(Likeness::Spelling);
     let both_own_keys = (first, second) == (a, b);
     let fix = scene.repair(pairing);

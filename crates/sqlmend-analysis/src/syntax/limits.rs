@@ -18,7 +18,9 @@ fn stack_needed(tokens: &Tokens) -> Result<usize, Unreadable> {
     let too_large = |what: String| Err(Unreadable::TooLarge(what));
     // For each open parenthesis or CASE: the links in its current expression, and the longest chain beneath it.
     let mut levels = vec![(0, 0)];
-    let (mut deepest, mut longest, mut combinations) = (0, 0, 0);
+    let mut deepest = 0;
+    let mut longest = 0;
+    let mut combinations = 0;
     for index in 0..tokens.len() {
         if tokens.is_any(index, "( [ case") {
             levels.push((0, 0));

@@ -46,7 +46,8 @@ enum Role {
 
 fn roles(tokens: &Tokens) -> Vec<Role> {
     // For each open parenthesis: whether a FROM clause is open in it, and whether it holds a query.
-    let (mut levels, mut roles) = (vec![(false, true)], Vec::<Role>::new());
+    let mut levels = vec![(false, true)];
+    let mut roles = Vec::<Role>::new();
     let mut in_with = tokens.is(0, "with");
     for index in 0..tokens.len() {
         let after = |words: &str| index > 0 && tokens.is_any(index - 1, words);
@@ -190,8 +191,8 @@ mod tests {
 
     #[test]
     fn a_metric_that_is_taken_for_a_column_becomes_its_measure() {
-        let (tables, measures) =
-            (vec![("pets".into(), vec!["id".into()])], vec![("pet count".into(), "COUNT(*)".into())]);
+        let tables = vec![("pets".into(), vec!["id".into()])];
+        let measures = vec![("pet count".into(), "COUNT(*)".into())];
         let names = Names { dialect: Dialect::Sqlite, tables, is_strict: false, measures };
         assert_eq!(names.stray("SELECT pet_count FROM", 0, false).unwrap().allowed, ["COUNT(*)"]);
     }

@@ -24,7 +24,8 @@ fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
 }
 
 fn describe(fault: Fault, tokens: &Tokens, index: usize) -> Unreadable {
-    let (span, text) = (tokens.span(index), tokens.text(index));
+    let span = tokens.span(index);
+    let text = tokens.text(index);
     let syntax = |message: String| Unreadable::Syntax(message, span);
     let forbidden = |message: &str| Unreadable::Forbidden(message.to_owned(), span);
     match fault {
@@ -67,8 +68,8 @@ fn ends_operand(tokens: &Tokens, index: usize) -> bool {
 /// What the parser is shown for a word that it would not understand, and how many tokens that replaces.
 fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
     let keywords = |words: &str| words.split_whitespace().map(Token::make_keyword).collect();
-    let (mysql, sqlite) =
-        (tokens.dialect.facts().grammar == Grammar::MySql, tokens.dialect.facts().grammar == Grammar::Sqlite);
+    let mysql = tokens.dialect.facts().grammar == Grammar::MySql;
+    let sqlite = tokens.dialect.facts().grammar == Grammar::Sqlite;
     let after_operand = || at > 0 && ends_operand(tokens, at - 1);
     let is_infix = || after_operand() || (tokens.follows(at, "not") && at > 1 && ends_operand(tokens, at - 2));
     let plain_name =
@@ -119,7 +120,8 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
     let mut converted = Vec::with_capacity(range.len());
     let mut index = range.start;
     while index < range.end {
-        let (text, span) = (tokens.text(index), tokens.span(index));
+        let text = tokens.text(index);
+        let span = tokens.span(index);
         let location = Location::new(1, index as u64 + 1);
         let located = |token| TokenWithSpan::new(token, tokenizer::Span::new(location, location));
         let syntax = |message: &str| Unreadable::Syntax(message.to_owned(), span);

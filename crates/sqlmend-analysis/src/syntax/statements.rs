@@ -154,7 +154,10 @@ fn read(text: &str, place: &Place, dialect: Dialect) -> Option<(Statement, usize
 /// Every statement in the text, in order.
 pub fn find_statements(text: &str, dialect: Dialect) -> Vec<Statement> {
     let mut found = Vec::new();
-    let (mut at, mut line_start, mut fenced, mut starts) = (0, 0, false, 0);
+    let mut at = 0;
+    let mut line_start = 0;
+    let mut fenced = false;
+    let mut starts = 0;
     while let Some(character) = text[at..].chars().next() {
         let rest = &text[at..];
         let word = &rest[..rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()];

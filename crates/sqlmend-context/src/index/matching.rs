@@ -61,11 +61,14 @@ impl State {
     fn matches(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
         let mut units = units(question);
         units.truncate(QUESTION_UNITS);
-        let (mut found, mut tried, mut explained) = (Vec::<ValueMatch>::new(), HashSet::new(), Vec::new());
+        let mut found = Vec::<ValueMatch>::new();
+        let mut tried = HashSet::new();
+        let mut explained = Vec::new();
         let mut reach = 0;
         for start in 0..units.len() {
             for end in (start + 1..=units.len().min(start + LONGEST_PHRASE)).rev() {
-                let (phrase, token) = (&units[start..end], whole_token(&units[start..end]));
+                let phrase = &units[start..end];
+                let token = whole_token(&units[start..end]);
                 if end <= reach || phrase.iter().all(|unit| is_stop_word(unit)) || !tried.insert(token.clone()) {
                     continue;
                 }
@@ -79,7 +82,8 @@ impl State {
                 let length = if is_unspaced(&phrase[0]) { phrase.len() as f64 / 2.0 } else { phrase.len() as f64 };
                 let weight = length.min(4.0).sqrt() / (holders.len() as f64).powf(0.35);
                 if !holders.is_empty() {
-                    (reach, _) = (end, explained.push(phrase.concat()));
+                    reach = end;
+                    explained.push(phrase.concat());
                 }
                 found.extend(holders.into_iter().map(|(column, value)| ValueMatch {
                     column,

@@ -129,7 +129,8 @@ impl ValueIndex {
             .prepare("SELECT query, number, estimate, version, read_at FROM reads")?
             .query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?))))?
             .collect::<Result<_, _>>()?;
-        let (mut unread, mut suspect) = (Vec::new(), Vec::new());
+        let mut unread = Vec::new();
+        let mut suspect = Vec::new();
         for read in guard.access().tables(guard.catalog()).filter_map(|(table, _)| TableRead::of(guard, table)) {
             let Some((number, estimate, then, read_at)) = known.remove(&key(guard, &read)) else {
                 unread.push(read);
@@ -137,7 +138,8 @@ impl ValueIndex {
             };
             current.insert(number, read.table);
             numbers.insert(read.table, number);
-            let (age, is_cheap) = (now() - read_at, read.estimate.is_some_and(|rows| rows < CHEAP_ROWS));
+            let age = now() - read_at;
+            let is_cheap = read.estimate.is_some_and(|rows| rows < CHEAP_ROWS);
             let may_differ = match version {
                 Some(version) => then.as_deref() != Some(version) && (thorough || is_cheap || age > 60),
                 None => thorough || age > DAY_SECONDS,
@@ -167,7 +169,8 @@ impl ValueIndex {
         reads: &[(&TableRead, Option<Rows>)],
     ) -> Result<usize, IndexError> {
         let State { connection, current, numbers } = &mut *self.state();
-        let (writing, mut changed) = (connection.transaction_with_behavior(TransactionBehavior::Immediate)?, 0);
+        let writing = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut changed = 0;
         for (read, rows) in reads {
             let note = "INSERT INTO reads (query, estimate, version, read_at) VALUES (?1, ?2, ?3, ?4)
                 ON CONFLICT DO UPDATE SET estimate = ?2, version = ?3, read_at = ?4 RETURNING number, content";
@@ -177,7 +180,8 @@ impl ValueIndex {
             current.insert(number, read.table);
             numbers.insert(read.table, number);
             let Some(rows) = rows else { continue };
-            let (values, samples) = (read.values(rows), serde_json::json!(read.samples(rows)).to_string());
+            let values = read.values(rows);
+            let samples = serde_json::json!(read.samples(rows)).to_string();
             let content =
                 digest(values.iter().map(|(position, value)| format!("{position} {value}")).chain([samples.clone()]));
             if before.as_ref() == Some(&content) {
@@ -209,7 +213,8 @@ impl ValueIndex {
     }
 
     pub fn samples(&self, tables: &[TableId]) -> Result<HashMap<TableId, Samples>, IndexError> {
-        let (state, mut found) = (self.state(), HashMap::new());
+        let state = self.state();
+        let mut found = HashMap::new();
         let _reading = state.reading()?;
         let mut select =
             state.connection.prepare_cached("SELECT samples FROM reads WHERE number = ? AND samples NOT NULL")?;

@@ -32,7 +32,8 @@ fn is_nameable(text: &str) -> bool {
 
 impl TableRead {
     pub(super) fn of(guard: &Guard, table: TableId) -> Option<Self> {
-        let (catalog, dialect) = (guard.catalog(), guard.dialect());
+        let catalog = guard.catalog();
+        let dialect = guard.dialect();
         let telling = |&id: &ColumnId| {
             let column = catalog.column(id);
             let spelt = matches!(column.ty, Type::Text | Type::Unknown)

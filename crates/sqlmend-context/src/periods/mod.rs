@@ -80,11 +80,15 @@ impl Almanac {
 
     /// `earlier` is the period of the question that this one follows up.
     pub fn periods(self, question: &str, today: Date, earlier: Option<&Period>) -> Vec<Dated> {
-        let (text, reader) = (question.to_lowercase(), Reader { almanac: self, today });
-        let (mut found, mut counterparts, mut resume) = (Vec::<Dated>::new(), Vec::new(), 0);
+        let text = question.to_lowercase();
+        let reader = Reader { almanac: self, today };
+        let mut found = Vec::<Dated>::new();
+        let mut counterparts = Vec::new();
+        let mut resume = 0;
         let mut unread = String::new();
         for (at, first) in text.char_indices().filter(|(_, first)| first.is_alphanumeric()) {
-            let (before, mut cursor) = (&text[..at], Cursor(&text[at..]));
+            let before = &text[..at];
+            let mut cursor = Cursor(&text[at..]);
             let previous = before.chars().next_back().unwrap_or(' ');
             let is_inside_word = (first.is_ascii() && (previous.is_ascii_alphanumeric() || previous == '_'))
                 || (!first.is_ascii() && FALSE_STARTS.split(' ').any(|word| word.chars().eq([previous, first])));
@@ -93,7 +97,8 @@ impl Almanac {
             }
             let is_counterpart = cursor.eat(YEAR_EARLIER) || cursor.eat(PERIOD_BEFORE);
             let read = if is_counterpart { None } else { reader.read(&mut cursor, before) };
-            let (phrase, gap) = (text[at..text.len() - cursor.0.len()].trim(), text[resume..at].trim());
+            let phrase = text[at..text.len() - cursor.0.len()].trim();
+            let gap = text[resume..at].trim();
             let end = text.len() - cursor.0.len();
             let is_person = phrase.bytes().all(|byte| byte.is_ascii_alphabetic())
                 && question
@@ -107,7 +112,8 @@ impl Almanac {
                 return Vec::new();
             }
             if is_counterpart || read.is_some() {
-                (unread, resume) = (unread + gap + " ; ", end);
+                unread = unread + gap + " ; ";
+                resume = end;
             }
             counterparts.extend(is_counterpart.then_some(phrase));
             let Some(read) = read else { continue };

@@ -32,7 +32,8 @@ struct Move {
 }
 
 fn day_marks(dated: &Dated, today: Date) -> Vec<Option<Date>> {
-    let (start, end) = (dated.period.start, dated.period.end);
+    let start = dated.period.start;
+    let end = dated.period.end;
     let is_running = start <= today && today < end;
     let mut marks = vec![Some(start), Some(end), end.yesterday().ok()];
     marks.extend([Some(today), today.tomorrow().ok()].map(|day| day.filter(|_| is_running)));
@@ -45,7 +46,8 @@ fn day_marks(dated: &Dated, today: Date) -> Vec<Option<Date>> {
 
 /// How a period is written if it is exactly one calendar month or year.
 fn name_of(dated: &Dated) -> Option<String> {
-    let (start, end) = (dated.period.start, dated.period.end);
+    let start = dated.period.start;
+    let end = dated.period.end;
     if start.day() == 1 && end == start.saturating_add(1.month()) {
         Some(start.strftime("%Y-%m").to_string())
     } else if start.day_of_year() == 1 && end == start.saturating_add(1.year()) {
@@ -58,7 +60,8 @@ fn name_of(dated: &Dated) -> Option<String> {
 fn moves(then: &Dated, as_of: Date, now: &Dated, today: Date) -> Vec<Move> {
     let mut moves: Vec<Move> = Vec::new();
     for (old, new) in day_marks(then, as_of).into_iter().zip(day_marks(now, today)) {
-        let (Some(old), Some(new)) = (old, new) else { continue };
+        let Some(old) = old else { continue };
+        let Some(new) = new else { continue };
         // Within one period, an edge outranks the other marks that happen to fall on it.
         if moves.iter().all(|known| known.old != old.to_string()) {
             moves.push(Move { old: old.to_string(), new: new.to_string() });
@@ -104,7 +107,8 @@ fn moved_literal(literal: &str, moves: &[Move]) -> Option<String> {
 
 /// Whether a literal gives a fact about a period that is no date: its length in days, or its month's or quarter's name.
 fn describes_period(literal: &str, sql: &str, then: &Dated) -> bool {
-    let (start, end) = (then.period.start, then.period.end);
+    let start = then.period.start;
+    let end = then.period.end;
     let days = (end - start).get_days();
     let has_fixed_length = matches!(then.fit, Fit::Rolling(..)) || days < 28;
     if let Ok(number) = literal.parse::<f64>() {

@@ -89,7 +89,8 @@ impl Reader {
     }
 
     fn ago(&self, text: &mut Cursor) -> Option<Found> {
-        let (count, unit) = (text.number().filter(|count| *count < MAX_COUNT)?, text.unit()?);
+        let count = text.number().filter(|count| *count < MAX_COUNT)?;
+        let unit = text.unit()?;
         let range = self.almanac.whole(unit, self.today, -count);
         text.eat("ago|前").then_some(Found { range, fit: Fit::Landmark, is_named: false })
     }

@@ -37,8 +37,10 @@ fn likeness(asked: &str, known: &str) -> f64 {
 
 impl Lexicon {
     pub fn new(guard: &Guard) -> Self {
-        let (catalog, access) = (guard.catalog(), guard.access());
-        let (mut postings, mut sizes) = (HashMap::<String, Vec<(TableId, f64)>>::new(), BTreeMap::new());
+        let catalog = guard.catalog();
+        let access = guard.access();
+        let mut postings = HashMap::<String, Vec<(TableId, f64)>>::new();
+        let mut sizes = BTreeMap::new();
         for (id, table) in access.tables(catalog) {
             sizes.insert(id, table_text(guard, id, None, None).chars().count());
             let mut texts = vec![(&table.name, TABLE_NAME_WEIGHT)];

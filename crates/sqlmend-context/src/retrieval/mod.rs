@@ -68,7 +68,8 @@ impl Recalled {
 
 /// What is embedded for a table.
 pub fn embedding_text(guard: &Guard, id: TableId) -> String {
-    let (catalog, spaced) = (guard.catalog(), |name: &String| words(name).join(" "));
+    let catalog = guard.catalog();
+    let spaced = |name: &String| words(name).join(" ");
     let table = catalog.table(id);
     let names = guard.access().columns(catalog, id).map(|column| spaced(&catalog.column(column).name));
     let columns: Vec<String> = names.filter(|name| !name.ends_with("id")).take(EMBEDDED_COLUMNS).collect();
@@ -97,7 +98,8 @@ fn best_first(scores: &HashMap<TableId, f64>) -> Vec<TableId> {
 
 /// Tables by their distance from one, nearest first. A table that very many others refer to leads nowhere.
 fn rings(guard: &Guard, centre: TableId) -> Vec<Vec<TableId>> {
-    let (mut seen, mut rings) = (HashSet::from([centre]), vec![vec![centre]]);
+    let mut seen = HashSet::from([centre]);
+    let mut rings = vec![vec![centre]];
     for distance in 0..SHARES_BY_DISTANCE.len() {
         let onward = |&table: &TableId| {
             let is_hub = guard.links().touching(table).nth(20).is_some();
@@ -118,7 +120,8 @@ impl Ranking {
             lexicon.hits(clues.text).into_iter().map(|(term, tables)| (format!("the word {term}"), tables)).collect();
         let mut by_value: Vec<(String, HashMap<TableId, f64>)> = Vec::new();
         for found in clues.values {
-            let (name, hit) = (format!("the value {}", found.value), (found.column.table, VALUE_WEIGHT * found.weight));
+            let name = format!("the value {}", found.value);
+            let hit = (found.column.table, VALUE_WEIGHT * found.weight);
             match by_value.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
                 Some((_, tables)) => _ = tables.entry(hit.0).or_insert(hit.1),
                 None => by_value.push((name, HashMap::from([hit]))),
@@ -162,7 +165,8 @@ impl Ranking {
                 for &table in ring {
                     let best = lent.entry(table).or_default();
                     if gift > *best {
-                        (*best, _) = (gift, self.sponsors.insert(table, seed));
+                        *best = gift;
+                        _ = self.sponsors.insert(table, seed);
                     }
                 }
             }
@@ -181,7 +185,8 @@ impl Ranking {
 
 /// The keys, the columns that the clues name, and then the first others, as far as `share` of the table allows.
 fn narrow(guard: &Guard, id: TableId, clues: &Clues, share: f64) -> HashSet<usize> {
-    let (catalog, asked) = (guard.catalog(), terms(clues.text));
+    let catalog = guard.catalog();
+    let asked = terms(clues.text);
     let keys: Vec<ColumnId> =
         guard.links().touching(id).flat_map(|link| &link.pairs).flat_map(|&(a, b)| [a, b]).collect();
     let need = |column: &ColumnId| {
@@ -225,7 +230,8 @@ impl Lexicon {
                 );
                 order.extend([seed].into_iter().chain(between));
             }
-            let (mut left, mut seen) = ((budget as f64 * SHARE_FOR_DEFINITIONS) as usize, HashSet::new());
+            let mut left = (budget as f64 * SHARE_FOR_DEFINITIONS) as usize;
+            let mut seen = HashSet::new();
             let widest = left / SHARE_FOR_ONE_TABLE.min(self.sizes.len()).max(1);
             for table in order.into_iter().chain(ranked).chain(self.sizes.keys().copied()) {
                 let Some(&whole) =

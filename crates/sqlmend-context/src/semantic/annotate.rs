@@ -80,10 +80,8 @@ impl SemanticFile {
 
     fn relate(&self, catalog: &mut Catalog) -> Result<(), SemanticError> {
         for relationship in self.relationships.iter().flatten() {
-            let (from, to) = (
-                self.columns(catalog, None, Some(&relationship.from))?,
-                self.columns(catalog, None, Some(&relationship.to))?,
-            );
+            let from = self.columns(catalog, None, Some(&relationship.from))?;
+            let to = self.columns(catalog, None, Some(&relationship.to))?;
             let is_one_table = |columns: &[ColumnId]| columns.chunk_by(|a, b| a.table == b.table).count() == 1;
             if from.len() != to.len() || !is_one_table(&from) || !is_one_table(&to) {
                 return Err(self.fault(
@@ -126,8 +124,8 @@ impl SemanticFile {
                 let found = self.column(catalog, Some(id), &name.value, name.line)?;
                 let column = &mut catalog.table_mut(found.table).columns[found.position];
                 if let Some(entry) = entry {
-                    (column.comment, column.synonyms) =
-                        (comment(entry, column.comment.take()), Texts::of(&entry.synonyms));
+                    column.comment = comment(entry, column.comment.take());
+                    column.synonyms = Texts::of(&entry.synonyms);
                 }
             }
         }

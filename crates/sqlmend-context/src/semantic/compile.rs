@@ -105,7 +105,8 @@ impl<'a> Compiler<'a> {
                     .fault(name.line, format!("`{}` needs both `table` and `filters`, or neither", name.value)));
             }
         };
-        let (synonyms, description) = (Texts::of(&entry.synonyms), entry.description.clone());
+        let synonyms = Texts::of(&entry.synonyms);
+        let description = entry.description.clone();
         let unanswerable = entry.unanswerable.clone();
         Ok(Arc::new(Metric {
             synonyms,
@@ -149,7 +150,9 @@ impl<'a> Compiler<'a> {
         if let Some(done) = self.done.get(name.value.as_str()) {
             return Ok(Arc::clone(done));
         }
-        let (file, catalog, parts) = (self.file, self.guard.catalog(), self.parts(name, &entry.sql)?);
+        let file = self.file;
+        let catalog = self.guard.catalog();
+        let parts = self.parts(name, &entry.sql)?;
         let home = entry.table.as_ref().map(|table| file.table(catalog, &table.value, table.line)).transpose()?;
         let filters = entry.filters.as_ref().map_or(&[][..], |filters| &filters.value.0);
         let mut forms = Vec::new();
@@ -212,8 +215,9 @@ impl<'a> Compiler<'a> {
             let shared: Vec<ColumnId> = first.dimensions.iter().filter(is_shared).copied().collect();
             metric.dimensions = if metric.dimensions.is_empty() { shared } else { metric.dimensions };
         }
-        (metric.synonyms, metric.description, metric.unit) =
-            (Texts::of(&entry.synonyms), entry.description.clone(), entry.unit.clone());
+        metric.synonyms = Texts::of(&entry.synonyms);
+        metric.description = entry.description.clone();
+        metric.unit = entry.unit.clone();
         Ok(Arc::clone(self.done.entry(&name.value).or_insert(Arc::new(metric))))
     }
 }

@@ -88,10 +88,12 @@ fn without_nulls<const N: usize>(fields: [(&str, Value); N]) -> Value {
 
 /// The file's text, and how many tables the manifest described.
 pub fn draft(guard: &Guard, manifest: Option<&Value>) -> Result<(String, usize), String> {
-    let (catalog, access) = (guard.catalog(), guard.access());
+    let catalog = guard.catalog();
+    let access = guard.access();
     let imported = manifest.map(|manifest| import(catalog, manifest)).unwrap_or_default();
     let name = |id: TableId| catalog.plain_name(id);
-    let (mut tables, mut keys) = (Map::new(), Vec::new());
+    let mut tables = Map::new();
+    let mut keys = Vec::new();
     for (id, table) in access.tables(catalog) {
         let describe = |id: ColumnId| {
             let column = catalog.column(id);

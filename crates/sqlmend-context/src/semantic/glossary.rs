@@ -76,7 +76,8 @@ fn grouping_names(guard: &Guard) -> HashSet<Vec<String>> {
 
 impl Glossary {
     pub fn new(semantics: &Semantics, guard: &Guard) -> Self {
-        let (catalog, access) = (guard.catalog(), guard.access());
+        let catalog = guard.catalog();
+        let access = guard.access();
         let metrics: Vec<Arc<Metric>> =
             semantics.metrics.iter().filter(|metric| metric.is_visible(guard)).cloned().collect();
         let mut phrases: HashMap<Vec<String>, Vec<(String, Sense)>> = HashMap::new();
@@ -145,7 +146,8 @@ impl Glossary {
 
     pub fn mentions(&self, guard: &Guard, question: &str) -> Mentions {
         let units = if self.phrases.is_empty() { Vec::new() } else { units(question) };
-        let (mut found, mut at) = (Mentions::default(), 0);
+        let mut found = Mentions::default();
+        let mut at = 0;
         while at < units.len() {
             let longest = self.phrase_at(&units[at..]);
             let mut metrics: Vec<Arc<Metric>> = Vec::new();

@@ -51,7 +51,9 @@ impl SemanticFile {
 
     /// The guard must be over the annotated catalog, and withhold nothing.
     pub fn compile(&self, guard: &Guard) -> Result<Semantics, SemanticError> {
-        let (catalog, mut usual_times, mut labels) = (guard.catalog(), Vec::new(), Vec::new());
+        let catalog = guard.catalog();
+        let mut usual_times = Vec::new();
+        let mut labels = Vec::new();
         for (name, entry) in self.tables.iter().flatten().filter_map(|(name, entry)| Some((name, entry.as_ref()?))) {
             let table = Some(self.table(catalog, &name.value, name.line)?);
             usual_times.extend(

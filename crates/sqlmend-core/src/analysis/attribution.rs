@@ -60,8 +60,11 @@ impl Change {
             }
             last => format!("{} – {last}", period.start),
         };
-        let ([before, after], metric) = (self.periods.each_ref().map(days), &self.metric);
-        let (from, to, by) = (amount(total.earlier), amount(total.later), amount(total.difference.abs()));
+        let [before, after] = self.periods.each_ref().map(days);
+        let metric = &self.metric;
+        let from = amount(total.earlier);
+        let to = amount(total.later);
+        let by = amount(total.difference.abs());
         let unit = self.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
         let percent = if total.earlier == 0.0 {
             String::new()
@@ -98,7 +101,9 @@ impl Change {
             .map(|rest| rest + gap.filter(|_| is_capped).unwrap_or(0.0));
         let [rest, rest_in_chinese] = [", all others", "，其余合计"]
             .map(|label| others.map(|rest| format!("{label} {}", signed(rest))).unwrap_or_default());
-        let (whole, listed, listed_in_chinese) = (signed(total.difference), named.join(", "), named.join("，"));
+        let whole = signed(total.difference);
+        let listed = named.join(", ");
+        let listed_in_chinese = named.join("，");
         match gap.filter(|_| !is_capped) {
             None => self.say(format!("By {dimension}: {listed}{rest}; together {whole}."), format!("按{dimension}：{listed_in_chinese}{rest_in_chinese}；总计 {whole}。"), &[step, 1]),
             Some(_) => self.say(
@@ -111,7 +116,8 @@ impl Change {
 
     pub(super) fn claims(&self, steps: &[Step]) -> Vec<Claim> {
         let Some(total) = steps.first().and_then(movements).and_then(|mut rows| rows.pop()) else { return Vec::new() };
-        let (mut claims, mut causes) = (vec![self.overall(&total)], Vec::new());
+        let mut claims = vec![self.overall(&total)];
+        let mut causes = Vec::new();
         if let Some(parts) = steps.get(1).filter(|_| self.has_parts).and_then(movements) {
             let listed: Vec<String> =
                 parts.iter().map(|part| format!("{} {}", part.label, signed(part.difference))).collect();
@@ -146,8 +152,10 @@ impl Change {
             .filter(|(excess, ..)| total.difference != 0.0 && *excess > 0.1)
             .max_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((_, dimension, number, Movement { label, earlier, later, difference })) = cause {
-            let (share, from, to, by) =
-                (100.0 * difference / total.difference, amount(earlier), amount(later), signed(difference));
+            let share = 100.0 * difference / total.difference;
+            let from = amount(earlier);
+            let to = amount(later);
+            let by = signed(difference);
             let english = format!(
                 "The {dimension} {label} moved most for its size: it went from {from} to {to}, which is {by}, or {share:.0}% of the change."
             );

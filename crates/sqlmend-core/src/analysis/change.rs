@@ -3,7 +3,7 @@
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_analysis::{Fit, Guard, stems, words};
-use sqlmend_catalog::{ColumnId, Dialect, TableId, Type};
+use sqlmend_catalog::{ColumnId, TableId, Type};
 use sqlmend_context::{Condition, Metric, RowScope};
 
 use super::Planned;
@@ -37,7 +37,8 @@ pub struct Change {
 
 /// For a metric that lists none: columns that look like kinds, in its tables and those that they refer to.
 fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
-    let (catalog, mut tables) = (guard.catalog(), metric.tables().into_iter().collect::<Vec<TableId>>());
+    let catalog = guard.catalog();
+    let mut tables = metric.tables().into_iter().collect::<Vec<TableId>>();
     for index in 0..3 * MAX_DIMENSIONS {
         let Some(&table) = tables.get(index) else { break };
         let parents: Vec<TableId> = guard
@@ -49,8 +50,8 @@ fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
         tables.extend(parents);
     }
     let is_kind = |id: &ColumnId| {
-        let (column, is_lookup) =
-            (catalog.column(*id), guard.row_estimate(id.table).is_some_and(|rows| rows <= LOOKUP_ROWS));
+        let column = catalog.column(*id);
+        let is_lookup = guard.row_estimate(id.table).is_some_and(|rows| rows <= LOOKUP_ROWS);
         let ending = stems(&column.name).pop().unwrap_or_default();
         let is_named_so = KINDS.contains(&ending.as_str()) || (is_lookup && ending == "name");
         !metric.columns.contains(id) && (!column.enum_values.is_empty() || (column.ty == Type::Text && is_named_so))
@@ -166,7 +167,8 @@ impl Change {
         subject: &Subject,
         question: &str,
     ) -> Option<(Self, Vec<Planned>)> {
-        let (guard, reading) = (&view.guard, &understanding.reading);
+        let guard = &view.guard;
+        let reading = &understanding.reading;
         let metric = &subject.metric;
         let mut periods = match &understanding.intent.periods[..] {
             [(only, fit)] if *fit != Fit::Landmark => [view.semantics.almanac.before(only), only.clone()],

@@ -16,7 +16,8 @@ const MAX_CLAIMS: usize = 8;
 impl Step {
     /// For a prompt. Without `shows_rows`, no stored value is in it.
     pub(super) fn told(&self, number: usize, shows_rows: bool) -> String {
-        let (answer, heading) = (&self.answer, format!("Step {number}: {}", self.question));
+        let answer = &self.answer;
+        let heading = format!("Step {number}: {}", self.question);
         let names: Vec<&str> = answer.columns.iter().map(|column| column.name.as_str()).collect();
         let rows = answer
             .rows
@@ -61,7 +62,8 @@ impl Runner<'_> {
 
     async fn ask_for_steps(&mut self, complaint: bool) -> Result<Vec<Planned>, Error> {
         (self.listen)(Event::Stage(Stage::Planning));
-        let (engine, steps) = (self.engine, &self.analysis.steps);
+        let engine = self.engine;
+        let steps = &self.analysis.steps;
         let context = self.clock.paused(engine.context(Request::ask(&self.analysis.question), drop)).await??;
         let metrics = engine
             .with_guard(|_, glossary| {
@@ -131,7 +133,8 @@ impl Runner<'_> {
             .render_pair(Purpose::Interpretation, ("interpretation_system", "report"), &values)
             .map_err(Error::Configuration)?;
         let reply = self.consult(Purpose::Interpretation, prompt).await?;
-        let (steps, question) = (&self.analysis.steps, &self.analysis.question);
+        let steps = &self.analysis.steps;
+        let question = &self.analysis.question;
         let answered: Vec<usize> = (1..=steps.len()).filter(|number| steps[number - 1].has_rows()).collect();
         let claim = |line: &str| {
             let numbered = line.split_once(". ").filter(|(label, _)| label.len() == 1 && label.parse::<u8>().is_ok());

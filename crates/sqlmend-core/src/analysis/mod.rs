@@ -106,11 +106,15 @@ impl Step {
         let is_chartable = last > 0
             && answer.rows.len() > 1
             && answer.rows.iter().all(|row| row[last].as_f64().is_some() || row[last].is_null());
-        (self.state, self.chart, self.answer) = (StepState::Done, is_chartable.then_some([0, last]), answer);
+        self.state = StepState::Done;
+        self.chart = is_chartable.then_some([0, last]);
+        self.answer = answer;
     }
 
     fn set_aside(&mut self, state: StepState, why: String) {
-        (self.state, self.chart, self.answer) = (state, None, Answer { message: Some(why), ..Answer::default() });
+        self.state = state;
+        self.chart = None;
+        self.answer = Answer { message: Some(why), ..Answer::default() };
     }
 }
 
@@ -146,7 +150,8 @@ impl Analysis {
 impl Engine {
     async fn keep_analysis(&self, analysis: &mut Analysis) -> Result<(), Error> {
         analysis.report = analysis.markdown();
-        let (source, attributes) = (self.0.source.setup.name.clone(), self.0.attributes.clone());
+        let source = self.0.source.setup.name.clone();
+        let attributes = self.0.attributes.clone();
         let document = Document {
             id: analysis.id.clone(),
             owner: self.0.owner(),
@@ -211,14 +216,16 @@ impl Engine {
         };
         Request::ask(&analysis.question).validate().map_err(Error::Configuration)?;
         if let Some(text) = &inquiry.plan {
-            let (planned, most) = (plan::read(text, 0), self.0.settings.analysis_steps);
+            let planned = plan::read(text, 0);
+            let most = self.0.settings.analysis_steps;
             if !(1..=most).contains(&planned.len()) {
                 return Err(Error::Configuration(format!(
                     "a plan is 1 to {most} numbered lines, such as \"1. What was revenue in each month?\""
                 )));
             }
             analysis.replan(0, planned);
-            (analysis.change, analysis.scope) = (None, None);
+            analysis.change = None;
+            analysis.scope = None;
         }
         // An analysis that awaited approval lists no steps.
         let waiting = analysis.plan[analysis.steps.len()..].to_vec();
@@ -229,17 +236,20 @@ impl Engine {
             .filter(|step| step.state == StepState::Void)
             .for_each(|step| (step.state, step.answer.message) = (StepState::Pending, None));
         listen(Event::Recorded(analysis.id.clone()));
-        let ((stop, cancelled), usage, is_approved) =
-            (watch::channel(false), analysis.usage, !analysis.plan.is_empty());
+        let (stop, cancelled) = watch::channel(false);
+        let usage = analysis.usage;
+        let is_approved = !analysis.plan.is_empty();
         let clock = Clock::start(self.0.settings.deadline, cancelled.clone());
-        let (calls_before, tokens_before) = (usage.model_calls, usage.input_tokens + usage.output_tokens);
+        let calls_before = usage.model_calls;
+        let tokens_before = usage.input_tokens + usage.output_tokens;
         let mut runner =
             Runner { engine: self, analysis, clock, cancelled, listen: &listen, calls_before, tokens_before };
         let work = async {
             if !is_approved && let Err(cause) = runner.plan().await {
                 runner.analysis.message = Some(cause.to_string());
             } else if !is_approved && self.0.settings.confirm && !runner.analysis.plan.is_empty() {
-                (runner.analysis.status, runner.analysis.steps) = (Status::AwaitingApproval, Vec::new());
+                runner.analysis.status = Status::AwaitingApproval;
+                runner.analysis.steps = Vec::new();
             } else if !runner.analysis.plan.is_empty() {
                 runner.execute(!is_approved).await;
                 runner.conclude().await;

@@ -36,13 +36,15 @@ pub(super) fn cited<'a>(text: &'a str, opening: &str) -> (&'a str, Vec<usize>) {
 
 /// The steps in a text, to follow `done` others. The numbers in it may have gaps, as after a line is deleted.
 pub(super) fn read(text: &str, done: usize) -> Vec<Planned> {
-    let (mut steps, mut labels) = (Vec::<Planned>::new(), Vec::new());
+    let mut steps = Vec::<Planned>::new();
+    let mut labels = Vec::new();
     for line in text.lines().map(|line| line.replace("**", "")) {
         let line = line.trim().trim_start_matches("Step ");
         let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-        let (Ok(label), Some(rest)) =
-            (line[..line.len() - rest.len()].parse::<usize>(), rest.strip_prefix(['.', ')', ':', '、']))
-        else {
+        let Ok(label) = line[..line.len() - rest.len()].parse::<usize>() else {
+            continue;
+        };
+        let Some(rest) = rest.strip_prefix(['.', ')', ':', '、']) else {
             continue;
         };
         let (question, needs) = cited(rest.trim(), "(need");

@@ -30,7 +30,8 @@ pub(super) struct Runner<'a> {
 impl Runner<'_> {
     /// Why no more can be begun that takes this many calls.
     fn exhaustion(&self, calls: u32) -> Option<&'static str> {
-        let (usage, settings) = (self.analysis.usage, &self.engine.0.settings);
+        let usage = self.analysis.usage;
+        let settings = &self.engine.0.settings;
         match () {
             _ if *self.cancelled.borrow() => Some("the analysis was cancelled"),
             _ if self.clock.left().is_zero() => Some("the analysis reached its deadline; raise --deadline"),
@@ -45,7 +46,8 @@ impl Runner<'_> {
     }
 
     async fn answer(&self, index: usize) -> Answer {
-        let (planned, steps) = (&self.analysis.plan[index], &self.analysis.steps);
+        let planned = &self.analysis.plan[index];
+        let steps = &self.analysis.steps;
         let earlier: Vec<String> =
             planned.needs.iter().map(|&number| steps[number - 1].told(number, self.shares_rows())).collect();
         let request = match &planned.sql {
@@ -57,11 +59,14 @@ impl Runner<'_> {
         };
         // It is the plan that is approved, not each query.
         let engine = self.engine.adjusted(|settings| {
-            (settings.confirm, settings.effort, settings.deadline) = (false, Effort::Normal, self.clock.left());
-            (settings.max_attempts, settings.max_rows) =
-                (settings.max_attempts.min(CALLS_A_STEP as usize), settings.max_rows.min(STEP_ROWS));
+            settings.confirm = false;
+            settings.effort = Effort::Normal;
+            settings.deadline = self.clock.left();
+            settings.max_attempts = settings.max_attempts.min(CALLS_A_STEP as usize);
+            settings.max_rows = settings.max_rows.min(STEP_ROWS);
         });
-        let (mut run, mut cancelled) = (engine.start(request), self.cancelled.clone());
+        let mut run = engine.start(request);
+        let mut cancelled = self.cancelled.clone();
         loop {
             tokio::select! {
                 Ok(()) = cancelled.changed() => run.cancel(),
@@ -75,7 +80,8 @@ impl Runner<'_> {
 
     /// The steps that can run now. Those that need one with no result are skipped.
     fn next_wave(&mut self) -> Vec<usize> {
-        let (mut wave, mut calls) = (Vec::new(), 0);
+        let mut wave = Vec::new();
+        let mut calls = 0;
         for index in 0..self.analysis.steps.len() {
             let steps = &self.analysis.steps;
             let needed = || steps[index].needs.iter().map(|&number| (number, &steps[number - 1]));
@@ -115,17 +121,16 @@ impl Runner<'_> {
     }
 
     pub async fn plan(&mut self) -> Result<(), Error> {
-        let (view, question) = (self.engine.0.view().await?, self.analysis.question.clone());
+        let view = self.engine.0.view().await?;
+        let question = self.analysis.question.clone();
         let understanding = Understanding::of(&view, &question, None, self.engine.0.settings.date());
         if let Some(why) = understanding.unanswerable() {
-            (self.analysis.status, self.analysis.message) =
-                (Status::Unanswerable, Some(format!("the data cannot answer this: {why}")));
+            self.analysis.status = Status::Unanswerable;
+            self.analysis.message = Some(format!("the data cannot answer this: {why}"));
         } else if !understanding.open.is_empty() {
             let labels: Vec<String> = understanding.open.iter().map(|reading| reading.label()).collect();
-            (self.analysis.status, self.analysis.message) = (
-                Status::NeedsClarification,
-                Some(format!("say in the question which you mean: {}", labels.join("; or "))),
-            );
+            self.analysis.status = Status::NeedsClarification;
+            self.analysis.message = Some(format!("say in the question which you mean: {}", labels.join("; or ")));
         } else {
             match self.break_down(&view, &understanding).await? {
                 Ok((change, plan)) => {
@@ -161,8 +166,8 @@ impl Runner<'_> {
             for (index, answer) in wave.into_iter().zip(join_all(runs).await) {
                 let usage = &mut self.analysis.usage;
                 usage.model_calls += answer.usage.model_calls;
-                (usage.input_tokens, usage.output_tokens) =
-                    (usage.input_tokens + answer.usage.input_tokens, usage.output_tokens + answer.usage.output_tokens);
+                usage.input_tokens += answer.usage.input_tokens;
+                usage.output_tokens += answer.usage.output_tokens;
                 self.analysis.steps[index].finish(answer);
             }
             let has_room = self.analysis.steps.iter().filter(|step| step.state != StepState::Pending).count()
@@ -195,8 +200,8 @@ impl Runner<'_> {
     }
 
     pub async fn conclude(&mut self) {
-        let (has_rows, mut remarks) =
-            (self.analysis.steps.iter().any(Step::has_rows), Vec::from_iter(self.analysis.message.take()));
+        let has_rows = self.analysis.steps.iter().any(Step::has_rows);
+        let mut remarks = Vec::from_iter(self.analysis.message.take());
         self.analysis.claims = match &self.analysis.change {
             Some(change) => change.claims(&self.analysis.steps),
             None if has_rows && self.shares_rows() && self.exhaustion(1).is_none() => {

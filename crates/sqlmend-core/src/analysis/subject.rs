@@ -190,7 +190,8 @@ impl Subject {
     pub async fn check_dates_add_up(&self, shared: &Shared, view: &View, times: &[ColumnId]) -> Result<(), Declined> {
         let catalog = view.guard.catalog();
         for leaf in self.metric.leaves() {
-            let (Some(table), Some(date)) = (leaf.table(), leaf.time(times)) else { continue };
+            let Some(table) = leaf.table() else { continue };
+            let Some(date) = leaf.time(times) else { continue };
             if may_be_snapshot(shared, view, leaf, table, date).await {
                 let date = catalog.column(date).name.clone();
                 return Err(Declined::MayBeSnapshot { table: catalog.plain_name(table), date });

@@ -29,7 +29,8 @@ impl Mending {
 
     /// Says so, with both results, if repairs have led to other rows than the query as written gave.
     pub(super) async fn compare_with_original(&mut self, trial: &mut Trial) {
-        let (Some(original), Some(rows)) = (&trial.original, &trial.rows) else { return };
+        let Some(original) = &trial.original else { return };
+        let Some(rows) = &trial.rows else { return };
         let written = self.trials[original.place.attempt].attempt.sql.clone();
         let written_rows = match &original.rows {
             Some(rows) => Some(Arc::clone(rows)),

@@ -88,7 +88,9 @@ fn needs_date(guard: &Guard, question: &str, has_periods: bool) -> bool {
 impl Mending {
     /// The index, and the values that the text names. Building it does not count against the deadline.
     async fn search_index(&mut self, text: &str) -> Result<(Arc<Indexed>, Vec<ValueMatch>), Halt> {
-        let (shared, view, events) = (&self.shared, &self.view, &self.events);
+        let shared = &self.shared;
+        let view = &self.view;
+        let events = &self.events;
         let tell = |event| _ = events.send(event);
         let search = async || -> Result<_, IndexError> {
             let indexed = shared.indexed(view, false, &tell).await?;
@@ -114,7 +116,9 @@ impl Mending {
 
     /// The tables that definitions, examples, the conversation and the failures so far call for.
     fn required_tables(&self, examples: &[Example], repairing: Option<&Trial>) -> Vec<(TableId, String)> {
-        let (guard, understanding, mut required) = (&self.view.guard, &self.understanding, Vec::new());
+        let guard = &self.view.guard;
+        let understanding = &self.understanding;
+        let mut required = Vec::new();
         let mentions = &understanding.mentions;
         for metric in mentions.metrics.iter().flatten() {
             required
@@ -148,7 +152,8 @@ impl Mending {
 
     /// What the question's words stand for, each with the table that must be shown for it to make sense.
     fn meanings(&self, values: &[ValueMatch]) -> Vec<(TableId, String, bool)> {
-        let (catalog, mentions) = (self.view.guard.catalog(), &self.understanding.mentions);
+        let catalog = self.view.guard.catalog();
+        let mentions = &self.understanding.mentions;
         let equal = |column: ColumnId, value: &str| {
             let is_number = catalog.column(column).ty.is_number() && value.parse::<f64>().is_ok();
             format!(
@@ -190,8 +195,10 @@ impl Mending {
 
     pub(super) async fn brief(&mut self, occasion: Occasion<'_>) -> Result<(Prompt, Context), Halt> {
         let Occasion { purpose, is_embedded, repairing, masks, explains } = occasion;
-        let (shared, view) = (Arc::clone(&self.shared), Arc::clone(&self.view));
-        let (guard, settings) = (&view.guard, &shared.settings);
+        let shared = Arc::clone(&self.shared);
+        let view = Arc::clone(&self.view);
+        let guard = &view.guard;
+        let settings = &shared.settings;
         let question = self.request.question.clone().unwrap_or_default();
         let before = self.understanding.earlier.iter().flat_map(|earlier| &earlier.questions);
         let asked =
@@ -212,7 +219,8 @@ impl Mending {
         let mut examples = if masks.is_none() { self.similar_examples(&question).await } else { Vec::new() };
         examples.truncate(budget / 4_000 + 1);
 
-        let (understanding, failed) = (&self.understanding, repairing.map(|index| &self.trials[index]));
+        let understanding = &self.understanding;
+        let failed = repairing.map(|index| &self.trials[index]);
         let failure = |trial: &Trial| match masks {
             Some(masks) => masks.withhold(Failure::from(&trial.attempt), trial.failed_on_data),
             None => Failure::from(&trial.attempt),

@@ -18,7 +18,8 @@ impl Trial {
 
     /// Whether this trial, which ran, should replace an earlier one that ran.
     pub(super) fn improves_on(&self, earlier: &Self) -> bool {
-        let (mine, theirs) = (self.attempt.doubts().count(), earlier.attempt.doubts().count());
+        let mine = self.attempt.doubts().count();
+        let theirs = earlier.attempt.doubts().count();
         match self.attempt.origin {
             Origin::User | Origin::Example => true,
             _ if self.changed_meaning() != earlier.changed_meaning() => earlier.changed_meaning(),
@@ -91,8 +92,8 @@ impl Mending {
             .unwrap_or_default();
         let attempt = chosen.map(|index| self.trials[index].attempt.clone()).unwrap_or_default();
         let with_rows = !matches!(self.request.task, Task::Check { .. });
-        let (understanding, admitted) =
-            (&self.understanding, chosen.and_then(|index| self.trials[index].admitted.as_ref()));
+        let understanding = &self.understanding;
+        let admitted = chosen.and_then(|index| self.trials[index].admitted.as_ref());
         let can_repair = crate::answer::can_repair(status, Some(&attempt));
         let final_trial = chosen.map(|index| &self.trials[index]);
         let follows_definitions =

@@ -91,12 +91,17 @@ impl Mending {
         let message = format!("{against} of {} queries written for this question gave another result", finalists.len());
         let severity = if is_contested { Severity::Warning } else { Severity::Note };
         self.disagreement = (against > 0).then(|| Finding::new(sqlmend_analysis::DISAGREEMENT, severity, message));
-        (self.candidates, self.best) = (candidates, Some(winner));
+        self.candidates = candidates;
+        self.best = Some(winner);
     }
 
     pub(super) async fn deliberate(&mut self) -> Result<(), Halt> {
-        let (started, resumed_at, calls_before) = (Instant::now(), self.resumed_at, self.usage.model_calls);
-        let (mut finalists, mut notes, mut outcome) = (Vec::new(), None, Ok(()));
+        let started = Instant::now();
+        let resumed_at = self.resumed_at;
+        let calls_before = self.usage.model_calls;
+        let mut finalists = Vec::new();
+        let mut notes = None;
+        let mut outcome = Ok(());
         self.call_limit = Some(calls_before + self.shared.settings.effort_calls);
         for (number, approach) in APPROACHES.into_iter().enumerate() {
             let calls_needed = if number == 1 { 2 } else { 1 };
@@ -110,7 +115,9 @@ impl Mending {
                     notes = Some(self.explore().await?);
                 }
                 self.notes = notes.as_ref().map(|notes| format!("{notes}\n{approach}"));
-                (self.resumed_at, self.usage_before, self.rule_rounds) = (self.trials.len(), self.usage, 0);
+                self.resumed_at = self.trials.len();
+                self.usage_before = self.usage;
+                self.rule_rounds = 0;
                 self.probe_time_left = self.shared.settings.probe_budget;
                 let draft = self.draft(Purpose::Generation, None).await?;
                 self.mend(draft).await

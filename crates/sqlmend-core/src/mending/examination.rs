@@ -112,7 +112,8 @@ impl Mending {
             }
             let tables: BTreeSet<String> =
                 admitted.tables().map(|(table, _)| self.view.guard.catalog().plain_name(table)).collect();
-            (trial.attempt.tables, trial.admitted) = (tables.into_iter().collect(), Some(admitted.clone()));
+            trial.attempt.tables = tables.into_iter().collect();
+            trial.admitted = Some(admitted.clone());
             return match prepared {
                 Ok(()) => Ok(Some(admitted)),
                 Err(mut error) => {
@@ -124,7 +125,8 @@ impl Mending {
     }
 
     async fn gate_cost(&self, query: Runnable<'_>, trial: &mut Trial) -> Result<(), EngineError> {
-        let (guard, settings) = (&self.view.guard, &self.shared.settings);
+        let guard = &self.view.guard;
+        let settings = &self.shared.settings;
         let plan = match self
             .clock
             .bound(self.shared.source.database.plan(query, guard.catalog(), settings.limits()))
@@ -202,7 +204,8 @@ impl Mending {
         self.emit(Event::Stage(Stage::Running));
         let fetched = self.clock.bound(self.shared.source.database.fetch(query, self.shared.settings.limits())).await?;
         let rows = fetched.inspect_err(|error| trial.failed_on_data = error.class.is_fault_of_sql())?;
-        (trial.attempt.row_count, trial.rows) = (Some(rows.rows.len()), Some(rows));
+        trial.attempt.row_count = Some(rows.rows.len());
+        trial.rows = Some(rows);
         Ok(())
     }
 
@@ -221,7 +224,8 @@ impl Mending {
         }
         findings.extend(Legacy::findings(&trial.legacy, &findings));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        (trial.attempt.findings, trial.attempt.unchecked) = (findings, report.unchecked);
+        trial.attempt.findings = findings;
+        trial.attempt.unchecked = report.unchecked;
         interrupted.map_or(Ok(()), Err)
     }
 

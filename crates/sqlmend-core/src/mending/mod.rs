@@ -139,7 +139,8 @@ pub(crate) async fn run(
     events: mpsc::UnboundedSender<Event>,
     cancelled: watch::Receiver<bool>,
 ) {
-    let (started, id) = (Instant::now(), request.id.clone());
+    let started = Instant::now();
+    let id = request.id.clone();
     let begin = async {
         let mut mending = Mending::new(shared, request, events.clone(), cancelled).await?;
         let first = mending.open().await?;
@@ -235,7 +236,8 @@ impl Mending {
         loop {
             self.emit(Event::Stage(Stage::Checking));
             let trial = self.examine(draft).await;
-            let (verdict, latest) = (trial.verdict.clone(), self.trials.len());
+            let verdict = trial.verdict.clone();
+            let latest = self.trials.len();
             let brings_no_news = self.repeats_evidence(&trial);
             self.keep(trial).await;
             draft = match verdict {
@@ -289,7 +291,9 @@ impl Mending {
     /// A query that has come back is recorded with the outcome that it already had. It does not run again.
     fn repeat_of(&self, same: usize, draft: Draft) -> Trial {
         let earlier = &self.trials[same].attempt;
-        let (sql, findings, error) = (earlier.sql.clone(), earlier.findings.clone(), earlier.error.clone());
+        let sql = earlier.sql.clone();
+        let findings = earlier.findings.clone();
+        let error = earlier.error.clone();
         let reason = Some(format!("the same query as attempt {}, so the repairs stop here", same + 1));
         Trial::new(
             Attempt { origin: draft.origin, sql, reason, findings, error, model: draft.model, ..Attempt::default() },

@@ -65,9 +65,12 @@ impl Mending {
         if outcome.today.is_some() {
             Arc::make_mut(&mut self.shared).settings.today = outcome.today;
         }
-        (self.request.question, self.request.evidence, self.request.follows) =
-            (record.question, record.evidence, outcome.follows);
-        (self.usage, self.usage_before, self.resumed_at) = (outcome.usage, outcome.usage, attempts.len());
+        self.request.question = record.question;
+        self.request.evidence = record.evidence;
+        self.request.follows = outcome.follows;
+        self.usage = outcome.usage;
+        self.usage_before = outcome.usage;
+        self.resumed_at = attempts.len();
         self.trials.extend(attempts.into_iter().map(|attempt| Trial::new(attempt, Verdict::Faulty)));
         Ok(first)
     }

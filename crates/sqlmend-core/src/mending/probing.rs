@@ -30,13 +30,16 @@ impl Mending {
             disabled: &self.shared.settings.disabled_rules,
         };
         self.evidence.forget_costly_probes();
-        let (mut interrupted, mut spent) = (None, Duration::ZERO);
+        let mut interrupted = None;
+        let mut spent = Duration::ZERO;
         for _ in 0..MAX_ROUNDS {
             let report = sqlmend_analysis::check(&subject, &self.evidence);
             if report.wanted.is_empty() || interrupted.is_some() {
                 return (report, interrupted, spent);
             }
-            let (source, view, started) = (&self.shared.source, &self.view, Instant::now());
+            let source = &self.shared.source;
+            let view = &self.view;
+            let started = Instant::now();
             let time = self.probe_time_left.saturating_sub(spent).min(self.shared.settings.query_timeout);
             let probe = async |probe: Probe| {
                 let allowance = trial.cost.allowance(probe.extent);

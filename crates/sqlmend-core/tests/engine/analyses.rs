@@ -94,10 +94,11 @@ async fn a_planted_cause_is_named_with_its_amounts_and_no_model() {
 
 #[tokio::test]
 async fn steps_are_repaired_failed_refused_or_skipped_and_invented_numbers_are_removed() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let plan = "1. Count orders\n2. Count gizmos (needs 1)\n3. Use gizmos (needs 2)\n4. Clear up (needs 1, 2)";
-    let (broken, report) =
-        ("SELECT zzz(1) FROM qqq", "There are 5 orders <b>. [1]\nThey brought 9,999 yuan. [1]\nGizmos are up. [2]");
+    let broken = "SELECT zzz(1) FROM qqq";
+    let report = "There are 5 orders <b>. [1]\nThey brought 9,999 yuan. [1]\nGizmos are up. [2]";
     let script = Script::new(&[
         plan,
         "SELECT count(*) FROM qqq",
@@ -139,7 +140,8 @@ async fn steps_are_repaired_failed_refused_or_skipped_and_invented_numbers_are_r
 
 #[tokio::test]
 async fn a_plan_waits_for_approval_and_an_edited_step_voids_what_was_built_on_it() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let replies = [
         "1. Count orders\n2. Double it (needs 1)",
         "SELECT count(*) FROM orders",
@@ -165,7 +167,8 @@ async fn a_plan_waits_for_approval_and_an_edited_step_voids_what_was_built_on_it
 
 #[tokio::test]
 async fn an_analysis_is_bounded_and_can_be_cancelled() {
-    let (shop, plan) = (TestDatabase::shop(Dialect::Sqlite).await, "1. First one\n2. Second one (needs 1)");
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let plan = "1. First one\n2. Second one (needs 1)";
     let with = async |replies: &[&str]| builder(&shop).model(Script::new(replies)).open().await.unwrap();
     let planless = analyze(&with(&["SELECT 1", "I cannot"]).await, Inquiry::new("How are things?")).await;
     assert_eq!((planless.status, planless.steps.len(), planless.usage.model_calls), (Status::Failed, 0, 2));

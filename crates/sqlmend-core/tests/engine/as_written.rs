@@ -49,7 +49,8 @@ async fn an_edit_runs_as_written_and_its_fixes_are_offered() {
 
 #[tokio::test]
 async fn a_failed_edit_is_no_answer_until_a_repair_is_asked_for() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let (engine, record) = asked(&shop, &home).await;
     let misspelt = revenue("paid", "2024-03-01", "2024-04-01").replace("amount", "amont");
     for sql in ["SELECT SUM(nothing_like_it) FROM orders", &misspelt] {
@@ -62,7 +63,8 @@ async fn a_failed_edit_is_no_answer_until_a_repair_is_asked_for() {
 
 #[tokio::test]
 async fn a_correction_is_the_records_answer_the_example_and_the_next_answer() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let (engine, record) = asked(&shop, &home).await;
     for broken in ["SELECT nothing FROM orders", "DELETE FROM orders"] {
         let error = engine.mark_right(&record, Some(broken)).await.unwrap_err();
@@ -78,7 +80,8 @@ async fn a_correction_is_the_records_answer_the_example_and_the_next_answer() {
 
 #[tokio::test]
 async fn an_example_whose_dates_cannot_all_be_moved_is_set_aside() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let march = "SELECT count(*) FROM orders WHERE ordered_at >= '2024-03-01' AND ordered_at < '2024-04-01'";
     let engine = informed(&shop, &home).model(Script::new(&[march])).open().await.unwrap();
     let by_parts =
@@ -108,7 +111,8 @@ async fn a_changed_result_gives_both_numbers_and_warns_unless_the_mistake_was_pr
 
 #[tokio::test]
 async fn a_question_that_adds_to_a_metrics_name_keeps_its_query_and_claims_no_definition() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let engine = informed(&shop, &home).open().await.unwrap();
     for (question, sql, wanted, is_defined) in [
         (
@@ -130,7 +134,8 @@ async fn a_question_that_adds_to_a_metrics_name_keeps_its_query_and_claims_no_de
 
 #[tokio::test]
 async fn a_follow_up_builds_on_the_edit_and_not_on_the_question_that_it_left() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let (_, record) = asked(&shop, &home).await;
     let edit = revenue("cancelled", "2024-02-01", "2024-03-01");
     let by_tenant = edit.replace("SELECT", "SELECT tenant_id,") + " GROUP BY tenant_id";
@@ -142,7 +147,8 @@ async fn a_follow_up_builds_on_the_edit_and_not_on_the_question_that_it_left() {
 
 #[tokio::test]
 async fn a_record_that_is_taken_up_later_keeps_its_day() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let engine = informed(&shop, &home).open().await.unwrap();
     let request = Request::fix(revenue("paid", "2024-03-01", "2024-04-01")).question(QUESTION);
     let waiting = engine.adjusted(|settings| settings.confirm = true).answer(request).await;

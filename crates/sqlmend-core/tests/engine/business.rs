@@ -37,7 +37,8 @@ async fn a_fault_in_the_semantic_file_gets_its_line_and_cause() {
 #[tokio::test]
 async fn readings_with_different_numbers_are_asked_about_and_the_choice_resumes_the_record() {
     for shop in shops().await {
-        let (home, script) = (TempDir::new().unwrap(), Script::new(&["SELECT SUM(amount) FROM orders", "SELECT 0"]));
+        let home = TempDir::new().unwrap();
+        let script = Script::new(&["SELECT SUM(amount) FROM orders", "SELECT 0"]);
         let engine = informed(&shop, &home).model(script.clone()).open().await.unwrap();
         let asked = engine.answer(Request::ask("What are our sales?")).await;
         let labels: Vec<&str> = asked.choices.iter().map(|choice| choice.label.as_str()).collect();
@@ -63,7 +64,8 @@ async fn readings_with_different_numbers_are_asked_about_and_the_choice_resumes_
 
 #[tokio::test]
 async fn a_follow_up_keeps_the_metric_the_period_and_the_filters() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let script = Script::new(&[
         "SELECT SUM(amount) FROM orders WHERE tenant_id = 1",
         "SELECT SUM(o.amount) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.city = 'Beijing'",
@@ -82,7 +84,8 @@ async fn a_follow_up_keeps_the_metric_the_period_and_the_filters() {
 
 #[tokio::test]
 async fn a_verified_answer_is_reused_with_its_dates_moved_and_only_by_its_tenant() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let script = Script::new(&[LAST_MONTH, "SELECT 1", "SELECT 2"]);
     let engine = informed(&shop, &home).model(script.clone()).open().await.unwrap();
     let first = engine.answer(Request::ask("How many orders came last month?")).await;
@@ -102,7 +105,8 @@ async fn a_verified_answer_is_reused_with_its_dates_moved_and_only_by_its_tenant
 
 #[tokio::test]
 async fn an_example_passes_the_guard_and_is_set_aside_once_it_cannot() {
-    let (shop, home) = (TestDatabase::shop(Dialect::Sqlite).await, TempDir::new().unwrap());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
     let engine = informed(&shop, &home).open().await.unwrap();
     assert!(engine.add_example(Example::new("Clear up", "DELETE FROM orders")).await.is_err());
     engine.add_example(Example::new("Phones", "SELECT phone FROM customers")).await.unwrap();

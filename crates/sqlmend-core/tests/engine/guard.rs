@@ -101,10 +101,8 @@ async fn the_policy_can_open_functions_and_system_catalogs() {
             Dialect::Sqlite => ("sqlite_version", "sqlite_schema"),
             _ => ("version", "information_schema.tables"),
         };
-        let (closed, open) = (
-            builder(&shop).open().await.unwrap(),
-            builder(&shop).policy(policy(&format!("functions = ['{function}']\nsystem_catalogs = true"))),
-        );
+        let closed = builder(&shop).open().await.unwrap();
+        let open = builder(&shop).policy(policy(&format!("functions = ['{function}']\nsystem_catalogs = true")));
         let open = open.open().await.unwrap();
         for sql in [format!("SELECT {function}()"), format!("SELECT COUNT(*) FROM {catalog}")] {
             assert_eq!(closed.answer(Request::fix(&sql)).await.status, Status::Refused, "{sql}");

@@ -31,7 +31,8 @@ async fn each_prompt_reads_as_recorded() {
     let answer = engine.answer(Request::ask(question).evidence("Sales are gross.")).await;
     assert_eq!(script.prompts().len(), 3, "the interpretation must not delay the rows");
     assert_eq!(engine.interpret(Some(question), &answer).await.unwrap(), "It was 30.");
-    let (version, prompts) = (database.value("SELECT sqlite_version()").await, script.prompts());
+    let version = database.value("SELECT sqlite_version()").await;
+    let prompts = script.prompts();
     let prefix = |prompt: &str| prompt.split("\n---\n").next().unwrap().to_owned();
     assert_eq!(prefix(&prompts[0]), prefix(&prompts[2]));
     insta::assert_snapshot!("generation", prompts[0].replace(&version, "VERSION"));
@@ -57,8 +58,8 @@ async fn a_large_schema_is_cut_to_the_budget_and_keeps_what_is_asked_about() {
 
 #[tokio::test]
 async fn each_purpose_can_have_its_own_model_and_template() {
-    let (database, repairer) =
-        (TestDatabase::new(Dialect::Sqlite, SCHEMA).await, Script::new(&["SELECT amount FROM orders"]));
+    let database = TestDatabase::new(Dialect::Sqlite, SCHEMA).await;
+    let repairer = Script::new(&["SELECT amount FROM orders"]);
     let engine = builder(&database)
         .model_for(Purpose::Repair, repairer.clone())
         .template_for(Purpose::Repair, "Mend {{ failed.sql }}");

@@ -33,7 +33,8 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let (mut cases, mut rule) = (Vec::<Case>::new(), "");
+    let mut cases = Vec::<Case>::new();
+    let mut rule = "";
     for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.is_empty()) {
         match line.split_once(' ').map_or((line, ""), |(key, value)| (key, value.trim())) {
             (heading, _) if heading.starts_with('[') => rule = heading.trim_matches(['[', ']']),
@@ -129,7 +130,8 @@ async fn every_case_holds_on_every_engine() {
     let mut failures = Vec::new();
     for shop in shops().await {
         let home = tempfile::TempDir::new().unwrap();
-        let (engine, name) = (informed(&shop, &home).open().await.unwrap(), shop.dialect.name().to_lowercase());
+        let engine = informed(&shop, &home).open().await.unwrap();
+        let name = shop.dialect.name().to_lowercase();
         let is_for_engine = |case: &Case| {
             case.fields.get("on").is_none_or(|names| names.split(' ').any(|wanted| name.starts_with(wanted)))
         };

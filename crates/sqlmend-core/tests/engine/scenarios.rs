@@ -37,7 +37,8 @@ async fn a_fault_of_the_sql_goes_back_with_the_engines_own_words() {
                 .await;
         assert_eq!((rows(&answer).as_str(), warnings(&answer)), ("421.5", vec![]));
         assert_eq!(answer.attempts[1].reason.as_deref(), Some("the column is amount"));
-        let (error, repair) = (answer.attempts[0].error.as_ref().unwrap(), &script.prompts()[1]);
+        let error = answer.attempts[0].error.as_ref().unwrap();
+        let repair = &script.prompts()[1];
         assert_eq!(error.class, ErrorClass::UnknownColumn);
         for part in [
             "请回答",
@@ -351,7 +352,8 @@ async fn approval_is_asked_for_each_query_and_an_edit_is_guarded() {
             .open()
             .await
             .unwrap();
-        let (mut run, mut offered) = (engine.start(Request::fix(DOUBTED)), Vec::new());
+        let mut run = engine.start(Request::fix(DOUBTED));
+        let mut offered = Vec::new();
         let mut edits = ["SELECT id FROM customers WHERE city = NULL"].into_iter();
         while let Some(event) = run.next().await {
             match event {

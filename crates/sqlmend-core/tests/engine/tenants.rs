@@ -12,7 +12,8 @@ fn script(only_tenant: Option<u8>) -> String {
     let mut random = Rng::with_seed(11);
     let table = |name: &str| {
         let row = |id| {
-            let (link, tenant) = (random.choice(["NULL", "1", "2", "3", "4", "5"]).unwrap(), random.u8(1..=2));
+            let link = random.choice(["NULL", "1", "2", "3", "4", "5"]).unwrap();
+            let tenant = random.u8(1..=2);
             (name == "shared" || only_tenant.is_none_or(|only| only == tenant))
                 .then(|| format!("({id}, {link}, {tenant})"))
         };
@@ -35,7 +36,8 @@ fn relation(random: &mut Rng, depth: u8, dialect: Dialect) -> String {
 
 fn query(random: &mut Rng, depth: u8, dialect: Dialect) -> String {
     let [x, y] = [(); 2].map(|()| relation(random, depth, dialect));
-    let (table, other) = (random.choice(TABLES).unwrap(), random.choice(TABLES).unwrap());
+    let table = random.choice(TABLES).unwrap();
+    let other = random.choice(TABLES).unwrap();
     let join = random
         .choice(
             &["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
@@ -63,19 +65,22 @@ fn query(random: &mut Rng, depth: u8, dialect: Dialect) -> String {
 #[tokio::test]
 async fn filtered_rows_equal_those_of_a_single_tenant_copy() {
     for dialect in engines() {
-        let (whole, copy) =
-            (TestDatabase::new(dialect, &script(None)).await, TestDatabase::new(dialect, &script(Some(1))).await);
+        let whole = TestDatabase::new(dialect, &script(None)).await;
+        let copy = TestDatabase::new(dialect, &script(Some(1))).await;
         let every_rule =
             sqlmend_analysis::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned()).collect();
         let engine = builder(&whole)
             .settings(settings(|limits| (limits.disabled_rules, limits.max_cost) = (every_rule, f64::MAX)))
             .policy(policy("tables = ['a', 'b', 'shared']\nrow_filters = { a = 'tenant = :t', b = 'tenant = :t' }"))
             .attribute("t", "1");
-        let (engine, mut random, mut differed) = (engine.open().await.unwrap(), Rng::with_seed(3), 0);
+        let engine = engine.open().await.unwrap();
+        let mut random = Rng::with_seed(3);
+        let mut differed = 0;
         for _ in 0..120 {
             let sql = format!("SELECT id, link FROM ({}) q ORDER BY 1, 2", query(&mut random, 2, dialect));
             let shown = |rows: Vec<Vec<String>>| rows.iter().map(|row| row.join(", ")).collect::<Vec<_>>().join("; ");
-            let (answer, wanted) = (engine.answer(Request::fix(&sql)).await, shown(copy.run(&sql).await));
+            let answer = engine.answer(Request::fix(&sql)).await;
+            let wanted = shown(copy.run(&sql).await);
             assert_eq!((rows(&answer), answer.message), (wanted.clone(), None), "{sql} on {dialect:?}");
             differed += usize::from(shown(whole.run(&sql).await) != wanted);
         }

@@ -165,7 +165,9 @@ impl Files {
     }
 
     fn build(&self, files: &[PathBuf], database: &Path) -> Fallible<BTreeMap<String, Notes>> {
-        let (partial, mut notes, mut taken) = (database.with_extension("part"), BTreeMap::new(), HashSet::new());
+        let partial = database.with_extension("part");
+        let mut notes = BTreeMap::new();
+        let mut taken = HashSet::new();
         let mut connection = Connection::open(&partial).map_err(unwritable)?;
         connection
             .execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")

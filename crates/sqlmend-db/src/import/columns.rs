@@ -230,7 +230,8 @@ impl Profile {
             }
             (None, _) => DecimalMark::Point,
         };
-        let (unit, is_point) = (units.first().copied().unwrap_or_default(), mark == DecimalMark::Point);
+        let unit = units.first().copied().unwrap_or_default();
+        let is_point = mark == DecimalMark::Point;
         let example = self.dressed.as_ref().or(self.numbers.contested.as_ref().filter(|_| !is_point));
         notes.extend(example.map(|cell| match unit {
             "%" => format!("is read as fractions, so 12% is 0.12, such as {cell}"),

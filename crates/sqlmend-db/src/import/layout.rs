@@ -38,7 +38,8 @@ fn is_preamble(row: &Row, below: &[Row]) -> bool {
     let Some(next) = below.first() else { return false };
     let mut widths: Vec<usize> = below.iter().map(filled).collect();
     widths.sort_unstable();
-    let (own, usual) = (filled(row), widths[widths.len() * 3 / 4]);
+    let own = filled(row);
+    let usual = widths[widths.len() * 3 / 4];
     let first = row.cells().map(|cell| cell.text).find(|text| !text.is_empty()).unwrap_or_default();
     let is_apart = next.line > row.line + 1 && values(next) == 0;
     let is_remark = first.ends_with([':', '：']) || first.starts_with('#') || values(row) > 0 || is_apart;
@@ -91,7 +92,8 @@ impl Layout {
         if let Some(headings) = sheet.declared_headings() {
             return Ok((!headings.is_empty()).then_some(Self { headings, last_header_line: 0, notes: Vec::new() }));
         }
-        let (mut top, mut above) = (Vec::new(), Lines::default());
+        let mut top = Vec::new();
+        let mut above = Lines::default();
         sheet.read(&mut |row| {
             match filled(row) {
                 0 => {}
@@ -101,7 +103,8 @@ impl Layout {
             Ok(top.len() < TOP_ROWS)
         })?;
         for (index, row) in top.iter().enumerate() {
-            let (below, mut notes) = (&top[index + 1..], Notes::new());
+            let below = &top[index + 1..];
+            let mut notes = Notes::new();
             let two_rows = below.first().and_then(|next| Some((stacked(row, next, sheet.merges())?, next.line)));
             let (headings, mut last_header_line) = match (header_row, two_rows) {
                 (Some(0), _) => (vec![String::new(); row.len()], 0),
@@ -168,11 +171,13 @@ impl Layout {
     /// Gives each of the table's rows until `each` says false, and tells of those that it left out.
     pub fn body(&self, sheet: &mut dyn Sheet, each: &mut dyn FnMut(&Row) -> Fallible<bool>) -> Fallible<Notes> {
         let [mut empty, mut repeated, mut short, mut footnotes]: [Lines; 4] = Default::default();
-        let (is_delimited, is_declared, width) =
-            (sheet.separator().is_some(), sheet.declared_headings().is_some(), self.headings.len());
-        let (mut carried, mut held) = (Carried::new(sheet.merges(), &self.headings), Vec::<Row>::new());
-        let (mut previous, has_several) =
-            (self.last_header_line, self.headings.iter().filter(|text| !text.is_empty()).count() > 1);
+        let is_delimited = sheet.separator().is_some();
+        let is_declared = sheet.declared_headings().is_some();
+        let width = self.headings.len();
+        let mut carried = Carried::new(sheet.merges(), &self.headings);
+        let mut held = Vec::<Row>::new();
+        let mut previous = self.last_header_line;
+        let has_several = self.headings.iter().filter(|text| !text.is_empty()).count() > 1;
         sheet.read(&mut |row| {
             if row.line <= self.last_header_line {
                 return Ok(true);
@@ -251,7 +256,8 @@ impl Carried {
             whole
         });
         while let Some(merge) = self.waiting.pop_if(|merge| *merge.lines.start() <= row.line) {
-            let (column, cell) = (*merge.columns.start(), row.cell(*merge.columns.start()));
+            let column = *merge.columns.start();
+            let cell = row.cell(*merge.columns.start());
             match *merge.lines.start() == row.line {
                 true if cell.is_figure() && !is_year(cell.text) && self.keys.get(column) != Some(&true) => {
                     self.amounts.add(row.line)

@@ -39,7 +39,8 @@ pub(super) fn unwritable(cause: impl std::fmt::Display) -> Fault {
 
 fn survey(sheet: &mut dyn Sheet, layout: &Layout, importing: &Importing, rows: u64) -> Fallible<Plan> {
     let profiles = |columns| layout.names(columns).into_iter().map(|(name, _)| Profile::new(name));
-    let (mut seen, mut count): (Vec<Profile>, u64) = (profiles(layout.headings.len()).collect(), 0);
+    let mut seen: Vec<Profile> = profiles(layout.headings.len()).collect();
+    let mut count: u64 = 0;
     let heeds_totals = importing.options.total_rows != Some(TotalRows::Keep);
     layout.body(sheet, &mut |row| {
         if row.len() > seen.len() {
@@ -83,7 +84,8 @@ fn insert(connection: &mut Connection, table: &str, columns: usize, batches: Rec
         let row = format!("({})", vec!["?"; columns].join(","));
         connection.prepare(&format!("INSERT INTO {table} VALUES {}", vec![row; rows].join(",")))
     };
-    let (mut many, mut one) = (prepare(rows_a_statement)?, prepare(1)?);
+    let mut many = prepare(rows_a_statement)?;
+    let mut one = prepare(1)?;
     for Batch { values, text } in batches {
         let run = |statement: &mut rusqlite::Statement, values: &[Stored]| {
             for (index, value) in values.iter().enumerate() {
@@ -107,8 +109,8 @@ fn insert(connection: &mut Connection, table: &str, columns: usize, batches: Rec
 impl Plan {
     fn definition(&self, table: &str) -> String {
         let line = |(position, (index, name)): (usize, &(usize, String))| {
-            let ((declared, comment), comma) =
-                (self.kinds[*index].declaration(), if position + 1 < self.kept.len() { "," } else { "" });
+            let (declared, comment) = self.kinds[*index].declaration();
+            let comma = if position + 1 < self.kept.len() { "," } else { "" };
             format!(
                 "  {} {declared}{comma}{}\n",
                 Dialect::Sqlite.quote(name),
@@ -143,12 +145,16 @@ impl Plan {
         name: &str,
         importing: &Importing,
     ) -> Fallible<Result<Notes, u64>> {
-        let (table, expected_rows) = (Dialect::Sqlite.quote(name), sheet.expected_rows());
+        let table = Dialect::Sqlite.quote(name);
+        let expected_rows = sheet.expected_rows();
         connection.execute_batch(&self.definition(&table)).map_err(unwritable)?;
-        let (mut totals, mut misfit) = (Totals::new(self.kinds.len(), importing.options.total_rows), None);
+        let mut totals = Totals::new(self.kinds.len(), importing.options.total_rows);
+        let mut misfit = None;
         let batch_values = (VALUES_A_STATEMENT / self.kept.len()).max(1) * self.kept.len() * STATEMENTS_A_BATCH;
         let mut notes = std::thread::scope(|scope| {
-            let ((sender, batches), mut batch, mut values) = (sync_channel(2), Batch::default(), Vec::new());
+            let (sender, batches) = sync_channel(2);
+            let mut batch = Batch::default();
+            let mut values = Vec::new();
             let writer = scope.spawn(|| insert(connection, &table, self.kept.len(), batches));
             let notes = layout.body(sheet, &mut |row| {
                 if Label::of(row).is_some_and(|label| totals.drops(row, label, &self.kinds)) {

@@ -23,7 +23,10 @@ fn with_century(day: &str) -> Option<String> {
     let (rest, year) = day.split_at_checked(day.len().checked_sub(2)?)?;
     let separator = rest.chars().next_back().filter(|last| "/-. ".contains(*last))?;
     // Shorter ones with full stops are version numbers.
-    let year = year.parse::<u8>().ok().filter(|_| separator != '.' || day.len() == 8)?;
+    let year = year.parse::<u8>().ok()?;
+    if separator == '.' && day.len() != 8 {
+        return None;
+    }
     Some(format!("{rest}{}{year:02}", if year < FIRST_YEAR_OF_LAST_CENTURY { 20 } else { 19 }))
 }
 

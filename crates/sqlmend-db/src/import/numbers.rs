@@ -42,7 +42,10 @@ fn without_unit<'a>(text: &'a str, unit: &mut &'static str) -> &'a str {
         return rest.trim();
     }
     let stripped = |sign: &&'static str| Some((*sign, text.strip_prefix(sign).or_else(|| text.strip_suffix(sign))?));
-    let Some((sign, rest)) = CURRENCIES.iter().find_map(stripped).filter(|_| unit.is_empty()) else { return text };
+    let Some((sign, rest)) = CURRENCIES.iter().find_map(stripped) else { return text };
+    if !unit.is_empty() {
+        return text;
+    }
     *unit = if ["￥", "元", "RMB", "CNY"].contains(&sign) { "¥" } else { sign };
     rest.trim()
 }

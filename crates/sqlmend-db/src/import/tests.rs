@@ -197,7 +197,8 @@ async fn a_bad_file_is_refused_with_its_cause() {
 
 #[tokio::test]
 async fn a_workbook_has_a_table_for_each_sheet_and_its_merged_cells_are_filled() {
-    let (mut book, plain) = (Workbook::new(), Format::new());
+    let mut book = Workbook::new();
+    let plain = Format::new();
     let sheet = book.add_worksheet().set_name("sales").unwrap();
     for (top, left, bottom, right, text) in [
         (0, 1, 0, 4, "Report"),
@@ -250,7 +251,8 @@ async fn the_other_formats_agree() {
 #[tokio::test]
 async fn files_are_imported_once_and_again_when_they_change() {
     let desk = Desk::with("sales.csv", "code\n01\n");
-    let (connector, limits) = (desk.connect(), Limits { time: Duration::from_secs(60), rows: 9, bytes: 999 });
+    let connector = desk.connect();
+    let limits = Limits { time: Duration::from_secs(60), rows: 9, bytes: 999 };
     let version = connector.schema_version().await;
     connector.catalog().await.unwrap();
     desk.query(ALL).await;

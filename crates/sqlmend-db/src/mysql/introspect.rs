@@ -40,7 +40,8 @@ pub(super) async fn schema_version(connection: &mut Conn) -> Result<String> {
 
 pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<Catalog> {
     let from = |view: &str| format!("FROM information_schema.{view} WHERE {USER_SCHEMAS}");
-    let (mut tables, mut index_of) = (Vec::new(), HashMap::new());
+    let mut tables = Vec::new();
+    let mut index_of = HashMap::new();
     let listed: Vec<TableRow> = connection
         .query(format!("SELECT table_schema, table_name, table_type, table_comment, table_rows {} AND table_type <> 'SEQUENCE' ORDER BY 1, 2", from("tables")))
         .await?;
@@ -59,7 +60,8 @@ pub(super) async fn catalog(connection: &mut Conn, dialect: Dialect) -> Result<C
         if let Some(expression) = expression.filter(|expression| !expression.is_empty()) {
             generated.push((index, tables[index].columns.len(), expression));
         }
-        let (enum_values, unreadable) = (enum_values(&declared), !privileges.contains("select"));
+        let enum_values = enum_values(&declared);
+        let unreadable = !privileges.contains("select");
         let column = Column::new(name, if enum_values.is_empty() { declared } else { "enum".into() });
         tables[index].columns.push(Column {
             nullable: nullable == "YES",

@@ -77,7 +77,8 @@ pub(super) fn convert(sent: Sent, column: &Column) -> Value {
             fraction(micro, column)
         )),
         Sent::Time(negative, days, hours, minute, second, micro) => {
-            let (sign, hours) = (if negative { "-" } else { "" }, days * 24 + u32::from(hours));
+            let sign = if negative { "-" } else { "" };
+            let hours = days * 24 + u32::from(hours);
             Value::Text(format!("{sign}{hours:02}:{minute:02}:{second:02}{}", fraction(micro, column)))
         }
     }

@@ -151,7 +151,8 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
     let about_relations = async |sql: &str| client.query(&format!("{RELATIONS} {sql}"), &[]).await;
     // Compiling these short queries would take longer than running them.
     client.batch_execute("SET LOCAL jit = off").await?;
-    let (mut tables, mut index_of) = (Vec::new(), HashMap::<u32, usize>::new());
+    let mut tables = Vec::new();
+    let mut index_of = HashMap::<u32, usize>::new();
     for row in about_relations(TABLES).await? {
         index_of.insert(row.try_get(0)?, tables.len());
         let kind = match (row.try_get(3)?, row.try_get(7)?) {

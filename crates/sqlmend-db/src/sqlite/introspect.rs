@@ -82,8 +82,8 @@ fn row_estimate(connection: &Connection, name: &str) -> Option<u64> {
 fn table(connection: &Connection, name: String, kind: &str, definition: &str) -> Result<Table> {
     let sql = "SELECT name, type, \"notnull\", pk FROM pragma_table_xinfo(?1) WHERE hidden <> 1";
     let described = rows(connection, sql, &name, |row| {
-        let (column, key_order) =
-            (Column::new(row.get::<_, String>(0)?, row.get::<_, String>(1)?), row.get::<_, i64>(3)?);
+        let column = Column::new(row.get::<_, String>(0)?, row.get::<_, String>(1)?);
+        let key_order = row.get::<_, i64>(3)?;
         Ok((Column { nullable: !row.get::<_, bool>(2)? && key_order == 0, ..column }, key_order))
     })?;
     let mut primary_key: Vec<usize> = (0..described.len()).filter(|&position| described[position].1 > 0).collect();

@@ -162,7 +162,9 @@ impl Sqlite {
     ) -> Outcome<T> {
         let _permit = self.permits.acquire().await;
         let cancel = CancelOnDrop(Arc::default());
-        let (cancelled, idle, path) = (Arc::clone(&cancel.0), Arc::clone(&self.idle), self.path.clone());
+        let cancelled = Arc::clone(&cancel.0);
+        let idle = Arc::clone(&self.idle);
+        let path = self.path.clone();
         let sums_exactly = self.sums_exactly;
         let task = tokio::task::spawn_blocking(move || {
             let file = FileStamp::of(&path);
@@ -226,7 +228,8 @@ impl Connector for Sqlite {
     }
 
     async fn plan(&self, sql: &str, limits: Limits, size_of: Sizes<'_>) -> Outcome<Plan> {
-        let (sql, limits) = (format!("EXPLAIN QUERY PLAN {sql}"), Limits { rows: usize::MAX, ..limits });
+        let sql = format!("EXPLAIN QUERY PLAN {sql}");
+        let limits = Limits { rows: usize::MAX, ..limits };
         let steps = self.compile(sql, limits, move |connection, sql| read(connection, sql, limits)).await?;
         Ok(plan::estimate(&steps, size_of))
     }

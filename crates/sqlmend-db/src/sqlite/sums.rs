@@ -26,7 +26,8 @@ enum Folding {
 /// The decimal that a float stands for, allowing for the error of a multiplication or two.
 fn decimal(number: f64) -> Option<i128> {
     [100, 10_000, 1_000_000, UNIT].into_iter().find_map(|scale| {
-        let (scaled, whole) = (number * scale as f64, (number * scale as f64).round());
+        let scaled = number * scale as f64;
+        let whole = (number * scale as f64).round();
         (whole.abs() < 1e15 && (scaled - whole).abs() <= whole.abs() * 4.0 * f64::EPSILON)
             .then_some(whole as i128 * (UNIT / scale))
     })
@@ -37,8 +38,8 @@ impl Tally {
         let number = match term {
             ValueRef::Null => return,
             ValueRef::Integer(number) => {
-                (self.exact, self.count) =
-                    (self.exact + i128::from(sign) * i128::from(number) * UNIT, self.count + i64::from(sign));
+                self.exact += i128::from(sign) * i128::from(number) * UNIT;
+                self.count += i64::from(sign);
                 return;
             }
             ValueRef::Real(number) => number,
@@ -55,7 +56,8 @@ impl Tally {
             Some(exact) => self.exact += i128::from(sign) * exact,
             None => self.rest += f64::from(sign) * number,
         }
-        (self.count, self.fractional) = (self.count + i64::from(sign), self.fractional + i64::from(sign));
+        self.count += i64::from(sign);
+        self.fractional += i64::from(sign);
     }
 
     fn result(&self, folding: Folding) -> Result<Value> {

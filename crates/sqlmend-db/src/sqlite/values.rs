@@ -45,7 +45,8 @@ pub(super) fn read(connection: &Connection, sql: &str, limits: Limits) -> rusqli
         ResultColumn::new(column.name(), Type::from_declared(column.decl_type().unwrap_or_default()))
     };
     let columns: Vec<ResultColumn> = statement.columns().map(described).collect();
-    let (mut collector, mut rows) = (Collector::new(limits), statement.raw_query());
+    let mut collector = Collector::new(limits);
+    let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {
         let values = columns.iter().enumerate().map(|(index, column)| Ok(value(row.get_ref(index)?, column.ty)));
         if !collector.push(values.collect::<rusqlite::Result<_>>()?) {

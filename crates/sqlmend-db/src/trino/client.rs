@@ -110,7 +110,8 @@ impl Client {
 
     /// On our own server whatever host the address names, so that the credentials go nowhere else.
     fn at(&self, address: &str) -> Url {
-        let (given, mut url) = (self.base.join(address).unwrap_or_else(|_| self.base.clone()), self.base.clone());
+        let given = self.base.join(address).unwrap_or_else(|_| self.base.clone());
+        let mut url = self.base.clone();
         url.set_path(given.path());
         url.set_query(given.query());
         url
@@ -154,7 +155,8 @@ impl Client {
     }
 
     async fn page(&self, mut response: Response) -> Outcome<Page> {
-        let (status, mut body) = (response.status(), Vec::new());
+        let status = response.status();
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.lost(error))? {
             body.extend(chunk);
             if body.len() > MAX_PAGE_BYTES {
@@ -203,7 +205,8 @@ impl Statement {
             }
             self.transaction.iter().fold(request, |request, id| request.header(TRANSACTION, id))
         };
-        let (mut response, mut collector) = (client.send(post, false).await?, Collector::new(limits));
+        let mut response = client.send(post, false).await?;
+        let mut collector = Collector::new(limits);
         loop {
             let started = response.headers().get("x-trino-started-transaction-id").and_then(|id| id.to_str().ok());
             self.transaction = started.map(str::to_owned).or(self.transaction.take());
@@ -228,7 +231,10 @@ impl Statement {
                     .collect();
                 collector.push(row)
             });
-            let Some(next) = self.next.as_ref().filter(|_| fits) else { return Ok(collector.rows) };
+            let Some(next) = self.next.as_ref() else { return Ok(collector.rows) };
+            if !fits {
+                return Ok(collector.rows);
+            }
             response = client.send(|| client.request(Method::GET, next.clone()), true).await?;
         }
     }
@@ -241,7 +247,8 @@ impl Statement {
 
 impl Drop for Statement {
     fn drop(&mut self) {
-        let (running, transaction) = (self.next.take(), self.transaction.take().filter(|id| id != "NONE"));
+        let running = self.next.take();
+        let transaction = self.transaction.take().filter(|id| id != "NONE");
         if running.is_none() && transaction.is_none() {
             return;
         }

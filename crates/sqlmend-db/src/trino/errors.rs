@@ -87,7 +87,8 @@ pub(super) fn is_lost_worker(error: &EngineError) -> bool {
 
 impl Failure {
     pub fn classified(self, prefix: &str, sql: &str, limit: Duration) -> EngineError {
-        let (name, told) = (self.error_name.as_str(), self.message.as_deref().unwrap_or(&self.error_name));
+        let name = self.error_name.as_str();
+        let told = self.message.as_deref().unwrap_or(&self.error_name);
         if name == "EXCEEDED_TIME_LIMIT" {
             return timed_out(limit).with_code(name);
         }

@@ -27,7 +27,8 @@ async fn texts(client: &Arc<Client>, sql: &str, time: Duration) -> Outcome<Vec<V
 }
 
 async fn tables(client: &Arc<Client>, catalog: &str, schema: Option<&str>, time: Duration) -> Outcome<Vec<Table>> {
-    let (quoted, literal) = (Dialect::Trino.quote(catalog), Dialect::Trino.string(catalog));
+    let quoted = Dialect::Trino.quote(catalog);
+    let literal = Dialect::Trino.string(catalog);
     let within = |column: &str| match schema {
         Some(schema) => format!("{column} = {}", Dialect::Trino.string(schema)),
         None => format!("{column} NOT IN ('information_schema', 'pg_catalog') AND {column} NOT LIKE '%.%'"),
@@ -49,7 +50,8 @@ async fn tables(client: &Arc<Client>, catalog: &str, schema: Option<&str>, time:
         texts(client, &columns, time),
         texts(client, &comments, time.min(OTHER_CATALOG))
     );
-    let (mut tables, mut index_of) = (Vec::new(), HashMap::new());
+    let mut tables = Vec::new();
+    let mut index_of = HashMap::new();
     for [schema, name, kind] in listed?.into_iter().flat_map(<[String; 3]>::try_from) {
         index_of.insert((schema.clone(), name.clone()), tables.len());
         let kind = if kind == "VIEW" { TableKind::View } else { TableKind::Table };

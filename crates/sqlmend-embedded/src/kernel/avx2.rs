@@ -10,7 +10,8 @@ pub(super) struct Avx2;
 /// `tokens` holds the first block of each token, then the second of each, and so on.
 #[target_feature(enable = "avx2,fma,f16c")]
 fn dots<const N: usize>(row: &[[u8; BLOCK_BYTES]], tokens: &[Block], out: &mut [f32]) {
-    let (mut sums, ones) = ([_mm256_setzero_ps(); N], _mm256_set1_epi16(1));
+    let mut sums = [_mm256_setzero_ps(); N];
+    let ones = _mm256_set1_epi16(1);
     for (block, inputs) in row.iter().zip(tokens.as_chunks::<N>().0) {
         _mm_prefetch::<_MM_HINT_T0>(block.as_ptr().wrapping_add(2_048).cast());
         let scale = _mm256_cvtph_ps(_mm_set1_epi16(i16::from_le_bytes([block[0], block[1]])));

@@ -49,7 +49,8 @@ pub(crate) fn softmax(scores: &mut [f32]) {
             for score in &*scores {
                 highest = highest.max(ordered(score.to_bits() as i32));
             }
-            let (highest, mut total) = (f32::from_bits(ordered(highest) as u32), 0);
+            let highest = f32::from_bits(ordered(highest) as u32);
+            let mut total = 0;
             for score in &mut *scores {
                 *score = exp(*score - highest);
                 total += u64::from((*score + 1.0).to_bits() - 1f32.to_bits());

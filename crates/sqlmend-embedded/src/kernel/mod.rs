@@ -46,7 +46,8 @@ fn quantise(values: &[f32]) -> Block {
     const ROUNDER: f32 = 12_582_912.0;
     let values = &values[..BLOCK];
     let scale = f32::from_bits(values.iter().map(|value| value.abs().to_bits()).fold(0, u32::max)) / 127.0;
-    let (inverse, mut block) = (if scale > 0.0 { scale.recip() } else { 0.0 }, Block { values: [0; BLOCK], scale });
+    let inverse = if scale > 0.0 { scale.recip() } else { 0.0 };
+    let mut block = Block { values: [0; BLOCK], scale };
     for (out, value) in block.values.iter_mut().zip(values) {
         *out = (value * inverse + ROUNDER).to_bits() as i8;
     }
@@ -76,7 +77,8 @@ fn multiply_with<K: Kernel>(weights: &[u8], columns: usize, input: &[f32]) -> Ve
             )
         })
         .collect();
-    let (rows, width) = (weights.len() / row_bytes(columns), inputs.len() * K::TOKENS);
+    let rows = weights.len() / row_bytes(columns);
+    let width = inputs.len() * K::TOKENS;
     let mut by_row = vec![0.0; rows * width];
     let tasks = by_row.par_chunks_mut(ROWS_A_TASK * width).zip(weights.par_chunks(ROWS_A_TASK * row_bytes(columns)));
     tasks.for_each(|(out, weights)| K::apply(weights, columns, &inputs, out));
@@ -118,7 +120,9 @@ mod tests {
     use super::*;
 
     fn agrees_with_plain_arithmetic<K: Kernel>() {
-        let (mut random, rows, columns) = (fastrand::Rng::with_seed(2), 39, 96);
+        let mut random = fastrand::Rng::with_seed(2);
+        let rows = 39;
+        let columns = 96;
         let block = |_| {
             [f16::from_f32(0.01).to_le_bytes().to_vec(), (0..BLOCK).map(|_| random.i8(-127..) as u8).collect()].concat()
         };

@@ -80,7 +80,8 @@ mod tests {
     #[test]
     fn each_width_gives_the_same_sums() {
         let row = |start: f32| std::array::from_fn(|lane| half::bf16::from_f32(start + lane as f32).to_bits());
-        let (factors, packed) = ([[1.0, -2.0], [0.5, 3.0]], [row(1.0), row(-4.0)]);
+        let factors = [[1.0, -2.0], [0.5, 3.0]];
+        let packed = [row(1.0), row(-4.0)];
         let plain = portable(&factors, packed.iter());
         assert_eq!((plain[0][0], plain[1][15]), (-1.0, 1.0));
         assert_eq!(weighted(&factors, packed.iter()), plain);

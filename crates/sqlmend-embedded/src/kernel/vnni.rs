@@ -71,7 +71,8 @@ fn products<const N: usize>(
 
 #[target_feature(enable = "avx512f,avx512vnni,f16c")]
 fn apply(weights: &[u8], blocks: usize, inputs: &[Vec<Tokens>], out: &mut [f32]) {
-    let (mut panel, width) = (vec![[Weights::default(); ROWS]; blocks], inputs.len() * LANES);
+    let mut panel = vec![[Weights::default(); ROWS]; blocks];
+    let width = inputs.len() * LANES;
     for (rows, out) in weights.as_chunks::<BLOCK_BYTES>().0.chunks(ROWS * blocks).zip(out.chunks_mut(ROWS * width)) {
         for (index, row) in rows.chunks(blocks).enumerate() {
             for (block, slots) in row.iter().zip(&mut panel) {

@@ -90,7 +90,8 @@ impl Trial<'_> {
 
 /// Only the schema is taken from the user's database. The queries run on invented rows, in SQLite, in memory.
 pub fn distinguish(guard: &Guard, first: &str, second: &str) -> Result<Option<Counterexample>, String> {
-    let (catalog, given) = (guard.catalog(), admitted(guard, [first, second])?);
+    let catalog = guard.catalog();
+    let given = admitted(guard, [first, second])?;
     let world = World::new(guard, &given);
     let scratch =
         Scratch::new(world.tables.iter().map(|&table| catalog.table(table))).map_err(|error| error.message)?;
@@ -99,7 +100,8 @@ pub fn distinguish(guard: &Guard, first: &str, second: &str) -> Result<Option<Co
     let unfit = |cause: String| format!("a query cannot run on the scratch database, which is SQLite: {cause}");
     let trial = Trial { catalog, queries: admitted(&own, [first, second]).map_err(unfit)?, world, scratch };
     trial.results(&vec![Vec::new(); trial.world.tables.len()], false).map_err(unfit)?;
-    let (mut random, started) = (fastrand::Rng::with_seed(1), Instant::now());
+    let mut random = fastrand::Rng::with_seed(1);
+    let started = Instant::now();
     let generated = (0..DATABASES)
         .take_while(|_| started.elapsed() < SEARCH_TIME)
         .map(|round| trial.world.generate(2 + round * 7 / DATABASES, &mut random));

@@ -157,7 +157,8 @@ impl<'a> World<'a> {
     }
 
     pub fn generate(&self, most_rows: usize, random: &mut Rng) -> Data {
-        let (catalog, mut data) = (self.guard.catalog(), vec![Vec::new(); self.tables.len()]);
+        let catalog = self.guard.catalog();
+        let mut data = vec![Vec::new(); self.tables.len()];
         for (index, &id) in self.tables.iter().enumerate() {
             let table = catalog.table(id);
             let is_key = |position: usize| table.primary_key.contains(&position) || table.is_unique_on(&[position]);

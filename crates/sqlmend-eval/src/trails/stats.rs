@@ -75,10 +75,12 @@ fn advice(attempt: &Attempt, finding: &Finding) -> Option<String> {
 impl Stats {
     pub fn add(&mut self, trail: &Trail) {
         let saved = &trail.saved;
-        let Some(first) = saved.attempts.first().filter(|_| ["ask", "fix"].contains(&saved.record.task.as_str()))
-        else {
+        let Some(first) = saved.attempts.first() else {
             return;
         };
+        if !["ask", "fix"].contains(&saved.record.task.as_str()) {
+            return;
+        }
         let doubts = |attempt: &'_ Attempt| {
             attempt
                 .findings
@@ -87,7 +89,8 @@ impl Stats {
                 .cloned()
                 .collect::<Vec<Finding>>()
         };
-        let (causes, last) = (doubts(first), saved.outcome.final_attempt.and_then(|index| saved.attempts.get(index)));
+        let causes = doubts(first);
+        let last = saved.outcome.final_attempt.and_then(|index| saved.attempts.get(index));
         let is_triggered = first.error.is_some() || !causes.is_empty();
         let is_wrong = trail.feedback().is_some_and(|feedback| feedback["right"] == false);
         let is_clean = saved.outcome.status == Status::Answered

@@ -105,7 +105,8 @@ impl HostedModel {
 
     async fn post(&self, url: &Url, body: &Value) -> Result<Value, Failure> {
         let response = self.client.post(url.clone()).json(body).send().await.map_err(Failure::of_transport)?;
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let body = bounded_body(response).await?;
         let text = String::from_utf8_lossy(&body);
         let reply = if text.trim_start().starts_with(['d', ':']) {

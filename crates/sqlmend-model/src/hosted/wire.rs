@@ -59,7 +59,10 @@ pub(super) fn ask_for_stream(body: &mut Value) {
 pub(super) fn fold_stream(events: &str) -> Option<Value> {
     let chunks = events.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data:")?).ok());
     // A stream that breaks before its finish reason was cut off.
-    let (mut text, mut finish, mut usage, mut seen) = (String::new(), json!("length"), Value::Null, false);
+    let mut text = String::new();
+    let mut finish = json!("length");
+    let mut usage = Value::Null;
+    let mut seen = false;
     for chunk in chunks {
         if !chunk["error"].is_null() {
             return Some(chunk);

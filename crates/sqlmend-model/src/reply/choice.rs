@@ -98,7 +98,8 @@ pub(super) fn answer_among(text: &str, statements: &[Statement], context: &Reply
     };
     let candidates = || (0..statements.len()).filter(|&index| !repeats_schema(&statements[index]));
     let rank = |&index: &usize| {
-        let (statement, standing) = (&statements[index], standing(gap(index)));
+        let statement = &statements[index];
+        let standing = standing(gap(index));
         let is_new = !earlier.contains(&fingerprint(statement.span.of(text), context.dialect));
         // Of two corrections the later stands; of two plain statements, the earlier.
         let place = if standing > 0 { index } else { statements.len() - index };

@@ -11,7 +11,9 @@ const EXPLAINING: [&str; 9] =
 
 /// Models leave raw line breaks inside strings, and escape apostrophes, which JSON allows neither of.
 fn with_strict_strings(text: &str) -> String {
-    let (mut strict, mut in_string, mut characters) = (String::with_capacity(text.len()), false, text.chars());
+    let mut strict = String::with_capacity(text.len());
+    let mut in_string = false;
+    let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match character {
             '\\' if in_string => match characters.next() {

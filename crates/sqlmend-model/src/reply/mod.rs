@@ -51,7 +51,8 @@ pub fn without_reasoning(reply: &str) -> Option<&str> {
         });
         ends.max().unwrap_or(0)
     };
-    let (opened, closed) = (last(&|tag| format!("<{tag}>")), last(&|tag| format!("</{tag}>")));
+    let opened = last(&|tag| format!("<{tag}>"));
+    let closed = last(&|tag| format!("</{tag}>"));
     (opened <= closed).then(|| reply[closed..].trim())
 }
 
@@ -62,7 +63,8 @@ fn shortened(text: &str) -> Option<String> {
 
 /// The line labelled as the reason, or else the prose around the statements.
 fn reason(text: &str, statements: &[Statement]) -> Option<String> {
-    let (mut prose, mut copied) = (String::new(), 0);
+    let mut prose = String::new();
+    let mut copied = 0;
     for statement in statements.iter().filter(|statement| !statement.inline) {
         prose += &text[copied..statement.span.start];
         prose.push('\n');

@@ -25,7 +25,8 @@ async fn call_with(
     responses: Vec<ResponseTemplate>,
     timeout: Duration,
 ) -> (Result<Completion, ModelError>, Vec<Request>) {
-    let (server, count) = (MockServer::start().await, responses.len());
+    let server = MockServer::start().await;
+    let count = responses.len();
     for (index, response) in responses.into_iter().enumerate() {
         Mock::given(method("POST"))
             .respond_with(response)
@@ -34,7 +35,9 @@ async fn call_with(
             .await;
     }
     let mut options = HostedOptions::default();
-    (options.base_url, options.api_key, options.timeout) = (Some(server.uri()), Some(KEY.into()), Some(timeout));
+    options.base_url = Some(server.uri());
+    options.api_key = Some(KEY.into());
+    options.timeout = Some(timeout);
     let model = HostedModel::new(&format!("{provider}:small"), options).unwrap();
     (
         model.complete(&Prompt::new(Purpose::Generation, system, "question")).await,
@@ -62,7 +65,8 @@ async fn each_provider_is_spoken_to_in_its_own_way() {
         ("ollama", reply(200, ollama), "/api/chat", "authorization", "truncate"),
     ] {
         let (completion, requests) = call(provider, vec![response]).await;
-        let (completion, body) = (completion.unwrap(), requests[0].body_json::<Value>().unwrap());
+        let completion = completion.unwrap();
+        let body = requests[0].body_json::<Value>().unwrap();
         assert_eq!(
             (completion.text.as_str(), completion.ending, completion.input_tokens),
             ("SELECT 1", Ending::Complete, 2_000),

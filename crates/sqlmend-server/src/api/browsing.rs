@@ -34,7 +34,8 @@ pub(super) struct NewExample {
 }
 
 pub(super) async fn me(app: State, caller: Caller) -> Reply {
-    let (sources, uploads) = (app.sources_of(&caller).await?, app.uploads_of(&caller).await?);
+    let sources = app.sources_of(&caller).await?;
+    let uploads = app.uploads_of(&caller).await?;
     Ok(Json(json!({
         "name": caller.name, "role": caller.role, "sources": sources, "uploads": uploads, "has_model": app.service.has_model,
         "needs_login": app.needs_login, "max_upload_bytes": if app.takes_uploads_from(&caller) { app.options.max_upload_bytes } else { 0 },
@@ -44,7 +45,8 @@ pub(super) async fn me(app: State, caller: Caller) -> Reply {
 pub(super) async fn schema(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
     let wanted = about.q.unwrap_or_default().to_lowercase();
     let describe = |guard: &Guard, glossary: &Glossary| {
-        let (catalog, access) = (guard.catalog(), guard.access());
+        let catalog = guard.catalog();
+        let access = guard.access();
         let matches = |&(id, table): &(_, &sqlmend_catalog::Table)| {
             let columns = access
                 .columns(catalog, id)
@@ -92,15 +94,14 @@ pub(super) async fn remove_example(
 
 /// An analyst's own records; a reviewer's are everyone's with the same attributes.
 pub(super) async fn stats(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
-    let (_ticket, (source, _)) = (Ticket::take(&app, false)?, app.engine(&caller, about.source.as_deref()).await?);
+    let _ticket = Ticket::take(&app, false)?;
+    let (source, _) = app.engine(&caller, about.source.as_deref()).await?;
     let owner = (caller.role < Role::Reviewer).then_some(caller.name);
     let selection =
         Selection { owner, source: Some(source), attributes: Some(caller.attributes), ..Selection::default() };
-    let (since, mut stats, mut seen) = (
-        jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * i64::from(about.days.unwrap_or(30))),
-        Stats::default(),
-        0,
-    );
+    let since = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * i64::from(about.days.unwrap_or(30)));
+    let mut stats = Stats::default();
+    let mut seen = 0;
     let count = |trail: &_| {
         stats.add(trail);
         seen += 1;

@@ -109,8 +109,8 @@ pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -
 }
 
 pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body(pin): Body<Pin>) -> Reply {
-    let ((document, mut dashboard), saved) =
-        (owned(&app, &caller, &id).await?, Opened::new(&app, &caller, &pin.record).await?.trail.saved);
+    let (document, mut dashboard) = owned(&app, &caller, &id).await?;
+    let saved = Opened::new(&app, &caller, &pin.record).await?.trail.saved;
     super::records::require_shown(&saved, pin.attempt)?;
     let outcome = &saved.outcome;
     let sql =

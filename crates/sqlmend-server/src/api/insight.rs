@@ -69,15 +69,16 @@ pub(super) async fn suggestions(
     Parameters(wording): Parameters<Wording>,
 ) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
-    let ((answer, _), in_chinese) =
-        (opened.answer(&app).await?, wording.language.is_some_and(|language| language.starts_with("zh")));
+    let (answer, _) = opened.answer(&app).await?;
+    let in_chinese = wording.language.is_some_and(|language| language.starts_with("zh"));
     let questions = opened.engine.with_guard(|guard, glossary| suggest(guard, glossary, &answer, in_chinese)).await?;
     Ok(Json(json!({"attempt": answer.final_attempt, "questions": questions})))
 }
 
 pub(super) async fn interpretation(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
-    let ((answer, _), question) = (opened.answer(&app).await?, opened.trail.saved.questions().join(" "));
+    let (answer, _) = opened.answer(&app).await?;
+    let question = opened.trail.saved.questions().join(" ");
     let _ticket = Ticket::take(&app, true)?;
     let text = opened.engine.interpret(Some(&*question).filter(|question| !question.is_empty()), &answer).await?;
     Ok(Json(json!({"attempt": answer.final_attempt, "text": text})))

@@ -102,11 +102,13 @@ impl Opened {
 }
 
 pub(super) async fn history(app: State, caller: Caller, Parameters(search): Parameters<Search>) -> Reply {
-    let (limit, mut records) = (search.limit.unwrap_or(50).clamp(1, LONGEST_PAGE), Vec::new());
+    let limit = search.limit.unwrap_or(50).clamp(1, LONGEST_PAGE);
+    let mut records = Vec::new();
     for source in
         app.sources_of(&caller).await?.iter().filter(|name| search.source.as_ref().is_none_or(|wanted| wanted == *name))
     {
-        let (owner, attributes) = (Some(caller.name.clone()), Some(caller.attributes.clone()));
+        let owner = Some(caller.name.clone());
+        let attributes = Some(caller.attributes.clone());
         let selection = Selection {
             owner,
             attributes,
@@ -133,9 +135,11 @@ pub(super) async fn reviews(app: State, caller: Caller) -> Reply {
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
-    let ((answer, is_rerun), mut record) = (opened.answer(&app).await?, listed(&opened.summary));
-    (record["answer"], record["is_rerun"], record["feedback"]) =
-        (json!(*answer), is_rerun.into(), json!(opened.trail.feedback()));
+    let (answer, is_rerun) = opened.answer(&app).await?;
+    let mut record = listed(&opened.summary);
+    record["answer"] = json!(*answer);
+    record["is_rerun"] = is_rerun.into();
+    record["feedback"] = json!(opened.trail.feedback());
     Ok(Json(record))
 }
 

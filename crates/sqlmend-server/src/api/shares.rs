@@ -92,8 +92,8 @@ pub(super) async fn list(app: State, caller: Caller, Path(id): Path<String>) -> 
 }
 
 pub(super) async fn create(app: State, caller: Caller, Path(id): Path<String>, Body(terms): Body<Terms>) -> Reply {
-    let ((dashboard, _), (secret, hash)) =
-        (owned(&app, &caller, &id).await?, new_secret("").map_err(Problem::unavailable)?);
+    let (dashboard, _) = owned(&app, &caller, &id).await?;
+    let (secret, hash) = new_secret("").map_err(Problem::unavailable)?;
     let expires_at =
         terms.expires_in_seconds.map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds.into()));
     let policy = app.source(&dashboard.source).await?.policy_digest();

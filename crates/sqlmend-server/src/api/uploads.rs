@@ -32,7 +32,8 @@ fn check_name(name: &str) -> Reply<()> {
 
 async fn receive(app: &App, upload: &Upload, body: Body) -> Reply<()> {
     let mut file = tokio::fs::File::create(upload.prepare_path(app).await?).await.map_err(unwritable)?;
-    let (mut chunks, mut size) = (body.into_data_stream(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut size = 0;
     while let Some(chunk) =
         chunks.try_next().await.map_err(|_| Problem::invalid("the file did not arrive whole; send it again"))?
     {
@@ -67,7 +68,8 @@ pub(super) async fn put(
         ));
     }
     check_name(&name)?;
-    let (_ticket, source) = (Ticket::take(&app, false)?, source_name(&caller, &name));
+    let _ticket = Ticket::take(&app, false)?;
+    let source = source_name(&caller, &name);
     if app.uploads_of(&caller).await?.iter().filter(|other| **other != source).count() >= MAX_UPLOADS {
         return Err(Problem::invalid(format!("you have {MAX_UPLOADS} uploads, which is the most; remove one")));
     }

@@ -82,7 +82,8 @@ impl Viewing<'_> {
     /// The filter as a viewer sees it, and as it binds. A value must be one of the column's own, and is quoted by us.
     async fn filter(&self, label: &str, setting: Setting) -> Reply<(Value, Option<Bound>)> {
         let describe = |guard: &Guard, _: &_| {
-            let (id, catalog) = (column(guard, label)?, guard.catalog());
+            let id = column(guard, label)?;
+            let catalog = guard.catalog();
             let options = format!(
                 "SELECT DISTINCT {0} FROM {1} WHERE {0} IS NOT NULL ORDER BY 1 LIMIT {FILTER_OPTIONS}",
                 catalog.sql_column(id),
@@ -176,7 +177,8 @@ impl Viewing<'_> {
     }
 
     async fn all(&self, dashboard: &Dashboard, mut chosen: Chosen) -> Reply<Value> {
-        let (mut filters, mut bound) = (Vec::new(), Vec::new());
+        let mut filters = Vec::new();
+        let mut bound = Vec::new();
         for label in &dashboard.filters {
             let (shown, binding) = self.filter(label, chosen.remove(label).unwrap_or_default()).await?;
             filters.push(shown);
@@ -204,7 +206,8 @@ pub(crate) async fn view(
     chosen: Chosen,
     refresh: bool,
 ) -> Reply<Value> {
-    let (_ticket, dashboard) = (Ticket::take(app, false)?, Dashboard::of(document).map_err(Problem::invalid)?);
+    let _ticket = Ticket::take(app, false)?;
+    let dashboard = Dashboard::of(document).map_err(Problem::invalid)?;
     // A scheduled result must last until the next is there.
     let life = interval(&dashboard).map_or(USUAL_LIFE, |interval| interval + 2 * SCHEDULE_TICK);
     Viewing::new(app, document, attributes, if refresh { Duration::ZERO } else { life })

@@ -106,8 +106,8 @@ impl<'a> Viewing<'a> {
     }
 
     pub async fn run(&self, sql: String, question: Option<&str>) -> Arc<Ran> {
-        let (key, cache) =
-            (format!("{} {}", self.scope, digest([json!([question, sql]).to_string()])), &self.app.tiles.0);
+        let key = format!("{} {}", self.scope, digest([json!([question, sql]).to_string()]));
+        let cache = &self.app.tiles.0;
         let data_version = self.engine.data_version();
         let slot = {
             let mut cache = locked(cache);

@@ -9,7 +9,8 @@ use crate::setup::{Models, Setup};
 
 /// `interpret` holds the question, if there is one, when an interpretation is wanted.
 pub async fn run(setup: &Setup, request: Request, interpret: Option<Option<&str>>) -> Outcome {
-    let (engine, format) = (setup.engine(Models::All).await?, setup.format());
+    let engine = setup.engine(Models::All).await?;
+    let format = setup.format();
     let (mut answer, mut interrupted) = setup.live.follow(&engine, request).await;
     if let Some(record) = answer.record.clone()
         && let Some(choice) = setup.live.choose(&answer).await

@@ -51,7 +51,8 @@ impl Line {
     }
 
     pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
-        let (id, number) = (self.id(), self.number);
+        let id = self.id();
+        let number = self.number;
         let fields =
             self.json.and_then(|json| serde_json::from_value::<Fields>(json.into()).map_err(|cause| cause.to_string()));
         let fields = fields.map_err(|why| {
@@ -109,7 +110,8 @@ pub async fn each_line<T: Serialize>(
 }
 
 pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
-    let (engine, told) = (setup.engine(verb.models()).await?, RefCell::new(HashSet::new()));
+    let engine = setup.engine(verb.models()).await?;
+    let told = RefCell::new(HashSet::new());
     let answer = async |line: Line| {
         let id = line.id();
         let mut run = match line.request(verb, job) {

@@ -17,7 +17,9 @@ pub async fn run(setup: &Setup, arguments: &[String], request: impl Fn(&str) -> 
             queries.push((text, None));
             continue;
         }
-        let (statements, mut line, mut counted) = (engine.split_script(text), 1, 0);
+        let statements = engine.split_script(text);
+        let mut line = 1;
+        let mut counted = 0;
         if statements.is_empty() {
             return Err(Failure::usage(format!("{path} holds no statement")));
         }
@@ -27,7 +29,8 @@ pub async fn run(setup: &Setup, arguments: &[String], request: impl Fn(&str) -> 
             queries.push((span.of(text), Some(Place { path, line })));
         }
     }
-    let (mut worst, mut findings) = (Exit::Success, Vec::new());
+    let mut worst = Exit::Success;
+    let mut findings = Vec::new();
     for (sql, place) in queries {
         let request =
             place.into_iter().fold(request(sql), |request, place| request.id(format!("{}:{}", place.path, place.line)));

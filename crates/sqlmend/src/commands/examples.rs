@@ -35,7 +35,8 @@ pub async fn run(setup: &Setup, action: ExampleAction) -> Outcome {
         }
         ExampleAction::Import { file } => {
             let examples: Option<Vec<Example>> = input::read_yaml(&file)?;
-            let (mut kept, mut exit) = (0, Exit::Success);
+            let mut kept = 0;
+            let mut exit = Exit::Success;
             for (number, example) in (1..).zip(examples.unwrap_or_default()) {
                 match engine.add_example(example).await {
                     Ok(_) => kept += 1,

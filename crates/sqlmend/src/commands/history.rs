@@ -145,7 +145,8 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
         HistoryAction::List => list(&store, setup.format(), limit).await?,
         HistoryAction::Export { training: None } => export(&store).await?,
         HistoryAction::Export { training: Some(form) } => {
-            let (form, mut written) = (if matches!(form, Training::Retry) { Form::Retry } else { Form::Pairs }, Ok(()));
+            let form = if matches!(form, Training::Retry) { Form::Retry } else { Form::Pairs };
+            let mut written = Ok(());
             let write = |trail: &sqlmend_eval::Trail| {
                 written = trail.chat(form).map_or(Ok(()), |chat| output::print_json(&chat));
                 written.is_ok()

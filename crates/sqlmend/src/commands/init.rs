@@ -89,7 +89,8 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
         return Ok(Exit::Success);
     }
     let config = options.config.clone().unwrap_or(DEFAULT_FILE.into());
-    let (is_configured, named) = (config.exists(), options.semantic.take());
+    let is_configured = config.exists();
+    let named = options.semantic.take();
     let semantic = named.clone().unwrap_or_else(|| config.with_file_name(SEMANTIC_FILE));
     options.config = Some(config.clone()).filter(|_| is_configured);
     let setup = Setup::new(options)?;

@@ -66,7 +66,8 @@ async fn service(setup: Setup) -> Outcome<Service> {
 
 pub async fn http(setup: Setup, host: Option<String>, port: Option<u16>) -> Outcome {
     let mut options = setup.config.server.clone();
-    (options.host, options.port) = (host.unwrap_or(options.host), port.unwrap_or(options.port));
+    options.host = host.unwrap_or(options.host);
+    options.port = port.unwrap_or(options.port);
     let announce = |address, needs_login| {
         let access = if needs_login { "a token is needed" } else { "no login, for this machine only" };
         output::print(&format!("sqlmend is at http://{address} ({access})\n")).ok();

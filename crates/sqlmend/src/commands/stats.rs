@@ -12,8 +12,8 @@ use crate::setup::Setup;
 const ADVICE_SHOWN: usize = 3;
 
 fn row(by: &str, key: &str, tally: &Tally) -> Vec<Value> {
-    let (count, percent) =
-        (|count: usize| Value::Integer(count as i64), |share: f64| Value::Decimal(format!("{share:.1}")));
+    let count = |count: usize| Value::Integer(count as i64);
+    let percent = |share: f64| Value::Decimal(format!("{share:.1}"));
     let success = tally.success_rate().map_or(Value::Text(String::new()), percent);
     vec![
         Value::Text(by.into()),

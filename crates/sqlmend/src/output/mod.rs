@@ -92,7 +92,8 @@ fn header(answer: &Answer) -> Vec<&str> {
 }
 
 fn in_terminal(answer: &Answer) -> String {
-    let (sql, mut text) = (answer.sql.as_deref().unwrap_or_default(), String::new());
+    let sql = answer.sql.as_deref().unwrap_or_default();
+    let mut text = String::new();
     if answer.attempts.len() > 1 {
         text += &trail::attempts(&answer.attempts, answer.final_attempt);
     }

@@ -48,7 +48,8 @@ pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>) -> String
 /// One side of a change: each line after its sign, with the words that are its own in bold.
 fn side(before: &str, after: &str, own: ChangeTag) -> String {
     let (sign, colour) = if own == ChangeTag::Delete { ('-', BAD) } else { ('+', GOOD) };
-    let (words, mut text) = (TextDiff::from_words(before, after), String::new());
+    let words = TextDiff::from_words(before, after);
+    let mut text = String::new();
     for change in words.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
         let style = if change.tag() == own { colour.bold() } else { colour };
         for part in change.value().split_inclusive('\n') {
@@ -64,7 +65,8 @@ fn side(before: &str, after: &str, own: ChangeTag) -> String {
 
 /// The changed lines, with `-` and `+`.
 pub fn diff(before: &str, after: &str) -> String {
-    let (before, after) = (plain(before.trim()) + "\n", plain(after.trim()) + "\n");
+    let before = plain(before.trim()) + "\n";
+    let after = plain(after.trim()) + "\n";
     if before.len().max(after.len()) > LONGEST_SHOWN {
         return String::new();
     }

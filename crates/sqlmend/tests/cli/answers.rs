@@ -91,10 +91,9 @@ fn a_batch_answers_each_line_in_order_and_a_bad_one_fails_alone() {
 
 #[test]
 fn check_reads_scripts_as_editors_save_them() {
-    let (desk, script) = (
-        Desk::new(),
-        "-- 报表; monthly\r\nSELECT ';' FROM orders;\r\n\r\nSELECT id\r\nFROM customers WHERE phone = NULL;\r\n",
-    );
+    let desk = Desk::new();
+    let script =
+        "-- 报表; monthly\r\nSELECT ';' FROM orders;\r\n\r\nSELECT id\r\nFROM customers WHERE phone = NULL;\r\n";
     desk.write("plain.sql", script);
     desk.write(
         "WIDE.SQL",
@@ -131,10 +130,11 @@ fn ctrl_c_cancels_the_query_and_is_recorded() {
 async fn a_server_restarted_in_mid_batch_costs_no_answer() {
     use std::io::{BufRead, BufReader, Write};
     for dialect in servers() {
-        let (shop, desk) = (TestDatabase::shop(dialect).await, Desk::new());
+        let shop = TestDatabase::shop(dialect).await;
+        let desk = Desk::new();
         let mut child = desk.command("fix --no-model --batch - --db", &[&shop.url()]).spawn().unwrap();
-        let (mut input, mut answers) =
-            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let mut input = child.stdin.take().unwrap();
+        let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
         for restarts in [true, false] {
             writeln!(input, r#"{{"sql": "SELECT COUNT(*) FROM orders"}}"#).unwrap();
             assert!(answers.next().unwrap().unwrap().contains(r#""rows":[[5]]"#), "{dialect:?}");
@@ -157,7 +157,8 @@ fn an_answer_from_a_file_says_what_it_rests_on() {
         "Sales, 2026\n\ncode,region,amount\n01,East,\"¥1,200.10\"\n02,West,0.20\n,合计,\"1,200.30\"\n",
     );
     let ask = || desk.run("fix --no-model --format json --db sales.csv", &["SELECT sum(amount) FROM sales"]);
-    let (first, again) = (ask(), ask());
+    let first = ask();
+    let again = ask();
     assert!(first.err.contains("code") && again.err.is_empty(), "{first:?} {again:?}");
     let answer = again.json();
     let notes = answer["findings"].to_string();

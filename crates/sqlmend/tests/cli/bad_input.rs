@@ -43,7 +43,8 @@ fn each_mistake_names_its_cause_and_has_its_exit_code() {
 async fn a_wrong_key_and_a_nonsensical_service_differ() {
     let rejected = ResponseTemplate::new(401).set_body_json(json!({"error": {"message": "bad key sk-hunter2-0000"}}));
     for (response, code) in [(rejected, 2), (ResponseTemplate::new(200).set_body_string("<html>"), 3)] {
-        let (desk, (_server, model)) = (Desk::new(), service(vec![response; 4]).await);
+        let desk = Desk::new();
+        let (_server, model) = service(vec![response; 4]).await;
         let ran = finish(
             desk.command(&format!("ask --demo {model}"), &["Why?"]).env("OPENAI_API_KEY", "sk-hunter2-0000"),
             b"",

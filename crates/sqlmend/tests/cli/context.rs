@@ -55,7 +55,8 @@ async fn a_repair_retrieves_again() {
 
 #[tokio::test]
 async fn embeddings_from_a_service_find_what_no_word_does_and_are_kept() {
-    let (desk, server) = (Desk::new(), MockServer::start().await);
+    let desk = Desk::new();
+    let server = MockServer::start().await;
     warehouse(&desk);
     let embed = |request: &Request| {
         let vector = |text: &Value| json!({"embedding": if text.to_string().contains("zeppelin") || text == "飞艇" { [2, 0] } else { [0, 1] }});
@@ -127,7 +128,8 @@ fn the_published_json_schema_is_current() {
 
 #[tokio::test]
 async fn a_chat_clarifies_follows_up_and_keeps_an_example_that_can_be_moved() {
-    let (desk, other) = (Desk::new(), Desk::new());
+    let desk = Desk::new();
+    let other = Desk::new();
     let by_region = "SELECT SUM(total_cents) FROM orders JOIN customers c ON c.id = customer_id JOIN regions r ON r.id = region_id WHERE r.name = '华东'";
     let (_server, model) = service([saying("SELECT SUM(total_cents) FROM orders"), saying(by_region)]).await;
     let ran = finish(

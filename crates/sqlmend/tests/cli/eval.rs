@@ -77,7 +77,8 @@ async fn a_run_is_judged_by_results_and_can_be_resumed_replayed_and_compared() {
 
 #[tokio::test]
 async fn a_corrected_record_becomes_a_case_a_figure_and_training_data_but_not_its_own_example() {
-    let (desk, right) = (Desk::new(), "SELECT count(*) FROM customers WHERE segment = 'Retail'");
+    let desk = Desk::new();
+    let right = "SELECT count(*) FROM customers WHERE segment = 'Retail'";
     let (server, flags) = model(&[("shoppers", "SELECT count(*) FROM customer")]).await;
     let record = desk.run(&format!("ask --demo --format json {flags}"), &["How many shoppers?"]).json()["record"]
         .as_str()
@@ -151,7 +152,8 @@ async fn high_effort_explores_through_the_guard_and_shows_the_outvoted_result() 
     let plan =
         "1. Count the regions.\n```sql\nSELECT max(english_name) FROM regions\n```\n```sql\nDELETE FROM regions\n```";
     let replies = ["SELECT count(*) FROM products", plan, "SELECT count(*) FROM region", "SELECT max(id) FROM regions"];
-    let (desk, (server, flags)) = (Desk::new(), service(replies.map(saying)).await);
+    let desk = Desk::new();
+    let (server, flags) = service(replies.map(saying)).await;
     let answer = desk.run(&format!("ask --demo --effort high --format json {flags}"), &["多少"]).json();
     assert_eq!(
         (&answer["rows"], &answer["candidates"][0]["first_row"], &answer["candidates"][0]["agrees"]),

@@ -6,7 +6,8 @@ use crate::support::{Desk, saying, service};
 
 #[tokio::test]
 async fn all_of_a_question_is_recorded_exported_and_pruned() {
-    let (desk, (_server, model)) = (Desk::new(), service([saying("Try SELECT 7 AS n"), saying("It is 7.")]).await);
+    let desk = Desk::new();
+    let (_server, model) = service([saying("Try SELECT 7 AS n"), saying("It is 7.")]).await;
     let ran = desk.run(&format!("ask --demo --format json --interpret {model}"), &["A number?"]);
     assert!(ran.err.contains("It is 7."));
     let id = ran.json()["record"].as_str().unwrap().to_owned();
@@ -55,7 +56,8 @@ fn processes_write_at_once_and_lose_nothing() {
 #[tokio::test]
 async fn killing_the_process_loses_no_finished_attempt() {
     let never = saying("SELECT 1").set_delay(Duration::from_secs(600));
-    let (desk, (server, model)) = (Desk::new(), service([saying("SELECT nope FROM orders"), never]).await);
+    let desk = Desk::new();
+    let (server, model) = service([saying("SELECT nope FROM orders"), never]).await;
     let mut child = desk.command(&format!("ask --demo {model}"), &["Why?"]).spawn().unwrap();
     while server.received_requests().await.unwrap().len() < 2 {
         tokio::time::sleep(Duration::from_millis(20)).await;

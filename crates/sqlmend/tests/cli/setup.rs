@@ -5,7 +5,8 @@ use crate::support::{Desk, finish, saying, service};
 
 #[tokio::test]
 async fn flags_beat_the_environment_which_beats_the_file() {
-    let (shop, desk) = (TestDatabase::shop(Dialect::Sqlite).await, Desk::new());
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let desk = Desk::new();
     let config = shop.folder.path().join("team.toml");
     let text = "[sources.shop]\nurl = 'test.sqlite'\n[sources.shop.policy]\nrow_filters = { items = 'id > :first' }\n[limits]\nmax_rows = 1";
     std::fs::write(&config, text).unwrap();
@@ -43,8 +44,9 @@ fn init_writes_a_file_whose_every_setting_is_real() {
 #[tokio::test]
 async fn doctor_warns_of_a_powerful_account_and_its_sql_makes_a_safe_one() {
     for dialect in servers() {
-        let (shop, desk, (_server, model)) =
-            (TestDatabase::shop(dialect).await, Desk::new(), service([saying("OK"), saying("OK")]).await);
+        let shop = TestDatabase::shop(dialect).await;
+        let desk = Desk::new();
+        let (_server, model) = service([saying("OK"), saying("OK")]).await;
         let states = |url: &str| {
             let report = desk.run(&format!("doctor --format json {model} --db"), &[url]).json();
             (

@@ -25,7 +25,8 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
     let mut kept: Vec<_> = slots.iter().filter_map(behind).flat_map(measured).map(|slot| slot.source).collect();
     kept.sort();
     kept.dedup();
-    let (&first, (many, fixed)) = (kept.first()?, scene.multipliers(inner, &kept));
+    let &first = kept.first()?;
+    let (many, fixed) = scene.multipliers(inner, &kept);
     // Filtering or grouping by anything from the many side may leave one row of each.
     let narrowing = scene.tree.nodes_of(outer).filter(|(clause, node)| {
         matches!(clause, Clause::On | Clause::Where | Clause::GroupBy) || call.span.contains(node.span)
@@ -36,14 +37,18 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Fin
         item.slots().all(|slot| fixed.holds(slot))
             && item.walk().all(|part| part.call().is_none_or(|call| !call.windowed))
     };
-    let &joined = many.first().filter(|_| used.all(|slot| behind(&slot).is_some_and(is_per_row)))?;
+    let &joined = many.first()?;
+    if !used.all(|slot| behind(&slot).is_some_and(is_per_row)) {
+        return None;
+    }
     let is_many = is_many_side(scene, &fixed, joined);
     let evidence = match scene.repetition(inner, &kept, "") {
         Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
         Seen::Unknown if is_many.is_true() => None,
         _ => return None,
     };
-    let (name, joined) = (scene.handle(source), scene.source_name(joined));
+    let name = scene.handle(source);
+    let joined = scene.source_name(joined);
     let message = format!(
         "the join with {joined} inside {name} repeats each {}, so {} takes it several times",
         noun(scene, first),

@@ -73,8 +73,10 @@ impl<'a> Branch<'_, 'a> {
     }
 
     fn rewrite(mut self) -> Option<Vec<Edit>> {
-        let (scene, tree) = (self.scene, self.scene.tree);
-        let (root, select) = (tree.source(self.root), tree.select(self.select));
+        let scene = self.scene;
+        let tree = self.scene.tree;
+        let root = tree.source(self.root);
+        let select = tree.select(self.select);
         let on =
             root.join.on.as_ref().filter(|_| root.join.using.is_empty() && !root.join.nested && root.path.len() <= 2);
         let (mut keys, mut in_on, mut in_where): (Vec<String>, Vec<&Node>, Vec<&Node>) = Default::default();
@@ -116,10 +118,8 @@ impl<'a> Branch<'_, 'a> {
         }
         let filters: Vec<&str> = in_on.iter().chain(&in_where).map(|part| scene.text(part)).collect();
         let filter = if filters.is_empty() { String::new() } else { format!(" WHERE {}", filters.join(" AND ")) };
-        let (list, tables) = (
-            [&keys[..], &self.items[..]].concat().join(", "),
-            root.span.of(scene.sql).to_owned() + tail.map_or("", |tail| tail.of(scene.sql)),
-        );
+        let list = [&keys[..], &self.items[..]].concat().join(", ");
+        let tables = root.span.of(scene.sql).to_owned() + tail.map_or("", |tail| tail.of(scene.sql));
         let subquery = format!(
             "(SELECT {list} FROM {tables}{filter} GROUP BY {}) AS {}",
             keys.join(", "),
@@ -161,7 +161,8 @@ pub(super) fn many_side(scene: &Scene, select: SelectId, repeated: SourceId, man
         }
         let edits = Branch { scene, select, root, members, items: Vec::new(), edits: Vec::new(), settled: Vec::new() }
             .rewrite()?;
-        let (name, own) = (scene.source_name(root), scene.source_name(repeated));
+        let name = scene.source_name(root);
+        let own = scene.source_name(repeated);
         // A query that starts from the many side may mean to take the other's value once for each of its rows.
         let doubt = (sources.first() == Some(&root)).then(|| format!("each row of {own} is now taken once; if it should count once for each row of {name}, the first query was right"));
         Some(

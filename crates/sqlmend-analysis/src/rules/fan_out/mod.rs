@@ -34,7 +34,10 @@ fn measured(node: &Node) -> Vec<Slot> {
 
 /// Whether a source holds several rows for one key of the join.
 fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
-    let (positions, Some(table)) = (scene.fixed_positions(fixed, source), scene.tree.source(source).table()) else {
+    let positions = scene.fixed_positions(fixed, source) else {
+        return Seen::Unknown;
+    };
+    let Some(table) = scene.tree.source(source).table() else {
         return Seen::Unknown;
     };
     let refers = |link: &crate::links::Link| {

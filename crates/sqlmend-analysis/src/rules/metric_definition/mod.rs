@@ -44,7 +44,8 @@ impl<'a> Form<'_, 'a> {
     }
 
     fn carriers(&self, wanted: &Node) -> Vec<Carrier<'a>> {
-        let (scene, tree) = (self.scene, self.scene.tree);
+        let scene = self.scene;
+        let tree = self.scene.tree;
         let columns = self.defined.tree.lineage(wanted);
         let own_table = self.defined.tables().next().map(|(table, _)| table);
         let any_function = self.is_part || scene.question.says(OTHER_STATISTIC);
@@ -86,7 +87,8 @@ impl<'a> Form<'_, 'a> {
 
     /// The outermost SELECT's only measure, which may be replaced whole.
     fn lone_item(&self) -> Option<(SelectId, &'a Node)> {
-        let (tree, main) = (self.scene.tree, self.scene.tree.main()?);
+        let tree = self.scene.tree;
+        let main = self.scene.tree.main()?;
         let mut items = tree.select(main).items.iter().map(|item| &item.node).filter(|node| node.has_aggregate());
         let is_plain = |node: &&Node| {
             node.walk().filter(|part| part.is_aggregate()).count() == 1
@@ -110,7 +112,8 @@ impl<'a> Form<'_, 'a> {
     }
 
     fn rewrite(&self) -> Fix {
-        let (scene, description) = (self.scene, format!("compute {} as defined", self.name));
+        let scene = self.scene;
+        let description = format!("compute {} as defined", self.name);
         let written = self
             .lone_item()
             .filter(|_| !scene.question.says(OTHER_STATISTIC) || self.measure.walk().any(|part| part.calls(&["avg"])))
@@ -147,7 +150,10 @@ impl<'a> Form<'_, 'a> {
 
     fn wrong_scale(&self, wanted: &Node, carriers: &[Carrier]) -> Option<Finding> {
         let scene = self.scene;
-        let defined = scale(self.measure, wanted).filter(|_| !scene.question.says(OTHER_UNIT))?;
+        let defined = scale(self.measure, wanted)?;
+        if scene.question.says(OTHER_UNIT) {
+            return None;
+        }
         let shown = carriers
             .iter()
             .filter(|(select, clause, _)| Some(*select) == scene.tree.main() && *clause == Clause::Items);
@@ -157,7 +163,8 @@ impl<'a> Form<'_, 'a> {
         let reads_stored = node.slots().all(|slot| scene.tree.field(slot).base.is_some());
         let ratio = scale(item, node).filter(|_| reads_stored)? / defined;
         // A mistake of unit is a missing conversion, or a power of ten. Any other factor is the question's own.
-        let (is_unconverted, tens) = ((ratio.abs() * defined.abs() - 1.0).abs() < 1e-9, ratio.abs().log10());
+        let is_unconverted = (ratio.abs() * defined.abs() - 1.0).abs() < 1e-9;
+        let tens = ratio.abs().log10();
         let is_off =
             tens.abs() > 1e-9 && (is_unconverted || ((tens - tens.round()).abs() < 1e-9 && !self.has_own_number()));
         if !is_off {
@@ -176,7 +183,8 @@ impl<'a> Form<'_, 'a> {
 
     /// Offers the definition's filter for the query's own, where that is one condition of the same SELECT.
     fn in_place_of(&self, rivals: &[&Node], filter: &Node, select: Option<SelectId>, description: &str) -> Fix {
-        let (Some(select), [rival]) = (select, rivals) else { return Fix::hint(description) };
+        let Some(select) = select else { return Fix::hint(description) };
+        let [rival] = rivals else { return Fix::hint(description) };
         let is_own_condition = self.scene.tree.conditions(select).any(|(_, condition)| condition.span == rival.span);
         match self.scene.borrowed(select, self.defined, filter) {
             Some(defined) if is_own_condition => {
@@ -229,7 +237,8 @@ impl<'a> Form<'_, 'a> {
 
     /// The findings, and whether the query at least measures the right columns.
     fn departures(&self) -> (bool, Vec<Finding>) {
-        let (scene, mut findings) = (self.scene, Vec::new());
+        let scene = self.scene;
+        let mut findings = Vec::new();
         let own_table = self.defined.tables().next().map(|(table, _)| table);
         let reads_own = |id: &SelectId| scene.tree.tables_read_by(*id).any(|table| Some(table) == own_table);
         let mut home = scene.tree.all_selects().map(|(id, _)| id).find(reads_own);

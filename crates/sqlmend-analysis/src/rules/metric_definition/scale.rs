@@ -13,7 +13,8 @@ fn constant(node: &Node) -> Option<f64> {
 
 /// The factor between `top` and the first column that `measure` reads. `None` if it is not a constant.
 pub(super) fn scale(top: &Node, measure: &Node) -> Option<f64> {
-    let (mut node, mut factor) = (top, 1.0);
+    let mut node = top;
+    let mut factor = 1.0;
     loop {
         let leads_on = |child: &&Node| match node.span != measure.span && node.span.contains(measure.span) {
             true => child.span.contains(measure.span),

@@ -77,7 +77,8 @@ fn mistake(
     };
     match fit {
         Fit::Rolling(start, end) => {
-            let (rolling, whole) = (test(period.start, period.end, 1), test(start, end, 0));
+            let rolling = test(period.start, period.end, 1);
+            let whole = test(start, end, 0);
             whole.and_then(|whole| rolling.map(|rolling| whole.and(rolling)))
         }
         _ => test(period.start, period.end, scene.question.says(NAMES_A_ZONE).into()),
@@ -92,8 +93,8 @@ fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Seen<Option
 
 /// Each part of a metric such as `{revenue} - {refunds}` must keep to the period by its own time column.
 fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Finding> {
-    let (times, is_derived) =
-        (&scene.intent.metric_times, scene.intent.definitions.iter().any(|named| !named.parts.is_empty()));
+    let times = &scene.intent.metric_times;
+    let is_derived = scene.intent.definitions.iter().any(|named| !named.parts.is_empty());
     let is_unlimited = |time: &&ColumnId| {
         scene.tree.sources.iter().any(|source| source.table() == Some(time.table))
             && !scene.nodes.iter().any(|(_, _, node)| {
@@ -122,8 +123,10 @@ fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
     }
     // "Orders paid last month" has chosen `paid_at`.
     let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && scene.question.stems().contains(word);
-    let times = Some(&scene.intent.metric_times)
-        .filter(|_| !stems(&scene.catalog.column(range.column).name).iter().any(is_asked))?;
+    let times = Some(&scene.intent.metric_times)?;
+    if stems(&scene.catalog.column(range.column).name).iter().any(is_asked) {
+        return None;
+    }
     let proper = times.iter().find(|time| time.table == range.column.table && !times.contains(&range.column))?;
     scene.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
 }

@@ -22,7 +22,8 @@ pub(super) struct Matched<'a> {
 }
 
 fn columns_like(scene: &Scene, wanted: impl Fn(&str, &str) -> bool) -> Vec<ColumnId> {
-    let (access, catalog) = (scene.guard.access(), scene.catalog);
+    let access = scene.guard.access();
+    let catalog = scene.catalog;
     let columns = access.tables(catalog).flat_map(|(table, _)| access.columns(catalog, table));
     columns.filter(|&column| wanted(&catalog.column(column).name, &catalog.table(column.table).name)).collect()
 }
@@ -160,7 +161,10 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Fix> {
         return Some(fix);
     }
     let routes = scene.routes(&own, &|table| tables.contains(&table));
-    let route = routes.first().filter(|_| lost.clause != Clause::On)?;
+    let route = routes.first()?;
+    if lost.clause == Clause::On {
+        return None;
+    }
     let column = columns.iter().find(|column| column.table == route.end())?;
     let (mut edits, name) = scene.extend(lost.select, route, alias, lost.node)?;
     // The same name is often used several times, and all its uses mean the same column.

@@ -199,10 +199,8 @@ pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Fix> {
         }
         _ => false,
     };
-    let (value, is_quoted) = (
-        scene.dialect.string(lost.name()),
-        lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"'),
-    );
+    let value = scene.dialect.string(lost.name());
+    let is_quoted = lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"');
     (takes_text && is_quoted && scene.dialect.facts().tolerates_double_quoted_strings).then(|| {
         Fix::likely(
             format!("read {} as the text {value}", scene.text(lost.node)),
@@ -214,10 +212,12 @@ pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Fix> {
 /// `status = paid`, or `city = "Paris"` where double quotes always mean a name.
 pub(super) fn unquoted_value(scene: &Scene, lost: &Lost) -> Option<Fix> {
     let mut comparisons = scene.tree.nodes_of(lost.select).flat_map(|(_, node)| tests(node));
-    let (subject, ..) = comparisons
-        .find(|(_, _, other)| other.span == lost.node.span)
-        .filter(|_| lost.reference.qualifier.is_empty())?;
-    let (column, value) = (scene.tree.base(subject)?, scene.dialect.string(lost.name()));
+    let (subject, ..) = comparisons.find(|(_, _, other)| other.span == lost.node.span)?;
+    if !lost.reference.qualifier.is_empty() {
+        return None;
+    }
+    let column = scene.tree.base(subject)?;
+    let value = scene.dialect.string(lost.name());
     let is_value = match lost.reference.name.quote {
         Some('"') => true,
         _ => {

@@ -28,7 +28,9 @@ fn are_peers(scene: &Scene, a: ColumnId, b: ColumnId) -> bool {
 }
 
 pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<(String, Fix)> {
-    let (filter, catalog, links) = (absent.filter, scene.catalog, scene.guard.links());
+    let filter = absent.filter;
+    let catalog = scene.catalog;
+    let links = scene.guard.links();
     let is_opposite = |value: &&Value| {
         value
             .as_text()
@@ -81,8 +83,8 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     };
     let evidence = format!("{} holds {}", catalog.label(holder), scene.examples(&[value], 1));
     let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
-    let (negation, operator) =
-        (if filter.is_negated() { "NOT " } else { "" }, if filter.is_like() { "LIKE" } else { "=" });
+    let negation = if filter.is_negated() { "NOT " } else { "" };
+    let operator = if filter.is_like() { "LIKE" } else { "=" };
     let in_query = scene.source_of(&[source], holder.table).or_else(|| scene.source_of(joined, holder.table));
     let lookup = |own: String, key: ColumnId| {
         let subquery = format!(

@@ -47,7 +47,10 @@ fn is_key(scene: &Scene, column: ColumnId) -> bool {
 }
 
 fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
-    let (column, subject) = tested_column(scene, filter.subject).filter(|_| !filter.is_ordering())?;
+    let (column, subject) = tested_column(scene, filter.subject)?;
+    if filter.is_ordering() {
+        return None;
+    }
     let stored = scene.catalog.column(column);
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let is_proven =
@@ -85,7 +88,8 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
 
 /// Stored values that hold the wanted text or are held by it.
 fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
-    let (name, text) = (scene.column_sql(absent.column), scene.text_sql(absent.column));
+    let name = scene.column_sql(absent.column);
+    let text = scene.text_sql(absent.column);
     let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
     let pattern: String = stem
         .chars()
@@ -99,10 +103,9 @@ fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
 }
 
 fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Fix {
-    let (filter, literals) = (
-        absent.filter,
-        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text))),
-    );
+    let filter = absent.filter;
+    let literals =
+        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text)));
     let list = literals.collect::<Vec<_>>().join(", ");
     let edit = match (&filter.node.op, stored) {
         (Op::Like { .. }, [Value::Text(text), ..]) => Edit::replace(
@@ -158,14 +161,16 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
     if absent.is_only_sampled {
         return other_spelling(scene, absent);
     }
-    let (filter, label) = (absent.filter, scene.catalog.label(absent.column));
+    let filter = absent.filter;
+    let label = scene.catalog.label(absent.column);
     let message = format!("no row has {} in {label}", scene.text(filter.literal));
     let is_number = scene.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
     if is_number && scene.is_large(absent.column.table) {
         // A number has no other spelling to look for.
         return (!filter.is_negated()).then(|| scene.note(filter.literal.span, message));
     }
-    let (sample, near) = (scene.values(absent.column), resembling(scene, absent));
+    let sample = scene.values(absent.column);
+    let near = resembling(scene, absent);
     let (sample, near) = match (sample, near) {
         (Seen::Pending, _) | (_, Seen::Pending) => return None,
         (sample, near) => (sample.known().filter(|sample| !sample.list.is_empty())?, near.known().unwrap_or_default()),
@@ -196,7 +201,8 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Finding> {
     }
     let wanted_words = words(&absent.wanted);
     let is_near = |value: &&Value| {
-        let (text, own_words) = (value.to_string(), words(&value.to_string()));
+        let text = value.to_string();
+        let own_words = words(&value.to_string());
         let within = |part: &[String], whole: &[String]| {
             !part.is_empty() && part.concat().len() > 2 && whole.windows(part.len()).any(|window| window == part)
         };

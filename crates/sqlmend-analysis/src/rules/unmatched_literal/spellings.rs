@@ -36,7 +36,8 @@ fn folded(text: &str) -> String {
 /// The code that a comment such as `P = paid, U = unpaid` or `1:已支付 2:已退款` gives for a label.
 fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Option<&'a Value> {
     let is_code = |word: &String| values.iter().find(|value| squeezed(&value.to_string()) == *word).copied();
-    let (comment, wanted) = (words(&comment.replace(['=', ':', '：'], " ")), words(wanted));
+    let comment = words(&comment.replace(['=', ':', '：'], " "));
+    let wanted = words(wanted);
     let position = comment.windows(wanted.len().max(1)).position(|window| window == wanted)?;
     let before = is_code(comment.get(position.checked_sub(1)?)?);
     // The label must be whole: `paid` is not the `paid late` of `L = paid late`.
@@ -47,7 +48,8 @@ fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Opt
 }
 
 pub(super) fn same_meaning<'a>(scene: &Scene, absent: &Absent, values: &[&'a Value], complete: bool) -> Vec<&'a Value> {
-    let (wanted, stored) = (folded(&absent.wanted), scene.catalog.column(absent.column));
+    let wanted = folded(&absent.wanted);
+    let stored = scene.catalog.column(absent.column);
     let matching = |test: &dyn Fn(&str) -> bool| {
         values.iter().copied().filter(|value| test(&value.to_string())).collect::<Vec<_>>()
     };

@@ -71,21 +71,26 @@ impl Delimited {
 
 impl Sheet for Delimited {
     fn read(&mut self, each: Visitor) -> Fallible<()> {
-        let (taken, ending) = (Cell::new(0), format!("\n{END}"));
+        let taken = Cell::new(0);
+        let ending = format!("\n{END}");
         let mut reader = parser(self.separator, Rationed(self.text.reader()?.chain(ending.as_bytes()), &taken));
         // The parser counts a line feed that follows a carriage return only with the next row.
         let counts_ahead = u64::from(!self.text.sample.contains("\r\n"));
-        let (mut row, mut next, mut next_line) = (Row::default(), StringRecord::new(), 0);
+        let mut row = Row::default();
+        let mut next = StringRecord::new();
+        let mut next_line = 0;
         (self.broken, self.undecodable) = Default::default();
         // Each row waits for the next, because the last one read is the mark of the end.
         for count in 0.. {
             std::mem::swap(&mut row.texts, &mut next);
             let breaks = row.texts.as_slice().bytes().filter(|byte| *byte == b'\n').count() as u64;
-            (row.first_line, row.line) = (next_line - breaks.min(next_line), next_line);
+            row.first_line = next_line - breaks.min(next_line);
+            row.line = next_line;
             let has_more = reader
                 .read_record(&mut next)
                 .map_err(|cause| if taken.get() > MAX_ROW_BYTES { too_long(next_line + 1) } else { cause.into() })?;
-            (_, next_line) = (taken.replace(0), (reader.position().line() - counts_ahead).max(next_line + 1));
+            next_line = (reader.position().line() - counts_ahead).max(next_line + 1);
+            _ = taken.replace(0);
             if !has_more && row.texts.as_slice() != END {
                 let opened = row.line.saturating_sub(breaks) + counts_ahead;
                 return Err(Fault::Refused(format!(

@@ -21,7 +21,8 @@ pub(super) struct JsonLines {
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
 fn each_object(text: &Text, mut each: impl FnMut(u64, Object) -> Fallible<bool>) -> Fallible<()> {
-    let (mut reader, mut line) = (BufReader::new(text.reader()?), String::new());
+    let mut reader = BufReader::new(text.reader()?);
+    let mut line = String::new();
     for number in 1.. {
         line.clear();
         let not_object = |cause| {
@@ -39,7 +40,8 @@ fn each_object(text: &Text, mut each: impl FnMut(u64, Object) -> Fallible<bool>)
 
 impl JsonLines {
     pub fn open(text: Text) -> Fallible<Self> {
-        let (mut keys, mut positions) = (Vec::new(), HashMap::new());
+        let mut keys = Vec::new();
+        let mut positions = HashMap::new();
         each_object(&text, |_, object| {
             for key in object.into_keys() {
                 positions.entry(key).or_insert_with_key(|key| {

@@ -25,8 +25,11 @@ fn of_open_document(path: &Path) -> Fallible<Vec<Vec<Merge>>> {
             .unwrap_or(1)
             .max(1)
     };
-    let (mut sheets, mut buffer, mut row, mut next_row, mut column) =
-        (Vec::<Vec<Merge>>::new(), Vec::new(), 0, 0u32, 0u32);
+    let mut sheets = Vec::<Vec<Merge>>::new();
+    let mut buffer = Vec::new();
+    let mut row = 0;
+    let mut next_row = 0u32;
+    let mut column = 0u32;
     loop {
         buffer.clear();
         let tag = match reader.read_event_into(&mut buffer)? {

@@ -92,7 +92,8 @@ impl Cell<'_> {
 impl Row {
     /// Empties it, to be filled as this line.
     pub fn start(&mut self, line: u64) {
-        (self.first_line, self.line) = (line, line);
+        self.first_line = line;
+        self.line = line;
         self.texts.clear();
         self.numbers.clear();
     }

@@ -46,7 +46,8 @@ fn spelt(field: &Field, counts_nanoseconds: bool) -> Fallible<(String, bool)> {
 impl Parquet {
     pub fn open(file: File) -> Fallible<Self> {
         let reader = SerializedFileReader::new(file)?;
-        let (groups, about) = (reader.metadata().row_groups(), reader.metadata().file_metadata());
+        let groups = reader.metadata().row_groups();
+        let about = reader.metadata().file_metadata();
         let counts_nanoseconds =
             |kind: &LogicalType| matches!(kind, LogicalType::Timestamp(stamp) if stamp.unit == TimeUnit::NANOS);
         let fields = about.schema().get_fields().iter();

@@ -25,8 +25,8 @@ pub(super) struct Text {
 }
 
 fn detect(path: &Path) -> Fallible<&'static Encoding> {
-    let (mut file, mut detector) =
-        (BufReader::with_capacity(CHUNK_BYTES, File::open(path)?), EncodingDetector::new(Iso2022JpDetection::Deny));
+    let mut file = BufReader::with_capacity(CHUNK_BYTES, File::open(path)?);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     if let Some((encoding, _)) = Encoding::for_bom(file.fill_buf()?) {
         return Ok(encoding);
     }
@@ -50,8 +50,8 @@ impl Text {
             })
         };
         let encoding = options.encoding.as_ref().map_or_else(|| detect(path), named)?;
-        let (mut text, mut bytes) =
-            (Self { path: path.to_owned(), encoding, sample: String::new(), expected_lines: 0 }, Vec::new());
+        let mut text = Self { path: path.to_owned(), encoding, sample: String::new(), expected_lines: 0 };
+        let mut bytes = Vec::new();
         text.reader()?.take(SAMPLE_BYTES).read_to_end(&mut bytes)?;
         if bytes.contains(&0) {
             return Err(Fault::Refused("it is not text; if it is UTF-16, give --encoding utf-16le, and if it is a workbook, end its name in .xlsx".into()));

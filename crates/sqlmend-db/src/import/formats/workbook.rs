@@ -122,7 +122,8 @@ pub(super) fn open(path: &Path) -> Fallible<Sheets> {
     let mut book = calamine::open_workbook_auto(path)?;
     let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let titles: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
-    let (merged, book) = (merges::of(&mut book, path, &titles)?, Rc::new(RefCell::new(book)));
+    let merged = merges::of(&mut book, path, &titles)?;
+    let book = Rc::new(RefCell::new(book));
     let sheet = |(title, merges): (String, Vec<Merge>)| -> (_, Box<dyn Sheet>) {
         (Some(title.clone()), Box::new(Worksheet { book: Rc::clone(&book), title, merges, expected_rows: 0 }))
     };

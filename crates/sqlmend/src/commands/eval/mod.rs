@@ -28,7 +28,10 @@ fn cases_in(file: &Path) -> Outcome<Vec<Case>> {
 
 /// The database that a case names: in the folder that --db gives, in its `{db}`, or among the configured sources.
 fn target(setup: &Setup, name: Option<&str>) -> Outcome<Target> {
-    let Some(name) = name.filter(|_| !setup.options.demo) else { return setup.target() };
+    let Some(name) = name else { return setup.target() };
+    if setup.options.demo {
+        return setup.target();
+    }
     match setup.options.db.as_deref() {
         _ if name.contains(['/', '\\', '?', '@', '&']) => {
             Err(Failure::usage(format!("a case's `db` must be a plain name, not {name}")))
