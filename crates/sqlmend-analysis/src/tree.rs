@@ -203,7 +203,7 @@ impl Tree {
 
     pub fn only_select(&self, query: QueryId) -> Option<SelectId> {
         let query = &self.queries[query.0];
-        query.arms.first().copied().filter(|_| !query.compound)
+        if !query.compound { query.arms.first().copied() } else { None }
     }
 
     pub fn select(&self, id: SelectId) -> &Select {

@@ -195,7 +195,7 @@ impl Catalog {
             })
         };
         match schema {
-            Some(schema) => match self.home_catalog.as_ref().filter(|_| !schema.contains('.')) {
+            Some(schema) => match if !schema.contains('.') { self.home_catalog.as_ref() } else { None } {
                 Some(home) => in_schema(&format!("{home}.{schema}")),
                 None => in_schema(schema),
             },

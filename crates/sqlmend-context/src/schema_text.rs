@@ -67,9 +67,11 @@ pub(crate) fn table_text(
         parts.extend(table.foreign_keys.iter().filter(|key| key.columns == alone).filter_map(target));
         lines.push((parts.join(" ").trim_end().to_owned(), remark(guard, column, samples)));
     }
-    let primary = names(id, &table.primary_key)
-        .filter(|_| table.primary_key.len() > 1)
-        .map(|names| format!("PRIMARY KEY ({names})"));
+    let primary = if table.primary_key.len() > 1 {
+        names(id, &table.primary_key).map(|names| format!("PRIMARY KEY ({names})"))
+    } else {
+        None
+    };
     let composite = table.foreign_keys.iter().filter(|key| key.columns.len() > 1);
     let foreign =
         composite.filter_map(|key| Some(format!("FOREIGN KEY ({}) {}", names(id, &key.columns)?, target(key)?)));

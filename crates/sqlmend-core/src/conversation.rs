@@ -74,7 +74,7 @@ impl Earlier {
 
     pub fn compared(&self, before: Option<&Admitted>, after: Option<&Admitted>) -> FollowUp {
         let [old, new] = [before, after]
-            .map(|query| query.filter(|_| after.is_some()).map(Admitted::restrictions).unwrap_or_default());
+            .map(|query| if after.is_some() { query } else { None }.map(Admitted::restrictions).unwrap_or_default());
         let those = |these: &[(String, String)], others: &[(String, String)], shared: bool| {
             let chosen = these.iter().filter(|(form, _)| others.iter().any(|(other, _)| other == form) == shared);
             chosen.map(|(_, written)| written.clone()).collect()

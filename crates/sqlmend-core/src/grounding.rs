@@ -66,10 +66,12 @@ impl Grounds {
                     values.windows(2).for_each(|pair| grounds.compare(pair[0], pair[1]));
                 }
             }
-            for row in answer.rows.iter().filter(|_| answer.rows.len() <= FEW_ROWS) {
-                let values: Vec<f64> = row.iter().filter_map(Value::as_f64).collect();
-                values.windows(2).for_each(|pair| grounds.compare(pair[0], pair[1]));
-                lone.extend(values.into_iter().filter(|_| answer.rows.len() == 1));
+            if answer.rows.len() <= FEW_ROWS {
+                for row in answer.rows.iter() {
+                    let values: Vec<f64> = row.iter().filter_map(Value::as_f64).collect();
+                    values.windows(2).for_each(|pair| grounds.compare(pair[0], pair[1]));
+                    lone.extend(values.into_iter().filter(|_| answer.rows.len() == 1));
+                }
             }
         }
         (0..lone.len().min(FEW_ROWS))

@@ -151,7 +151,9 @@ impl Shared {
     /// `thorough` reads every table that may have changed, however long that takes.
     pub async fn indexed(&self, view: &View, thorough: bool, tell: Listener<'_>) -> Result<Arc<Indexed>, IndexError> {
         let mut held = view.index.lock().await;
-        if let Some(indexed) = held.as_ref().filter(|_| !thorough) {
+        if let Some(indexed) = held.as_ref()
+            && !thorough
+        {
             return Ok(Arc::clone(indexed));
         }
         let file = self.index_file();

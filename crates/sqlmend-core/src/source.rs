@@ -133,10 +133,11 @@ async fn validated(
     for metric in &semantics.metrics {
         let fault =
             |cause: &str| invalid(file.fault(metric.line, format!("`{}` cannot be computed: {cause}", metric.name)));
-        let whole = metric
-            .value(&guard, RowScope::default())
-            .filter(|_| !metric.parts.is_empty())
-            .map(|value| guard.admit(&format!("SELECT {value}")));
+        let whole = if !metric.parts.is_empty() {
+            metric.value(&guard, RowScope::default()).map(|value| guard.admit(&format!("SELECT {value}")))
+        } else {
+            None
+        };
         let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
         for form in metric.definition.forms.iter().chain(&whole) {
             let typed = guard.admit(&guard.with_typed_literals(form.sql().to_owned()));

@@ -95,7 +95,9 @@ impl Generator {
             )
             .into());
         }
-        if let Some(prefixes) = self.prefixes.as_ref().filter(|_| !self.transformer.seen.starts_with(prefix)) {
+        if let Some(prefixes) = self.prefixes.as_ref()
+            && !self.transformer.seen.starts_with(prefix)
+        {
             prefixes.load(&mut self.transformer, prefix);
         }
         self.first_token_at = None;

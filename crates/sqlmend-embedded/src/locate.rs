@@ -157,8 +157,9 @@ impl Shelf {
     async fn fetch_named(&self, name: &str) -> Result<PathBuf, Result<String, ModelError>> {
         let path = Path::new(name);
         let wrong = |message| Err(ModelError::Configuration(message));
-        if let Some(file) =
-            Some(path.to_owned()).filter(|path| path.is_file()).or_else(|| self.cached(name).filter(|_| !path.exists()))
+        if let Some(file) = Some(path.to_owned())
+            .filter(|path| path.is_file())
+            .or_else(|| if !path.exists() { self.cached(name) } else { None })
         {
             return Ok(file);
         }

@@ -97,7 +97,7 @@ impl Writer<'_> {
         let mut steered = Vec::<(usize, String, String)>::new();
         let mut checked = 0;
         for turn in 0.. {
-            let steering = steering.filter(|_| turn < MAX_TURNS);
+            let steering = if turn < MAX_TURNS { steering } else { None };
             let stray = |text: &str, is_whole| {
                 steering?.names.stray(text, checked, is_whole).filter(|stray| !stray.allowed.is_empty())
             };
@@ -112,7 +112,9 @@ impl Writer<'_> {
             if self.choices.len() + 16 > self.generator.last_reply.len() || end.is_some() {
                 self.remember();
             }
-            if let Some(stray) = stray(&sql, true).filter(|_| is_finished) {
+            if let Some(stray) = stray(&sql, true)
+                && is_finished
+            {
                 let name = self.rename(&stray)?;
                 checked = stray.start + 1;
                 steered.push((stray.start, stray.wanted, name));

@@ -141,8 +141,7 @@ async fn references<'a>(engine: &Engine, case: &'a Case) -> Result<Vec<Reference
             _ => broken = answer.message,
         }
     }
-    broken
-        .filter(|_| found.is_empty() && case.rows.is_none())
+    if found.is_empty() && case.rows.is_none() { broken } else { None }
         .map_or(Ok(found), |cause| Err(format!("the reference query is broken: {cause}")))
 }
 
@@ -260,7 +259,7 @@ pub(crate) async fn judge(engine: &Engine, model: &dyn Model, case: &Case, mode:
     let first = answer.attempts.first();
     outcome.was_repaired = answer.attempts.len() > 1;
     outcome.first_ran = first.is_some_and(|first| first.row_count.is_some());
-    outcome.first_right = match first.filter(|_| outcome.was_repaired) {
+    outcome.first_right = match if outcome.was_repaired { first } else { None } {
         Some(first) => {
             outcome.first_ran && matching(case, &references, &engine.answer(Request::run(&first.sql)).await).is_some()
         }

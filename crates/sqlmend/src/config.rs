@@ -111,7 +111,7 @@ pub fn password_from(variable: Option<&str>) -> Outcome<Option<String>> {
 impl StoreChoice {
     /// The configured password goes only to the configured URL.
     pub fn location(&self, url: &str) -> Outcome<Location> {
-        let variable = self.password_env.as_deref().filter(|_| self.url.as_deref() == Some(url));
+        let variable = if self.url.as_deref() == Some(url) { self.password_env.as_deref() } else { None };
         Ok(password_from(variable)?
             .into_iter()
             .fold(Location::parse(url).map_err(Failure::usage)?, Location::with_password))

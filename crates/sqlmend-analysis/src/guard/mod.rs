@@ -206,9 +206,11 @@ impl Admitted {
         let main = self.tree.main()?;
         let select = self.tree.select(main);
         let windowed = self.tree.nodes_of(main).any(|(_, node)| node.call().is_some_and(|call| call.windowed));
-        select
-            .limit
-            .filter(|_| select.order_by.is_empty() && !select.distinct && !windowed && !self.tree.is_aggregated(main))
+        if select.order_by.is_empty() && !select.distinct && !windowed && !self.tree.is_aggregated(main) {
+            select.limit
+        } else {
+            None
+        }
     }
 
     /// Whether it lists rows up to a limit, which an index may let the engine reach without reading on.

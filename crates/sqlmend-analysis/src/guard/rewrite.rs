@@ -59,7 +59,7 @@ fn is_item(tree: &Tree, span: Span) -> bool {
 /// Keeps the name that the query knows a replaced table by.
 fn keep_name(tree: &Tree, source: &Source, sql: &str) -> String {
     let in_from = tree.select(source.select).spans.from.is_some();
-    let unnamed = source.path.last().filter(|_| source.alias.is_none() && in_from);
+    let unnamed = if source.alias.is_none() && in_from { source.path.last() } else { None };
     unnamed.map(|name| format!(" AS {}", name.span.of(sql))).unwrap_or_default()
 }
 

@@ -33,7 +33,7 @@ impl Step<'_> {
     }
 
     pub fn only_pair(&self) -> Option<(ColumnId, ColumnId)> {
-        self.pairs().next().filter(|_| self.link.pairs.len() == 1)
+        if self.link.pairs.len() == 1 { self.pairs().next() } else { None }
     }
 
     pub fn leaves(&self) -> TableId {
@@ -187,7 +187,7 @@ impl<'a> Scene<'a> {
         let mut joins = String::new();
         let mut previous = self.handle(start).to_owned();
         for step in &route.steps {
-            let alias = alias.filter(|_| step.enters() == route.end());
+            let alias = if step.enters() == route.end() { alias } else { None };
             let name = alias.map(str::to_owned).or_else(|| self.free_name(select, step.enters()))?;
             let renamed = alias.map(|alias| format!(" AS {alias}")).unwrap_or_default();
             let condition = self.step_condition(step, &previous, &name);

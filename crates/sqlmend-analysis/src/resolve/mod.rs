@@ -178,7 +178,7 @@ impl Resolver<'_> {
         } else {
             query.compound = true;
             for (output, other) in query.outputs.iter_mut().zip(outputs) {
-                output.base = output.base.filter(|_| output.base == other.base);
+                output.base = if output.base == other.base { output.base } else { None };
                 output.ty = types::common([output.ty, other.ty]);
             }
         }
@@ -354,10 +354,11 @@ impl Resolver<'_> {
                     let named = |item: &Item| {
                         self.implicit_name(&item.node).is_some_and(|shown| self.same_column(&shown, &self.fold(name)))
                     };
-                    items
-                        .iter()
-                        .position(|item| item.alias.is_none() && named(item))
-                        .filter(|_| self.catalog.dialect.facts().orders_by_output_names)
+                    if self.catalog.dialect.facts().orders_by_output_names {
+                        items.iter().position(|item| item.alias.is_none() && named(item))
+                    } else {
+                        None
+                    }
                 };
                 match (clause, own_column) {
                     (Clause::GroupBy, true) => None,

@@ -112,7 +112,8 @@ impl Resolver<'_> {
             Clause::GroupBy | Clause::Having | Clause::OrderBy => dialect.facts().sees_aliases_in_expressions,
             Clause::Items | Clause::Other => false,
         };
-        let alias = || self.aliased_item(frame.select, wanted).filter(|_| sees_aliases && qualifier.is_empty());
+        let alias =
+            || if sees_aliases && qualifier.is_empty() { self.aliased_item(frame.select, wanted) } else { None };
         let slots = self.slots_named(&sources, wanted, !qualifier.is_empty());
         // In HAVING, the MySQL family looks in the select list first.
         if dialect.facts().having_sees_only_selected_columns

@@ -52,10 +52,8 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    scene
-        .tree
-        .all_selects()
-        .filter(|_| scene.dialect.facts().accepts_bare_columns)
-        .filter_map(|(id, _)| finding(scene, id))
-        .collect()
+    if !scene.dialect.facts().accepts_bare_columns {
+        return Vec::new();
+    }
+    scene.tree.all_selects().filter_map(|(id, _)| finding(scene, id)).collect()
 }

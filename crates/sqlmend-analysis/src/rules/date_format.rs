@@ -42,11 +42,15 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let span = filter.literal.span;
     let subject = filter.subject;
     let written = dates::read(if filter.is_like() { text.trim_end_matches('%') } else { text })?;
-    let as_text = filter.column.filter(|_| scene.dialect.facts().stores_dates_as_text || subject.ty == Type::Text);
+    let as_text =
+        if scene.dialect.facts().stores_dates_as_text || subject.ty == Type::Text { filter.column } else { None };
     let (example, pattern, stored_time) = match as_text.map(|column| stored(scene, column)) {
         Some(Some((example, Some(spelt)))) => (Some(example), spelt.sortable, spelt.time),
         Some(Some((example @ Value::Integer(10_000_101..=29_991_231), None))) if written.sortable != Some("%Y%m%d") => {
-            let own = written.readings.first().filter(|_| written.readings.len() == 1)?.strftime("%Y%m%d").to_string();
+            if written.readings.len() != 1 {
+                return None;
+            }
+            let own = written.readings.first()?.strftime("%Y%m%d").to_string();
             let finding = scene.warning(
                 span,
                 format!(
@@ -124,12 +128,10 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Finding> {
 
 /// `strftime('%m', day) = 3` compares the text '03' with a number.
 fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Finding> {
-    let format = filter
-        .subject
-        .arguments()
-        .first()
-        .filter(|_| filter.subject.calls(&["strftime"]) && !filter.is_like())?
-        .text()?;
+    if !filter.subject.calls(&["strftime"]) || filter.is_like() {
+        return None;
+    }
+    let format = filter.subject.arguments().first()?.text()?;
     let width = [("%Y", 4), ("%m", 2), ("%d", 2), ("%H", 2), ("%w", 1), ("%Y%m", 6)]
         .iter()
         .find(|(known, _)| *known == format)?

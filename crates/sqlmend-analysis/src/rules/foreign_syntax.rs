@@ -112,8 +112,11 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Finding> {
                 None => (at + 2, Shift::new(&tokens.value(at + 1), tokens.text(at + 2))?),
             };
             let own = format!("INTERVAL '{}' {}", shift.amount, shift.unit.to_uppercase());
-            replaced(last, own.clone())
-                .filter(|_| !tokens.span_between(at, last).of(scene.sql).eq_ignore_ascii_case(&own))
+            if !tokens.span_between(at, last).of(scene.sql).eq_ignore_ascii_case(&own) {
+                replaced(last, own.clone())
+            } else {
+                None
+            }
         }
         "interval"
             if dialect.facts().interval_form == IntervalForm::NumberAndUnit
@@ -235,7 +238,10 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Finding> {
             let word = target.split('(').next()?;
             let is_foreign = (*postfix && !dialect.facts().has_postfix_casts)
                 || (!is_typed_literal && lacking.split(' ').any(|name| name == word));
-            replaced(cast(scene, scene.text(value), target).filter(|_| is_foreign)?)
+            if !is_foreign {
+                return None;
+            }
+            replaced(cast(scene, scene.text(value), target)?)
         }
         (Op::Like { negated, ignores_case: true }, [value, pattern])
             if !dialect.facts().has_ilike && !dialect.facts().reads_like_without_case =>
@@ -291,7 +297,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
     for (_, _, node) in &scene.nodes {
         let is_inner_pipes = node.op == Op::Pipes
             && findings.last().and_then(|last: &Finding| last.span).is_some_and(|span| span.contains(node.span));
-        findings.extend(in_tree(scene, node).filter(|_| !is_inner_pipes));
+        findings.extend(if !is_inner_pipes { in_tree(scene, node) } else { None });
     }
     findings
 }

@@ -25,15 +25,18 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Finding> {
         false => !select.group_by.is_empty() || expressions.iter().any(|(_, node)| node.has_aggregate()),
     };
     let (mut keys, mut loose): (Vec<&str>, Vec<&Node>) = Default::default();
-    for (clause, node) in expressions.into_iter().filter(|_| must_group) {
-        let parts = scene.ungrouped(id, node);
-        let whole = clause == Clause::Items
-            && !parts.is_empty()
-            && !node.has_aggregate()
-            && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
-        let texts = if whole { vec![scene.text(node)] } else { parts.iter().map(|part| scene.text(part)).collect() };
-        keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
-        loose.extend(parts);
+    if must_group {
+        for (clause, node) in expressions.into_iter() {
+            let parts = scene.ungrouped(id, node);
+            let whole = clause == Clause::Items
+                && !parts.is_empty()
+                && !node.has_aggregate()
+                && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
+            let texts =
+                if whole { vec![scene.text(node)] } else { parts.iter().map(|part| scene.text(part)).collect() };
+            keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
+            loose.extend(parts);
+        }
     }
     let first = loose.first()?;
     let finding = scene.error(first.span, format!("{} is neither grouped nor aggregated", scene.text(first)));
@@ -93,6 +96,9 @@ fn check(scene: &Scene) -> Vec<Finding> {
     {
         return scene.tree.all_selects().filter_map(|(id, _)| row_test_in_having(scene, id)).collect();
     }
-    let selects = scene.tree.all_selects().filter(|_| scene.failed_with(ErrorClass::Grouping));
+    if !scene.failed_with(ErrorClass::Grouping) {
+        return Vec::new();
+    }
+    let selects = scene.tree.all_selects();
     selects.filter_map(|(id, _)| aggregate_as_key(scene, id).or_else(|| lacking(scene, id))).collect()
 }

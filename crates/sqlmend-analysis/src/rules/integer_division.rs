@@ -99,6 +99,9 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let nodes = scene.nodes.iter().filter(|_| !scene.dialect.facts().divides_integers_exactly);
+    if scene.dialect.facts().divides_integers_exactly {
+        return Vec::new();
+    }
+    let nodes = scene.nodes.iter();
     nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
 }

@@ -19,8 +19,6 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
         return None;
     };
     let column = filter.column?;
-        return None;
-    };
     let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.facts().stores_dates_as_text;
     let day = dates::plain(filter.literal.text()?)?;
     if !may_hold_times || !matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }) {

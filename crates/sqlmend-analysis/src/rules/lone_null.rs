@@ -15,7 +15,10 @@ pub(super) const RULE: Rule = rule! {
 fn finding(scene: &Scene) -> Option<Finding> {
     let main = scene.tree.main()?;
     let [row] = &scene.rows?.rows[..] else { return None };
-    let item = &scene.tree.select(main).items.first().filter(|_| row.iter().all(Value::is_null))?.node;
+    if !row.iter().all(Value::is_null) {
+        return None;
+    }
+    let item = &scene.tree.select(main).items.first()?.node;
     let is_sum = |node: &&Node| matches!(node.op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
     let is_null = |term: &Node| Some(scene.with_extra_item(main, scene.text(term)).known()?.first()?.is_null());
     let wiped_out = item.walk_while(|node| !node.is_aggregate()).filter(is_sum).take(4).find_map(|sum| {

@@ -24,8 +24,11 @@ fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Findi
     if !has(AMOUNTS) || has(SIGNED) {
         return None;
     }
-    let column =
-        sum.arguments().first().and_then(|argument| scene.tree.base(argument)).filter(|_| item.bare().span == sum.span);
+    let column = if item.bare().span == sum.span {
+        sum.arguments().first().and_then(|argument| scene.tree.base(argument))
+    } else {
+        None
+    };
     let evidence = format!("it is {total}");
     Some(
         match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {

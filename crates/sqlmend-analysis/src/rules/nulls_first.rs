@@ -23,11 +23,11 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Finding> {
     {
         return None;
     }
-    let shown = select
-        .items
-        .iter()
-        .position(|item| item.node.same_as(key, scene.sql))
-        .filter(|_| scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len());
+    let shown = if scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len() {
+        select.items.iter().position(|item| item.node.same_as(key, scene.sql))
+    } else {
+        None
+    };
     let starts_with_null = match shown.zip(scene.rows) {
         Some((column, rows)) => rows.column(column).next()?.is_null(),
         None => scene.with_extra_item(id, scene.text(key)).known()?.first()?.is_null(),

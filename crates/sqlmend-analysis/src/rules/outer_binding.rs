@@ -51,10 +51,8 @@ fn check(scene: &Scene) -> Vec<Finding> {
                 blame(scene, inner, item)
                     .with_fix(value.slot().and_then(|slot| scene.rematch(value, slot, item, inner))),
             );
-        } else if let Some(inner) = node
-            .subquery()
-            .filter(|_| !matches!(node.op, Op::Exists(_)))
-            .and_then(|query| scene.tree.only_select(query))
+        } else if !matches!(node.op, Op::Exists(_))
+            && let Some(inner) = node.subquery().and_then(|query| scene.tree.only_select(query))
         {
             let aggregated = scene
                 .tree

@@ -198,7 +198,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
         negation,
         only_ids,
     ];
-    let rows = scene.rows.filter(|_| !scene.question.text.is_empty());
+    let rows = if !scene.question.text.is_empty() { scene.rows } else { None };
     tests
         .into_iter()
         .filter_map(|test| test(scene, rows?))

@@ -1,4 +1,3 @@
-
 use super::Rule;
 use crate::inspect::Scene;
 use crate::syntax::{Fault, Kind};
@@ -149,7 +148,9 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
             && !tokens.text(at).is_ascii();
         let known = names.iter().find(is_here).copied();
         let name = known.or_else(|| (is_alias() || is_table() || is_foreign_word).then(|| tokens.text(at)));
-        if let Some(name) = name.filter(|_| start >= resume) {
+        if let Some(name) = name
+            && start >= resume
+        {
             resume = start + name.len();
             edits.push(Edit::replace(Span::new(start, resume), scene.dialect.quote(name)));
         }

@@ -52,5 +52,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    scene.filters().iter().filter(|_| scene.found_nothing()).filter_map(|filter| finding(scene, filter)).collect()
+    if !scene.found_nothing() {
+        return Vec::new();
+    }
+    scene.filters().iter().filter_map(|filter| finding(scene, filter)).collect()
 }

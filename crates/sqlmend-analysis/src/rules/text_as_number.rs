@@ -98,7 +98,10 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Finding> {
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {
-    let nodes = scene.nodes.iter().filter(|_| scene.dialect.facts().coerces_text || scene.error.is_some());
+    if !scene.dialect.facts().coerces_text && scene.error.is_none() {
+        return Vec::new();
+    }
+    let nodes = scene.nodes.iter();
     nodes
         .flat_map(|(_, _, node)| coerced(scene, node).iter().filter_map(|operand| finding(scene, node, operand)))
         .collect()

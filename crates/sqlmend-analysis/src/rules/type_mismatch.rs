@@ -46,7 +46,9 @@ fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Opt
                 .with_fix(fix),
         )
     };
-    if let Some(edit) = typed_date(subject, test, other).filter(|_| scene.dialect.facts().needs_typed_literals) {
+    if let Some(edit) = typed_date(subject, test, other)
+        && scene.dialect.facts().needs_typed_literals
+    {
         return respelt(edit.text);
     }
     match (subject.ty, test, other.number()) {

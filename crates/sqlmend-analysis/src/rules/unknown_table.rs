@@ -114,18 +114,24 @@ fn removal(scene: &Scene, source: &Source) -> Option<Fix> {
                 scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&name.text))
             })
             .collect();
-        named.first().copied().filter(|_| named.len() == 1)
+        if named.len() == 1 { named.first().copied() } else { None }
     };
     let outside = uses(scene, source).into_iter().filter(|(qualifier, _)| !from.contains(qualifier.span));
     let mut edits: Vec<Edit> = outside
         .map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), scene.spelt(holder(column?)?))))
         .collect::<Option<_>>()?;
-    let previous = scene.tree.source(*select.sources[..position].last().filter(|_| is_bridge || !edits.is_empty())?);
+    if !is_bridge && edits.is_empty() {
+        return None;
+    }
+    let previous = scene.tree.source(*select.sources[..position].last()?);
     edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
     let name = scene.quote(source.path_span()?);
     let doubt = format!("there is no table {name}; its join was removed, because the other tables can do without it");
-    Some(Fix::likely(format!("remove the join with {name}"), edits).doubted(doubt).restructuring())
-        .filter(|_| previous.join.using.is_empty())
+    if previous.join.using.is_empty() {
+        Some(Fix::likely(format!("remove the join with {name}"), edits).doubted(doubt).restructuring())
+    } else {
+        None
+    }
 }
 
 fn check(scene: &Scene) -> Vec<Finding> {

@@ -48,7 +48,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
         // An id that stands in for the name may be the right one.
         let is_its_row = |filter: &Filter| {
             let stands_for = |key: &ColumnId| key.table == column.table;
-            let own = filter.column.filter(|_| filter.literal.number().is_some());
+            let own = if filter.literal.number().is_some() { filter.column } else { None };
             let key = own.and_then(|own| {
                 [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
             });

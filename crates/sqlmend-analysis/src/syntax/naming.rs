@@ -140,12 +140,13 @@ impl Names {
                 .rev()
                 .find(|&index| tokens.is_any(index, "select from"))
                 .filter(|&index| tokens.is(index, "from"));
-            let aliased = with_role(Role::Table).rfind(is_called).filter(|_| starts.is_some());
+            let aliased = if starts.is_some() { with_role(Role::Table).rfind(is_called) } else { None };
             self.table(&aliased.map_or(qualifier.to_owned(), |table| tokens.value(table)))
         };
         let check = |index: usize| {
             let qualifier = (index > 1 && tokens.is(index - 1, ".")).then(|| tokens.value(index - 2));
-            let own = qualifier.filter(|_| self.is_strict).and_then(|qualifier| columns_behind(&qualifier, index));
+            let own =
+                if self.is_strict { qualifier.and_then(|qualifier| columns_behind(&qualifier, index)) } else { None };
             let known: Vec<&String> = match (roles[index], own) {
                 (Role::Table, _) => self
                     .tables

@@ -174,7 +174,7 @@ impl ValueIndex {
         for (read, rows) in reads {
             let note = "INSERT INTO reads (query, estimate, version, read_at) VALUES (?1, ?2, ?3, ?4)
                 ON CONFLICT DO UPDATE SET estimate = ?2, version = ?3, read_at = ?4 RETURNING number, content";
-            let stamp = params![key(guard, read), read.estimate, version.filter(|_| rows.is_some()), now()];
+            let stamp = params![key(guard, read), read.estimate, if rows.is_some() { version } else { None }, now()];
             let (number, before): (i64, Option<String>) =
                 writing.prepare_cached(note)?.query_row(stamp, |row| row.try_into())?;
             current.insert(number, read.table);

@@ -36,7 +36,7 @@ fn day_marks(dated: &Dated, today: Date) -> Vec<Option<Date>> {
     let end = dated.period.end;
     let is_running = start <= today && today < end;
     let mut marks = vec![Some(start), Some(end), end.yesterday().ok()];
-    marks.extend([Some(today), today.tomorrow().ok()].map(|day| day.filter(|_| is_running)));
+    marks.extend([Some(today), today.tomorrow().ok()].map(|day| if is_running { day } else { None }));
     if let Fit::Rolling(whole_start, whole_end) = dated.fit {
         marks.extend([start.yesterday().ok(), start.tomorrow().ok(), today.yesterday().ok()]);
         marks.extend([Some(whole_start), Some(whole_end)]);

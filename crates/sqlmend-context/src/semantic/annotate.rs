@@ -14,7 +14,7 @@ fn comment(entry: &ColumnEntry, own: Option<String>) -> Option<String> {
     let labels =
         entry.labels.iter().flatten().filter_map(|(code, names)| Some(format!("{code} = {}", names.0.first()?)));
     let labels = Some(labels.collect::<Vec<_>>().join(", ")).filter(|labels| !labels.is_empty());
-    let description = entry.description.clone().or(own.filter(|_| labels.is_none()));
+    let description = entry.description.clone().or(if labels.is_none() { own } else { None });
     let parts: Vec<String> =
         [entry.unit.as_ref().map(|unit| format!("in {unit}")), labels, description].into_iter().flatten().collect();
     Some(parts.join("; ")).filter(|comment| !comment.is_empty())

@@ -97,7 +97,7 @@ pub fn draft(guard: &Guard, manifest: Option<&Value>) -> Result<(String, usize),
     for (id, table) in access.tables(catalog) {
         let describe = |id: ColumnId| {
             let column = catalog.column(id);
-            let ending = stems(&column.name).pop().filter(|_| column.ty.is_number());
+            let ending = if column.ty.is_number() { stems(&column.name).pop() } else { None };
             let unit = UNITS.iter().find(|(word, _)| Some(*word) == ending.as_deref()).map(|(_, unit)| unit);
             let description = imported.columns.get(&id).or(column.comment.as_ref());
             (column.name.clone(), without_nulls([("description", json!(description)), ("unit", json!(unit))]))
@@ -114,7 +114,7 @@ pub fn draft(guard: &Guard, manifest: Option<&Value>) -> Result<(String, usize),
         let entry = without_nulls([
             ("description", json!(imported.tables.get(&id).or(table.comment.as_ref()))),
             ("grain", json!(key.collect::<Option<Vec<_>>>().filter(|key| !key.is_empty()))),
-            ("time", json!(dated.first().filter(|_| dated.len() == 1))),
+            ("time", json!(if dated.len() == 1 { dated.first() } else { None })),
             ("columns", Value::Object(access.columns(catalog, id).map(describe).collect())),
         ]);
         tables.insert(name(id), entry);

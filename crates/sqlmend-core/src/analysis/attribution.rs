@@ -104,7 +104,7 @@ impl Change {
         let whole = signed(total.difference);
         let listed = named.join(", ");
         let listed_in_chinese = named.join("，");
-        match gap.filter(|_| !is_capped) {
+        match if !is_capped { gap } else { None } {
             None => self.say(format!("By {dimension}: {listed}{rest}; together {whole}."), format!("按{dimension}：{listed_in_chinese}{rest_in_chinese}；总计 {whole}。"), &[step, 1]),
             Some(_) => self.say(
                 format!("By {dimension}, each one's own change is: {listed}. These are not parts of the {whole}, because this metric does not add up across {dimension}."),

@@ -96,7 +96,7 @@ impl Mending {
         match self.read(&completion) {
             Reading::Sql { sql, reason } => {
                 (draft.sql, draft.reason) =
-                    (masks.unwrap_or_default().restore(&sql), reason.filter(|_| repairing.is_some()))
+                    (masks.unwrap_or_default().restore(&sql), if repairing.is_some() { reason } else { None })
             }
             Reading::Unanswerable(why) => return Err(Halt::Unanswerable(why)),
             Reading::CutOff => {

@@ -139,7 +139,7 @@ impl Mending {
         };
         // The planner's figure counts other tenants' rows too.
         let filtered = query.admitted().tables().any(|(table, _)| guard.access().filters_rows_of(table));
-        let shown = plan.cost.filter(|_| !filtered);
+        let shown = if !filtered { plan.cost } else { None };
         trial.attempt.estimate = Some(Estimate { cost: shown, full_scans: plan.full_scans.clone() });
         if plan.cost.is_none_or(|cost| cost <= settings.max_cost) {
             trial.cost = QueryCost::new(&plan, query.admitted().lists_first_rows());

@@ -319,7 +319,7 @@ impl Mending {
         let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings)?;
         let legacy = trial.legacy.iter().cloned().chain(mended.legacy).collect();
         // A rule changes only what its finding calls for, so it answers to an anchor only if its input had strayed.
-        let anchor = trial.anchor.filter(|_| trial.changed_meaning());
+        let anchor = if trial.changed_meaning() { trial.anchor } else { None };
         let model = trial.attempt.model.clone();
         let draft = Draft {
             origin: Origin::Rule,

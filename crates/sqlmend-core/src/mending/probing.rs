@@ -20,7 +20,7 @@ impl Mending {
             guard: &self.view.guard,
             sql: &trial.attempt.sql,
             admitted: trial.admitted.as_ref(),
-            syntax_error: trial.attempt.findings.first().filter(|_| trial.admitted.is_none()),
+            syntax_error: if trial.admitted.is_none() { trial.attempt.findings.first() } else { None },
             question: self.request.question.as_deref().unwrap_or_default(),
             background: self.request.evidence.as_deref().unwrap_or_default(),
             intent: &self.understanding.intent,

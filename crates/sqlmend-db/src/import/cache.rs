@@ -202,7 +202,9 @@ impl Files {
         lock.lock().map_err(unwritable)?;
         let database = self.destination().ok_or_else(|| Fault::Unreadable("it has gone".into()))?;
         let kept = fs::read(database.with_extension("json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        if let Some(notes) = kept.filter(|_| database.exists()) {
+        if let Some(notes) = kept
+            && database.exists()
+        {
             return Ok(Import { database, notes });
         }
         self.tidy();

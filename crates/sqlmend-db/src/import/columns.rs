@@ -232,7 +232,7 @@ impl Profile {
         };
         let unit = units.first().copied().unwrap_or_default();
         let is_point = mark == DecimalMark::Point;
-        let example = self.dressed.as_ref().or(self.numbers.contested.as_ref().filter(|_| !is_point));
+        let example = self.dressed.as_ref().or(if !is_point { self.numbers.contested.as_ref() } else { None });
         notes.extend(example.map(|cell| match unit {
             "%" => format!("is read as fractions, so 12% is 0.12, such as {cell}"),
             _ => format!(

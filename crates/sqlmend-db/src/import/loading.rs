@@ -46,7 +46,7 @@ fn survey(sheet: &mut dyn Sheet, layout: &Layout, importing: &Importing, rows: u
         if row.len() > seen.len() {
             seen.extend(profiles(row.len().min(MAX_COLUMNS + 1)).skip(seen.len()).collect::<Vec<_>>());
         }
-        let label = Label::of(row).filter(|_| heeds_totals).and_then(|label| label.column);
+        let label = if heeds_totals { Label::of(row).and_then(|label| label.column) } else { None };
         for (index, (profile, cell)) in seen.iter_mut().zip(row.cells()).enumerate() {
             if label != Some(index) {
                 profile.add(cell, row.line);

@@ -37,7 +37,9 @@ fn all_digits(text: &str) -> bool {
 }
 
 fn without_unit<'a>(text: &'a str, unit: &mut &'static str) -> &'a str {
-    if let Some(rest) = text.strip_suffix(['%', '％']).filter(|_| unit.is_empty()) {
+    if let Some(rest) = text.strip_suffix(['%', '％'])
+        && unit.is_empty()
+    {
         *unit = "%";
         return rest.trim();
     }

@@ -127,19 +127,21 @@ mod tests {
             [f16::from_f32(0.01).to_le_bytes().to_vec(), (0..BLOCK).map(|_| random.i8(-127..) as u8).collect()].concat()
         };
         let weights: Vec<u8> = (0..rows * columns / BLOCK).flat_map(block).collect();
-        for tokens in [1, 7, 16, 35].into_iter().filter(|_| K::is_available()) {
-            let input: Vec<f32> = (0..tokens * columns).map(|_| random.f32() - 0.5).collect();
-            let plain = input.chunks(columns).flat_map(|token| {
-                weights
-                    .chunks(row_bytes(columns))
-                    .map(move |row| dequantise(row).zip(token).map(|(weight, value)| weight * value).sum::<f32>())
-            });
-            let errors: Vec<f32> = multiply_with::<K>(&weights, columns, &input)
-                .iter()
-                .zip(plain)
-                .map(|(ours, plain)| (ours - plain).abs())
-                .collect();
-            assert!(errors.len() == tokens * rows && errors.iter().all(|&error| error < 0.05), "{tokens} tokens");
+        if K::is_available() {
+            for tokens in [1, 7, 16, 35].into_iter() {
+                let input: Vec<f32> = (0..tokens * columns).map(|_| random.f32() - 0.5).collect();
+                let plain = input.chunks(columns).flat_map(|token| {
+                    weights
+                        .chunks(row_bytes(columns))
+                        .map(move |row| dequantise(row).zip(token).map(|(weight, value)| weight * value).sum::<f32>())
+                });
+                let errors: Vec<f32> = multiply_with::<K>(&weights, columns, &input)
+                    .iter()
+                    .zip(plain)
+                    .map(|(ours, plain)| (ours - plain).abs())
+                    .collect();
+                assert!(errors.len() == tokens * rows && errors.iter().all(|&error| error < 0.05), "{tokens} tokens");
+            }
         }
     }
 

@@ -87,7 +87,9 @@ fn reason(text: &str, statements: &[Statement]) -> Option<String> {
 fn read_text(text: &str, statements: &[Statement], context: &ReplyContext) -> Reading {
     let declined =
         text.lines().find_map(|line| line.trim_start_matches([' ', '*', '-', '`']).strip_prefix(UNANSWERABLE));
-    if let Some(why) = declined.filter(|_| !statements.iter().any(|statement| statement.fenced)) {
+    if let Some(why) = declined
+        && !statements.iter().any(|statement| statement.fenced)
+    {
         return Reading::Unanswerable(shortened(why.trim_start_matches([':', '：', '*'])).unwrap_or_default());
     }
     match choice::answer_among(text, statements, context) {

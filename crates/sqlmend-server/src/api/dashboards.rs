@@ -113,8 +113,11 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
     let saved = Opened::new(&app, &caller, &pin.record).await?.trail.saved;
     super::records::require_shown(&saved, pin.attempt)?;
     let outcome = &saved.outcome;
-    let sql =
-        outcome.sql.clone().filter(|_| outcome.status == Status::Answered && saved.record.source == document.source);
+    let sql = if outcome.status == Status::Answered && saved.record.source == document.source {
+        outcome.sql.clone()
+    } else {
+        None
+    };
     let phrases: Vec<&str> = outcome.periods.iter().map(|period| period.phrase.as_str()).collect();
     // A question whose periods could not be read may still count from today.
     let is_unread = phrases.is_empty() && !outcome.runs_as_written && outcome.follow_up.is_none();

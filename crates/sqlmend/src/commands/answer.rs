@@ -22,7 +22,9 @@ pub async fn run(setup: &Setup, request: Request, interpret: Option<Option<&str>
     if interrupted {
         return Ok(Exit::Interrupted);
     }
-    if let Some(question) = interpret.filter(|_| answer.status == Status::Answered) {
+    if let Some(question) = interpret
+        && answer.status == Status::Answered
+    {
         setup.live.stage("Interpreting");
         let outcome = tokio::select! {
             outcome = engine.interpret(question, &answer) => Some(outcome),

@@ -92,7 +92,7 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
     let is_configured = config.exists();
     let named = options.semantic.take();
     let semantic = named.clone().unwrap_or_else(|| config.with_file_name(SEMANTIC_FILE));
-    options.config = Some(config.clone()).filter(|_| is_configured);
+    options.config = if is_configured { Some(config.clone()) } else { None };
     let setup = Setup::new(options)?;
     let is_insisted = named.is_some() || manifest.is_some();
     let has_database = setup.options.db.is_some() || setup.options.demo || !setup.config.sources.is_empty();
@@ -127,7 +127,7 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
             .strip_prefix(config.parent().unwrap_or(Path::new("")))
             .map(Path::to_owned)
             .or_else(|_| std::path::absolute(&semantic))?;
-        write_config(&setup.options, &config, Some(&*from_config).filter(|_| is_drafted))?;
+        write_config(&setup.options, &config, if is_drafted { Some(&*from_config) } else { None })?;
     }
     Ok(Exit::Success)
 }

@@ -98,10 +98,11 @@ fn in_terminal(answer: &Answer) -> String {
         text += &trail::attempts(&answer.attempts, answer.final_attempt);
     }
     if !sql.is_empty() && (answer.status == Status::Answered || answer.attempts.len() == 1) {
-        let label = answer
-            .final_attempt
-            .filter(|_| answer.attempts.len() > 1)
-            .map(|index| format!("{GOOD}Answer, from attempt {}{GOOD:#}\n", index + 1));
+        let label = if answer.attempts.len() > 1 {
+            answer.final_attempt.map(|index| format!("{GOOD}Answer, from attempt {}{GOOD:#}\n", index + 1))
+        } else {
+            None
+        };
         text += &format!("{}{}\n\n", label.unwrap_or_default(), plain(sql.trim()));
     }
     if answer.status == Status::Answered {
@@ -144,16 +145,19 @@ fn in_markdown(answer: &Answer) -> String {
         text += &(table::in_markdown(&header(answer), &answer.rows) + "\n");
     }
     text += &listed_in_markdown(answer);
-    for (index, attempt) in answer.attempts.iter().enumerate().filter(|_| answer.attempts.len() > 1) {
-        text += &format!("\n{}\n\n", markdown(&trail::heading(index, attempt)));
-        text += &match index.checked_sub(1) {
-            Some(earlier) => fenced(
-                "diff",
-                &anstream::adapter::strip_str(&trail::diff(&answer.attempts[earlier].sql, &attempt.sql)).to_string(),
-            ),
-            None => fenced("sql", &attempt.sql),
-        };
-        text.extend(attempt.error.iter().map(|error| format!("Failed: {}\n", markdown(&error.to_string()))));
+    if answer.attempts.len() > 1 {
+        for (index, attempt) in answer.attempts.iter().enumerate() {
+            text += &format!("\n{}\n\n", markdown(&trail::heading(index, attempt)));
+            text += &match index.checked_sub(1) {
+                Some(earlier) => fenced(
+                    "diff",
+                    &anstream::adapter::strip_str(&trail::diff(&answer.attempts[earlier].sql, &attempt.sql))
+                        .to_string(),
+                ),
+                None => fenced("sql", &attempt.sql),
+            };
+            text.extend(attempt.error.iter().map(|error| format!("Failed: {}\n", markdown(&error.to_string()))));
+        }
     }
     text
 }

@@ -44,7 +44,10 @@ impl<'a> Branch<'_, 'a> {
                 node.slots().next()?;
                 continue;
             }
-            let argument = scene.text(node.arguments().first().filter(|_| !call.distinct && !call.filtered)?);
+            if call.distinct || call.filtered {
+                return None;
+            }
+            let argument = scene.text(node.arguments().first()?);
             let whole = match call.name.as_str() {
                 "count" => format!("COALESCE(SUM({}), 0)", self.push(format!("COUNT({argument})"))),
                 "avg" => format!(
@@ -77,8 +80,11 @@ impl<'a> Branch<'_, 'a> {
         let tree = self.scene.tree;
         let root = tree.source(self.root);
         let select = tree.select(self.select);
-        let on =
-            root.join.on.as_ref().filter(|_| root.join.using.is_empty() && !root.join.nested && root.path.len() <= 2);
+        let on = if root.join.using.is_empty() && !root.join.nested && root.path.len() <= 2 {
+            root.join.on.as_ref()
+        } else {
+            None
+        };
         let (mut keys, mut in_on, mut in_where): (Vec<String>, Vec<&Node>, Vec<&Node>) = Default::default();
         let own_conditions = on.into_iter().flat_map(Node::conjuncts).map(|part| (Clause::On, part));
         let later_conditions = tree.conditions(self.select).filter(|(clause, part)| {
@@ -101,7 +107,7 @@ impl<'a> Branch<'_, 'a> {
         self.split_aggregates()?;
         let last = tree.source(*self.members.last()?);
         let tail = Span::new(on.map_or(root.span, |on| on.span).end, last.join.on.as_ref().map_or(0, |on| on.span.end));
-        let tail = Some(tail).filter(|_| self.members.len() > 1);
+        let tail = if self.members.len() > 1 { Some(tail) } else { None };
         self.settled.extend(tail);
         let is_loose = |(_, _, node): &&(_, _, &Node)| {
             let reads_branch = node.reference().is_some() && node.slot().is_some_and(|slot| self.owns(&slot))

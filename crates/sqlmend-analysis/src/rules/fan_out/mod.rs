@@ -34,9 +34,7 @@ fn measured(node: &Node) -> Vec<Slot> {
 
 /// Whether a source holds several rows for one key of the join.
 fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
-    let positions = scene.fixed_positions(fixed, source) else {
-        return Seen::Unknown;
-    };
+    let positions = scene.fixed_positions(fixed, source);
     let Some(table) = scene.tree.source(source).table() else {
         return Seen::Unknown;
     };
@@ -192,8 +190,9 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
     );
     let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
     let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
-    let fix =
-        recount.or_else(|| fold::many_side(scene, select, first, &many).filter(|_| is_safe)).unwrap_or_else(|| {
+    let fix = recount
+        .or_else(|| if is_safe { fold::many_side(scene, select, first, &many) } else { None })
+        .unwrap_or_else(|| {
             Fix::hint(format!(
                 "aggregate {} in a subquery before joining it, or test it with EXISTS",
                 scene.source_name(joined)

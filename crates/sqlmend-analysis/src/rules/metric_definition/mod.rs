@@ -161,7 +161,10 @@ impl<'a> Form<'_, 'a> {
         let item = &scene.tree.select(main).items.iter().find(|item| item.node.span.contains(node.span))?.node;
         // A subquery may have converted the unit already.
         let reads_stored = node.slots().all(|slot| scene.tree.field(slot).base.is_some());
-        let ratio = scale(item, node).filter(|_| reads_stored)? / defined;
+        if !reads_stored {
+            return None;
+        }
+        let ratio = scale(item, node)? / defined;
         // A mistake of unit is a missing conversion, or a power of ten. Any other factor is the question's own.
         let is_unconverted = (ratio.abs() * defined.abs() - 1.0).abs() < 1e-9;
         let tens = ratio.abs().log10();
@@ -220,7 +223,8 @@ impl<'a> Form<'_, 'a> {
         } else {
             format!("apply {condition} to {}", self.name)
         };
-        let evidence = edits.as_ref().filter(|_| rivals.is_empty()).and_then(|edits| scene.changed_result(edits));
+        let evidence =
+            if rivals.is_empty() { edits.as_ref().and_then(|edits| scene.changed_result(edits)) } else { None };
         if !is_term && scene.groups_by_any(&self.defined.tree.lineage(filter)) {
             let message = format!("this shows every group, but {} counts only rows where {condition}", self.name);
             let fix = edits.map(|edits| Fix::likely(&description, edits).only_offered());

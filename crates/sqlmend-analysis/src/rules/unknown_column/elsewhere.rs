@@ -82,7 +82,7 @@ pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, lost: &Lost, matched: &Matched
     let named: Vec<_> = [lost.node, matched.other].into_iter().filter_map(|side| source(lost.select, side)).collect();
     let joined = sources.iter().copied().find(holds_condition).or(named.iter().copied().max())?;
     let earlier = named.into_iter().find(|&source| source < joined).or(sources.first().copied())?;
-    scene.rejoin(lost.select, matched.condition, [earlier, joined]).filter(|_| earlier != joined)
+    if earlier != joined { scene.rejoin(lost.select, matched.condition, [earlier, joined]) } else { None }
 }
 
 /// The query reads one table or none, and all that it names is in another.
@@ -148,11 +148,11 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Fix> {
             [Edit::replace(lost.node.span, text)],
         ));
     }
-    let qualifier = lost.reference.qualifier.last().filter(|_| lost.owner.is_none());
+    let qualifier = if lost.owner.is_none() { lost.reference.qualifier.last() } else { None };
     let names_table = |column: &ColumnId| {
         qualifier.is_some_and(|name| name.text.eq_ignore_ascii_case(&scene.catalog.table(column.table).name))
     };
-    let alias = qualifier.filter(|_| !columns.iter().any(names_table)).map(|name| name.span.of(scene.sql));
+    let alias = if !columns.iter().any(names_table) { qualifier.map(|name| name.span.of(scene.sql)) } else { None };
     if columns.iter().any(names_table) {
         columns.retain(names_table);
     }

@@ -66,7 +66,7 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
             scene.columns_holding(
                 table,
                 spellings::stem(&absent.wanted),
-                filter.literal.text().filter(|_| filter.is_like()),
+                if filter.is_like() { filter.literal.text() } else { None },
             )
         })
         .collect();

@@ -44,7 +44,7 @@ fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Opt
     let ends =
         comment.get(position + wanted.len()).is_none_or(|next| is_code(next).is_some() || next.chars().count() <= 2);
     let codes_come_first = comment.last().is_some_and(|last| is_code(last).is_none());
-    before.filter(|_| ends && codes_come_first)
+    if ends && codes_come_first { before } else { None }
 }
 
 pub(super) fn same_meaning<'a>(scene: &Scene, absent: &Absent, values: &[&'a Value], complete: bool) -> Vec<&'a Value> {

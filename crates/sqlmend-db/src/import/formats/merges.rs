@@ -47,7 +47,9 @@ fn of_open_document(path: &Path) -> Fallible<Vec<Vec<Merge>>> {
                     row.saturating_add(count(&tag, "rows-spanned") - 1),
                     column.saturating_add(count(&tag, "columns-spanned") - 1),
                 );
-                if let Some(merges) = sheets.last_mut().filter(|_| end != (row, column)) {
+                if let Some(merges) = sheets.last_mut()
+                    && end != (row, column)
+                {
                     merges.push(merge(Dimensions { start: (row, column), end }));
                 }
                 column = column.saturating_add(count(&tag, "columns-repeated"));
