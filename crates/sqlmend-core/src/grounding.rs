@@ -70,7 +70,9 @@ impl Grounds {
                 for row in answer.rows.iter() {
                     let values: Vec<f64> = row.iter().filter_map(Value::as_f64).collect();
                     values.windows(2).for_each(|pair| grounds.compare(pair[0], pair[1]));
-                    lone.extend(values.into_iter().filter(|_| answer.rows.len() == 1));
+                    if answer.rows.len() == 1 {
+                        lone.extend(values);
+                    }
                 }
             }
         }

@@ -64,7 +64,11 @@ impl Reading {
             sql: metric.statement(),
             description: metric.description.as_deref().map(sqlmend_context::one_line),
             unit: metric.unit.clone(),
-            time: metric.time(&self.times).filter(|_| with_time).map(|column| view.guard.catalog().sql_column(column)),
+            time: if with_time {
+                metric.time(&self.times).map(|column| view.guard.catalog().sql_column(column))
+            } else {
+                None
+            },
         };
         all.into_iter().map(told).collect()
     }

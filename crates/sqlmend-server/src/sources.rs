@@ -47,7 +47,7 @@ impl App {
         if names.is_empty() {
             names = self.uploads_of(caller).await?;
         }
-        Ok(names.pop().filter(|_| names.is_empty()))
+        Ok(if names.len() == 1 { names.pop() } else { None })
     }
 
     /// A source's name, and its engine under the caller's attributes.

@@ -177,7 +177,8 @@ impl TestDatabase {
             Dialect::Postgres | Dialect::Trino => {
                 let backing =
                     |port| format!("postgres://postgres@127.0.0.1:{port}/trino?options=-csearch_path%3D{name}");
-                let url = port(Dialect::Postgres).filter(|_| self.dialect == Dialect::Trino).map_or(url, backing);
+                let url =
+                    if self.dialect == Dialect::Trino { port(Dialect::Postgres).map_or(url, backing) } else { url };
                 let (client, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
                 tokio::spawn(connection);
                 let cells = |message| match message {

@@ -12,7 +12,8 @@ impl Scene<'_> {
     pub fn only_source(&self, select: SelectId, table: TableId) -> Option<SourceId> {
         let mut sources =
             self.tree.select(select).sources.iter().filter(|&&id| self.tree.source(id).table() == Some(table));
-        sources.next().copied().filter(|_| sources.next().is_none())
+        let first = sources.next().copied();
+        if sources.next().is_none() { first } else { None }
     }
 
     /// The other query's expression as this SELECT would spell it, if it reads the same tables.

@@ -171,8 +171,10 @@ fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Finding> {
 
 /// Sorting `12/31/2024` as text puts it after `01/02/2025`.
 fn unsortable(scene: &Scene, node: &Node) -> Option<Finding> {
-    let values =
-        scene.values(scene.tree.base(node).filter(|_| node.ty == Type::Text && scene.rows.is_some())?).known()?.list;
+    let values = scene
+        .values(if node.ty == Type::Text && scene.rows.is_some() { scene.tree.base(node)? } else { return None })
+        .known()?
+        .list;
     let spelt: Vec<Spelt> = values
         .iter()
         .map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty()))

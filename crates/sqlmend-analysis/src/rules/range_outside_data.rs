@@ -36,7 +36,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Finding> {
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {
         Some(number) => filter.literal.number()?.partial_cmp(&number),
-        None => Some(wanted.cmp(bound.as_text()?.get(..wanted.len()).filter(|_| wanted.len() >= 4)?)),
+        None if wanted.len() < 4 => None,
+        None => Some(wanted.cmp(bound.as_text()?.get(..wanted.len())?)),
     };
     let below = order(low)?.is_lt();
     let above = order(high)?.is_gt();

@@ -262,7 +262,9 @@ impl Lexicon {
             }
             Recalled { table: catalog.plain_name(table), reasons }
         };
-        selection.recalled = selection.tables.iter().filter(|_| explains).map(explain).collect();
+        if explains {
+            selection.recalled = selection.tables.iter().map(explain).collect();
+        }
         selection
     }
 }

@@ -43,7 +43,10 @@ fn movements(step: &Step) -> Option<Vec<Movement>> {
     };
     // An average has no value, and so no change, where one of the periods has no rows.
     let has_both = |row: &&Vec<Value>| !row.last().is_some_and(Value::is_null);
-    step.answer.rows.iter().filter(has_both).map(movement).collect::<Option<_>>().filter(|_| step.has_rows())
+    if !step.has_rows() {
+        return None;
+    }
+    step.answer.rows.iter().filter(has_both).map(movement).collect()
 }
 
 impl Change {
@@ -94,11 +97,8 @@ impl Change {
             rows.iter().take(VALUES_NAMED).map(|row| format!("{} {}", row.label, signed(row.difference))).collect();
         let sum = |rows: &[Movement]| rows.iter().map(|row| row.difference).sum::<f64>();
         let gap = Some(total.difference - sum(rows)).filter(|gap| gap.abs() > 1e-4 + 1e-9 * total.earlier.abs());
-        let others = rows
-            .get(VALUES_NAMED..)
-            .map(sum)
-            .filter(|_| rows.len() > VALUES_NAMED)
-            .map(|rest| rest + gap.filter(|_| is_capped).unwrap_or(0.0));
+        let unlisted = if is_capped { gap.unwrap_or(0.0) } else { 0.0 };
+        let others = if rows.len() > VALUES_NAMED { Some(sum(&rows[VALUES_NAMED..]) + unlisted) } else { None };
         let [rest, rest_in_chinese] = [", all others", "，其余合计"]
             .map(|label| others.map(|rest| format!("{label} {}", signed(rest))).unwrap_or_default());
         let whole = signed(total.difference);
@@ -118,7 +118,9 @@ impl Change {
         let Some(total) = steps.first().and_then(movements).and_then(|mut rows| rows.pop()) else { return Vec::new() };
         let mut claims = vec![self.overall(&total)];
         let mut causes = Vec::new();
-        if let Some(parts) = steps.get(1).filter(|_| self.has_parts).and_then(movements) {
+        if self.has_parts
+            && let Some(parts) = steps.get(1).and_then(movements)
+        {
             let listed: Vec<String> =
                 parts.iter().map(|part| format!("{} {}", part.label, signed(part.difference))).collect();
             claims.push(self.say(

@@ -22,8 +22,7 @@ impl Step {
         let rows = answer
             .rows
             .iter()
-            .take(ROWS_SHOWN)
-            .filter(|_| shows_rows)
+            .take(if shows_rows { ROWS_SHOWN } else { 0 })
             .map(|row| format!("\n{}", one_line(&json!(row).to_string())));
         let more = if answer.truncated || answer.rows.len() > ROWS_SHOWN { "\n(More rows exist.)" } else { "" };
         match self.has_rows() {

@@ -372,6 +372,6 @@ impl Mending {
         let trial = &self.trials[latest];
         let went_astray =
             trial.attempt.origin == Origin::Rule || trial.changed_meaning() || trial.attempt.sql.is_empty();
-        self.best.filter(|_| went_astray).unwrap_or(latest)
+        if went_astray { self.best.unwrap_or(latest) } else { latest }
     }
 }

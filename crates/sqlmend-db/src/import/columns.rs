@@ -135,7 +135,7 @@ pub(super) enum Stored {
 
 fn moment(cell: Cell, order: DateOrder, is_counted: bool) -> Option<Moment> {
     moments::read(cell.text, order)
-        .or_else(|| moments::counted(cell.number(DecimalMark::Point).filter(|_| is_counted)?.value))
+        .or_else(|| if is_counted { moments::counted(cell.number(DecimalMark::Point)?.value) } else { None })
 }
 
 fn is_id(cell: Cell, is_key: bool) -> bool {
@@ -331,7 +331,10 @@ impl Kind {
             Self::Moment { order, has_time, is_counted, offset } => {
                 let found =
                     moment(cell, order, is_counted).filter(|found| offset.is_none_or(|usual| usual == found.offset))?;
-                let shift = found.offset.filter(|_| offset.is_none()).map_or(0, |offset| offset.seconds());
+                let shift = match (found.offset, offset) {
+                    (Some(own), None) => own.seconds(),
+                    _ => 0,
+                };
                 let at = found.at.checked_sub(jiff::SignedDuration::from_secs(shift.into())).ok()?;
                 match has_time {
                     true => write!(buffer, "{} {}", at.date(), at.time()).ok()?,

@@ -32,8 +32,9 @@ fn with_century(day: &str) -> Option<String> {
 
 fn day(text: &str, order: DateOrder) -> Option<Date> {
     let text = text.trim_end_matches([',', ' ']);
-    let readings =
-        |text: &str| sqlmend_analysis::date_readings(text).filter(|_| text.bytes().any(|byte| !byte.is_ascii_digit()));
+    let readings = |text: &str| {
+        if text.bytes().all(|byte| byte.is_ascii_digit()) { None } else { sqlmend_analysis::date_readings(text) }
+    };
     let [month_first, day_first] = readings(text).or_else(|| readings(&with_century(text)?))?;
     if order == DateOrder::Mdy { month_first } else { day_first }
 }
@@ -72,7 +73,10 @@ pub(super) fn counted(number: f64) -> Option<Moment> {
         let seconds = SignedDuration::from_secs((number.fract() * 86_400.0).round() as i64);
         DateTime::from(date(1899, 12, 30).checked_add((number as i64).days()).ok()?).checked_add(seconds).ok()?
     } else {
-        Date::strptime("%Y%m%d", number.to_string()).ok().filter(|_| number >= 1e7)?.into()
+        if number < 1e7 {
+            return None;
+        }
+        Date::strptime("%Y%m%d", number.to_string()).ok()?.into()
     };
     Some(Moment { at, offset: None })
 }

@@ -167,7 +167,10 @@ impl Totals {
         let leads = self.first.as_ref().is_some_and(|(_, figures)| sums_rest(figures));
         let first = self.first.map(|(line, _)| line);
         let last = self.latest.filter(|(_, position)| *position == self.rows).map(|(line, _)| line);
-        if let Some(line) = first.filter(|_| !leads).or(last).filter(|_| self.rows > 1) {
+        let suspect = if leads { last } else { first.or(last) };
+        if self.rows > 1
+            && let Some(line) = suspect
+        {
             return Err(Fault::Refused(format!(
                 "row {line} is called a total, but is not the sum of the other rows; give --total-rows drop to leave it out, or --total-rows keep if it is data"
             )));

@@ -48,7 +48,8 @@ fn attach_comments(table: &mut Table, definition: &str) {
         };
         // A comment is about the last column on its line. A key's list of columns defines none.
         let is_key = code.to_ascii_uppercase().trim_start_matches([' ', '\t', ',']).starts_with("PRIMARY KEY");
-        match code.rsplit(',').find_map(defined).filter(|_| !is_key) {
+        let column = if is_key { None } else { code.rsplit(',').find_map(defined) };
+        match column {
             Some(position) => table.columns[position].comment = comment,
             None if index == 0 => table.comment = comment,
             None => {}

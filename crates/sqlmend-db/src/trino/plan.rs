@@ -9,7 +9,7 @@ fn visit(node: &Value, limit: Option<f64>, plan: &mut Plan) {
     let name = node["name"].as_str().unwrap_or_default();
     let descriptor = &node["descriptor"];
     let table = descriptor["table"].as_str();
-    let stops_at = limit.filter(|_| table.is_some() && !name.contains("Filter"));
+    let stops_at = if table.is_some() && !name.contains("Filter") { limit } else { None };
     if let Some(table) = table.filter(|t| stops_at.is_none() && !t.contains("constraint") && !t.contains("limit=")) {
         // Connectors each spell it their own way, such as `hive:sales:orders` or `pg:public.orders public.orders`.
         let qualified = table.split(' ').next().unwrap_or(table);
@@ -21,7 +21,11 @@ fn visit(node: &Value, limit: Option<f64>, plan: &mut Plan) {
     {
         plan.cost = Some(plan.cost.unwrap_or(0.0) + stops_at.map_or(rows, |limit| limit.min(rows)).round());
     }
-    let limit = descriptor["count"].as_str().and_then(|count| count.parse().ok()).filter(|_| name.starts_with("Limit"));
+    let limit = if name.starts_with("Limit") {
+        descriptor["count"].as_str().and_then(|count| count.parse().ok())
+    } else {
+        None
+    };
     for child in node["children"].as_array().into_iter().flatten() {
         visit(child, limit, plan);
     }

@@ -24,7 +24,7 @@ pub(super) struct World<'a> {
 
 fn with_neighbours(value: Value, ty: Type) -> Vec<Value> {
     let day = value.as_text().and_then(|text| text.get(..10)?.parse::<jiff::civil::Date>().ok());
-    let number = value.as_f64().or_else(|| value.as_text().filter(|_| ty.is_number())?.parse().ok());
+    let number = value.as_f64().or_else(|| if ty.is_number() { value.as_text()?.parse().ok() } else { None });
     match (day, number, value) {
         (Some(day), _, value) if ty == Type::Timestamp => {
             let moments = [(-1, "23:59:59"), (0, "00:00:00"), (0, "12:30:00"), (1, "00:00:00")];

@@ -93,7 +93,7 @@ static PROVIDERS: [Provider; 7] = [
 pub(super) fn find(spec: &str) -> Result<(&'static Provider, &str), ModelError> {
     let (provider, model) = spec.split_once(':').unwrap_or((spec, ""));
     let found = PROVIDERS.iter().find(|known| known.name.eq_ignore_ascii_case(provider));
-    found.filter(|_| !model.is_empty()).map(|found| (found, model)).ok_or_else(|| {
+    found.map(|found| (found, model)).filter(|(_, model)| !model.is_empty()).ok_or_else(|| {
         let names: Vec<&str> = PROVIDERS.iter().map(|provider| provider.name).collect();
         ModelError::Configuration(format!(
             "`{spec}` is not a model; write PROVIDER:NAME with one of {}, or `embedded`",

@@ -44,7 +44,11 @@ fn in_terminal(analysis: &Analysis) -> String {
             answer.record.as_deref().unwrap_or_default()
         );
         // Our own queries are long, and `history show` has them.
-        text.extend(answer.sql.iter().filter(|_| analysis.plan[number - 1].sql.is_none()).map(|sql| plain(sql) + "\n"));
+        if analysis.plan[number - 1].sql.is_none()
+            && let Some(sql) = &answer.sql
+        {
+            text += &(plain(sql) + "\n");
+        }
         if answer.status == Status::Answered {
             let header: Vec<&str> = answer.columns.iter().map(|column| column.name.as_str()).collect();
             text += &output::table::aligned(&header, &answer.rows[..answer.rows.len().min(ROWS_SHOWN)]);

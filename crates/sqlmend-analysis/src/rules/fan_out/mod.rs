@@ -81,7 +81,10 @@ fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Opti
     }
     let candidate = match slots {
         [] if call.arguments().iter().all(Node::is_literal) => {
-            sources.iter().copied().find(asked_for).filter(|_| scene.tree.main() == Some(select))?
+            if scene.tree.main() != Some(select) {
+                return None;
+            }
+            sources.iter().copied().find(asked_for)?
         }
         [only] if !sources.iter().any(|source| *source != only.source && asked_for(source)) => only.source,
         _ => return None,

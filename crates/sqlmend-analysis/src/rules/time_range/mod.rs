@@ -255,7 +255,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
                 period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))
             ))
         };
-        let fix = replacement(scene, range, period).filter(|_| is_lone).unwrap_or_else(hint);
+        let fix = if is_lone { replacement(scene, range, period).unwrap_or_else(hint) } else { hint() };
         Some(scene.warning(range.span(), format!("this range {what}")).with_fix(fix).departing_from(*departure))
     };
     periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()

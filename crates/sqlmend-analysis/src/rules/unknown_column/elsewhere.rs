@@ -105,11 +105,9 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
     let name = scene.catalog.sql_name(*table);
     let span = match select.sources[..] {
-        [only] => scene
-            .tree
-            .source(only)
-            .path_span()
-            .filter(|_| !scene.routes(&scene.tables_of(&[only]), &|other| other == *table).is_empty())?,
+        [only] if !scene.routes(&scene.tables_of(&[only]), &|other| other == *table).is_empty() => {
+            scene.tree.source(only).path_span()?
+        }
         [] => {
             return Some(
                 Fix::likely(
