@@ -9,7 +9,6 @@ mod leaks;
 mod narrowing;
 mod policy;
 mod prompts;
-mod rules;
 mod scenarios;
 mod sessions;
 mod subjects;

@@ -1,0 +1,57 @@
+//! What a case comes out as, in words and in full.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sqlmend_core::Request;
+use sqlmend_testing::Script;
+
+use crate::support::informed;
+use crate::{Case, Shop};
+
+/// What a person is told of each case.
+pub async fn words(shop: &Shop, cases: &[Case]) -> String {
+    let (_, engine) = shop.open().await;
+    let mut text = String::new();
+    for case in cases {
+        text += &format!("{}\n", case.sql);
+        for finding in case.answer(engine, Request::check(&case.sql)).await.findings {
+            text += &format!("  {:?} {}: {}\n", finding.severity, finding.rule, finding.message);
+            text.extend(finding.evidence.map(|evidence| format!("    evidence: {evidence}\n")));
+            text.extend(finding.fix.map(|fix| format!("    {:?}: {}\n", fix.grade, fix.description)));
+        }
+    }
+    text
+}
+
+fn drop_what_varies(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_what_varies),
+        Value::Object(fields) => {
+            fields
+                .retain(|name, _| !name.ends_with("_ms") && !["timing", "record", "estimate"].contains(&name.as_str()));
+            fields.values_mut().for_each(drop_what_varies);
+        }
+        _ => {}
+    }
+}
+
+/// With `SQLMEND_TEST_TRANSCRIPTS=FOLDER`, writes each case's JSON and prompts, to compare before and after a change.
+pub async fn write_if_wanted(shop: &Shop, case: &Case) {
+    let Some(folder) = std::env::var_os("SQLMEND_TEST_TRANSCRIPTS") else { return };
+    let (database, engine) = shop.open().await;
+    let mut answers = Vec::new();
+    for request in [Request::check(&case.sql), Request::fix(&case.sql)] {
+        answers.push(json!(case.answer(engine, request).await));
+    }
+    let script = Script::new(&[&case.sql, "SELECT COUNT(*) FROM orders", "SELECT COUNT(*) FROM customers"]);
+    let with_model = informed(database, &shop.home).model(script.clone()).open().await.unwrap();
+    answers.push(json!(case.answer(&with_model, Request::fix(&case.sql)).await));
+    with_model.close().await;
+    let mut answers = json!(answers);
+    drop_what_varies(&mut answers);
+    let text = format!("{answers:#}\n{}", script.prompts().join("\n----\n")).replace(&database.name, "shop");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(Path::new(&folder).join(format!("{}-{}-{}", case.rule, case.line, shop.dialect.name())), text)
+        .unwrap();
+}
