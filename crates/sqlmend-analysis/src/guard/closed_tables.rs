@@ -17,6 +17,10 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> String {
              If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter",
             line_that_opens(guard, &name)
         ),
+        Some(Denial::ViewNotFiltered) if guard.catalog.table(table).kind == TableKind::Linked => format!(
+            "; it shows rows that other tables hold, without their row filters. Give it its own under `row_filters`, \
+             or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
+        ),
         Some(Denial::ViewNotFiltered) => format!(
             "; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
              or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
@@ -24,6 +28,13 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> String {
         Some(Denial::ViewNotNamed) => {
             format!(
                 "; a view could show what the policy withholds, so only its exact name opens it. Add {name:?} to `tables`"
+            )
+        }
+        Some(Denial::NotListed)
+            if !guard.access.filtered_tables().is_empty() && !guard.access.filters_rows_of(table) =>
+        {
+            format!(
+                "; if every caller may read all of it, add {name:?} to `tables`; otherwise give it a row filter too"
             )
         }
         Some(Denial::NotListed) if is_view => format!("; to allow this view, add {name:?} to `tables`"),

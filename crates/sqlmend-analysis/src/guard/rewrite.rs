@@ -93,6 +93,27 @@ fn note_on_suggested_key(guard: &Guard, table: TableId, span: Span) -> Option<Fi
     Some(Finding::new("row-filter", Severity::Note, message).at(span))
 }
 
+/// A row with no parent belongs to no caller, so a total over this table may be short.
+fn note_on_orphans(guard: &Guard, table: TableId, span: Span) -> Option<Finding> {
+    let keys = guard.access.parent_keys(table);
+    let child = guard.catalog.table(table);
+    let mut optional_columns = Vec::new();
+    for link in keys {
+        let optional = link.key.columns.iter().find(|&&position| child.columns[position].nullable)?;
+        optional_columns.push(child.columns[*optional].name.as_str());
+    }
+    if keys.is_empty() || !guard.access.row_filters(table).is_empty() {
+        return None;
+    }
+    let message = format!(
+        "rows of {} with no {} have no parent to take a row filter from, and are left out; \
+         to show them, give the table a row filter of its own",
+        child.name,
+        optional_columns.join(" and no ")
+    );
+    Some(Finding::new("row-filter", Severity::Note, message).at(span))
+}
+
 pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rewrite, Box<Finding>> {
     let sql = tokens.sql;
     let mut rewrite = Rewrite { edits: double_quotes(tree, sql, guard.dialect()), notes: Vec::new() };
@@ -118,6 +139,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
             rewrite.notes.push(Finding::new("hidden-column", Severity::Note, message).at(*span));
         }
         rewrite.notes.extend(note_on_suggested_key(guard, table, span));
+        rewrite.notes.extend(note_on_orphans(guard, table, span));
         if filter.is_some() || guard.access.guards_columns_of(table) || needs_seasons(guard, tree, id) {
             let stand_in = stand_in::subquery(guard, tree, tokens, id, table, filter);
             rewrite.edits.push(Edit::replace(span, stand_in + &keep_name(tree, source, sql)));

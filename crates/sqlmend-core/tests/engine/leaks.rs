@@ -82,6 +82,8 @@ async fn children_inherit_a_row_filter_and_copies_are_closed() {
         let database = TestDatabase::new(dialect, SCRIPT).await;
         let engine = open(&database, TENANTS).await;
         assert_eq!(rows(&run(&engine, "SELECT SUM(amount) FROM bill_lines").await), "10", "{dialect:?}");
+        let notes = run(&engine, "SELECT amount FROM bill_lines").await.findings;
+        assert!(notes.iter().any(|note| note.message.contains("with no bill have no parent")), "{dialect:?}");
         assert_eq!(rows(&run(&engine, "SELECT tax FROM taxes").await), "2", "{dialect:?}");
         let refused = run(&engine, "SELECT total FROM bills_backup").await;
         assert!(refused.message.unwrap().contains("tables = ["), "{dialect:?}");
