@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use sqlmend_analysis::{Evidence, Guard, Reach, Rejection, Subject, changes_of_meaning, check, mend};
+use sqlmend_sql::{Evidence, Guard, Reach, Rejection, Subject, changes_of_meaning, check, mend};
 use sqlmend_catalog::{Catalog, Column, Dialect, EngineError, ErrorClass, Policy, Rows, Table, TableId};
 
 fn guard(dialect: Dialect) -> Guard {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use sqlmend_analysis::{Guard, Link};
+use sqlmend_sql::{Guard, Link};
 use sqlmend_catalog::{ColumnId, TableId};
 
 /// The links that lead from one table to the first that is wanted. With `upward`, each goes from child to parent, so

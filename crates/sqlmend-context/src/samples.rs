@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlmend_analysis::words;
+use sqlmend_sql::words;
 use sqlmend_catalog::Value;
 
 const ROWS_READ: usize = 200;

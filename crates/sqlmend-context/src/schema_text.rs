@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
 
 use crate::{Samples, Selection};

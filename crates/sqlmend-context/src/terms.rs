@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use sqlmend_analysis::{is_unspaced, stems};
+use sqlmend_sql::{is_unspaced, stems};
 
 const STOP_WORDS: &str = "a about all an and any are as at be been by can did do doe each find for from give ha had have \
     how i in is it its list many me most much no not of on or our please return show than that the their them there these \

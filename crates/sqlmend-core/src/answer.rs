@@ -182,7 +182,7 @@ pub(crate) fn can_repair(status: Status, current: Option<&Attempt>) -> bool {
             let is_slow = matches!(error.class, ErrorClass::Timeout | ErrorClass::Cost);
             error.class.is_fault_of_sql()
                 || error.class == ErrorClass::Model
-                || (is_slow && attempt.doubts().any(sqlmend_analysis::explains_cost))
+                || (is_slow && attempt.doubts().any(sqlmend_sql::explains_cost))
         }
         (Status::Answered, Some((attempt, None))) => attempt.doubts().next().is_some(),
         _ => false,
@@ -205,7 +205,7 @@ impl Attempt {
     /// What a repair might mend. That an earlier repair changed the result is not among it.
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
         let doubts = self.findings.iter().filter(|finding| finding.severity > Severity::Note);
-        doubts.filter(|finding| finding.rule != sqlmend_analysis::CHANGED_RESULT)
+        doubts.filter(|finding| finding.rule != sqlmend_sql::CHANGED_RESULT)
     }
 }
 
@@ -221,7 +221,7 @@ impl Answer {
     pub fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
         for finding in &self.findings {
-            if finding.severity == Severity::Warning || finding.rule == sqlmend_analysis::CHANGED_RESULT {
+            if finding.severity == Severity::Warning || finding.rule == sqlmend_sql::CHANGED_RESULT {
                 caveats.push(match &finding.evidence {
                     Some(evidence) => format!("{} ({evidence})", finding.message),
                     None => finding.message.clone(),

@@ -159,7 +159,7 @@ impl Builder {
         if let Some(unknown) = settings
             .disabled_rules
             .iter()
-            .find(|name| !sqlmend_analysis::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
+            .find(|name| !sqlmend_sql::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
         {
             return Err(Error::Configuration(format!(
                 "there is no rule `{unknown}` to switch off; `sqlmend rules` lists them"

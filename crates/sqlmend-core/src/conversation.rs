@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use sqlmend_analysis::{Admitted, words};
+use sqlmend_sql::{Admitted, words};
 
 use crate::journal::Saved;
 

@@ -145,7 +145,7 @@ impl Engine {
     #[doc(hidden)]
     pub async fn with_guard<T>(
         &self,
-        look: impl FnOnce(&sqlmend_analysis::Guard, &sqlmend_context::Glossary) -> T,
+        look: impl FnOnce(&sqlmend_sql::Guard, &sqlmend_context::Glossary) -> T,
     ) -> Result<T, Error> {
         let view = self.0.view().await?;
         Ok(look(&view.guard, view.glossary()))
@@ -188,7 +188,7 @@ impl Engine {
 
     /// Where each statement of a script is, as this database would split it.
     pub fn split_script(&self, script: &str) -> Vec<Span> {
-        sqlmend_analysis::split_script(script, self.0.source.dialect)
+        sqlmend_sql::split_script(script, self.0.source.dialect)
     }
 
     /// Waits until the server has been told to stop any cancelled query. Call it before the process exits.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sqlmend_analysis::{Guard, Rejection};
+use sqlmend_sql::{Guard, Rejection};
 use sqlmend_context::{digest, terms};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 

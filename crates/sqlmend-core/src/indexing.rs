@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use sqlmend_analysis::Probed;
+use sqlmend_sql::Probed;
 use sqlmend_catalog::TableId;
 use sqlmend_context::{IndexError, TableRead, ValueIndex, digest, embedding_text};
 use sqlmend_db::Limits;

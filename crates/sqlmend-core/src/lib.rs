@@ -47,7 +47,7 @@ pub use indexing::IndexReport;
 pub use mending::Context;
 pub use request::Request;
 pub use settings::{Effort, Settings};
-pub use sqlmend_analysis::{Finding, Fix, Grade, Period, Severity, Span};
+pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
 pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};

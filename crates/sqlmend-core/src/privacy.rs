@@ -1,6 +1,6 @@
 //! Keeps withheld names out of engine errors, and stored values out of prompts where that is asked for.
 
-use sqlmend_analysis::{Guard, string_literals};
+use sqlmend_sql::{Guard, string_literals};
 
 use crate::conversation::Earlier;
 use crate::prompts::Failure;

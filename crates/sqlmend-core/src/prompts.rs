@@ -73,7 +73,7 @@ impl From<&Attempt> for Failure {
         };
         let findings = attempt
             .doubts()
-            .filter(|finding| finding.rule != sqlmend_analysis::UNSURE)
+            .filter(|finding| finding.rule != sqlmend_sql::UNSURE)
             .filter(|finding| !repeats_error(finding))
             .cloned()
             .collect();

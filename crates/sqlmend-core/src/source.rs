@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use sqlmend_analysis::{Guard, Probed};
+use sqlmend_sql::{Guard, Probed};
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableKind};
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};

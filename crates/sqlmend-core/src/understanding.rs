@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use sqlmend_analysis::{Fit, Intent, Period, WordRole, Wording};
+use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
 use sqlmend_catalog::ColumnId;
 use sqlmend_context::{Dated, Mentions, Metric, RowScope, ValueMatch, speaks_of_time};
 

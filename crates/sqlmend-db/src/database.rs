@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sqlmend_analysis::{Admitted, Runnable};
+use sqlmend_sql::{Admitted, Runnable};
 use sqlmend_catalog::{Catalog, EngineError, Rows};
 
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};

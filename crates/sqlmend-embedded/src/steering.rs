@@ -2,7 +2,7 @@
 //!
 //! The model writes freely. Where a name turns out to be stray, it is taken back and written again from those allowed.
 
-use sqlmend_analysis::{Stray, fingerprint};
+use sqlmend_sql::{Stray, fingerprint};
 use sqlmend_model::Steering;
 
 use crate::Outcome;

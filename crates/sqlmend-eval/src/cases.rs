@@ -70,7 +70,7 @@ fn alternatives(sql: &str) -> Vec<String> {
         };
         (1..1 << columns.len()).map(with).collect()
     };
-    let statements = sqlmend_analysis::split_script(sql, sqlmend_catalog::Dialect::Sqlite);
+    let statements = sqlmend_sql::split_script(sql, sqlmend_catalog::Dialect::Sqlite);
     statements.into_iter().flat_map(|span| expand(span.of(sql))).take(MAX_ALTERNATIVES).collect()
 }
 
@@ -100,7 +100,7 @@ fn case(number: usize, given: Value, is_table: bool) -> Result<Case, String> {
             ("id" | "choice", Value::Number(number)) => number.to_string().into(),
             ("status", Value::String(status)) => status.trim().to_lowercase().replace(' ', "_").into(),
             ("today", Value::String(day)) => {
-                sqlmend_analysis::read_date(day.trim()).map_err(|cause| format!("`today`: {cause}"))?.to_string().into()
+                sqlmend_sql::read_date(day.trim()).map_err(|cause| format!("`today`: {cause}"))?.to_string().into()
             }
             ("rows" | "ordered", Value::String(json)) => {
                 serde_json::from_str(&json.replace("TRUE", "true").replace("FALSE", "false"))

@@ -164,7 +164,7 @@ fn matching<'a>(case: &Case, references: &'a [Reference<'a>], answer: &Answer) -
 async fn class_by_difference(engine: &Engine, ours: Option<&str>, theirs: Option<&str>) -> Option<&'static str> {
     let ours = ours?;
     let theirs = theirs?;
-    let compare = |guard: &sqlmend_analysis::Guard, _: &_| {
+    let compare = |guard: &sqlmend_sql::Guard, _: &_| {
         let [a, b] = [guard.admit(ours).ok()?, guard.admit(theirs).ok()?];
         let [own, wanted] = [&a, &b].map(|query| {
             query.compared_literals().into_iter().map(|(_, value)| value.to_string()).collect::<BTreeSet<_>>()
@@ -181,7 +181,7 @@ async fn class_by_difference(engine: &Engine, ours: Option<&str>, theirs: Option
 async fn recall(engine: &Engine, request: Request, reference: Option<&str>) -> Option<(f64, f64)> {
     let context = engine.context(request, drop).await.ok()?;
     let reference = reference?;
-    let measure = |guard: &sqlmend_analysis::Guard, _: &_| {
+    let measure = |guard: &sqlmend_sql::Guard, _: &_| {
         let query = guard.admit(reference).ok()?;
         let catalog = guard.catalog();
         let share = |held: Vec<bool>| held.iter().filter(|held| **held).count() as f64 / held.len() as f64;

@@ -1,7 +1,7 @@
 //! Tables and metrics as one caller may see them.
 
 use serde_json::{Value, json};
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Glossary, Metric};
 

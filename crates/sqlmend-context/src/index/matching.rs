@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlmend_analysis::is_unspaced;
+use sqlmend_sql::is_unspaced;
 use sqlmend_catalog::ColumnId;
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{Rows, TableId};
 
 pub use self::matching::ValueMatch;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
 
 use crate::samples::{Samples, is_private, sample};

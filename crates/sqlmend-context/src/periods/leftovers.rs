@@ -1,6 +1,6 @@
 //! Notices when a question says more about time than was read. Half a phrase gives a wrong range, so then none is given.
 
-use sqlmend_analysis::words;
+use sqlmend_sql::words;
 
 use super::cursor::Cursor;
 

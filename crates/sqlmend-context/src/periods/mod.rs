@@ -8,7 +8,7 @@ mod units;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use sqlmend_analysis::{Fit, Period};
+use sqlmend_sql::{Fit, Period};
 
 use self::cursor::Cursor;
 use self::leftovers::runs_on;
@@ -40,7 +40,7 @@ fn asks_about_change(text: &str) -> bool {
     let english = "why compare compared comparison change changed grow grew growth drop dropped fall fell rise rose increase \
         increased decrease decreased decline declined differ difference";
     let chinese = "为什么 变化 变动 增长 下降 上升 减少 对比 涨 跌";
-    let words = sqlmend_analysis::words(text);
+    let words = sqlmend_sql::words(text);
     words.iter().any(|word| english.split_whitespace().any(|known| known == word))
         || chinese.split(' ').any(|known| text.contains(known))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use sqlmend_analysis::{Fit, date_readings, literal_spans, words};
+use sqlmend_sql::{Fit, date_readings, literal_spans, words};
 use sqlmend_catalog::Dialect;
 
 use super::units::Unit;

@@ -1,7 +1,7 @@
 //! The phrases that name a period.
 
 use jiff::civil::Date;
-use sqlmend_analysis::Fit;
+use sqlmend_sql::Fit;
 
 use super::cursor::Cursor;
 use super::units::{Almanac, Unit};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sqlmend_analysis::{Guard, is_unspaced};
+use sqlmend_sql::{Guard, is_unspaced};
 use sqlmend_catalog::TableId;
 
 use crate::schema_text::table_text;

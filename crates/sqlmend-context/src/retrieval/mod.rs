@@ -5,7 +5,7 @@ mod lexicon;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use sqlmend_analysis::{Guard, words};
+use sqlmend_sql::{Guard, words};
 use sqlmend_catalog::{ColumnId, TableId};
 
 pub use self::lexicon::Lexicon;

@@ -1,6 +1,6 @@
 //! Looks the file's names up, and writes its descriptions and keys into the catalog, where rules and prompts find them.
 
-use sqlmend_analysis::nearest;
+use sqlmend_sql::nearest;
 use sqlmend_catalog::{Catalog, ColumnId, Dating, TableId};
 
 use super::file::{At, ColumnEntry, SemanticError, SemanticFile, Texts};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use sqlmend_analysis::{Admitted, Definition, Guard, Rejection};
+use sqlmend_sql::{Admitted, Definition, Guard, Rejection};
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::Metric;

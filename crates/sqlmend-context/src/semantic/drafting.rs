@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
-use sqlmend_analysis::{Guard, stems};
+use sqlmend_sql::{Guard, stems};
 use sqlmend_catalog::{Catalog, ColumnId, TableId};
 
 const HEADER: &str = "# What this database means, for sqlmend. Keep it in git.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use sqlmend_analysis::{WordRole, Wording};
+use sqlmend_sql::{WordRole, Wording};
 
 const FILLERS: &str = "what|which|how|much|many|is|are|was|were|be|been|do|does|did|have|has|had|s|the|a|an|our|my|we|us|i|me|\
     you|there|it|that|in|on|at|of|for|from|during|between|to|through|and|so far|total|overall|altogether|number|show|give|\

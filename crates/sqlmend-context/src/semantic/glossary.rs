@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use sqlmend_analysis::{Guard, Period, WordRole, Wording};
+use sqlmend_sql::{Guard, Period, WordRole, Wording};
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::fillers::mark_fillers;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sqlmend_analysis::{Definition, Guard, Period};
+use sqlmend_sql::{Definition, Guard, Period};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 
 use crate::joins::{from_clause_requiring, has_one_path};

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::civil::Weekday;
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_catalog::ColumnId;
 
 use self::compile::Compiler;

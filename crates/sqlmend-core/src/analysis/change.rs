@@ -2,7 +2,7 @@
 
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
-use sqlmend_analysis::{Fit, Guard, stems, words};
+use sqlmend_sql::{Fit, Guard, stems, words};
 use sqlmend_catalog::{ColumnId, TableId, Type};
 use sqlmend_context::{Condition, Metric, RowScope};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlmend_analysis::{Probed, WordRole, is_snapshot_date};
+use sqlmend_sql::{Probed, WordRole, is_snapshot_date};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_context::{Condition, Metric, ValueMatch};
 
@@ -172,7 +172,7 @@ async fn may_be_snapshot(shared: &Shared, view: &View, leaf: &Metric, table: Tab
     if catalog.table(table).dating != Dating::Unknown || date.table != table {
         return false;
     }
-    if is_snapshot_date(catalog, date) || sqlmend_analysis::may_hold_stocks(catalog, table, &leaf.name) {
+    if is_snapshot_date(catalog, date) || sqlmend_sql::may_hold_stocks(catalog, table, &leaf.name) {
         return true;
     }
     let Some(sql) = movement_probe(view, leaf, date) else { return false };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlmend_analysis::{CHANGED_RESULT, Probed, offers};
+use sqlmend_sql::{CHANGED_RESULT, Probed, offers};
 use sqlmend_catalog::Rows;
 use sqlmend_context::RowScope;
 use sqlmend_db::Limits;

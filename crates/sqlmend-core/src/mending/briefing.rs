@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sqlmend_analysis::{Guard, Names, words};
+use sqlmend_sql::{Guard, Names, words};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons, speaks_of_time};
 use sqlmend_model::Steering;

@@ -13,7 +13,7 @@ fn with_hint(error: &EngineError) -> String {
 
 impl Trial {
     pub(super) fn changed_meaning(&self) -> bool {
-        self.attempt.doubts().any(|finding| finding.rule == sqlmend_analysis::MEANING_CHANGED)
+        self.attempt.doubts().any(|finding| finding.rule == sqlmend_sql::MEANING_CHANGED)
     }
 
     /// Whether this trial, which ran, should replace an earlier one that ran.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sqlmend_analysis::{Probed, StatementKind, find_statements};
+use sqlmend_sql::{Probed, StatementKind, find_statements};
 use sqlmend_catalog::{Rows, same_result};
 use sqlmend_context::one_line;
 use sqlmend_model::without_reasoning;
@@ -90,7 +90,7 @@ impl Mending {
         let is_contested = finalists.iter().any(|&other| !agree(winner, other) && support(other) >= support(winner));
         let message = format!("{against} of {} queries written for this question gave another result", finalists.len());
         let severity = if is_contested { Severity::Warning } else { Severity::Note };
-        self.disagreement = (against > 0).then(|| Finding::new(sqlmend_analysis::DISAGREEMENT, severity, message));
+        self.disagreement = (against > 0).then(|| Finding::new(sqlmend_sql::DISAGREEMENT, severity, message));
         self.candidates = candidates;
         self.best = Some(winner);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
-use sqlmend_analysis::Legacy;
+use sqlmend_sql::Legacy;
 use sqlmend_model::{Reading, ReplyContext, read_reply};
 use sqlmend_store::EntryKind;
 
@@ -136,7 +136,7 @@ impl Mending {
             && completion.likelihood.is_some_and(|likelihood| likelihood < LEAST_LIKELIHOOD)
         {
             let message = "the model was unsure of this query, so read it before using the result";
-            draft.legacy.extend(Legacy::of_finding(Finding::new(sqlmend_analysis::UNSURE, Severity::Warning, message)));
+            draft.legacy.extend(Legacy::of_finding(Finding::new(sqlmend_sql::UNSURE, Severity::Warning, message)));
         }
         if completion.prompt_truncated {
             let message = format!(
@@ -145,7 +145,7 @@ impl Mending {
                 completion.input_tokens
             );
             draft.legacy.extend(Legacy::of_finding(Finding::new(
-                sqlmend_analysis::PROMPT_TRUNCATED,
+                sqlmend_sql::PROMPT_TRUNCATED,
                 Severity::Warning,
                 message,
             )));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use sqlmend_analysis::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
+use sqlmend_sql::{Admitted, Evidence, Legacy, Reach, Rejection, Runnable, changes_of_meaning};
 use tokio::sync::oneshot;
 
 use super::clock::cancellation;
@@ -242,12 +242,12 @@ impl Mending {
         self.emit(Event::Stage(if trial.rows.is_some() { Stage::CheckingResult } else { Stage::Checking }));
         let interrupted = self.inspect(trial, reach).await.is_err();
         let mut doubts = trial.attempt.doubts().filter(|finding| {
-            ![sqlmend_analysis::PROMPT_TRUNCATED, sqlmend_analysis::UNSURE].contains(&finding.rule.as_str())
+            ![sqlmend_sql::PROMPT_TRUNCATED, sqlmend_sql::UNSURE].contains(&finding.rule.as_str())
         });
         trial.verdict = match error {
             _ if interrupted => Verdict::Blocked,
             None if doubts.next().is_none() => Verdict::Sound,
-            Some((ErrorClass::Timeout | ErrorClass::Cost, _)) if !doubts.any(sqlmend_analysis::explains_cost) => {
+            Some((ErrorClass::Timeout | ErrorClass::Cost, _)) if !doubts.any(sqlmend_sql::explains_cost) => {
                 Verdict::Blocked
             }
             _ => Verdict::Faulty,

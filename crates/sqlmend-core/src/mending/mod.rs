@@ -14,7 +14,7 @@ mod probing;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sqlmend_analysis::{Admitted, Evidence, Legacy, fingerprint};
+use sqlmend_sql::{Admitted, Evidence, Legacy, fingerprint};
 use sqlmend_catalog::Rows;
 use sqlmend_store::EntryKind;
 use tokio::sync::{mpsc, watch};
@@ -316,7 +316,7 @@ impl Mending {
 
     fn fix_by_rule(&mut self, latest: usize) -> Option<Draft> {
         let trial = &self.trials[latest];
-        let mended = sqlmend_analysis::mend(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings)?;
+        let mended = sqlmend_sql::mend(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings)?;
         let legacy = trial.legacy.iter().cloned().chain(mended.legacy).collect();
         // A rule changes only what its finding calls for, so it answers to an anchor only if its input had strayed.
         let anchor = if trial.changed_meaning() { trial.anchor } else { None };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlmend_analysis::{Legacy, MOVED_DATES, Probed};
+use sqlmend_sql::{Legacy, MOVED_DATES, Probed};
 use sqlmend_catalog::Value;
 
 use super::{AsWritten, Draft, Halt, Mending, Trial, Verdict};

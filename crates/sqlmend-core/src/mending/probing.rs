@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use sqlmend_analysis::{Probe, Reach, Report, Subject};
+use sqlmend_sql::{Probe, Reach, Report, Subject};
 
 use super::{Mending, Trial};
 use crate::EngineError;
@@ -33,7 +33,7 @@ impl Mending {
         let mut interrupted = None;
         let mut spent = Duration::ZERO;
         for _ in 0..MAX_ROUNDS {
-            let report = sqlmend_analysis::check(&subject, &self.evidence);
+            let report = sqlmend_sql::check(&subject, &self.evidence);
             if report.wanted.is_empty() || interrupted.is_some() {
                 return (report, interrupted, spent);
             }
@@ -54,6 +54,6 @@ impl Mending {
             }
             spent += started.elapsed();
         }
-        (sqlmend_analysis::check(&subject, &self.evidence), interrupted, spent)
+        (sqlmend_sql::check(&subject, &self.evidence), interrupted, spent)
     }
 }

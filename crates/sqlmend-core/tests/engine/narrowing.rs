@@ -1,6 +1,6 @@
 //! A dashboard's filter covers the whole of a query and keeps its meaning, or is not applied.
 
-use sqlmend_analysis::{Guard, RowCondition};
+use sqlmend_sql::{Guard, RowCondition};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::restriction;
 use sqlmend_core::Request;

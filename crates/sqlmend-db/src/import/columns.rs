@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use jiff::civil::Time;
 use jiff::tz::Offset;
-use sqlmend_analysis::words;
+use sqlmend_sql::words;
 
 use super::formats::Cell;
 use super::moments::{self, Moment};

@@ -33,7 +33,7 @@ fn with_century(day: &str) -> Option<String> {
 fn day(text: &str, order: DateOrder) -> Option<Date> {
     let text = text.trim_end_matches([',', ' ']);
     let readings = |text: &str| {
-        if text.bytes().all(|byte| byte.is_ascii_digit()) { None } else { sqlmend_analysis::date_readings(text) }
+        if text.bytes().all(|byte| byte.is_ascii_digit()) { None } else { sqlmend_sql::date_readings(text) }
     };
     let [month_first, day_first] = readings(text).or_else(|| readings(&with_century(text)?))?;
     if order == DateOrder::Mdy { month_first } else { day_first }

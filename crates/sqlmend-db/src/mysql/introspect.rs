@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Result};
-use sqlmend_analysis::{columns_behind_generated, reads_of_view};
+use sqlmend_sql::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
 type TableRow = (String, String, String, Option<String>, Option<u64>);

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rusqlite::{Connection, Result};
-use sqlmend_analysis::{columns_behind_generated, reads_of_view};
+use sqlmend_sql::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
 
 /// Tables up to this size are counted; larger ones are estimated.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use sqlmend_analysis::{Admitted, Guard, Rejection};
+use sqlmend_sql::{Admitted, Guard, Rejection};
 use sqlmend_catalog::{Catalog, ColumnId, Policy, Rows, Value, same_result};
 use sqlmend_db::{Limits, Scratch};
 

@@ -1,6 +1,6 @@
 //! Which of a reply's statements is its answer. Its own words say so; where they do not, the first one is.
 
-use sqlmend_analysis::{Span, Statement, StatementKind, fingerprint};
+use sqlmend_sql::{Span, Statement, StatementKind, fingerprint};
 
 use super::ReplyContext;
 

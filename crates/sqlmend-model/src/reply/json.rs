@@ -1,7 +1,7 @@
 //! Replies that put their SQL in a JSON object, under whatever key.
 
 use serde_json::Value;
-use sqlmend_analysis::Statement;
+use sqlmend_sql::Statement;
 
 use super::{Reading, shortened};
 

@@ -3,7 +3,7 @@
 mod choice;
 mod json;
 
-use sqlmend_analysis::{Statement, find_statements};
+use sqlmend_sql::{Statement, find_statements};
 use sqlmend_catalog::Dialect;
 
 const REASONING_TAGS: [&str; 5] = ["think", "thinking", "reasoning", "thought", "scratchpad"];

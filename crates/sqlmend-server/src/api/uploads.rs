@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
-use sqlmend_analysis::Guard;
+use sqlmend_sql::Guard;
 use sqlmend_core::ImportOptions;
 use tokio::io::AsyncWriteExt;
 

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlmend_analysis::{Guard, Narrowed, RowCondition};
+use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::restriction;
 use sqlmend_core::Period;

@@ -1,7 +1,7 @@
 //! `rules`. Its Markdown is `docs/rules.md`.
 
 use serde_json::json;
-use sqlmend_analysis::{Rule, rules};
+use sqlmend_sql::{Rule, rules};
 use sqlmend_core::Value;
 
 use crate::arguments::Format;

@@ -1,0 +1,44 @@
+//! Accounts for a question's values by the query's own literals, so that no index is needed.
+
+use std::collections::BTreeSet;
+
+use sqlmend_catalog::ColumnId;
+
+use super::Scene;
+use sqlmend_sql::{Definition, WordRole, Wording};
+
+fn add_filtered_columns(definition: &Definition, columns: &mut BTreeSet<ColumnId>) {
+    for form in &definition.forms {
+        columns.extend(form.filtered_columns());
+    }
+    for part in &definition.parts {
+        add_filtered_columns(part, columns);
+    }
+}
+
+impl Scene<'_> {
+    /// A query that has a row for each value of a column has chosen not to filter on it.
+    pub fn groups_by_any(&self, columns: &BTreeSet<ColumnId>) -> bool {
+        let mut keys = self.tree.all_selects().flat_map(|(_, select)| &select.group_by);
+        keys.any(|key| !self.tree.lineage(key).is_disjoint(columns))
+    }
+
+    /// "In Beijing" narrows a metric. "Of cancelled orders" changes it, if its definition filters on the status.
+    pub fn wording(&self) -> Wording {
+        let mut wording = self.intent.wording.clone();
+        let mut defining_columns = BTreeSet::new();
+        for definition in &self.intent.definitions {
+            add_filtered_columns(definition, &mut defining_columns);
+        }
+        for (subject, _, other) in self.tree.nodes().flat_map(super::filters::tests) {
+            let columns = self.tree.lineage(subject);
+            if other.is_literal() && columns.is_disjoint(&defining_columns) {
+                wording.mark(other.text().unwrap_or(self.text(other)), WordRole::Value);
+            }
+        }
+        if let Some(limit) = self.tree.queries.first().and_then(|query| query.limit) {
+            wording.mark(&limit.to_string(), WordRole::Value);
+        }
+        wording
+    }
+}

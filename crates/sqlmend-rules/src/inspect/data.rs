@@ -1,0 +1,303 @@
+//! The questions that rules ask of the data. Where a whole table costs too much to read, a sample may answer
+//! "yes", but never "no".
+
+use std::borrow::Cow;
+
+use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
+
+use super::{Extent, Reach, Scene, Seen};
+use sqlmend_sql::links::Link;
+use sqlmend_sql::tree::{Origin, SelectId};
+use sqlmend_sql::{Edit, Span, text};
+
+/// How many rows a probe reads where a sample will do.
+pub(super) const SAMPLE_ROWS: usize = 20_000;
+const SEARCHED_COLUMNS: usize = 24;
+const LISTED_VALUES: usize = 300;
+/// Real keys have a few orphans.
+const CONFIRMING_SHARE: f64 = 0.9;
+
+/// Distinct values of a column.
+pub(crate) struct Values<'a> {
+    pub list: Vec<&'a Value>,
+    /// The sample holds no others.
+    pub complete: bool,
+}
+
+fn same_value(a: &Value, b: &Value) -> bool {
+    a.as_f64().zip(b.as_f64()).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9 * a.abs().max(b.abs()))
+}
+
+impl<'a> Scene<'a> {
+    pub fn column_sql(&self, column: ColumnId) -> Cow<'a, str> {
+        self.dialect.identifier(&self.catalog.column(column).name)
+    }
+
+    /// The column as text, for functions that take nothing else.
+    pub fn text_sql(&self, column: ColumnId) -> String {
+        let stored = self.catalog.column(column);
+        let name = self.column_sql(column);
+        if stored.ty == Type::Text && stored.enum_values.is_empty() {
+            name.into_owned()
+        } else {
+            self.dialect.cast_to_text(&name)
+        }
+    }
+
+    fn probe_column(&self, about: ColumnId, extent: Extent, sql: String) -> Seen<&'a Rows> {
+        self.probe(Reach::BaseTables, extent, sql, || self.catalog.label(about))
+    }
+
+    /// `SELECT items FROM table rest`, of the whole table.
+    pub fn read_table(&self, about: ColumnId, items: &str, rest: &str) -> Seen<&'a Rows> {
+        self.probe_column(
+            about,
+            Extent::Whole,
+            format!("SELECT {items} FROM {} {rest}", self.catalog.sql_name(about.table)),
+        )
+    }
+
+    /// The column in the table's first rows, as something to select from.
+    fn first_rows_sql(&self, column: ColumnId) -> String {
+        let table = self.catalog.sql_name(column.table);
+        format!("(SELECT {} FROM {table} LIMIT {SAMPLE_ROWS}) AS first_rows", self.column_sql(column))
+    }
+
+    /// Looks for rows by one column: in the whole table or, if that costs too much, in its first rows.
+    pub fn search_column(&self, column: ColumnId, items: &str, rest: &str) -> Seen<&'a Rows> {
+        let whole = format!("SELECT {items} FROM {} {rest}", self.catalog.sql_name(column.table));
+        if self.is_too_costly(&whole) {
+            let sql = format!("SELECT {items} FROM {} {rest}", self.first_rows_sql(column));
+            let sampled = self.probe_column(column, Extent::Sample, sql);
+            let found_nothing = sampled.map(|rows| rows.rows.is_empty()).is_true();
+            if !found_nothing {
+                return sampled;
+            }
+        }
+        self.probe_column(column, Extent::Whole, whole)
+    }
+
+    /// Whether a row meets a condition that reads this column and nothing else.
+    pub fn any_row(&self, column: ColumnId, condition: &str) -> Seen<bool> {
+        self.search_column(column, "1", &format!("WHERE {condition} LIMIT 1")).map(|rows| !rows.rows.is_empty())
+    }
+
+    /// Whether `any_row` had only a sample to look at, and found nothing there.
+    pub fn is_missing_from_sample(&self, column: ColumnId, condition: &str) -> bool {
+        let rest = format!("WHERE {condition} LIMIT 1");
+        if !self.is_too_costly(&format!("SELECT 1 FROM {} {rest}", self.catalog.sql_name(column.table))) {
+            return false;
+        }
+        let sql = format!("SELECT 1 FROM {} {rest}", self.first_rows_sql(column));
+        self.probe_column(column, Extent::Sample, sql).map(|rows| rows.rows.is_empty()).is_true()
+    }
+
+    /// Whether a row meets a condition that may read other columns and tables.
+    pub fn any_row_in_table(&self, about: ColumnId, condition: &str) -> Seen<bool> {
+        self.read_table(about, "1", &format!("WHERE {condition} LIMIT 1")).map(|rows| !rows.rows.is_empty())
+    }
+
+    /// Whether the engine's statistics list the value. They describe every tenant's rows, so a filtered table has none.
+    /// A small table is read instead, which is exact.
+    pub fn is_common_value(&self, column: ColumnId, value: &str) -> bool {
+        self.is_large(column.table)
+            && !self.guard.access().filters_rows_of(column.table)
+            && self.catalog.column(column).common_values.iter().any(|common| common == value)
+    }
+
+    pub fn is_large(&self, table: TableId) -> bool {
+        self.catalog.table(table).row_estimate.is_some_and(|rows| rows > 5 * SAMPLE_ROWS as u64)
+    }
+
+    /// The first values of a column, named `v`. To pass over NULLs can take a whole table, so in a large one they count.
+    fn sample_sql(&self, column: ColumnId) -> String {
+        let name = self.column_sql(column);
+        if self.is_large(column.table) {
+            return format!(
+                "(SELECT {name} AS v FROM {} WHERE {name} IS NOT NULL) AS sampled",
+                self.first_rows_sql(column)
+            );
+        }
+        let table = self.catalog.sql_name(column.table);
+        format!("(SELECT {name} AS v FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS}) AS sampled")
+    }
+
+    pub fn values(&self, column: ColumnId) -> Seen<Values<'a>> {
+        let sql = format!("SELECT DISTINCT v FROM {} LIMIT {LISTED_VALUES}", self.sample_sql(column));
+        self.probe_column(column, Extent::Sample, sql).map(|rows| Values {
+            list: rows.column(0).collect(),
+            complete: rows.rows.len() < LISTED_VALUES && !rows.truncated,
+        })
+    }
+
+    /// A few values, for a message.
+    pub fn examples(&self, values: &[&Value], count: usize) -> String {
+        let shown = |value: &&Value| match value {
+            Value::Text(text) => self.dialect.string(&text[..text.floor_char_boundary(60)]),
+            other => other.to_string().chars().take(60).collect(),
+        };
+        let more = if values.len() > count { ", …" } else { "" };
+        values.iter().take(count).map(shown).collect::<Vec<_>>().join(", ") + more
+    }
+
+    /// The text columns of a table that hold a value, or match a pattern, each with its stored spelling.
+    pub fn columns_holding(&self, table: TableId, value: &str, pattern: Option<&str>) -> Vec<(ColumnId, &'a Value)> {
+        let is_text = |column: &ColumnId| matches!(self.catalog.column(*column).ty, Type::Text | Type::Unknown);
+        let columns: Vec<ColumnId> =
+            self.guard.access().columns(self.catalog, table).filter(is_text).take(SEARCHED_COLUMNS).collect();
+        if columns.is_empty() {
+            return Vec::new();
+        }
+        let operator = if pattern.is_some() { "LIKE" } else { "=" };
+        let wanted = self.dialect.string(pattern.unwrap_or(value.trim()));
+        let item = |&column: &ColumnId| {
+            format!("MAX(CASE WHEN LOWER(TRIM({0})) {operator} LOWER({wanted}) THEN {0} END)", self.text_sql(column))
+        };
+        let items = columns.iter().map(item).collect::<Vec<_>>().join(", ");
+        let names = columns.iter().map(|&column| self.column_sql(column)).collect::<Vec<_>>().join(", ");
+        // Looking further afield is a courtesy, and not worth reading a large table for.
+        let sql = format!(
+            "SELECT {items} FROM (SELECT {names} FROM {} LIMIT {SAMPLE_ROWS}) AS sampled",
+            self.catalog.sql_name(table)
+        );
+        let rows =
+            self.probe(Reach::BaseTables, Extent::Sample, sql, || self.catalog.table(table).name.clone()).known();
+        let row = rows.and_then(|rows| rows.rows.first()).into_iter().flatten();
+        columns.into_iter().zip(row).filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    /// The share of one column's values that another holds. Unknown if the first is empty.
+    pub fn containment(&self, column: ColumnId, other: ColumnId) -> Seen<f64> {
+        let counting = |test: String| {
+            format!(
+                "SELECT COUNT(*), COUNT(CASE WHEN {test} THEN 1 END) FROM (SELECT DISTINCT v FROM {} LIMIT 1000) AS kinds",
+                self.sample_sql(column)
+            )
+        };
+        let other_name = self.column_sql(other);
+        let other_table = self.catalog.sql_name(other.table);
+        let by_reading = counting(format!("v IN (SELECT {other_name} FROM {other_table})"));
+        let has_index = self.catalog.table(other.table).is_unique_on(&[other.position]);
+        let seen = if has_index && self.is_too_costly(&by_reading) {
+            let by_lookup =
+                counting(format!("EXISTS (SELECT 1 FROM {other_table} AS other WHERE other.{other_name} = kinds.v)"));
+            self.probe_column(column, Extent::Sample, by_lookup)
+        } else {
+            self.probe_column(column, Extent::LikeQuery, by_reading)
+        };
+        seen.and_then(|rows| match rows.number(0).zip(rows.number(1)) {
+            Some((all, held)) if all > 0.0 => Seen::Known(held / all),
+            _ => Seen::Unknown,
+        })
+    }
+
+    /// Whether no two rows agree on these columns, by a declared key or else by the data.
+    pub fn is_unique(&self, table: TableId, positions: &[usize]) -> Seen<bool> {
+        let Some(&position) = positions.first() else { return Seen::Unknown };
+        if self.catalog.table(table).is_unique_on(positions) {
+            return Seen::Known(true);
+        }
+        let names: Vec<_> = positions.iter().map(|&position| self.column_sql(ColumnId { table, position })).collect();
+        let list = names.join(", ");
+        let about = ColumnId { table, position };
+        let filled = format!("WHERE {} IS NOT NULL", names[0]);
+        // A repeat usually shows within a sample, which spares reading a large table.
+        let sql = format!(
+            "SELECT MAX(n), SUM(n) FROM (SELECT COUNT(*) AS n FROM (SELECT {list} FROM {} {filled} LIMIT {SAMPLE_ROWS}) AS sampled GROUP BY {list}) AS kinds",
+            self.catalog.sql_name(table)
+        );
+        self.probe_column(about, Extent::Sample, sql).and_then(|rows| match rows.number(0).zip(rows.number(1)) {
+            Some((most, _)) if most > 1.0 => Seen::Known(false),
+            Some((_, read)) if read >= SAMPLE_ROWS as f64 => self
+                .read_table(about, "1", &format!("{filled} GROUP BY {list} HAVING COUNT(*) > 1 LIMIT 1"))
+                .map(|rows| rows.rows.is_empty()),
+            _ => Seen::Known(true),
+        })
+    }
+
+    /// Whether a link is real. While its probes are pending it counts as real, so that no further ones are asked for.
+    pub fn confirms(&self, link: &Link) -> bool {
+        let (child, parent) = link.pairs[0];
+        link.declared || {
+            let unique = self.is_unique(parent.table, &[parent.position]);
+            let held = self.containment(child, parent);
+            matches!(unique, Seen::Known(true) | Seen::Pending)
+                && matches!(held.map(|share| share >= CONFIRMING_SHARE), Seen::Known(true) | Seen::Pending)
+        }
+    }
+
+    /// Runs a part of the query, under the query's WITH clause.
+    pub fn probe_part(&self, select: SelectId, sql: &str) -> Seen<&'a Rows> {
+        self.probe_under_with(select, Extent::Whole, sql)
+    }
+
+    pub fn probe_under_with(&self, select: SelectId, extent: Extent, sql: &str) -> Seen<&'a Rows> {
+        let entry = self.tree.select(select);
+        let in_outer_with =
+            |index: usize| self.tree.with.is_some_and(|with| with.contains(self.tree.ctes[index].name.span));
+        let reads_inner_cte = self.tree.sources.iter().any(|source| match source.origin {
+            Origin::Cte(index) => {
+                entry.spans.whole.contains(source.span)
+                    && !in_outer_with(index)
+                    && !entry.spans.whole.contains(self.tree.ctes[index].name.span)
+            }
+            _ => false,
+        });
+        if entry.correlated || reads_inner_cte {
+            return Seen::Unknown;
+        }
+        let with = self.tree.with.map_or("", |with| with.of(self.sql));
+        let tables = || entry.sources.iter().map(|&source| self.source_name(source)).collect::<Vec<_>>().join(" with ");
+        self.probe(Reach::Query, extent, format!("{with} {sql}"), tables)
+    }
+
+    /// A SELECT's FROM and WHERE clauses, with one more condition if it is not empty.
+    pub fn rows_sql(&self, select: SelectId, condition: &str) -> String {
+        let spans = &self.tree.select(select).spans;
+        let from = spans.from.map(|from| format!("FROM {}", from.of(self.sql))).unwrap_or_default();
+        match (spans.filter.map(|filter| filter.of(self.sql)), condition) {
+            (None, "") => from,
+            (None, only) | (Some(only), "") => format!("{from} WHERE {only}"),
+            (Some(filter), _) => format!("{from} WHERE ({filter}) AND {condition}"),
+        }
+    }
+
+    /// The last column of a SELECT's rows, once `item` is added to them.
+    pub fn with_extra_item(&self, select: SelectId, item: &str) -> Seen<Vec<&'a Value>> {
+        let spans = &self.tree.select(select).spans;
+        let head = Span::new(spans.whole.start, spans.items.end);
+        let tail = Span::new(spans.items.end, spans.whole.end);
+        self.probe_under_with(
+            select,
+            Extent::LikeQuery,
+            &format!("{}, {item} {}", head.of(self.sql), tail.of(self.sql)),
+        )
+        .map(|rows| rows.rows.iter().filter_map(|row| row.last()).collect())
+    }
+
+    /// Whether the edits would change the result: the best evidence that a fault matters.
+    pub fn would_change(&self, edits: &[Edit]) -> Seen<bool> {
+        let Some(rows) = self.rows else { return Seen::Unknown };
+        let about =
+            || edits.first().map_or("the query".into(), |edit| format!("the query near byte {}", edit.span.start));
+        self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), about).map(|other| {
+            let capped = rows.truncated || other.truncated;
+            let same_row = |(a, b): (&Vec<Value>, &Vec<Value>)| a.iter().zip(b).all(|(a, b)| same_value(a, b));
+            (!capped && rows.rows.len() != other.rows.len()) || !rows.rows.iter().zip(&other.rows).all(same_row)
+        })
+    }
+
+    /// What a probe of `would_change` found, for a message.
+    pub fn changed_result(&self, edits: &[Edit]) -> Option<String> {
+        let before = self.rows?;
+        let after =
+            self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?;
+        let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
+        if before.rows.len() != after.rows.len() && !before.truncated {
+            return Some(format!("{} rows would be {}", before.rows.len(), after.rows.len()));
+        }
+        let (old, new) =
+            before.rows.iter().zip(&after.rows).find(|(a, b)| !a.iter().zip(*b).all(|(a, b)| same_value(a, b)))?;
+        Some(format!("{} would be {}", shown(old), shown(new)))
+    }
+}

@@ -1,0 +1,193 @@
+//! Which rows a join repeats: worked out from keys, then measured on the data.
+
+use std::collections::HashSet;
+
+use sqlmend_catalog::{ColumnId, Type};
+
+use super::data::SAMPLE_ROWS;
+use super::{Scene, Seen};
+use sqlmend_sql::links::key_position;
+use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::tree::{Origin, SelectId, Slot, SourceId};
+
+/// What is the same throughout a set of joined rows.
+#[derive(Default)]
+pub(crate) struct Fixed {
+    pub sources: HashSet<SourceId>,
+    slots: HashSet<Slot>,
+}
+
+impl Fixed {
+    pub fn holds(&self, slot: Slot) -> bool {
+        self.sources.contains(&slot.source) || self.slots.contains(&slot)
+    }
+}
+
+impl<'a> Scene<'a> {
+    /// Whether a SELECT gives at most one row, whatever the data.
+    pub fn gives_one_row(&self, id: SelectId) -> bool {
+        let select = self.tree.select(id);
+        select.limit.is_some_and(|limit| limit <= 1)
+            || select.sources.is_empty()
+            || (self.tree.is_aggregated(id) && select.group_by.is_empty())
+    }
+
+    /// The columns by which a subquery in FROM is grouped, if it shows them all.
+    fn derived_key(&self, source: SourceId) -> Option<Vec<usize>> {
+        let id = self.tree.only_select(self.tree.query_behind(source)?)?;
+        let select = self.tree.select(id);
+        let shown =
+            |key: &Node| select.items.iter().position(|item| item.node.same_as(self.tree.unaliased(key), self.sql));
+        if self.gives_one_row(id) {
+            return Some(Vec::new());
+        }
+        if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) || select.group_by.is_empty() {
+            let fields = &self.tree.source(source).fields;
+            let passed_on = || {
+                let &[only] = &select.sources[..] else { return None };
+                let table = self.tree.source(only).table()?;
+                let key = &self.catalog.table(table).primary_key;
+                let shown = |&position: &usize| {
+                    fields.iter().position(|field| field.base == Some(ColumnId { table, position }))
+                };
+                key.iter().map(shown).collect::<Option<Vec<_>>>().filter(|key| !key.is_empty())
+            };
+            return passed_on().or_else(|| select.distinct.then(|| (0..fields.len()).collect()));
+        }
+        select.group_by.iter().map(shown).collect()
+    }
+
+    fn is_key(&self, source: SourceId, positions: &[usize]) -> bool {
+        match self.tree.source(source).origin {
+            Origin::Table(table) => self.catalog.table(table).is_unique_on(positions),
+            _ => self.derived_key(source).is_some_and(|key| key.iter().all(|part| positions.contains(part))),
+        }
+    }
+
+    pub fn fixed_positions(&self, fixed: &Fixed, source: SourceId) -> Vec<usize> {
+        (0..self.tree.source(source).fields.len())
+            .filter(|&position| fixed.slots.contains(&Slot { source, position }))
+            .collect()
+    }
+
+    /// All that follows, through equalities and declared keys, from one row of each source and from the given columns.
+    pub fn fixed_by(&self, select: SelectId, sources: &[SourceId], slots: impl IntoIterator<Item = Slot>) -> Fixed {
+        let mut fixed = Fixed { sources: sources.iter().copied().collect(), slots: slots.into_iter().collect() };
+        let equalities = self
+            .tree
+            .conditions(select)
+            .filter_map(|(_, node)| node.comparison().filter(|(_, test, _)| *test == Comparison::Equal));
+        let sides: Vec<(Slot, Vec<Slot>)> = equalities
+            .flat_map(|(left, _, right)| [(left, right), (right, left)])
+            .filter_map(|(column, value)| Some((column.slot()?, self.slots_within(value))))
+            .collect();
+        loop {
+            let before = fixed.slots.len() + fixed.sources.len();
+            for (slot, inputs) in &sides {
+                if inputs.iter().all(|&input| fixed.holds(input) || self.tree.source(input.source).select != select) {
+                    fixed.slots.insert(*slot);
+                }
+            }
+            for &source in &self.tree.select(select).sources {
+                if !fixed.sources.contains(&source) && self.is_key(source, &self.fixed_positions(&fixed, source)) {
+                    fixed.sources.insert(source);
+                }
+            }
+            if fixed.slots.len() + fixed.sources.len() == before {
+                return fixed;
+            }
+        }
+    }
+
+    pub fn grouping_slots(&self, select: SelectId) -> Vec<Slot> {
+        self.tree.select(select).group_by.iter().filter_map(|key| self.tree.unaliased(key).slot()).collect()
+    }
+
+    pub fn grouping_sql(&self, select: SelectId) -> Vec<String> {
+        self.tree.select(select).group_by.iter().map(|key| self.text(self.tree.unaliased(key)).to_owned()).collect()
+    }
+
+    /// The sources that can match one row of `kept` several times.
+    pub fn multipliers(&self, select: SelectId, kept: &[SourceId]) -> (Vec<SourceId>, Fixed) {
+        let fixed = self.fixed_by(select, kept, self.grouping_slots(select));
+        let sources = self.tree.select(select).sources.iter().copied();
+        (sources.filter(|source| !fixed.sources.contains(source)).collect(), fixed)
+    }
+
+    /// Expressions that tell a source's rows apart.
+    pub fn identity(&self, source: SourceId) -> Seen<Vec<String>> {
+        let spelt = |positions: &[usize]| {
+            positions.iter().map(|&position| self.spelt(Slot { source, position })).collect::<Vec<_>>()
+        };
+        let Some(id) = self.tree.source(source).table() else {
+            return self.derived_key(source).map_or(Seen::Unknown, |key| Seen::Known(spelt(&key)));
+        };
+        let table = self.catalog.table(id);
+        let visible =
+            |key: &[usize]| !key.is_empty() && key.iter().all(|&position| self.may_show(Slot { source, position }));
+        if visible(&table.primary_key) {
+            return Seen::Known(spelt(&table.primary_key));
+        }
+        if self.dialect.facts().has_rowid
+            && table.kind == sqlmend_catalog::TableKind::Table
+            && !self.guard.access().restricts(id)
+        {
+            return Seen::Known(vec![format!("{}.rowid", self.handle(source))]);
+        }
+        let comparable = |slot: &Slot| !matches!(self.tree.field(*slot).ty, Type::Json | Type::Binary);
+        let every_column = self.slots_of(source).filter(comparable).map(|slot| slot.position).collect();
+        let named_key = key_position(table).map(|position| vec![position]).filter(|key| visible(key));
+        for key in named_key.into_iter().chain([every_column]) {
+            match self.is_unique(id, &key) {
+                Seen::Known(false) => {}
+                seen => return seen.map(|_| spelt(&key)),
+            }
+        }
+        Seen::Unknown
+    }
+
+    /// How many times, on average, the join gives each row of the sources within its group.
+    pub fn repetition(&self, select: SelectId, sources: &[SourceId], condition: &str) -> Seen<f64> {
+        let mut keys = self.grouping_sql(select);
+        for &source in sources {
+            match self.identity(source) {
+                Seen::Known(identity) => keys.extend(identity),
+                other => return other.map(|_| 0.0),
+            }
+        }
+        let counted = |rows: String| {
+            let names: Vec<String> = (0..keys.len()).map(|index| format!("k{index}")).collect();
+            let items: Vec<String> = keys.iter().zip(&names).map(|(key, name)| format!(", {key} AS {name}")).collect();
+            let grouping = if names.is_empty() { String::new() } else { format!("GROUP BY {}", names.join(", ")) };
+            let sql = format!(
+                "SELECT SUM(n), COUNT(*) FROM (SELECT COUNT(*) AS n FROM (SELECT 1 AS one{} {rows}) AS joined {grouping}) AS repeats",
+                items.concat()
+            );
+            self.probe_part(select, &sql)
+                .map(|rows| (rows.number(0).unwrap_or(0.0), rows.number(1).unwrap_or(0.0).max(1.0)))
+        };
+        let rows = self.rows_sql(select, condition);
+        // A sample that shows repeats is proof, though its figure may be low. One that shows none is not.
+        counted(format!("{rows} LIMIT {}", 10 * SAMPLE_ROWS)).and_then(|(joined, distinct)| {
+            if joined > distinct || joined < (10 * SAMPLE_ROWS) as f64 {
+                Seen::Known(joined / distinct)
+            } else {
+                counted(rows).map(|(joined, distinct)| joined / distinct)
+            }
+        })
+    }
+
+    /// The parts of a grouped SELECT's expression that are neither aggregated nor keys of the grouping.
+    pub fn ungrouped<'n>(&self, select: SelectId, node: &'n Node) -> Vec<&'n Node> {
+        let keys = &self.tree.select(select).group_by;
+        // ROLLUP, CUBE and GROUPING SETS hold their keys as children.
+        let listed =
+            keys.iter().filter(|key| key.op == Op::Other || key.calls(&["rollup", "cube"])).flat_map(Node::walk);
+        let keys: Vec<&Node> = keys.iter().chain(listed).map(|key| self.tree.unaliased(key)).collect();
+        let is_key = |part: &Node| keys.iter().any(|key| key.same_as(part, self.sql));
+        let own = |part: &&Node| {
+            part.reference().is_some() && part.slot().is_some_and(|slot| self.tree.source(slot.source).select == select)
+        };
+        node.walk_while(|part| !part.is_aggregate() && !is_key(part)).filter(own).filter(|part| !is_key(part)).collect()
+    }
+}

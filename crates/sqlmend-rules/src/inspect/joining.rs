@@ -1,0 +1,263 @@
+//! Finds the keys that lead from one table to another, and writes the joins.
+
+use std::collections::HashSet;
+
+use sqlmend_catalog::{ColumnId, TableId};
+
+use super::Scene;
+use sqlmend_sql::links::Link;
+use sqlmend_sql::node::{Binding, Node, Op};
+use sqlmend_sql::tree::{JoinKind, SelectId, SourceId};
+use sqlmend_sql::{Edit, Remedy};
+
+const MAX_STEPS: usize = 4;
+/// Bounds the search in a schema where everything links to everything.
+const MAX_ROUTES: usize = 2_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    link: &'a Link,
+    /// From child to parent, which never repeats a row.
+    pub upward: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Route<'a> {
+    pub steps: Vec<Step<'a>>,
+}
+
+impl Step<'_> {
+    /// Each column of the table that the step leaves, with its match in the table that it enters.
+    fn pairs(&self) -> impl Iterator<Item = (ColumnId, ColumnId)> {
+        self.link.pairs.iter().map(|&(child, parent)| if self.upward { (child, parent) } else { (parent, child) })
+    }
+
+    pub fn only_pair(&self) -> Option<(ColumnId, ColumnId)> {
+        if self.link.pairs.len() == 1 { self.pairs().next() } else { None }
+    }
+
+    pub fn leaves(&self) -> TableId {
+        if self.upward { self.link.child() } else { self.link.parent() }
+    }
+
+    pub fn enters(&self) -> TableId {
+        if self.upward { self.link.parent() } else { self.link.child() }
+    }
+}
+
+impl Route<'_> {
+    pub fn start(&self) -> TableId {
+        self.steps[0].leaves()
+    }
+
+    pub fn end(&self) -> TableId {
+        self.steps[self.steps.len() - 1].enters()
+    }
+
+    /// How often it goes up to a parent and down to another child, which pairs rows that only share that parent.
+    pub fn detours(&self) -> usize {
+        self.steps.windows(2).filter(|pair| pair[0].upward && !pair[1].upward).count()
+    }
+}
+
+impl<'a> Scene<'a> {
+    /// The shortest confirmed routes from any of the tables to one that is wanted, best first.
+    pub fn routes(&self, from: &[TableId], wanted: &dyn Fn(TableId) -> bool) -> Vec<Route<'a>> {
+        let links = self.guard.links();
+        let onward = |table: TableId| {
+            let steps = links.touching(table).filter(|link| link.child() != link.parent());
+            steps.map(move |link| Step { link, upward: link.child() == table })
+        };
+        let starts: Vec<TableId> = from
+            .iter()
+            .enumerate()
+            .filter(|(at, table)| !from[..*at].contains(table))
+            .map(|(_, table)| *table)
+            .collect();
+        let mut frontier: Vec<Route> =
+            starts.iter().flat_map(|&table| onward(table)).map(|step| Route { steps: vec![step] }).collect();
+        for _ in 0..MAX_STEPS {
+            let arrived = frontier.iter().filter(|route| wanted(route.end())).take(12);
+            let mut found: Vec<Route> =
+                arrived.filter(|route| route.steps.iter().all(|step| self.confirms(step.link))).cloned().collect();
+            if let Some(fewest) = found.iter().map(Route::detours).min() {
+                found.retain(|route| route.detours() == fewest);
+                return found;
+            }
+            let longer = frontier.iter().filter(|route| !starts.contains(&route.end())).flat_map(|route| {
+                let unvisited = |step: &Step| route.steps.iter().all(|earlier| earlier.leaves() != step.enters());
+                onward(route.end()).filter(unvisited).map(|step| Route { steps: [&route.steps[..], &[step]].concat() })
+            });
+            frontier = longer.take(MAX_ROUTES).collect();
+        }
+        Vec::new()
+    }
+
+    pub fn route_text(&self, route: &Route) -> String {
+        let pairs = route.steps.iter().flat_map(Step::pairs);
+        pairs
+            .map(|(a, b)| format!("{} = {}", self.catalog.label(a), self.catalog.label(b)))
+            .collect::<Vec<_>>()
+            .join(" and ")
+    }
+
+    /// A fix that follows the first route, and says so if another would do as well.
+    pub fn along(&self, routes: &[Route], verb: &str, edits: Vec<Edit>) -> Remedy {
+        let taken = self.route_text(&routes[0]);
+        let doubt = match routes {
+            [_, other, ..] => {
+                Some(words!("the tables were matched on {}, but {} would fit too", taken, self.route_text(other)))
+            }
+            [only] if only.detours() > 0 => {
+                Some(words!("the tables were matched on {}, which pairs all rows that share a parent", taken))
+            }
+            // The query ran, and now reads tables that its author never named.
+            [only] if only.steps.len() > 1 && self.error.is_none() => Some(words!("further tables were brought in to match on {}; check that this is the link that was meant", taken)),
+            _ => None,
+        };
+        Remedy::likely(words!("{} on {}", verb, taken), edits).doubted(doubt).restructuring()
+    }
+
+    fn step_condition(&self, step: &Step, leaves: &str, enters: &str) -> String {
+        let pair = |(own, theirs)| format!("{leaves}.{} = {enters}.{}", self.column_sql(own), self.column_sql(theirs));
+        step.pairs().map(pair).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// The name that a newly joined table goes by, unless the query uses it for something else.
+    fn free_name(&self, select: SelectId, table: TableId) -> Option<String> {
+        let name = &self.catalog.table(table).name;
+        let mut labels =
+            self.tree.select(select).sources.iter().filter_map(|&source| self.tree.source(source).label.as_ref());
+        let taken = labels.any(|label| label.eq_ignore_ascii_case(name))
+            || self.tree.ctes.iter().any(|cte| cte.name.text.eq_ignore_ascii_case(name));
+        (!taken).then(|| self.dialect.identifier(name).into_owned())
+    }
+
+    /// Qualifies the names and stars whose meaning the new tables would change.
+    fn shield(&self, select: SelectId, added: &[TableId], except: &Node) -> Vec<Edit> {
+        let clashes = |name: &str| added.iter().any(|&table| self.catalog.table(table).position(name).is_some());
+        let mut shielded = HashSet::new();
+        let own = self.nodes.iter().filter(|(id, _, node)| *id == select && !except.span.contains(node.span));
+        own.filter_map(|(_, _, node)| match &node.op {
+            Op::Column(reference) if reference.qualifier.is_empty() && clashes(&reference.name.text) => {
+                match reference.binding {
+                    Binding::Slot(slot)
+                        if !self.tokens().follows(self.tokens().at(node.span.start).saturating_sub(1), "using") =>
+                    {
+                        shielded.insert(node.span).then(|| Edit::replace(node.span, self.spelt(slot)))
+                    }
+                    _ => None,
+                }
+            }
+            Op::Star(None, sources) if !added.is_empty() => Some(Edit::replace(
+                node.span,
+                sources.iter().map(|&source| format!("{}.*", self.handle(source))).collect::<Vec<_>>().join(", "),
+            )),
+            _ => None,
+        })
+        .collect()
+    }
+
+    pub fn tables_of(&self, sources: &[SourceId]) -> Vec<TableId> {
+        sources.iter().filter_map(|&source| self.tree.source(source).table()).collect()
+    }
+
+    pub fn source_of(&self, sources: &[SourceId], table: TableId) -> Option<SourceId> {
+        sources.iter().copied().find(|&source| self.tree.source(source).table() == Some(table))
+    }
+
+    /// Joins the tables of a route to a SELECT. Also gives the name that the last one goes by.
+    pub fn extend(
+        &self,
+        select: SelectId,
+        route: &Route,
+        alias: Option<&str>,
+        except: &Node,
+    ) -> Option<(Vec<Edit>, String)> {
+        let entry = self.tree.select(select);
+        let start = self.source_of(&entry.sources, route.start())?;
+        let has_commas = entry.sources.iter().any(|&source| self.tree.source(source).join.kind == JoinKind::Comma);
+        // A JOIN after a comma cannot see the tables before that comma.
+        if has_commas && self.dialect.facts().comma_binds_looser_than_join && entry.sources.last() != Some(&start) {
+            return None;
+        }
+        let keyword = if self.tree.source(start).join.kind == JoinKind::Left { "LEFT JOIN" } else { "JOIN" };
+        let mut joins = String::new();
+        let mut previous = self.handle(start).to_owned();
+        for step in &route.steps {
+            let alias = if step.enters() == route.end() { alias } else { None };
+            let name = alias.map(str::to_owned).or_else(|| self.free_name(select, step.enters()))?;
+            let renamed = alias.map(|alias| format!(" AS {alias}")).unwrap_or_default();
+            let condition = self.step_condition(step, &previous, &name);
+            joins += &format!(" {keyword} {}{renamed} ON {condition}", self.catalog.sql_name(step.enters()));
+            previous = name;
+        }
+        let mut edits = self.shield(select, &route.steps.iter().map(Step::enters).collect::<Vec<_>>(), except);
+        edits.push(Edit::insert(entry.spans.from?.end, joins));
+        Some((edits, previous))
+    }
+
+    /// The routes from the sources before `joined` to it. Those from `preferred` win a tie.
+    pub fn routes_to(&self, joined: SourceId, preferred: Option<SourceId>) -> Vec<Route<'a>> {
+        let sources = &self.tree.select(self.tree.source(joined).select).sources;
+        let earlier: Vec<SourceId> = sources.iter().copied().filter(|&source| source < joined).collect();
+        let Some(target) = self.tree.source(joined).table() else { return Vec::new() };
+        let mut routes = self.routes(&self.tables_of(&earlier), &|table| table == target);
+        let preferred = preferred.and_then(|source| self.tree.source(source).table());
+        if routes.iter().any(|route| Some(route.start()) == preferred) {
+            routes.retain(|route| Some(route.start()) == preferred);
+        }
+        routes
+    }
+
+    /// Puts the tables that a route passes through before `joined`, and gives the condition that is still to be placed.
+    pub fn bridge(
+        &self,
+        joined: SourceId,
+        route: &Route,
+        preferred: Option<SourceId>,
+        except: &Node,
+    ) -> Option<(Vec<Edit>, String)> {
+        let source = self.tree.source(joined);
+        let select = self.tree.source(joined).select;
+        let candidates: Vec<SourceId> =
+            preferred.into_iter().chain(self.tree.select(select).sources.iter().copied()).collect();
+        let mut previous = self.handle(self.source_of(&candidates, route.start())?).to_owned();
+        let (last, bridges) = route.steps.split_last()?;
+        let mut inserted = String::new();
+        let mut conditions = Vec::new();
+        for step in bridges {
+            let name = self.free_name(select, step.enters())?;
+            let table = self.catalog.sql_name(step.enters());
+            let condition = self.step_condition(step, &previous, &name);
+            match source.join.kind {
+                JoinKind::Comma => {
+                    inserted += &format!("{table}, ");
+                    conditions.push(condition);
+                }
+                JoinKind::Inner => inserted += &format!("{table} ON {condition} JOIN "),
+                JoinKind::Left => inserted += &format!("{table} ON {condition} LEFT JOIN "),
+                _ => return None,
+            }
+            previous = name;
+        }
+        conditions.push(self.step_condition(last, &previous, self.handle(joined)));
+        let mut edits = self.shield(select, &bridges.iter().map(Step::enters).collect::<Vec<_>>(), except);
+        edits.extend((!inserted.is_empty()).then(|| Edit::insert(source.span.start, inserted)));
+        Some((edits, conditions.join(" AND ")))
+    }
+
+    /// Replaces a condition between two sources by the keys that link them.
+    pub fn rejoin(&self, select: SelectId, condition: &Node, sources: [SourceId; 2]) -> Option<Remedy> {
+        let earlier = sources[0].min(sources[1]);
+        let joined = sources[0].max(sources[1]);
+        let is_using = condition.children.iter().all(|side| side.span == condition.span);
+        if is_using || sources.iter().any(|&source| self.tree.source(source).select != select) {
+            return None;
+        }
+        let routes = self.routes_to(joined, Some(earlier));
+        let (mut edits, keys) = self.bridge(joined, routes.first()?, Some(earlier), condition)?;
+        edits.push(Edit::replace(condition.span, keys));
+        Some(self.along(&routes, "join", edits))
+    }
+}

@@ -1,0 +1,20 @@
+//! Checks a resolved query against the schema, the data and the question, and mends it. It does no I/O.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
+
+#[macro_use]
+extern crate sqlmend_sql;
+
+mod assumption;
+mod checking;
+mod inspect;
+mod meaning;
+mod repair;
+mod rules;
+
+pub use assumption::Assumption;
+pub use checking::{Report, check};
+pub use inspect::{Evidence, Extent, Probe, Probed, Reach, Subject};
+pub use meaning::changes_of_meaning;
+pub use repair::{Mended, Offer, mend, offers};
+pub use rules::{Rule, explains_cost, rules};

@@ -1,0 +1,53 @@
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+use sqlmend_sql::node::Node;
+use sqlmend_sql::tree::SelectId;
+
+pub(super) const RULE: Rule = rule! {
+    /// A count over a join is larger than any of the joined tables.
+    ///
+    /// It then counts pairs of rows, and not things. Self-joins, which count pairs on purpose, are left alone.
+    name: "count-above-rows", when: Answered, check: check
+};
+
+fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<Violation> {
+    let sources = &scene.tree.select(main).sources;
+    let mut tables = scene.tables_of(sources);
+    tables.sort();
+    tables.dedup();
+    let counts_rows = item.is_aggregate() && item.calls(&["count"]) && !item.call()?.distinct;
+    // If one table's row fixes all the others, the count cannot pass that table's size.
+    if !counts_rows
+        || tables.len() < 2
+        || tables.len() != sources.len()
+        || sources.iter().any(|&source| scene.multipliers(main, &[source]).0.is_empty())
+    {
+        return None;
+    }
+    let count = scene.rows?.column(index).filter_map(|value| value.as_f64()).fold(0.0, f64::max);
+    let size = |&source| {
+        let column = scene.slots_of(source).find_map(|slot| scene.tree.stored(slot))?;
+        let sql = format!(
+            "SELECT COUNT(*) FROM (SELECT 1 AS one FROM {} LIMIT {count}) AS first_rows",
+            scene.catalog.sql_name(column.table)
+        );
+        scene
+            .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || scene.source_name(source).to_owned())
+            .known()?
+            .number(0)
+    };
+    let sizes: Vec<Option<f64>> = sources.iter().map(size).collect();
+    let largest = sizes.into_iter().collect::<Option<Vec<f64>>>()?.into_iter().fold(0.0, f64::max);
+    let finding =
+        scene.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
+    (count > largest).then(|| {
+        finding
+            .with_evidence(words!("it is {}, and the largest table has {} rows", count, largest))
+            .with_hint("count DISTINCT keys of the thing that is asked for")
+    })
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene.shown_items().filter_map(|(index, item)| finding(scene, scene.tree.main()?, index, &item.node)).collect()
+}

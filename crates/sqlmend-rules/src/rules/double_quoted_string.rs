@@ -1,0 +1,75 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::{Edit, Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// A double-quoted word was read as a string.
+    ///
+    /// On MySQL and MariaDB it always is, unless the server's `sql_mode` has `ANSI_QUOTES`. Where it names a column and
+    /// stands where a string makes no sense, as in `SUM("price")`, that is a warning, and the column is used instead. On
+    /// SQLite, `city = "Paris"` compares with text if no column is called Paris, and anywhere else such a word is an unknown
+    /// column. Otherwise this is a note.
+    name: "double-quoted-string", when: Parsed, check: check
+};
+
+/// Any of their arguments may be text.
+const JOIN_TEXTS: [&str; 8] =
+    ["concat", "concat_ws", "field", "find_in_set", "locate", "json_object", "json_array", "position"];
+
+fn column_named(scene: &Scene, select: SelectId, name: &str) -> bool {
+    let select = scene.tree.select(select);
+    let is_it = |own: &String| own.eq_ignore_ascii_case(name);
+    let mut slots = select.sources.iter().flat_map(|&source| scene.slots_of(source));
+    slots.any(|slot| scene.tree.field(slot).name.as_ref().is_some_and(is_it))
+        || select.items.iter().any(|item| item.alias.as_ref().is_some_and(is_it) && item.node.text().is_none())
+}
+
+/// Whether a constant would be pointless here.
+fn stands_as_column(scene: &Scene, select: SelectId, clause: Clause, string: &Node) -> bool {
+    let is_string = |node: &Node| node.span == string.span;
+    let parent = scene.tree.nodes_of(select).map(|(_, node)| node).find(|node| node.children.iter().any(is_string));
+    let Some(parent) = parent else {
+        // In a UNION, or with an alias, it is a label.
+        let is_label = scene.tree.select(select).items.iter().any(|item| is_string(&item.node) && item.alias.is_some());
+        return clause != Clause::Items || (scene.tree.main() == Some(select) && !is_label);
+    };
+    let is_first = is_string(&parent.children[0]);
+    match &parent.op {
+        Op::Arithmetic(_) | Op::Negate | Op::IsNull { .. } | Op::Cast { .. } | Op::Extract(_) => true,
+        Op::InQuery { .. } | Op::Case { operand: true } => is_first,
+        Op::Compare(_) | Op::Between { .. } | Op::InList { .. } | Op::Like { .. } => {
+            let names_column = |node: &Node| node.text().is_some_and(|text| column_named(scene, select, text));
+            let is_constant = parent.children.iter().all(Node::is_literal);
+            is_constant && (is_first || !names_column(&parent.children[0]))
+        }
+        Op::Call(_) => is_first && !parent.calls(&JOIN_TEXTS),
+        _ => false,
+    }
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let mut findings = Vec::new();
+    for &(select, clause, node) in &scene.nodes {
+        let Op::Text(text) = &node.op else { continue };
+        if !scene.text(node).starts_with('"') {
+            continue;
+        }
+        let quoted = scene.quote(node.span);
+        let is_column = scene.dialect.double_quotes_make_strings() && column_named(scene, select, text);
+        findings.push(if is_column && stands_as_column(scene, select, clause, node) {
+            let name = scene.dialect.quote(text);
+            let fix = Remedy::likely(words!("use the column {}", name), [Edit::replace(node.span, name)]);
+            scene.fault(node.span, words!("{} is a string on this server, and not the column", quoted)).with_remedy(fix)
+        } else if is_column {
+            scene.note(node.span, words!("{} is a string on this server, although a column has that name", quoted))
+        } else {
+            scene.note(
+                node.span,
+                words!("{} names no column, so it was read as a string; single quotes say so plainly", quoted),
+            )
+        });
+    }
+    findings
+}

@@ -1,0 +1,53 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Comparison, Node};
+use sqlmend_sql::{Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// The answer to a follow-up leaves out a filter of the question before it.
+    ///
+    /// The filter is put back where the query still reads its table. A follow-up may replace a filter with another on the
+    /// same column, or break the result down by that column, and lifts them with words such as "all" or "不限".
+    name: "dropped-filter", when: Prepared, check: check
+};
+
+const LIFTS: &str = "all|overall|everyone|everybody|everything|ever|in total|altogether|without|remove|drop|ignore|regardless|\
+    including|总共|一共|所有|全部|不限|去掉|不管|包括";
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let intent = scene.intent;
+    let Some(earlier) = intent.earlier.as_ref() else { return Vec::new() };
+    if scene.question.says(LIFTS) {
+        return Vec::new();
+    }
+    let dropped = |filter: &Node| {
+        let columns = earlier.tree.lineage(filter);
+        let is_settled_elsewhere = |column: &_| {
+            intent.released.contains(column) || (!intent.periods.is_empty() && scene.may_be_dated(*column))
+        };
+        // "And 华东?" may replace a filter on `english_name` with one on `name`.
+        let refilters_lookup = scene.filters().iter().filter_map(|new| new.column).any(|new| {
+            let table = scene.catalog.table(new.table);
+            table.foreign_keys.is_empty()
+                && table.is_unique_on(&[new.position])
+                && columns.iter().any(|old| old.table == new.table)
+        });
+        if columns.iter().any(is_settled_elsewhere)
+            || refilters_lookup
+            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _))) && scene.groups_by_any(&columns))
+            || scene.has_condition(earlier, filter)
+            || !scene.rival_conditions(earlier, filter).is_empty()
+        {
+            return None;
+        }
+        let was = filter.span.of(earlier.sql());
+        let restore = |main| {
+            Some(Remedy::likely(words!("keep {}", was), scene.add_condition(main, &scene.borrowed(main, earlier, filter)?)))
+        };
+        let fix =
+            scene.tree.main().and_then(restore).unwrap_or_else(|| Remedy::hint(words!("keep {}, joining its table", was)));
+        let message = words!("the earlier question was limited to {}, and this query is not, so it covers more", was);
+        Some(scene.warning(Default::default(), message).with_remedy(fix))
+    };
+    earlier.tree.own_filters().into_iter().filter_map(dropped).collect()
+}

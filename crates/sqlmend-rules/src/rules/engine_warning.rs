@@ -1,0 +1,32 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::{Violation, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// MySQL or MariaDB ran the query, but warned about it.
+    ///
+    /// A value that was cut or converted makes it a warning. Any other remark, such as a division by zero, is a note.
+    name: "engine-warning", when: Answered, check: check
+};
+
+/// Truncated, incorrect or out-of-range values, and a GROUP_CONCAT that was cut.
+const ALTER_VALUES: [&str; 7] = ["1292", "1366", "1411", "1264", "1265", "1260", "1525"];
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let mut warnings: Vec<_> = scene.rows.iter().flat_map(|rows| &rows.warnings).collect();
+    warnings.sort_by_key(|warning| &warning.code);
+    warnings.dedup_by_key(|warning| &warning.code);
+    let finding = |warning: &sqlmend_catalog::EngineError| {
+        let code = warning.code.as_deref().unwrap_or_default();
+        let engine = scene.dialect.name();
+        let finding = match ALTER_VALUES.contains(&code) {
+            true => scene.warning(
+                Span::default(),
+                words!("{} had to cut or convert a value to run this query (warning {})", engine, code),
+            ),
+            false => scene.note(Span::default(), words!("{} remarked on this query (warning {})", engine, code)),
+        };
+        finding.with_evidence(&warning.message)
+    };
+    warnings.into_iter().map(finding).collect()
+}

@@ -1,0 +1,32 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::{Edit, Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// A value is compared with NULL by `=` or `<>`, which is never true.
+    ///
+    /// The fix is `IS NULL` or `IS NOT NULL`.
+    name: "equals-null", when: Prepared, check: check
+};
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let finding = |node: &Node| {
+        let Op::Compare(comparison) = &node.op else { return None };
+        let [left, right] = &node.children[..] else { return None };
+        let value = [(left, right), (right, left)].into_iter().find(|(_, other)| other.op == Op::Null)?.0;
+        let test = match comparison {
+            Comparison::Equal => "IS NULL",
+            Comparison::NotEqual => "IS NOT NULL",
+            _ => return None,
+        };
+        let fix =
+            Remedy::certain(words!("use {}", test), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+        Some(
+            scene
+                .warning(node.span, words!("{} is never true, whatever the rows hold", scene.quote(node.span)))
+                .with_remedy(fix),
+        )
+    };
+    scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
+}

@@ -1,0 +1,42 @@
+use super::Rule;
+use crate::inspect::Scene;
+use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::node::Comparison;
+use sqlmend_sql::{Edit, Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question says "at least 3", and the query says `> 3`.
+    ///
+    /// The bound is included, where that changes the result.
+    name: "excluded-bound", when: Answered, check: check
+};
+
+const AT_LEAST: &str = "at least #|no less than #|no fewer than #|# or more|至少#|不少于#|不低于#";
+const AT_MOST: &str =
+    "at most #|no more than #|not more than #|not have more than #|# or fewer|# or less|至多#|不超过#|不高于#";
+
+fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
+    let (phrases, operator) = match filter.test {
+        Test::Compare(Comparison::Greater) => (AT_LEAST, " >= "),
+        Test::Compare(Comparison::Less) => (AT_MOST, " <= "),
+        _ => return None,
+    };
+    let number = scene.text(filter.literal);
+    let is_only_use = scene.question.text.matches(number).count() == 1
+        && scene.filters().iter().filter(|other| scene.text(other.literal) == number).count() == 1
+        && filter.subject.span < filter.literal.span;
+    let edits = [Edit::replace(scene.between(filter.subject, filter.literal), operator)];
+    if !is_only_use || !scene.question.says(&phrases.replace('#', number)) || !scene.would_change(&edits).is_true() {
+        return None;
+    }
+    let finding =
+        scene.warning(filter.node.span, words!("the question includes {} itself, but this leaves it out", number));
+    Some(Violation {
+        evidence: scene.changed_result(&edits),
+        ..finding.with_remedy(Remedy::likely(words!("include {}", number), edits))
+    })
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene.filters().iter().filter_map(|filter| finding(scene, filter)).collect()
+}

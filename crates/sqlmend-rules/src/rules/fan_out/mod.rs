@@ -1,0 +1,214 @@
+mod derived;
+mod fold;
+
+use super::Rule;
+use crate::inspect::grain::Fixed;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
+use sqlmend_sql::links::entity;
+use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::tree::{JoinKind, SelectId, Slot, SourceId};
+use sqlmend_sql::{Edit, Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// A join repeats rows, and SUM, AVG or COUNT takes each once for every match.
+    ///
+    /// Summing `orders.total` beside `order_items` counts each order once per item. Keys show where that can happen, and a
+    /// probe measures how often it does. Where the keys show it and the probe runs out of time, it still warns. The many
+    /// side is folded to one row for each key before the join, where that keeps the meaning.
+    name: "fan-out", when: Prepared, check: check
+};
+
+/// The columns whose values an aggregate adds up. Those that only choose between constants count joined rows on purpose.
+fn measured(node: &Node) -> Vec<Slot> {
+    match (&node.op, &node.children[..]) {
+        (Op::Case { operand }, branches) => {
+            branches[usize::from(*operand)..].chunks(2).filter_map(<[Node]>::last).flat_map(measured).collect()
+        }
+        (Op::Call(_), [_, results @ ..]) if node.calls(&["if", "iif"]) => results.iter().flat_map(measured).collect(),
+        (Op::Call(_), _) => node.arguments().iter().flat_map(measured).collect(),
+        (Op::Column(_), _) => node.slot().into_iter().collect(),
+        _ if node.ty == sqlmend_catalog::Type::Boolean => Vec::new(),
+        (_, operands) => operands.iter().flat_map(measured).collect(),
+    }
+}
+
+/// Whether a source holds several rows for one key of the join.
+fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
+    let positions = scene.fixed_positions(fixed, source);
+    let Some(table) = scene.tree.source(source).table() else {
+        return Seen::Unknown;
+    };
+    let refers = |link: &sqlmend_sql::links::Link| {
+        link.declared
+            && link.child() == table
+            && link.pairs.iter().all(|(child, _)| positions.contains(&child.position))
+    };
+    if scene.guard.links().touching(table).any(refers) {
+        Seen::Known(true)
+    } else {
+        scene.is_unique(table, &positions).map(|unique| !unique)
+    }
+}
+
+fn noun(scene: &Scene, source: SourceId) -> String {
+    scene.tree.source(source).table().map_or_else(
+        || format!("row of {}", scene.handle(source)),
+        |table| entity(scene.catalog.table(table)).join(" "),
+    )
+}
+
+/// The source whose rows a COUNT is meant to count.
+fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Option<SourceId> {
+    let asked_for = |source: &SourceId| {
+        scene
+            .tree
+            .source(*source)
+            .table()
+            .is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))))
+    };
+    let sources = &scene.tree.select(select).sources;
+    let one_per_group = scene.fixed_by(select, &[], scene.grouping_slots(select)).sources;
+    // Under a part that counts joined rows, the whole must count them too.
+    let counts_joined_rows = |part: &Node| {
+        part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none()
+    };
+    let mut ratios = scene
+        .tree
+        .nodes_of(select)
+        .filter(|(_, node)| node.op == Op::Arithmetic(Arithmetic::Divide) && node.span.contains(call.span));
+    if ratios.any(|(_, ratio)| ratio.walk().any(counts_joined_rows)) {
+        return None;
+    }
+    let candidate = match slots {
+        [] if call.arguments().iter().all(Node::is_literal) => {
+            if scene.tree.main() != Some(select) {
+                return None;
+            }
+            sources.iter().copied().find(asked_for)?
+        }
+        [only] if !sources.iter().any(|source| *source != only.source && asked_for(source)) => only.source,
+        _ => return None,
+    };
+    // Counting a group's own row is a common way to count its matches.
+    let is_grouped = one_per_group.contains(&candidate)
+        || scene.grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
+    let is_identified = |slot: &Slot| scene.identity(candidate).known() == Some(vec![scene.spelt(*slot)]);
+    (!is_grouped && (asked_for(&candidate) || slots.iter().all(is_identified))).then_some(candidate)
+}
+
+fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy> {
+    let [key] = &scene.identity(source).known()?[..] else { return None };
+    let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| scene.spelt(slot) == *key));
+    let noun = noun(scene, source);
+    let doubt = call
+        .arguments()
+        .is_empty()
+        .then(|| words!("COUNT(*) was taken to mean the number of {} rows, going by the question", noun));
+    let fix =
+        Remedy::likely(words!("count each {} once", noun), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
+    (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
+}
+
+fn times_counted(scene: &Scene, source: SourceId, times: f64) -> String {
+    format!("each {} is counted {times:.*} times on average", noun(scene, source), if times < 1.05 { 3 } else { 1 })
+}
+
+/// The terms of a sum or difference. Each can be repeated on its own.
+fn terms(node: &Node) -> Vec<&Node> {
+    match node.bare().op {
+        Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => node.bare().children.iter().flat_map(terms).collect(),
+        _ => vec![node],
+    }
+}
+
+/// A list price that is summed over its sales is meant to count once for each of them.
+fn is_unit_price(scene: &Scene, slot: &Slot) -> bool {
+    let name = scene.tree.field(*slot).name.as_deref().unwrap_or_default().to_lowercase();
+    ["price", "rate", "单价", "价格"].iter().any(|word| name.contains(word)) && !name.contains("total")
+}
+
+fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) -> Option<Violation> {
+    let call =
+        node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
+    let mut slots: Vec<Slot> = term.map(measured).unwrap_or_default();
+    slots.retain(|slot| scene.tree.source(slot.source).select == select);
+    let mut kept: Vec<SourceId> = if call.name == "count" {
+        vec![counted(scene, select, node, &slots)?]
+    } else {
+        slots.iter().map(|slot| slot.source).collect()
+    };
+    kept.sort();
+    kept.dedup();
+    let &first = kept.first()?;
+    // The average of one row's value is that value, however often it is repeated.
+    let grouped = scene.grouping_slots(select);
+    if call.name == "avg"
+        && kept.iter().all(|source| scene.fixed_by(select, &[], grouped.clone()).sources.contains(source))
+    {
+        return None;
+    }
+    let (many, fixed) = scene.multipliers(select, &kept);
+    // A row that an outer join failed to match is all NULLs, and adds nothing.
+    let is_optional = scene
+        .tree
+        .select(select)
+        .sources
+        .iter()
+        .any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
+        || kept.iter().any(|&source| scene.tree.source(source).join.kind == JoinKind::Left);
+    let argument = node.arguments().first().filter(|argument| is_optional || !matches!(argument.op, Op::Column(_)));
+    let mut contributes = argument
+        .map(|argument| {
+            format!(
+                "{} {}",
+                scene.operand(argument),
+                if matches!(argument.op, Op::Case { .. }) && call.name == "sum" { "<> 0" } else { "IS NOT NULL" }
+            )
+        })
+        .unwrap_or_default();
+    if call.filtered {
+        contributes = scene.operand(node.children.last()?);
+    }
+    let joined = many
+        .iter()
+        .copied()
+        .find(|&source| !scene.fixed_positions(&fixed, source).is_empty())
+        .or(many.first().copied())?;
+    // Asked first, because a sample settles it where measuring the join could use up the budget.
+    let sides: Vec<Seen<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
+    if sides.contains(&Seen::Pending) || sides.iter().all(|side| side.is_false()) {
+        return None;
+    }
+    let evidence = match scene.repetition(select, &kept, &contributes) {
+        Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
+        Seen::Unknown if sides.iter().any(|side| side.is_true()) => None,
+        _ => return None,
+    };
+    let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
+    let message = words!("the join with {} repeats each {}, so {} {}", scene.source_name(joined), noun(scene, first), scene.quote(node.span), consequence);
+    let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
+    let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
+    let fix = recount
+        .or_else(|| if is_safe { fold::many_side(scene, select, first, &many) } else { None })
+        .unwrap_or_else(|| {
+            Remedy::hint(words!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
+        });
+    let is_harmless = call.name == "avg"
+        && !fix.edits.is_empty()
+        && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
+    (!is_harmless).then(|| Violation { evidence, ..scene.warning(node.span, message).with_remedy(fix) })
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let in_join = |select: SelectId, call: &Node| match call.arguments().first() {
+        _ if scene.tree.select(select).sources.len() < 2 => None,
+        Some(argument) if call.calls(&["sum", "total"]) => {
+            terms(argument).into_iter().find_map(|term| finding(scene, select, call, Some(term)))
+        }
+        argument => finding(scene, select, call, argument),
+    };
+    let aggregates = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate());
+    let findings = aggregates
+        .filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(scene, select, call)));
+    findings.take(MAX_FINDINGS_A_RULE).collect()
+}

@@ -1,0 +1,101 @@
+use sqlmend_catalog::ErrorClass;
+
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::{Edit, Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// A column stands beside an aggregate, and is not in GROUP BY.
+    ///
+    /// It is added. That is certain where keys show that it splits no group. Where it may split groups, the fix leaves a
+    /// warning, because the totals then mean something else.
+    name: "group-by", when: Failed, check: check
+};
+
+fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {
+    let tree = scene.tree;
+    let select = scene.tree.select(id);
+    let after_grouping =
+        |(clause, _): &(Clause, &Node)| matches!(clause, Clause::Items | Clause::Having | Clause::OrderBy);
+    let expressions: Vec<_> = tree.expressions(id).filter(after_grouping).collect();
+    let must_group = match scene.dialect.facts().accepts_bare_columns {
+        true => !tree.is_aggregated(id) && expressions.iter().any(|(_, node)| node.has_aggregate()),
+        false => !select.group_by.is_empty() || expressions.iter().any(|(_, node)| node.has_aggregate()),
+    };
+    let (mut keys, mut loose): (Vec<&str>, Vec<&Node>) = Default::default();
+    if must_group {
+        for (clause, node) in expressions.into_iter() {
+            let parts = scene.ungrouped(id, node);
+            let whole = clause == Clause::Items
+                && !parts.is_empty()
+                && !node.has_aggregate()
+                && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
+            let texts =
+                if whole { vec![scene.text(node)] } else { parts.iter().map(|part| scene.text(part)).collect() };
+            keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
+            loose.extend(parts);
+        }
+    }
+    let first = loose.first()?;
+    let finding = scene.error(first.span, words!("{} is neither grouped nor aggregated", scene.text(first)));
+    let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
+    let splits = loose.iter().any(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)));
+    let description = words!("group by {}", keys.join(", "));
+    let edits = [scene.add_grouping(id, &keys.join(", "))];
+    let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
+    Some(finding.with_remedy(match select.group_by.is_empty() {
+        _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => {
+            Remedy::hint("name the columns, and group by them")
+        }
+        _ if !splits => Remedy::certain(description, edits),
+        true if extreme => Remedy::hint(
+            "for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY",
+        ),
+        true => Remedy::likely(description, edits),
+        false => {
+            Remedy::likely(description, edits).doubted(words!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", ")))
+        }
+    }))
+}
+
+fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Violation> {
+    let select = scene.tree.select(id);
+    let (wrong, right): (Vec<&Node>, Vec<&Node>) =
+        select.group_by.iter().partition(|key| scene.tree.unaliased(key).has_aggregate());
+    let finding = scene.error(wrong.first()?.span, "an aggregate cannot be a key of GROUP BY");
+    let kept = right.iter().map(|key| scene.text(key)).collect::<Vec<_>>().join(", ");
+    Some(
+        finding.with_remedy(
+            (!right.is_empty())
+                .then_some(Remedy::likely(words!("group by {} only", kept), [Edit::replace(select.spans.group_by?, kept)])),
+        ),
+    )
+}
+
+/// The MySQL family's HAVING sees only what is selected or grouped, and calls any other column unknown.
+fn row_test_in_having(scene: &Scene, id: SelectId) -> Option<Violation> {
+    let having = scene.tree.select(id).having.as_ref()?;
+    let tests_rows = |part: &&Node| {
+        !part.walk().any(|node| scene.tree.unaliased(node).has_aggregate()) && !scene.ungrouped(id, part).is_empty()
+    };
+    let parts: Vec<&Node> = having.conjuncts().into_iter().filter(tests_rows).collect();
+    let finding = scene.error(parts.first()?.span, "this tests single rows, so it belongs in WHERE");
+    let edits =
+        scene.remove_conditions(having, &parts).into_iter().chain(scene.add_condition(id, &scene.conjunction(&parts)));
+    Some(finding.with_remedy(Remedy::likely("move the condition to WHERE", edits).restructuring()))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    if scene.dialect.facts().having_sees_only_selected_columns
+        && scene.error.is_some_and(|error| error.message.to_lowercase().contains("in 'having"))
+    {
+        return scene.tree.all_selects().filter_map(|(id, _)| row_test_in_having(scene, id)).collect();
+    }
+    if !scene.failed_with(ErrorClass::Grouping) {
+        return Vec::new();
+    }
+    let selects = scene.tree.all_selects();
+    selects.filter_map(|(id, _)| aggregate_as_key(scene, id).or_else(|| lacking(scene, id))).collect()
+}

@@ -1,0 +1,42 @@
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+use sqlmend_sql::tree::{Select, SelectId};
+
+pub(super) const RULE: Rule = rule! {
+    /// Rows are grouped by their own key and then counted, so every count is 1.
+    ///
+    /// The table whose rows were to be counted is usually not joined, or the grouping is by the wrong table's key.
+    name: "idle-grouping", when: Prepared, check: check
+};
+
+fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
+    let grouping = select.spans.group_by?;
+    let (_, count) = scene.tree.nodes_of(id).find(|(_, node)| node.is_aggregate() && node.calls(&["count"]))?;
+    let is_single =
+        |fixed: crate::inspect::grain::Fixed| select.sources.iter().all(|source| fixed.sources.contains(source));
+    // An outer join counts 0 or 1 on purpose, and a filter on the key asks about one row on purpose.
+    let has_outer_join = scene.tree.has_outer_join(id);
+    let is_idle = !has_outer_join
+        && is_single(scene.fixed_by(id, &[], scene.grouping_slots(id)))
+        && !is_single(scene.fixed_by(id, &[], []));
+    // Looking for repeats of a key is a fair test of the data.
+    let seeks_repeats = select
+        .having
+        .as_ref()
+        .and_then(|having| having.comparison())
+        .is_some_and(|(_, _, bound)| bound.number() == Some(1.0));
+    let message =
+        words!("{} identifies one row, so {} is 1 in every group", scene.quote(grouping), scene.quote(count.span));
+    (is_idle && !seeks_repeats && count.walk().all(|part| part.span == count.span || part.children.is_empty())).then(
+        || {
+            scene
+                .warning(grouping, message)
+                .with_hint("join the table whose rows are to be counted, or group by what they are counted for")
+        },
+    )
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene.tree.all_selects().filter_map(|(id, select)| finding(scene, id, select)).collect()
+}

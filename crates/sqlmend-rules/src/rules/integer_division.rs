@@ -1,0 +1,107 @@
+use sqlmend_catalog::Type;
+
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
+use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::typing::{keeping_fraction, loses_places};
+use sqlmend_sql::{Violation, Remedy};
+
+pub(super) const RULE: Rule = rule! {
+    /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
+    ///
+    /// The division is made exact where that changes the result. One that is plainly meant to round down, such as
+    /// `year / 10 * 10` or a key of GROUP BY, is left alone. Trino also rounds a quotient of decimals to their own places, so
+    /// that `725 / 100.0` is 7.3. It is given six, unless it is a percentage, or a stored amount divided by an integer.
+    name: "integer-division", when: Prepared, check: check
+};
+
+/// Dividing such a column picks out some of its digits.
+const CODES: [&str; 7] = ["id", "key", "code", "date", "year", "zip", "sk"];
+
+fn may_be_integer(scene: &Scene, node: &Node) -> bool {
+    // SQLite keeps a whole number in a DECIMAL column as an integer.
+    let is_loose = scene.dialect.facts().stores_whole_decimals_as_integers
+        && matches!(node.ty, Type::Decimal | Type::Unknown)
+        && !node.walk().any(|part| {
+            part.ty == Type::Float
+                || part.calls(&["round"])
+                || matches!(part.op, Op::Number(_)) && part.ty == Type::Decimal
+        });
+    node.ty == Type::Integer || is_loose
+}
+
+fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: &Node) -> bool {
+    let is_key = scene
+        .tree
+        .select(select)
+        .group_by
+        .iter()
+        .any(|key| scene.tree.unaliased(key).walk().any(|part| part.same_as(division, scene.sql)));
+    let is_calendar =
+        division.walk().any(|part| part.calls(&["strftime", "month", "year"]) || matches!(part.op, Op::Extract(_)))
+            && divisor.number().is_some();
+    let mut around = scene
+        .tree
+        .nodes_of(select)
+        .map(|(_, node)| node)
+        .filter(|node| node.children.iter().any(|child| child.bare().span == division.span));
+    let is_rounded = around.any(|outer| match outer.op {
+        Op::Arithmetic(Arithmetic::Multiply) => {
+            divisor.number().is_some() && outer.children.iter().any(|factor| factor.number() == divisor.number())
+        }
+        Op::Arithmetic(Arithmetic::Remainder)
+        | Op::InList { .. }
+        | Op::Compare(Comparison::Equal | Comparison::NotEqual) => true,
+        Op::Cast { .. } => outer.ty == Type::Integer,
+        _ => outer.calls(&["floor", "trunc"]) || scene.text(outer).to_lowercase().starts_with("floor"),
+    });
+    let dividend = division.children[0].bare();
+    let keeps_remainder = scene.tree.nodes_of(select).any(|(_, other)| {
+        other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, scene.sql)
+    });
+    // `(n + 9) / 10` rounds up.
+    let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add)
+        && dividend.children[1].number().is_some_and(|added| Some(added + 1.0) == divisor.number());
+    let cuts_code = dividend
+        .reference()
+        .is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
+    is_key || is_calendar || is_rounded || keeps_remainder || rounds_up || cuts_code
+}
+
+fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Violation> {
+    let Op::Arithmetic(Arithmetic::Divide) = &node.op else { return None };
+    let [dividend, divisor] = &node.children[..] else { return None };
+    let is_whole = may_be_integer(scene, dividend) && may_be_integer(scene, divisor);
+    if clause == Clause::GroupBy
+        || !(is_whole || loses_places(scene.dialect, node))
+        || rounds_on_purpose(scene, select, node, divisor)
+    {
+        return None;
+    }
+    let edits = [keeping_fraction(scene.dialect, dividend, divisor)];
+    match scene.would_change(&edits) {
+        Seen::Known(true) => {}
+        Seen::Unknown if node.ty == Type::Integer || !is_whole => {}
+        _ => return None,
+    }
+    let message = if is_whole {
+        "both sides are integers, so the division drops the fraction"
+    } else {
+        "the quotient is rounded to as few decimal places as its two sides have"
+    };
+    let finding = scene.warning(node.span, message);
+    Some(Violation {
+        evidence: scene.changed_result(&edits),
+        ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
+    })
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    if scene.dialect.facts().divides_integers_exactly {
+        return Vec::new();
+    }
+    let nodes = scene.nodes.iter();
+    nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
+}

@@ -1,0 +1,83 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::Node;
+use sqlmend_sql::tree::{Clause, Select, SelectId};
+use sqlmend_sql::{Edit, Violation, Remedy, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// An aggregate stands in WHERE, or inside another aggregate.
+    ///
+    /// In a grouped query the condition moves to HAVING. `price > AVG(price)` gets a subquery, and so does the inner
+    /// aggregate of `MAX(COUNT(*))`.
+    name: "misplaced-aggregate", when: Failed, check: check
+};
+
+fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
+    let filter = select.filter.as_ref()?;
+    let aggregates = |node: &Node| node.walk().any(|part| scene.tree.unaliased(part).has_aggregate());
+    let (misplaced, others): (Vec<&Node>, Vec<&Node>) =
+        filter.conjuncts().into_iter().partition(|part| aggregates(part));
+    let first = misplaced.first()?;
+    let compares_rows = misplaced.iter().any(|part| !scene.ungrouped(id, part).is_empty());
+    let fix = if !select.group_by.is_empty() && !compares_rows {
+        let condition = scene.conjunction(&misplaced);
+        let edits = scene.remove_conditions(filter, &misplaced).into_iter().chain(scene.add_having(id, &condition));
+        Remedy::certain("move the condition to HAVING", edits).restructuring()
+    } else if select.group_by.is_empty() && compares_rows {
+        let mut rows = format!("FROM {}", select.spans.from?.of(scene.sql));
+        if !others.is_empty() {
+            rows += &format!(" WHERE {}", others.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(" AND "));
+        }
+        let calls = misplaced
+            .iter()
+            .flat_map(|part| part.walk_while(|node| !node.is_aggregate()))
+            .filter(|node| node.is_aggregate());
+        let edits = calls.map(|call| Edit::replace(call.span, format!("(SELECT {} {rows})", scene.text(call))));
+        let doubt = others
+            .iter()
+            .any(|part| part.equated_slots().is_none())
+            .then(|| "the aggregate was taken over the filtered rows, not over all".to_owned());
+        Remedy::likely("compute the aggregate in a subquery over the same rows", edits).doubted(doubt).restructuring()
+    } else if select.group_by.is_empty()
+        && !select.items.is_empty()
+        && select.items.iter().all(|item| item.node.slot().is_some())
+    {
+        let keys = select.items.iter().map(|item| scene.text(&item.node)).collect::<Vec<_>>().join(", ");
+        let edits = scene.remove_conditions(filter, &misplaced).into_iter();
+        let grouping =
+            Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
+        Remedy::likely(words!("group by {}, and move the condition to HAVING", keys), edits.chain([grouping]))
+            .doubted(words!("the query had no GROUP BY, so it was grouped by {}", keys))
+            .restructuring()
+    } else {
+        Remedy::hint("group the rows and use HAVING, or compute the aggregate in a subquery")
+    };
+    Some(scene.error(first.span, "WHERE filters single rows, so it cannot use an aggregate").with_remedy(fix))
+}
+
+fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Option<Violation> {
+    let inner = outer.arguments().iter().flat_map(Node::walk).find(|part| part.is_aggregate())?;
+    if !outer.is_aggregate() {
+        return None;
+    }
+    let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
+    let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
+        let rest = Span::new(select.spans.items.end, select.spans.core.end);
+        let subquery = format!(" FROM (SELECT {} AS per_group{}) AS grouped", scene.text(inner), rest.of(scene.sql));
+        Remedy::likely(
+            "compute the inner aggregate in a subquery",
+            [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)],
+        )
+        .restructuring()
+    } else {
+        Remedy::hint("compute the inner aggregate in a subquery, and the outer one over its rows")
+    };
+    Some(scene.error(outer.span, "an aggregate cannot hold another").with_remedy(fix))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let filters = scene.tree.all_selects().filter_map(|(id, select)| in_where(scene, id, select));
+    filters
+        .chain(scene.nodes.iter().filter_map(|&(id, clause, node)| nested(scene, scene.tree.select(id), clause, node)))
+        .collect()
+}

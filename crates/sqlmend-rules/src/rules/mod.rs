@@ -1,0 +1,185 @@
+//! The rules. Each file holds one: its explanation, how it is detected and how it is fixed.
+
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+
+pub(crate) use self::unknown_column::{scales_by_hundred, settles_unit_doubt};
+
+/// A rule's name, its explanation and when it runs.
+#[derive(Clone, Copy)]
+pub struct Rule {
+    pub name: &'static str,
+    documentation: &'static str,
+    pub(crate) when: When,
+    pub(crate) check: fn(&Scene) -> Vec<Violation>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum When {
+    /// Our parser or the engine's could not read the query. It may have no tree.
+    Unreadable,
+    /// The engine rejected it.
+    Failed,
+    Parsed,
+    /// With a tree or without.
+    Always,
+    /// The engine accepted it, though it may not have run.
+    Prepared,
+    Answered,
+    /// The guard or the loop raises it, so it cannot be switched off.
+    Elsewhere,
+}
+
+/// Declares a file's rule. Its doc comment is what `sqlmend rules` and `docs/rules.md` show.
+macro_rules! rule {
+    ($(#[doc = $line:literal])+ name: $name:expr, when: $when:ident, check: $check:expr) => {
+        $crate::rules::Rule {
+            name: $name,
+            documentation: concat!($($line, "\n"),+),
+            when: $crate::rules::When::$when,
+            check: $check,
+        }
+    };
+}
+
+mod ambiguous_column;
+mod and_or_precedence;
+mod bare_column;
+mod contradiction;
+mod count_above_rows;
+mod date_format;
+mod double_quoted_string;
+mod dropped_filter;
+mod elsewhere;
+mod empty_join;
+mod empty_result;
+mod engine_warning;
+mod equals_null;
+mod excluded_bound;
+mod fan_out;
+mod foreign_function;
+mod foreign_syntax;
+mod group_by;
+mod idle_grouping;
+mod imported;
+mod integer_division;
+mod last_day;
+mod lone_null;
+mod metric_definition;
+mod misplaced_aggregate;
+mod missing_join_condition;
+mod negative_total;
+mod not_in_null;
+mod nulls_first;
+mod numbers_as_text;
+mod outer_binding;
+mod outer_join_undone;
+mod question_shape;
+mod quoted_name;
+mod quoting;
+mod range_outside_data;
+mod repeated_key;
+mod scalar_subquery_rows;
+mod server_clock;
+mod share_out_of_range;
+mod snapshot_total;
+mod stray_text;
+mod text_as_number;
+mod time_range;
+mod translation;
+mod type_mismatch;
+mod unknown_column;
+mod unknown_table;
+mod unmatched_literal;
+mod unread_table;
+mod unrelated_join;
+mod unused_value;
+
+/// Where two rules blame the same words, the earlier one is heard.
+const CHECKED: &[Rule] = &[
+    stray_text::RULE,
+    quoting::RULE,
+    foreign_syntax::RULE,
+    foreign_function::RULE,
+    unknown_table::RULE,
+    unknown_column::RULE,
+    ambiguous_column::RULE,
+    misplaced_aggregate::RULE,
+    group_by::RULE,
+    type_mismatch::RULE,
+    double_quoted_string::RULE,
+    quoted_name::RULE,
+    equals_null::RULE,
+    outer_binding::RULE,
+    missing_join_condition::RULE,
+    unrelated_join::RULE,
+    empty_join::RULE,
+    contradiction::RULE,
+    date_format::RULE,
+    last_day::RULE,
+    time_range::RULE,
+    server_clock::RULE,
+    metric_definition::RULE,
+    dropped_filter::RULE,
+    unmatched_literal::RULE,
+    text_as_number::RULE,
+    numbers_as_text::RULE,
+    range_outside_data::RULE,
+    fan_out::RULE,
+    outer_join_undone::RULE,
+    not_in_null::RULE,
+    scalar_subquery_rows::RULE,
+    and_or_precedence::RULE,
+    integer_division::RULE,
+    bare_column::RULE,
+    idle_grouping::RULE,
+    nulls_first::RULE,
+    empty_result::RULE,
+    lone_null::RULE,
+    snapshot_total::RULE,
+    negative_total::RULE,
+    count_above_rows::RULE,
+    repeated_key::RULE,
+    share_out_of_range::RULE,
+    unused_value::RULE,
+    unread_table::RULE,
+    excluded_bound::RULE,
+    question_shape::RULE,
+    engine_warning::RULE,
+    imported::RULE,
+];
+
+pub(crate) const sqlmend_sql::RuleId::ASSUMPTION: &str = "assumption";
+pub(crate) const sqlmend_sql::RuleId::DATABASE: &str = "database";
+pub const sqlmend_sql::RuleId::DISAGREEMENT: &str = "disagreement";
+pub const sqlmend_sql::RuleId::MEANING_CHANGED: &str = "meaning-changed";
+pub const sqlmend_sql::RuleId::CHANGED_RESULT: &str = "changed-result";
+pub const sqlmend_sql::RuleId::MOVED_DATES: &str = "moved-dates";
+pub(crate) const METRIC_DEFINITION: &str = metric_definition::RULE.name;
+pub const sqlmend_sql::RuleId::UNSURE: &str = "unsure";
+pub const sqlmend_sql::RuleId::PROMPT_TRUNCATED: &str = "prompt-truncated";
+
+impl Rule {
+    /// One sentence.
+    pub fn summary(&self) -> &'static str {
+        self.documentation.lines().next().unwrap_or_default().trim()
+    }
+
+    /// Markdown, beginning with the summary.
+    pub fn explanation(&self) -> String {
+        self.documentation.lines().map(str::trim).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn can_be_disabled(&self) -> bool {
+        self.when != When::Elsewhere
+    }
+}
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    CHECKED.iter().chain(elsewhere::RULES)
+}
+
+/// Whether a finding could be why a query is too slow or too costly.
+pub fn explains_cost(finding: &Violation) -> bool {
+    [missing_join_condition::RULE.name, unrelated_join::RULE.name].contains(&finding.rule.as_str())
+}

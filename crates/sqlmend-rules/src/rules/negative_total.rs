@@ -1,0 +1,52 @@
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+use sqlmend_sql::node::Node;
+use sqlmend_sql::spelling::stems;
+
+pub(super) const RULE: Rule = rule! {
+    /// A total of an amount is negative.
+    ///
+    /// It warns where the column holds no positive value, so that its sign is a convention. Otherwise it is a note: refunds
+    /// can outweigh sales.
+    name: "negative-total", when: Answered, check: check
+};
+
+const AMOUNTS: &str = "amount revenue sale price cost total quantity spend spent payment 金额 销售额 收入 数量";
+const SIGNED: &str =
+    "profit net balance change diff difference delta growth margin remaining variance loss gain 利润 余额";
+
+fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Violation> {
+    let total = scene.rows?.column(index).filter_map(|value| value.as_f64()).find(|&total| total < 0.0)?;
+    let sum = item.walk().find(|part| part.is_aggregate() && part.calls(&["sum", "total"]))?;
+    let words = [stems(name), stems(scene.text(item))].concat();
+    let has = |list: &str| list.split(' ').any(|word| words.iter().any(|own| own == word));
+    if !has(AMOUNTS) || has(SIGNED) {
+        return None;
+    }
+    let column = if item.bare().span == sum.span {
+        sum.arguments().first().and_then(|argument| scene.tree.base(argument))
+    } else {
+        None
+    };
+    let evidence = words!("it is {}", total);
+    Some(
+        match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {
+            Some(column) => scene
+                .warning(
+                    item.span,
+                    words!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column)),
+                )
+                .with_hint("negate the total, if a size was asked for"),
+            None => scene.note(item.span, "this total of an amount is negative"),
+        }
+        .with_evidence(evidence),
+    )
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene
+        .shown_items()
+        .filter_map(|(index, item)| finding(scene, index, item.alias.as_deref().unwrap_or_default(), &item.node))
+        .collect()
+}

@@ -1,0 +1,60 @@
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::spelling::squeezed;
+use sqlmend_sql::tree::SelectId;
+use sqlmend_sql::{Edit, Violation, Remedy, Severity};
+
+pub(super) const RULE: Rule = rule! {
+    /// A column's name stands in single quotes, so it is a constant.
+    ///
+    /// `ORDER BY 'total'` sorts nothing, `SUM('price')` is 0, and `'city' = 'Paris'` is never true. The quotes are removed.
+    name: "quoted-name", when: Prepared, check: check
+};
+
+fn named(scene: &Scene, select: SelectId, text: &str) -> Option<String> {
+    let select = scene.tree.select(select);
+    let is_it = |name: &String| squeezed(name) == squeezed(text) && !squeezed(text).is_empty();
+    let item = select.items.iter().find(|item| item.alias.as_ref().is_some_and(is_it) && item.node.text().is_none());
+    let mut slots = select.sources.iter().flat_map(|&source| scene.slots_of(source));
+    let column =
+        || slots.find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| scene.spelt(slot));
+    item.map(|item| scene.operand(&item.node)).or_else(column)
+}
+
+fn unquoted(scene: &Scene, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
+    let name = named(scene, select, node.text()?)?;
+    let fix = Remedy::likely(words!("use {} for {}", name, scene.text(node)), [Edit::replace(node.span, name)]);
+    let severity = if scene.would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
+    let message = words!("{} is a string, not a column, so {}", scene.quote(node.span), consequence);
+    Some(scene.finding(severity, node.span, message).with_remedy(fix))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let mut findings = Vec::new();
+    for (id, select) in scene.tree.all_selects() {
+        for key in select.order_by.iter().map(|ordering| &ordering.node).filter(|key| key.text().is_some()) {
+            findings.push(
+                unquoted(scene, id, key, "it sorts nothing")
+                    .unwrap_or_else(|| scene.warning(key.span, "sorting by a string sorts nothing")),
+            );
+        }
+        findings
+            .extend(select.group_by.iter().filter_map(|key| unquoted(scene, id, key, "all rows fall into one group")));
+        // With an alias, or in a UNION, such a string is a label.
+        let items = select.items.iter().filter(|item| item.alias.is_none() && scene.tree.main() == Some(id));
+        findings.extend(items.filter_map(|item| unquoted(scene, id, &item.node, "every row shows the same word")));
+    }
+    for &(select, _, node) in &scene.nodes {
+        match (&node.op, &node.children[..]) {
+            (Op::Call(call), [only]) if call.aggregate && (call.name != "count" || call.distinct) => {
+                findings.extend(unquoted(scene, select, only, "no data is aggregated"))
+            }
+            (Op::Compare(_) | Op::Like { .. }, [left, right]) if right.is_literal() => {
+                findings.extend(unquoted(scene, select, left, "the condition ignores the data"))
+            }
+            _ => {}
+        }
+    }
+    findings
+}

@@ -1,0 +1,60 @@
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::node::Comparison;
+use sqlmend_sql::tree::Clause;
+
+pub(super) const RULE: Rule = rule! {
+    /// A filter asks for dates or numbers beyond those that the table holds (a note).
+    ///
+    /// The note gives the range of the data. It is never repaired: last year's figure does not answer a question about
+    /// this year.
+    name: "range-outside-data", when: Answered, check: check
+};
+
+fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
+    let Test::Compare(comparison) = filter.test else { return None };
+    let Clause::Where = filter.clause else { return None };
+    // `strftime('%Y', day) = '2031'` is about the range of `day`.
+    let column = filter
+        .column
+        .or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| scene.tree.base(part)))?;
+    let is_ranged = filter.column.is_none()
+        || filter.literal.number().is_some()
+        || filter.literal.text().and_then(sqlmend_sql::dates::read).is_some();
+    if !is_ranged {
+        return None;
+    }
+    let name = scene.column_sql(column);
+    let table = scene.catalog.sql_name(column.table);
+    // Apart, each end is one step into an index. Together they make SQLite read the table.
+    let sql = format!("SELECT (SELECT MIN({name}) FROM {table}), (SELECT MAX({name}) FROM {table})");
+    let rows =
+        scene.probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || scene.catalog.label(column)).known()?;
+    let [low, high] = &rows.rows.first()?[..] else { return None };
+    let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
+    let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {
+        Some(number) => filter.literal.number()?.partial_cmp(&number),
+        None if wanted.len() < 4 => None,
+        None => Some(wanted.cmp(bound.as_text()?.get(..wanted.len())?)),
+    };
+    let below = order(low)?.is_lt();
+    let above = order(high)?.is_gt();
+    let outside = match comparison {
+        Comparison::Greater | Comparison::GreaterOrEqual => above,
+        Comparison::Less | Comparison::LessOrEqual => below,
+        Comparison::Equal => above || below,
+        Comparison::NotEqual => false,
+    };
+    let message = words!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
+    outside
+        .then(|| scene.note(filter.literal.span, message).with_evidence(words!("the data runs from {} to {}", low, high)))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    if !scene.found_nothing() {
+        return Vec::new();
+    }
+    scene.filters().iter().filter_map(|filter| finding(scene, filter)).collect()
+}

@@ -1,0 +1,47 @@
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Arithmetic, Op};
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::tree::Item;
+
+pub(super) const RULE: Rule = rule! {
+    /// A share of a whole is below 0% or above 100%.
+    ///
+    /// It warns where the column or the question calls the figure a share or a percentage of something. For a rate or a
+    /// ratio, which can pass 100%, it is a note. Growth and change are left alone.
+    name: "share-out-of-range", when: Answered, check: check
+};
+
+const CHANGES: &str = "growth|change|increase|decrease|rise|drop|more|less|higher|lower|difference|diff|yoy|mom|margin|return|target|quota|budget|增长|同比|环比|变化|完成";
+
+fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
+    item.node
+        .walk()
+        .find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
+    let name = item.alias.as_deref().unwrap_or_default();
+    let words = stems(name);
+    let is_named = |list: &str| {
+        list.split('|').any(|word| words.iter().any(|own| own == word) || (!word.is_ascii() && name.contains(word)))
+    };
+    let is_share = is_named("share|percent|percentage|pct|proportion|fraction|占比|比例")
+        || scene.question.says("percentage of|percent of|share of|proportion of|fraction of|占比");
+    if !(is_share || is_named("rate|ratio|率")) || is_named(CHANGES) || scene.question.says(CHANGES) {
+        return None;
+    }
+    let whole = if item.node.walk().any(|part| part.number() == Some(100.0)) { 100.0 } else { 1.0 };
+    let outside = scene
+        .rows?
+        .column(index)
+        .filter_map(|value| value.as_f64())
+        .find(|share| !(0.0..=whole * (1.0 + 1e-9)).contains(share))?;
+    let message = words!("a share lies between 0 and {}, but this does not, so its part and its whole count different things", whole);
+    Some(
+        if is_share { scene.warning(item.node.span, message) } else { scene.note(item.node.span, message) }
+            .with_evidence(words!("it is {}", outside)),
+    )
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene.shown_items().filter_map(|(index, item)| finding(scene, index, item)).collect()
+}

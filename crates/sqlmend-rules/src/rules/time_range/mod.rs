@@ -1,0 +1,259 @@
+mod coverage;
+
+use sqlmend_catalog::ColumnId;
+
+use self::coverage::{Range, witnesses};
+use super::Rule;
+use sqlmend_sql::dates::TIME_WORDS;
+use sqlmend_sql::Departure;
+use crate::inspect::{Scene, Seen};
+use sqlmend_sql::node::{Comparison, Op};
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::tree::{Clause, Slot};
+use sqlmend_sql::{Edit, Violation, Fit, Remedy, Period, Span, dates, is_snapshot_date};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
+    ///
+    /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
+    /// is replaced, unless it lies within the period. A missing one is added if the semantic file says which column dates the rows.
+    /// A snapshot table may be read on any date within the period.
+    name: "time-range", when: Prepared, check: check
+};
+
+/// With these, a query may rightly read more than the period that is named.
+const COMPARES: &str = "compare|compared|comparison|versus|vs|than|growth|grow|grew|change|changed|increase|decrease|rise|rose|\
+    fall|fell|share|percent|percentage|not|no|never|first|比|增长|变化|下降|上升|占|没|未|首";
+
+/// With these, the period's edges may rightly be some hours off.
+const NAMES_A_ZONE: &str = "utc|gmt|time zone|timezone|时区";
+
+impl Scene<'_> {
+    pub fn may_be_dated(&self, column: ColumnId) -> bool {
+        dates::may_hold_dates(self.catalog.column(column))
+    }
+}
+
+fn ranges<'a>(scene: &Scene<'a>) -> Vec<Range<'a>> {
+    let mut ranges: Vec<Range> = Vec::new();
+    for (select, _) in scene.tree.all_selects() {
+        for (_, node) in scene.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
+        {
+            let Some(slot) = node.slots().next().filter(|&first| node.slots().all(|slot| slot == first)) else {
+                continue;
+            };
+            let Some(column) = scene.tree.field(slot).base.filter(|&column| scene.may_be_dated(column)) else {
+                continue;
+            };
+            match ranges.iter_mut().find(|range| (range.select, range.slot) == (select, slot)) {
+                Some(range) => range.conditions.push(node),
+                None => ranges.push(Range { select, slot, column, conditions: vec![node] }),
+            }
+        }
+    }
+    ranges
+}
+
+fn told(period: &Period) -> String {
+    format!("\"{}\" is from {} up to, but not including, {}", period.phrase, period.start, period.end)
+}
+
+/// What the range gets wrong about the period, under every accepted reading of it.
+fn mistake(
+    scene: &Scene,
+    range: &Range,
+    period: &Period,
+    fit: Fit,
+    may_be_wider: bool,
+) -> Seen<Option<(String, bool)>> {
+    let may_be_narrower = is_snapshot_date(scene.catalog, range.column);
+    let test = |start, end, slack| {
+        let mut moments = witnesses(start, end, slack, scene.intent.today);
+        moments.retain(|(_, belongs)| if *belongs { !may_be_narrower } else { !may_be_wider });
+        if moments.is_empty() {
+            return Seen::Known(None);
+        }
+        range.mistake(scene, &moments)
+    };
+    match fit {
+        Fit::Rolling(start, end) => {
+            let rolling = test(period.start, period.end, 1);
+            let whole = test(start, end, 0);
+            whole.and_then(|whole| rolling.map(|rolling| whole.and(rolling)))
+        }
+        _ => test(period.start, period.end, scene.question.says(NAMES_A_ZONE).into()),
+    }
+}
+
+fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Seen<Option<(String, bool)>> {
+    let mut moments = witnesses(period.start, period.end, 0, scene.intent.today);
+    moments.retain(|(_, belongs)| !belongs);
+    range.mistake(scene, &moments)
+}
+
+/// Each part of a metric such as `{revenue} - {refunds}` must keep to the period by its own time column.
+fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Violation> {
+    let times = &scene.intent.metric_times;
+    let is_derived = scene.intent.definitions.iter().any(|named| !named.parts.is_empty());
+    let is_unlimited = |time: &&ColumnId| {
+        scene.tree.sources.iter().any(|source| source.table() == Some(time.table))
+            && !scene.nodes.iter().any(|(_, _, node)| {
+                scene.tree.base(node).is_some_and(|column| column.table == time.table && scene.may_be_dated(column))
+            })
+    };
+    let finding = |time: &ColumnId| {
+        let message = words!("{} is read for all time, but {}", scene.catalog.table(time.table).name, told(period));
+        scene
+            .warning(Span::default(), message)
+            .with_hint(words!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
+            .departing_from(Departure::Period)
+    };
+    times
+        .iter()
+        .filter(|_| is_derived && ranges.iter().any(|range| times.contains(&range.column)))
+        .filter(is_unlimited)
+        .map(finding)
+        .collect()
+}
+
+/// The column that the metric is dated by, if the range is on another of the same table.
+fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
+    if scene.intent.metric_times.is_empty() || !scene.wording().is_read_whole() {
+        return None;
+    }
+    // "Orders paid last month" has chosen `paid_at`.
+    let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && scene.question.stems().contains(word);
+    let times = Some(&scene.intent.metric_times)?;
+    if stems(&scene.catalog.column(range.column).name).iter().any(is_asked) {
+        return None;
+    }
+    let proper = times.iter().find(|time| time.table == range.column.table && !times.contains(&range.column))?;
+    scene.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
+}
+
+fn replacement(scene: &Scene, range: &Range, period: &Period) -> Option<Remedy> {
+    let condition = period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)));
+    let clause = scene.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
+    let kept = clause.conjuncts().into_iter().filter(|part| range.conditions.iter().all(|old| old.span != part.span));
+    let mut parts: Vec<String> = kept.map(|part| scene.conjunction(&[part])).collect();
+    parts.push(condition.clone());
+    Some(Remedy::likely(
+        words!("read \"{}\" as {}", period.phrase, condition),
+        [Edit::replace(clause.span, parts.join(" AND "))],
+    ))
+}
+
+fn missing(scene: &Scene, period: &Period) -> Option<Violation> {
+    let tests_time = scene.nodes.iter().any(|&(_, clause, node)| {
+        let is_condition = matches!(clause, Clause::Where | Clause::Having | Clause::On)
+            || node.comparison().is_some()
+            || matches!(node.op, Op::Between { .. });
+        let is_timely = |column: &ColumnId| {
+            let name = &scene.catalog.column(*column).name;
+            (is_condition && scene.may_be_dated(*column))
+                || stems(name).iter().any(|word| ["last", "previous", "ytd", "current"].contains(&word.as_str()))
+        };
+        scene.tree.lineage(node).iter().any(is_timely)
+    });
+    let slots = scene.tree.all_sources().flat_map(|(source, _)| scene.slots_of(source));
+    let columns: Vec<(Slot, ColumnId)> = slots.filter_map(|slot| Some((slot, scene.tree.stored(slot)?))).collect();
+    let among =
+        |wanted: &[ColumnId]| columns.iter().copied().filter(|(_, column)| wanted.contains(column)).collect::<Vec<_>>();
+    let mut defined = among(&scene.intent.metric_times);
+    // "How many customers do we have today?" asks for the present state.
+    let is_present = period.start == scene.intent.today && defined.is_empty();
+    if defined.is_empty() {
+        defined = among(&scene.intent.usual_times);
+    }
+    let holds_dates = |&(_, column): &(Slot, ColumnId)| {
+        scene.catalog.column(column).ty.is_dated()
+            || (scene.may_be_dated(column) && Range::pattern(scene, column).known().is_some())
+    };
+    if tests_time || is_present || (defined.is_empty() && !columns.iter().any(holds_dates)) {
+        return None;
+    }
+    let fix = match defined[..] {
+        [(_, column)] if is_snapshot_date(scene.catalog, column) => {
+            Remedy::hint(words!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
+        }
+        [(slot, column)] if !scene.question.says(COMPARES) && Range::pattern(scene, column).known().is_some() => {
+            let condition = period.condition(&scene.spelt(slot));
+            let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
+            Remedy::likely(words!("read \"{}\" as {}", period.phrase, condition), edits)
+        }
+        _ => Remedy::hint(words!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
+    };
+    let message = words!("the query covers all time, but {}", told(period));
+    Some(scene.warning(Span::default(), message).with_remedy(fix).departing_from(Departure::Period))
+}
+
+fn has_only_an_end(range: &Range) -> bool {
+    range.conditions.iter().all(|condition| match condition.bare().comparison() {
+        Some((left, Comparison::Less | Comparison::LessOrEqual, _)) => left.slots().next().is_some(),
+        Some((_, Comparison::Greater | Comparison::GreaterOrEqual, right)) => right.slots().next().is_some(),
+        _ => false,
+    })
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let all = &scene.intent.periods;
+    let periods: Vec<&(Period, Fit)> = all.iter().filter(|(_, fit)| *fit != Fit::Landmark).collect();
+    let Some((first, _)) = periods.first() else { return Vec::new() };
+    let ranges = ranges(scene);
+    if ranges.is_empty() {
+        return Vec::from_iter(missing(scene, first));
+    }
+    let may_be_wider = all.len() > 1 || scene.question.says(COMPARES);
+    let finding = |(period, fit): &(Period, Fit)| {
+        let mut faults = Vec::new();
+        let outcomes: Vec<_> =
+            ranges.iter().map(|range| (range, mistake(scene, range, period, *fit, may_be_wider))).collect();
+        for (range, outcome) in outcomes {
+            let wrong_moment = outcome.known()?;
+            let departure = if wrong_moment.is_some() { Departure::Period } else { Departure::Definition };
+            let what = match (wrong_moment, proper_slot(scene, range)) {
+                (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
+                (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
+                (None, Some(proper)) => {
+                    format!("is on {}, but the metric is dated by {}", scene.spelt(range.slot), scene.spelt(proper))
+                }
+                (None, None) => return None,
+            };
+            faults.push((range, what, departure));
+        }
+        let (range, what, departure) = faults.first()?;
+        // Another date in the question may be what this range is for.
+        let has_other_date = scene
+            .question
+            .text
+            .replace(&period.phrase, "")
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|digits| digits.len() == 4);
+        // A range within the period may be a part of it that the question names in words that we cannot read.
+        let literals = range
+            .conditions
+            .iter()
+            .flat_map(|node| node.walk())
+            .filter_map(|node| dates::read(node.text()?)?.readings.pop());
+        let is_within = what.starts_with("leaves out")
+            && { literals }.any(|day| period.start < day && day < period.end)
+            && mistake_outside(scene, range, period).known().is_none_or(|mistake| mistake.is_none());
+        let is_snapshot = is_snapshot_date(scene.catalog, range.column);
+        // "Overdue last month" may rightly be about everything up to some date.
+        if !is_snapshot && has_only_an_end(range) && !scene.wording().is_read_whole() {
+            let message = words!("this range has no start, so it {}", what);
+            let offered = replacement(scene, range, period).map(Remedy::only_offered);
+            return Some(Violation { remedy: offered, ..scene.note(range.span(), message) }.departing_from(*departure));
+        }
+        let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
+        let hint = || {
+            if is_snapshot {
+                return Remedy::hint(words!("keep the last date that is >= '{}' and < '{}'", period.start, period.end));
+            }
+            Remedy::hint(words!("use {}", period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))))
+        };
+        let fix = if is_lone { replacement(scene, range, period).unwrap_or_else(hint) } else { hint() };
+        Some(scene.warning(range.span(), words!("this range {}", what)).with_remedy(fix).departing_from(*departure))
+    };
+    periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()
+}

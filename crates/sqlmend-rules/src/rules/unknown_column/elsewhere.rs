@@ -1,0 +1,183 @@
+//! Mends an unknown column by changing which tables the query reads, or how they are joined.
+
+use sqlmend_catalog::{ColumnId, TableId};
+
+use super::{Lost, owner};
+use crate::inspect::Scene;
+use sqlmend_sql::node::{Binding, Comparison, Node, Op};
+use sqlmend_sql::spelling::{Likeness, likeness, stems};
+use sqlmend_sql::tree::{Clause, SelectId, Slot};
+use sqlmend_sql::{Edit, Remedy};
+
+/// Any table might have a column that starts so, and another table's would mean something else.
+const ANY_TABLES_OWN: [&str; 9] =
+    ["created", "updated", "modified", "deleted", "status", "date", "type", "description", "id"];
+
+/// A comparison that matches the unknown column with a column of another table.
+pub(super) struct Matched<'a> {
+    condition: &'a Node,
+    pub other: &'a Node,
+    /// With the SELECT that holds the comparison, and the subquery.
+    pub subquery: Option<(SelectId, SelectId)>,
+}
+
+fn columns_like(scene: &Scene, wanted: impl Fn(&str, &str) -> bool) -> Vec<ColumnId> {
+    let access = scene.guard.access();
+    let catalog = scene.catalog;
+    let columns = access.tables(catalog).flat_map(|(table, _)| access.columns(catalog, table));
+    columns.filter(|&column| wanted(&catalog.column(column).name, &catalog.table(column.table).name)).collect()
+}
+
+/// The columns of this name, in any table.
+pub(super) fn holders(scene: &Scene, name: &str) -> Vec<ColumnId> {
+    columns_like(scene, |real, _| real.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn matched_with<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Matched<'a>> {
+    scene.nodes.iter().filter(|(_, _, node)| node.span.contains(lost.node.span)).find_map(
+        |&(select, clause, condition)| {
+            let (sides, subquery) = match (scene.subquery_match(condition), condition.comparison()) {
+                (Some((value, inner, item)), _) => ([value, item], Some((select, inner))),
+                (_, Some((left, Comparison::Equal, right))) if condition.op != Op::Parentheses => ([left, right], None),
+                _ => return None,
+            };
+            let other = sides[1 - sides.iter().position(|side| std::ptr::eq(*side, lost.node))?];
+            let is_column = other
+                .reference()
+                .is_some_and(|found| clause == Clause::On || subquery.is_some() || !found.qualifier.is_empty());
+            // A column that exists elsewhere and is compared with like values needs its table, not another key.
+            let wants_its_table =
+                subquery.is_some() && other.slot().is_some() && std::ptr::eq(sides[0], lost.node) && {
+                    let base = scene.tree.base(other);
+                    holders(scene, lost.name()).iter().any(|&holder| {
+                        Some(holder) == base
+                            && scene
+                                .guard
+                                .links()
+                                .touching(holder.table)
+                                .all(|link| link.pairs.iter().all(|(a, b)| *a != holder && *b != holder))
+                    })
+                };
+            (is_column && !wants_its_table).then_some(Matched { condition, other, subquery })
+        },
+    )
+}
+
+pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, lost: &Lost, matched: &Matched<'a>) -> Option<Remedy> {
+    let source = |select: SelectId, side: &Node| {
+        let only = || {
+            Some(&scene.tree.select(select).sources[..]).filter(|sources| sources.len() == 1).map(|sources| sources[0])
+        };
+        side.slot().map(|slot| slot.source).or_else(|| owner(scene, select, side.reference()?)).or_else(only)
+    };
+    if let Some((outer, inner)) = matched.subquery {
+        let (value, _, item) = scene.subquery_match(matched.condition)?;
+        let source = source(outer, value).or(scene.tree.select(outer).sources.first().copied())?;
+        return scene.rematch(value, Slot { source, position: 0 }, item, inner);
+    }
+    let sources = &scene.tree.select(lost.select).sources;
+    let holds_condition = |&source: &sqlmend_sql::tree::SourceId| {
+        scene.tree.source(source).join.on.as_ref().is_some_and(|on| on.span.contains(lost.node.span))
+    };
+    let named: Vec<_> = [lost.node, matched.other].into_iter().filter_map(|side| source(lost.select, side)).collect();
+    let joined = sources.iter().copied().find(holds_condition).or(named.iter().copied().max())?;
+    let earlier = named.into_iter().find(|&source| source < joined).or(sources.first().copied())?;
+    if earlier != joined { scene.rejoin(lost.select, matched.condition, [earlier, joined]) } else { None }
+}
+
+/// The query reads one table or none, and all that it names is in another.
+fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Option<Remedy> {
+    let select = scene.tree.select(lost.select);
+    let references: Vec<_> = scene.tree.nodes_of(lost.select).filter_map(|(_, node)| node.reference()).collect();
+    let has_all = |table: &&TableId| {
+        references.iter().all(|found| match found.binding {
+            Binding::Item(..) => true,
+            Binding::Missing => {
+                found.qualifier.is_empty() && scene.catalog.table(**table).position(&found.name.text).is_some()
+            }
+            _ => false,
+        })
+    };
+    let counts_rows = scene
+        .tree
+        .nodes_of(lost.select)
+        .any(|(_, node)| matches!(node.op, Op::Star(..)) || (node.calls(&["count"]) && node.children.is_empty()));
+    let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
+    let name = scene.catalog.sql_name(*table);
+    let span = match select.sources[..] {
+        [only] if !scene.routes(&scene.tables_of(&[only]), &|other| other == *table).is_empty() => {
+            scene.tree.source(only).path_span()?
+        }
+        [] => {
+            return Some(
+                Remedy::likely(
+                    words!("read from {}", name),
+                    [Edit::insert(select.spans.items.end, format!(" FROM {name}"))],
+                )
+                .restructuring(),
+            );
+        }
+        _ => return None,
+    };
+    let doubt =
+        format!("{name} was read instead of {}, which may have been meant to narrow its rows", scene.quote(span));
+    let fix = Remedy::likely(
+        words!("read {}, which has these columns, for {}", name, scene.quote(span)),
+        [Edit::replace(span, name)],
+    );
+    (!counts_rows).then(|| fix.doubted(select.parent.is_none().then_some(doubt)).restructuring())
+}
+
+pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let own = scene.tables_of(&scene.tree.select(lost.select).sources);
+    let mut columns = holders(scene, lost.name());
+    if columns.is_empty() {
+        // `customer_name` for `customers.name`.
+        columns = columns_like(scene, |real, table| {
+            real.len() < lost.name().len()
+                && likeness(lost.name(), &format!("{table}_{real}"), "").is_some_and(|like| like <= Likeness::Wording)
+        });
+    }
+    if let Some(&column) = columns.iter().find(|column| own.contains(&column.table)) {
+        let source = scene.source_of(&scene.tree.select(lost.select).sources, column.table)?;
+        let text = scene.spelt(Slot { source, position: column.position });
+        return Some(Remedy::likely(
+            words!("use {} for {}", text, scene.text(lost.node)),
+            [Edit::replace(lost.node.span, text)],
+        ));
+    }
+    let qualifier = if lost.owner.is_none() { lost.reference.qualifier.last() } else { None };
+    let names_table = |column: &ColumnId| {
+        qualifier.is_some_and(|name| name.text.eq_ignore_ascii_case(&scene.catalog.table(column.table).name))
+    };
+    let alias = if !columns.iter().any(names_table) { qualifier.map(|name| name.span.of(scene.sql)) } else { None };
+    if columns.iter().any(names_table) {
+        columns.retain(names_table);
+    }
+    let tables: Vec<TableId> = columns.iter().map(|column| column.table).collect();
+    if let Some(fix) = in_place_of_the_table(scene, lost, &tables) {
+        return Some(fix);
+    }
+    let routes = scene.routes(&own, &|table| tables.contains(&table));
+    let route = routes.first()?;
+    if lost.clause == Clause::On {
+        return None;
+    }
+    let column = columns.iter().find(|column| column.table == route.end())?;
+    let (mut edits, name) = scene.extend(lost.select, route, alias, lost.node)?;
+    // The same name is often used several times, and all its uses mean the same column.
+    let same_name = |node: &&Node| {
+        node.reference().is_some_and(|found| found.binding == Binding::Missing)
+            && scene.text(node).eq_ignore_ascii_case(scene.text(lost.node))
+    };
+    let uses = scene.tree.nodes_of(lost.select).map(|(_, node)| node).filter(same_name);
+    edits.extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", scene.column_sql(*column)))));
+    let table = &scene.catalog.table(route.end()).name;
+    let fix = scene.along(&routes, &format!("take {} from {table}, joined", lost.name()), edits);
+    let is_anyones =
+        qualifier.is_none() && stems(lost.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
+    let doubt = || {
+        words!("{} was taken from {}, but it may have meant something of this query's own tables", lost.name(), table)
+    };
+    Some(if is_anyones { fix.doubted(doubt()) } else { fix })
+}

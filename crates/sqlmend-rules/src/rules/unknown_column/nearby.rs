@@ -1,0 +1,229 @@
+//! Mends an unknown column from the tables that the query already reads.
+
+use sqlmend_catalog::Type;
+
+use super::elsewhere::Matched;
+use super::{Lost, in_scope};
+use crate::inspect::Scene;
+use crate::inspect::filters::tests;
+use sqlmend_sql::node::{Binding, Node, Op};
+use sqlmend_sql::spelling::{Likeness, likeness, squeezed, stems, unit_of};
+use sqlmend_sql::tree::{Clause, Slot, SourceId};
+use sqlmend_sql::{Edit, Remedy};
+
+const UNDIVIDED: &str = "100 times too large until divided by 100";
+
+pub(crate) fn scales_by_hundred(sql: &str) -> bool {
+    let tight: String = sql.split_whitespace().collect();
+    let is_whole_number =
+        |(at, found): (usize, &str)| !tight[at + found.len()..].starts_with(|next: char| next.is_ascii_digit());
+    ["/100", "*0.01"].iter().any(|scaling| tight.match_indices(scaling).any(is_whole_number))
+}
+
+pub(super) fn slot_named(scene: &Scene, source: SourceId, name: &str) -> Option<Slot> {
+    scene
+        .slots_of(source)
+        .find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name)))
+}
+
+fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
+    let name = scene.tree.field(slot).name.as_deref().unwrap_or_default();
+    let namesakes =
+        in_scope(scene, lost.select).into_iter().filter(|&source| slot_named(scene, source, name).is_some()).count();
+    let text = if lost.reference.qualifier.is_empty() && namesakes == 1 {
+        scene.dialect.identifier(name).into_owned()
+    } else {
+        scene.spelt(slot)
+    };
+    // Left as they are, the other uses in a subquery could bind to the outer query.
+    let same = |node: &&Node| {
+        node.reference().is_some_and(|found| found.binding == Binding::Missing)
+            && scene.text(node) == scene.text(lost.node)
+    };
+    let uses = scene
+        .tree
+        .nodes_of(lost.select)
+        .filter(|(clause, _)| *clause != Clause::On && lost.clause != Clause::On)
+        .map(|(_, node)| node);
+    let others = uses.filter(same).filter(|node| node.span != lost.node.span);
+    let edits = [lost.node].into_iter().chain(others).map(|node| Edit::replace(node.span, &text)).collect();
+    (format!("use {text} for {}", scene.text(lost.node)), edits)
+}
+
+/// Whether the query does the division that a doubt asked for. The history keeps a doubt as text alone.
+pub(crate) fn settles_unit_doubt(doubt: &str, sql: &str) -> bool {
+    doubt.ends_with(UNDIVIDED) && scales_by_hundred(sql)
+}
+
+fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<String> {
+    match (unit_of(wanted), unit_of(real)) {
+        (None, Some(unit)) if ["cent", "fen", "pence"].contains(&unit.as_str()) => (!scales_by_hundred(scene.sql)).then(|| {
+            format!("{real} was used for {wanted}, but it is in hundredths ({unit}s), so figures from it are {UNDIVIDED}")
+        }),
+        (a, b) if a == b => None,
+        _ => Some(format!("{real} was used for {wanted}, but its name gives another unit, so figures from it may need converting")),
+    }
+}
+
+/// The one column whose name is at least this alike.
+pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<Remedy> {
+    let sources = lost.owner.map_or_else(|| scene.tree.select(lost.select).sources.clone(), |owner| vec![owner]);
+    let alike = |slot: Slot| {
+        let real = scene.tree.field(slot).name.as_deref()?;
+        let like = likeness(lost.name(), real, scene.source_name(slot.source))?;
+        (like <= weakest).then_some((like, real, slot))
+    };
+    let mut candidates: Vec<_> =
+        sources.into_iter().flat_map(|source| scene.slots_of(source)).filter_map(alike).collect();
+    candidates.sort();
+    let (like, real, slot) = *candidates.first()?;
+    if candidates.get(1).is_some_and(|(second, ..)| *second == like) {
+        return None;
+    }
+    let (description, edits) = renamed(scene, lost, slot);
+    let guess = || format!("there is no column {}; {real} was used, which may mean something else", lost.name());
+    Some(match like {
+        Likeness::Spelling => Remedy::certain(description, edits),
+        _ => Remedy::likely(description, edits)
+            .doubted(unit_doubt(scene, lost.name(), real).or_else(|| (like == Likeness::Narrower).then(guess))),
+    })
+}
+
+/// `country` in a table `countries` means the country's name.
+pub(super) fn name_of_the_thing(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let sources = lost.owner.map_or_else(|| scene.tree.select(lost.select).sources.clone(), |owner| vec![owner]);
+    let source = sources.into_iter().find(|&source| stems(scene.source_name(source)) == stems(lost.name()))?;
+    let is_name = |slot: &Slot| {
+        scene
+            .tree
+            .field(*slot)
+            .name
+            .as_ref()
+            .is_some_and(|real| likeness("name", real, lost.name()).is_some_and(|like| like <= Likeness::Wording))
+    };
+    let (description, edits) = renamed(scene, lost, scene.slots_of(source).find(is_name)?);
+    Some(Remedy::likely(description, edits))
+}
+
+/// A select item's alias, used where the engine does not see it or spelt another way.
+pub(super) fn alias(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let mut items = scene.tree.select(lost.select).items.iter().filter(|item| !item.node.span.contains(lost.node.span));
+    let item = items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(lost.name())))?;
+    let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != Binding::Missing));
+    (is_sound && !item.node.call().is_some_and(|call| call.windowed && lost.clause != Clause::OrderBy)).then(|| {
+        Remedy::certain(
+            words!("write out the alias {}", lost.name()),
+            [Edit::replace(lost.node.span, scene.operand(&item.node))],
+        )
+    })
+}
+
+pub(super) fn under_another_alias(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let named = |sources: &[SourceId]| {
+        sources.iter().filter_map(|&source| slot_named(scene, source, lost.name())).collect::<Vec<_>>()
+    };
+    let own = named(&scene.tree.select(lost.select).sources);
+    let slots = if own.is_empty() && lost.owner.is_some_and(|owner| scene.tree.source(owner).select != lost.select) {
+        named(&in_scope(scene, lost.select))
+    } else {
+        own
+    };
+    let &first = slots.first()?;
+    // `o.name` may mean the order's name, and the only `name` may be the customer's.
+    let rival = lost.owner.and_then(|_| similar(scene, lost, Likeness::Wording));
+    let (description, edits) = renamed(scene, lost, first);
+    if let Some(rival) = rival {
+        let mut equalities = scene.tree.conditions(lost.select).filter_map(|(_, condition)| condition.equated_slots());
+        let is_joined_key = equalities.any(|(a, b)| {
+            [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == lost.owner)
+        });
+        let doubt = words!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(lost.node), rival.description);
+        return Some(if is_joined_key { Remedy::likely(description, edits).doubted(doubt) } else { rival });
+    }
+    let fixed = scene.fixed_by(lost.select, &[], [first]);
+    let doubt = slots
+        .iter()
+        .find(|&&other| !fixed.holds(other))
+        .map(|&other| words!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(other)));
+    Some(Remedy::likely(description, edits).doubted(doubt))
+}
+
+/// The one column that keys relate to the other side of the comparison.
+pub(super) fn related_key(scene: &Scene, lost: &Lost, matched: &Matched) -> Option<Remedy> {
+    let other = matched.other.slot()?;
+    let base = scene.tree.field(other).base?;
+    let is_related =
+        |slot: &Slot| scene.tree.field(*slot).base.is_some_and(|column| scene.guard.links().relates(column, base));
+    let own_sources = scene.tree.select(lost.select).sources.clone();
+    let joined = lost.owner.map(|owner| owner.max(other.source));
+    // Under another alias, the condition must still reach the table that it joins.
+    let elsewhere = own_sources.iter().filter(|&&source| {
+        source != other.source
+            && (matched.subquery.is_some() || joined.is_none_or(|joined| joined == other.source && source < joined))
+    });
+    let moved: Vec<Slot> =
+        elsewhere.filter_map(|&source| slot_named(scene, source, lost.name())).filter(is_related).collect();
+    let sources = lost.owner.map_or(own_sources, |owner| vec![owner]);
+    let in_place: Vec<Slot> = sources
+        .into_iter()
+        .filter(|&source| source != other.source)
+        .flat_map(|source| scene.slots_of(source))
+        .filter(is_related)
+        .collect();
+    let slot = match (&in_place[..], &moved[..]) {
+        ([only], _) | (_, [only]) => *only,
+        _ => return None,
+    };
+    let (description, edits) = renamed(scene, lost, slot);
+    Some(Remedy::likely(description, edits))
+}
+
+/// `IFNULL(city, "n/a")` or `THEN "big"`, on an engine whose users write strings so.
+pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let (_, parent) = scene
+        .tree
+        .nodes_of(lost.select)
+        .find(|(_, node)| node.children.iter().any(|child| child.span == lost.node.span))?;
+    let is_first = parent.children[0].span == lost.node.span;
+    let could_be_name = lost.name().starts_with(char::is_alphabetic)
+        && lost.name().chars().all(|c| c.is_alphanumeric() || "_ ".contains(c));
+    let takes_text = match parent.op {
+        Op::Case { .. } => parent.children.iter().skip(1).all(|part| part.ty == Type::Boolean || !part.ty.is_number()),
+        Op::Call(_) | Op::Pipes | Op::Other => {
+            !parent.is_aggregate() && (!could_be_name || !is_first && !parent.children[0].ty.is_number())
+        }
+        _ => false,
+    };
+    let value = scene.dialect.string(lost.name());
+    let is_quoted = lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"');
+    (takes_text && is_quoted && scene.dialect.facts().tolerates_double_quoted_strings).then(|| {
+        Remedy::likely(
+            words!("read {} as the text {}", scene.text(lost.node), value),
+            [Edit::replace(lost.node.span, value)],
+        )
+    })
+}
+
+/// `status = paid`, or `city = "Paris"` where double quotes always mean a name.
+pub(super) fn unquoted_value(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+    let mut comparisons = scene.tree.nodes_of(lost.select).flat_map(|(_, node)| tests(node));
+    let (subject, ..) = comparisons.find(|(_, _, other)| other.span == lost.node.span)?;
+    if !lost.reference.qualifier.is_empty() {
+        return None;
+    }
+    let column = scene.tree.base(subject)?;
+    let value = scene.dialect.string(lost.name());
+    let is_value = match lost.reference.name.quote {
+        Some('"') => true,
+        _ => {
+            subject.ty == Type::Text
+                && scene.any_row(column, &format!("LOWER({}) = LOWER({value})", scene.text_sql(column))).is_true()
+        }
+    };
+    is_value.then(|| {
+        Remedy::likely(
+            words!("read {} as the text {}", scene.text(lost.node), value),
+            [Edit::replace(lost.node.span, value)],
+        )
+    })
+}

@@ -1,0 +1,121 @@
+//! Other columns that do hold an absent value.
+
+use sqlmend_catalog::{ColumnId, TableId, Value};
+
+use super::{Absent, spellings};
+use crate::inspect::{Scene, Seen};
+use sqlmend_sql::node::Op;
+use sqlmend_sql::spelling::{contrasts, stems};
+use sqlmend_sql::tree::Slot;
+use sqlmend_sql::{Edit, Remedy};
+
+const MAX_TABLES: usize = 8;
+
+/// Whether two columns hold the same kind of thing, as a billing city and a shipping city do. A value that only one
+/// of them holds is then no sign of a mistake.
+fn are_peers(scene: &Scene, a: ColumnId, b: ColumnId) -> bool {
+    let [first, second] = [a, b].map(|column| stems(&scene.catalog.column(column).name));
+    let parallel = first.len() > 1
+        && second.len() > 1
+        && (first.last() == second.last()
+            || (first[0] == second[0]
+                && first.len() == second.len()
+                && first.last().is_some_and(|word| word.parse::<u8>().is_ok())));
+    let comparable = scene.catalog.column(a).ty == scene.catalog.column(b).ty;
+    parallel
+        || scene.guard.links().relates(a, b)
+        || (comparable && matches!(scene.containment(a, b), Seen::Known(share) if share > 0.5))
+}
+
+pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<(String, Remedy)> {
+    let filter = absent.filter;
+    let catalog = scene.catalog;
+    let links = scene.guard.links();
+    let is_opposite = |value: &&Value| {
+        value
+            .as_text()
+            .is_some_and(|text| !text.contains(|c: char| c.is_ascii_digit()) && contrasts(text, &absent.wanted))
+    };
+    if filter.literal.text().is_none()
+        || absent.wanted.parse::<f64>().is_ok()
+        || (!absent.wanted.contains(|c: char| c.is_ascii_digit()) && values.iter().any(is_opposite))
+    {
+        return None;
+    }
+    let source = filter.subject.slot()?.source;
+    let parents: Vec<ColumnId> = links
+        .parents(absent.column)
+        .filter(|(_, link)| link.pairs.len() == 1 && scene.confirms(link))
+        .map(|(parent, _)| parent)
+        .collect();
+    let joined = &scene.tree.select(scene.tree.source(source).select).sources;
+    let neighbours = links.touching(absent.column.table).flat_map(|link| [link.parent(), link.child()]);
+    let mut tables: Vec<TableId> = Vec::new();
+    for table in parents
+        .iter()
+        .map(|parent| parent.table)
+        .chain([absent.column.table])
+        .chain(scene.tables_of(joined))
+        .chain(neighbours)
+    {
+        tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
+    }
+    let mut found: Vec<(ColumnId, &Value)> = tables
+        .into_iter()
+        .flat_map(|table| {
+            scene.columns_holding(
+                table,
+                spellings::stem(&absent.wanted),
+                if filter.is_like() { filter.literal.text() } else { None },
+            )
+        })
+        .collect();
+    found.retain(|(column, _)| *column != absent.column);
+    if found.iter().any(|(column, _)| scene.guard.links().relates(absent.column, *column)) {
+        return None;
+    }
+    found.retain(|(column, _)| !are_peers(scene, absent.column, *column));
+    let &(holder, value) = found.first()?;
+    let stored = if filter.is_like() {
+        scene.dialect.string(filter.literal.text()?)
+    } else {
+        scene.dialect.string(value.as_text()?)
+    };
+    let evidence = format!("{} holds {}", catalog.label(holder), scene.examples(&[value], 1));
+    let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
+    let negation = if filter.is_negated() { "NOT " } else { "" };
+    let operator = if filter.is_like() { "LIKE" } else { "=" };
+    let in_query = scene.source_of(&[source], holder.table).or_else(|| scene.source_of(joined, holder.table));
+    let lookup = |own: String, key: ColumnId| {
+        let subquery = format!(
+            "SELECT {} FROM {} WHERE {} {operator} {stored}",
+            scene.column_sql(key),
+            catalog.sql_name(key.table),
+            scene.column_sql(holder)
+        );
+        Edit::replace(filter.node.span, format!("{own} {negation}IN ({subquery})"))
+    };
+    let edits = match (parents.iter().find(|parent| parent.table == holder.table), in_query) {
+        _ if !is_simple => None,
+        (Some(&parent), _) => Some(vec![lookup(scene.text(filter.subject).to_owned(), parent)]),
+        (None, Some(other)) => Some(vec![
+            Edit::replace(filter.subject.span, scene.spelt(Slot { source: other, position: holder.position })),
+            Edit::replace(filter.literal.span, &stored),
+        ]),
+        (None, None) => match &scene.routes(&[absent.column.table], &|table| table == holder.table)[..] {
+            [route] if route.steps.len() == 1 && scene.tree.source(source).table().is_some() => route.steps[0]
+                .only_pair()
+                .map(|(own, key)| vec![lookup(scene.spelt(Slot { source, position: own.position }), key)]),
+            _ => None,
+        },
+    };
+    let description = words!("look for {} in {}", scene.text(filter.literal), catalog.label(holder));
+    let rival = found.iter().skip(1).find(|(other, _)| other.table == holder.table);
+    let doubt = rival.map(|(other, _)| {
+        words!("{} was looked for in {}, but {} holds it too", scene.text(filter.literal), catalog.label(holder), catalog.label(*other))
+    });
+    Some((
+        evidence,
+        edits.map_or_else(|| Remedy::hint(&description), |edits| Remedy::likely(&description, edits).doubted(doubt)),
+    ))
+}

@@ -1,0 +1,245 @@
+mod holders;
+mod spellings;
+
+use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
+
+use super::Rule;
+use crate::inspect::filters::Filter;
+use crate::inspect::{Scene, Seen};
+use sqlmend_sql::links::key_position;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
+use sqlmend_sql::{Edit, Violation, Remedy, dates};
+
+pub(super) const RULE: Rule = rule! {
+    /// A filter compares a column with a value that no row holds.
+    ///
+    /// The stored value is put in where it plainly means the same: other case or spacing, `华北` for `华北地区`, a code that the
+    /// column's comment explains. A label is looked up in the table that the column refers to, or in the column that holds
+    /// it. Values that are merely similar are only suggested, and a value with another meaning never is: `unpaid` is not
+    /// `paid`. With no sign of a mistake there is no warning, because the true answer may be "none".
+    name: "unmatched-literal", when: Parsed, check: check
+};
+
+/// A filter whose value was looked for and not found.
+struct Absent<'a> {
+    filter: &'a Filter<'a>,
+    column: ColumnId,
+    /// Without LIKE's outer wildcards.
+    wanted: String,
+    /// The table is too large to search, so only its first rows are known not to hold it.
+    is_only_sampled: bool,
+}
+
+/// The column under `LOWER`, `UPPER` or `TRIM`, with the expression for a probe of its table.
+fn tested_column(scene: &Scene, subject: &Node) -> Option<(ColumnId, String)> {
+    match (subject.call(), subject.arguments()) {
+        (Some(call), [inner]) if subject.calls(&["lower", "upper"]) => {
+            tested_column(scene, inner).map(|(column, sql)| (column, format!("{}({sql})", call.name)))
+        }
+        _ => scene.tree.base(subject).map(|column| (column, scene.column_sql(column).into_owned())),
+    }
+}
+
+fn is_key(scene: &Scene, column: ColumnId) -> bool {
+    key_position(scene.catalog.table(column.table)) == Some(column.position)
+        || scene.guard.links().parents(column).next().is_some()
+}
+
+fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
+    let (column, subject) = tested_column(scene, filter.subject)?;
+    if filter.is_ordering() {
+        return None;
+    }
+    let stored = scene.catalog.column(column);
+    let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
+    let is_proven =
+        !filter.is_negated() && filter.node.children.len() == 2 && scene.result_proves(filter.select, filter.node);
+    let is_plain_number = wanted.parse::<f64>().is_ok() && stored.ty != Type::Text && !is_key(scene, column);
+    let has_own_rule = dates::read(wanted).is_some()
+        || (stored.ty.is_dated() && wanted.starts_with(|c: char| c.is_ascii_digit()) && filter.is_like());
+    if is_proven
+        || is_plain_number
+        || has_own_rule
+        || (filter.column.is_some() && !filter.is_like() && scene.is_common_value(column, wanted))
+        || wanted.trim().is_empty()
+        || matches!(stored.ty, Type::Json | Type::Binary)
+    {
+        return None;
+    }
+    // Compared as text where the engine would reject the word, or read it as 0.
+    let as_text = filter.literal.text().is_some()
+        && filter.column.is_some()
+        && (stored.ty.is_number() && wanted.parse::<f64>().is_err() || !stored.enum_values.is_empty());
+    let subject = if as_text { scene.text_sql(column) } else { subject };
+    let literal = filter.literal.text().map_or(wanted.to_owned(), |text| scene.dialect.string(text));
+    let operator = match filter.node.op {
+        Op::Like { .. } if filter.node.children.len() > 2 => return None,
+        Op::Like { ignores_case: true, .. } => "ILIKE",
+        Op::Like { .. } => "LIKE",
+        _ => "=",
+    };
+    let wanted = if filter.is_like() { wanted.trim_matches('%') } else { wanted }.to_owned();
+    let condition = format!("{subject} {operator} {literal}");
+    let is_absent = scene.any_row(column, &condition).is_false();
+    let is_only_sampled = scene.is_missing_from_sample(column, &condition);
+    (is_absent || is_only_sampled).then_some(Absent { filter, column, wanted, is_only_sampled })
+}
+
+/// Stored values that hold the wanted text or are held by it.
+fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
+    let name = scene.column_sql(absent.column);
+    let text = scene.text_sql(absent.column);
+    let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
+    let pattern: String = stem
+        .chars()
+        .map(|c| if c.is_alphanumeric() && (c.is_ascii() || !c.is_lowercase()) { c } else { '%' })
+        .collect();
+    let rest =
+        format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", scene.dialect.string(&format!("%{pattern}%")));
+    scene
+        .search_column(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
+        .map(|rows| rows.column(0).collect())
+}
+
+fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Remedy {
+    let filter = absent.filter;
+    let literals =
+        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text)));
+    let list = literals.collect::<Vec<_>>().join(", ");
+    let edit = match (&filter.node.op, stored) {
+        (Op::Like { .. }, [Value::Text(text), ..]) => Edit::replace(
+            filter.literal.span,
+            scene.dialect.string(&filter.literal.text().unwrap_or_default().replacen(&absent.wanted, text, 1)),
+        ),
+        (Op::Compare(_), [_, _, ..]) => Edit::replace(
+            filter.node.span,
+            format!("{} {}IN ({list})", scene.text(filter.subject), if filter.is_negated() { "NOT " } else { "" }),
+        ),
+        (Op::Case { .. }, [_, _, ..]) => return Remedy::hint(words!("it is stored as {}", list)),
+        _ => Edit::replace(filter.literal.span, &list),
+    };
+    Remedy::likely(words!("use the stored {} for {}", list, scene.text(filter.literal)), [edit])
+}
+
+/// Why the value looks like a mistake although nothing stored resembles it.
+fn is_out_of_place(scene: &Scene, absent: &Absent, values: &[&Value], complete: bool) -> bool {
+    let texts: Vec<String> = values.iter().map(ToString::to_string).collect();
+    let is_word = absent.wanted.chars().filter(|c| c.is_alphabetic()).count() >= 2;
+    let holds_codes =
+        complete && texts.iter().all(|text| text.is_ascii() && text.trim().len() <= 3) && (absent.wanted.len() > 3);
+    let holds_numbers = texts.iter().all(|text| !text.contains(char::is_alphabetic));
+    let holds_other_script = !absent.wanted.is_ascii()
+        && texts.iter().all(|text| text.is_ascii())
+        && complete
+        && texts.len() <= 20
+        && absent.wanted.chars().any(|c| c > '\u{2e80}');
+    let is_invented = scene.question.is_english() && !scene.question.suggests(&absent.wanted);
+    (is_word && (holds_codes || holds_numbers)) || holds_other_script || is_invented
+}
+
+/// A sample cannot show that a value is absent. It can show another spelling, and the query's own rows whether it matters.
+fn other_spelling(scene: &Scene, absent: &Absent) -> Option<Violation> {
+    absent.filter.column?;
+    let sample = scene.values(absent.column).known()?;
+    let same = spellings::same_meaning(scene, absent, &sample.list, false);
+    if same.is_empty() {
+        return None;
+    }
+    let fix = substitute(scene, absent, &same);
+    if scene.would_change(&fix.edits).is_false() {
+        return None;
+    }
+    let literal = scene.text(absent.filter.literal);
+    let message = words!("the first rows of {} do not have {}", scene.catalog.label(absent.column), literal);
+    let doubt = words!("rows that were not read may have {}", literal);
+    let finding = scene.fault(absent.filter.literal.span, message);
+    Some(finding.with_evidence(words!("they hold {}", scene.examples(&same, 12))).with_remedy(fix.doubted(doubt)))
+}
+
+fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
+    if absent.is_only_sampled {
+        return other_spelling(scene, absent);
+    }
+    let filter = absent.filter;
+    let label = scene.catalog.label(absent.column);
+    let message = words!("no row has {} in {}", scene.text(filter.literal), label);
+    let is_number = scene.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
+    if is_number && scene.is_large(absent.column.table) {
+        // A number has no other spelling to look for.
+        return (!filter.is_negated()).then(|| scene.note(filter.literal.span, message));
+    }
+    let sample = scene.values(absent.column);
+    let near = resembling(scene, absent);
+    let (sample, near) = match (sample, near) {
+        (Seen::Pending, _) | (_, Seen::Pending) => return None,
+        (sample, near) => (sample.known().filter(|sample| !sample.list.is_empty())?, near.known().unwrap_or_default()),
+    };
+    let mut values = near;
+    values.extend(sample.list.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
+    let holds = |values: &[&Value]| words!("it holds {}", scene.examples(values, 12));
+    let same = spellings::same_meaning(scene, absent, &values, sample.complete);
+    if !same.is_empty() {
+        let folded = |value: &&Value| {
+            Value::Text(if filter.subject.calls(&["upper"]) {
+                value.to_string().to_uppercase()
+            } else {
+                value.to_string().to_lowercase()
+            })
+        };
+        let folded: Vec<Value> = same.iter().map(folded).collect();
+        let stored = if filter.column.is_some() { same.clone() } else { folded.iter().collect() };
+        return Some(
+            scene
+                .fault(filter.literal.span, message)
+                .with_evidence(holds(&same))
+                .with_remedy(substitute(scene, absent, &stored)),
+        );
+    }
+    if let Some((evidence, fix)) = holders::find(scene, absent, &values) {
+        return Some(scene.fault(filter.node.span, message).with_evidence(evidence).with_remedy(fix));
+    }
+    let wanted_words = words(&absent.wanted);
+    let is_near = |value: &&Value| {
+        let text = value.to_string();
+        let own_words = words(&value.to_string());
+        let within = |part: &[String], whole: &[String]| {
+            !part.is_empty() && part.concat().len() > 2 && whole.windows(part.len()).any(|window| window == part)
+        };
+        let shares_characters = !text.is_ascii()
+            && text.chars().count() > 1
+            && (text.contains(&absent.wanted) || absent.wanted.contains(&text));
+        !contrasts(&text, &absent.wanted)
+            && !squeezed(&text).is_empty()
+            && (is_typo(&text, &absent.wanted)
+                || within(&wanted_words, &own_words)
+                || within(&own_words, &wanted_words)
+                || shares_characters)
+    };
+    let similar: Vec<&Value> = values.iter().copied().filter(is_near).collect();
+    if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
+        let hint = words!("use {} only if it means the same", scene.examples(&similar, 5));
+        return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
+    }
+    let finding = match is_out_of_place(scene, absent, &sample.list, sample.complete) {
+        true if !filter.is_negated()
+            || absent.wanted.contains(char::is_alphabetic) && !scene.question.is_english()
+            || scene.question.suggests(&absent.wanted) =>
+        {
+            scene.fault(filter.node.span, message)
+        }
+        _ if filter.is_negated() => return None,
+        _ => scene.note(filter.literal.span, message),
+    };
+    Some(finding.with_evidence(holds(&sample.list)))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    // PostgreSQL rejects a word that an enum or a number cannot hold. Any other error comes first.
+    if scene.error.is_some_and(|error| {
+        error.class.is_fault_of_sql() && !matches!(error.class, ErrorClass::Data | ErrorClass::Type)
+    }) {
+        return Vec::new();
+    }
+    scene.filters().iter().filter_map(|filter| finding(scene, &absent(scene, filter)?)).collect()
+}

@@ -1,0 +1,40 @@
+use sqlmend_catalog::{ColumnId, TableId};
+
+use super::Rule;
+use crate::inspect::Scene;
+use sqlmend_sql::links::entity;
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::{Violation, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question is about the rows of a table that the query never reads.
+    ///
+    /// "The customers with the most refunds" cannot be answered from customers alone. Only a table that refers to one of
+    /// the query's counts, and only if no name in the query could stand for it.
+    name: "unread-table", when: Answered, check: check
+};
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let read: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
+    let links = read.iter().flat_map(|&table| scene.guard.links().touching(table));
+    let mut unread = links.filter(|link| !read.contains(&link.child()));
+    let is_missed = |table: TableId| {
+        let thing = entity(scene.catalog.table(table));
+        let holds = |words: &[String]| !thing.is_empty() && words.windows(thing.len()).any(|run| run == thing);
+        let stands_in = |&own: &TableId| {
+            let column = |column: ColumnId| &scene.catalog.column(column).name;
+            let names =
+                scene.guard.access().columns(scene.catalog, own).map(column).chain([&scene.catalog.table(own).name]);
+            names.into_iter().any(|name| holds(&stems(name)))
+        };
+        holds(scene.question.stems()) && !holds(&stems(scene.sql)) && !read.iter().any(stands_in)
+    };
+    let Some(link) = unread.find(|link| scene.intent.definitions.is_empty() && is_missed(link.child())) else {
+        return Vec::new();
+    };
+    let name = scene.catalog.sql_name(link.child());
+    let (child, parent) = link.pairs[0];
+    let finding =
+        scene.warning(Span::default(), words!("the question is about {}, but the query never reads that table", name));
+    vec![finding.with_hint(words!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
+}

@@ -1,0 +1,54 @@
+use sqlmend_catalog::ColumnId;
+
+use super::Rule;
+use sqlmend_sql::Violation;
+use crate::inspect::pairings::Pairing;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use sqlmend_sql::links::key_position;
+use sqlmend_sql::spelling::{Likeness, likeness};
+
+pub(super) const RULE: Rule = rule! {
+    /// Two columns that identify different things are matched, such as an order's id with a customer's.
+    ///
+    /// Small integers match by chance, so the query returns rows, and they are wrong. The condition is replaced by the keys
+    /// that link the two tables. Where no keys are declared, they are inferred from names and confirmed by the data.
+    name: "unrelated-join", when: Prepared, check: check
+};
+
+/// The key that a column is, or that it refers to in the end.
+fn identifies(scene: &Scene, column: ColumnId) -> Option<ColumnId> {
+    let links = scene.guard.links();
+    let parent =
+        |&child: &ColumnId| links.parents(child).find(|(_, link)| scene.confirms(link)).map(|(parent, _)| parent);
+    let root = std::iter::successors(Some(column), parent).take(8).last()?;
+    let is_referred_to = links
+        .touching(column.table)
+        .any(|link| link.declared && link.pairs.iter().any(|(_, parent)| *parent == column));
+    (root != column || is_referred_to || key_position(scene.catalog.table(column.table)) == Some(column.position))
+        .then_some(root)
+}
+
+fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
+    let [a, b] = pairing.columns;
+    let catalog = scene.catalog;
+    if scene.guard.links().relates(a, b) {
+        return None;
+    }
+    let first = identifies(scene, a)?;
+    let second = identifies(scene, b)?;
+    let named_alike = likeness(&catalog.column(a).name, &catalog.column(b).name, "") == Some(Likeness::Spelling);
+    let both_own_keys = (first, second) == (a, b);
+    let fix = scene.repair(pairing);
+    // Two tables may share one key without declaring it. Only a real link between them shows that these do not.
+    let may_share_key =
+        both_own_keys && (fix.is_none() || (named_alike && !catalog.column(a).name.eq_ignore_ascii_case("id")));
+    if may_share_key || (named_alike && !both_own_keys && fix.is_none()) || first.table == second.table {
+        return None;
+    }
+    let message = words!("{} identifies a row of {}, but {} one of {}, so they match only by chance", catalog.label(a), catalog.table(first.table).name, catalog.label(b), catalog.table(second.table).name);
+    Some(scene.warning(pairing.node.span, message).with_remedy(fix))
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    scene.pairings().iter().filter_map(|pairing| finding(scene, pairing)).take(MAX_FINDINGS_A_RULE).collect()
+}

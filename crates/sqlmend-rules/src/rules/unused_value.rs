@@ -1,0 +1,73 @@
+use sqlmend_catalog::{ColumnId, TableId};
+
+use super::Rule;
+use crate::inspect::Scene;
+use crate::inspect::filters::Filter;
+use sqlmend_sql::node::Op;
+use sqlmend_sql::spelling::{squeezed, words};
+use sqlmend_sql::{Violation, Span};
+
+pub(super) const RULE: Rule = rule! {
+    /// The question names a stored value, and the query never uses it.
+    ///
+    /// A name in the question that is quoted or capitalised is looked up in the tables near the query's. If a row holds
+    /// it and the query does not mention it, a filter is probably missing, or an id was guessed in its place.
+    name: "unused-value", when: Answered, check: check
+};
+
+const MAX_NAMES: usize = 4;
+const MAX_TABLES: usize = 6;
+
+fn nearby_tables(scene: &Scene) -> Vec<TableId> {
+    let own: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
+    let neighbours = own
+        .iter()
+        .flat_map(|&table| scene.guard.links().touching(table))
+        .flat_map(|link| [link.parent(), link.child()]);
+    let mut tables = Vec::new();
+    for table in own.iter().copied().chain(neighbours) {
+        tables.extend((!tables.contains(&table) && tables.len() < MAX_TABLES).then_some(table));
+    }
+    tables
+}
+
+fn check(scene: &Scene) -> Vec<Violation> {
+    let literals: Vec<String> = scene
+        .nodes
+        .iter()
+        .filter_map(|(_, _, node)| if let Op::Text(text) = &node.op { Some(squeezed(text)) } else { None })
+        .collect();
+    let sql = squeezed(scene.sql);
+    let is_used = |name: &str| {
+        words(name).iter().any(|word| sql.contains(word))
+            || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal))
+    };
+    let finding = |name: &str| {
+        let (column, value) =
+            nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
+        // An id that stands in for the name may be the right one.
+        let is_its_row = |filter: &Filter| {
+            let stands_for = |key: &ColumnId| key.table == column.table;
+            let own = if filter.literal.number().is_some() { filter.column } else { None };
+            let key = own.and_then(|own| {
+                [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
+            });
+            let row = |key| {
+                format!(
+                    "{} = {} AND {} = {}",
+                    scene.column_sql(key),
+                    scene.text(filter.literal),
+                    scene.column_sql(column),
+                    scene.dialect.string(&value.to_string())
+                )
+            };
+            key.is_some_and(|key| !scene.any_row_in_table(column, &row(key)).is_false())
+        };
+        if scene.filters().iter().any(is_its_row) {
+            return None;
+        }
+        let finding = scene.warning(Span::default(), words!("the question names {}, but the query never uses it", name));
+        Some(finding.with_evidence(words!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
+    };
+    scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
+}

@@ -1,0 +1,42 @@
+//! Reads SQL as a compiler reads source: parse, resolve and guard. It does no I/O.
+//!
+//! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
+
+pub mod comparisons;
+pub mod dates;
+mod definitions;
+mod finding;
+pub mod functions;
+mod guard;
+mod intent;
+pub mod lineage;
+pub mod links;
+mod narrowing;
+pub mod node;
+mod resolve;
+pub mod snapshots;
+pub mod spelling;
+pub mod syntax;
+pub mod text;
+pub mod tree;
+pub mod typing;
+mod violation;
+mod wording;
+mod words;
+
+pub use dates::{date_readings, read_date};
+pub use definitions::{columns_behind_generated, reads_of_view};
+pub use finding::{Finding, Fix, Grade, Severity};
+pub use guard::{Admitted, Guard, Rejection, Runnable};
+pub use intent::{Definition, Fit, Intent, Period};
+pub use links::{Link, Links};
+pub use narrowing::{Narrowed, RowCondition};
+pub use snapshots::{is_snapshot_date, may_hold_stocks};
+pub use spelling::{is_unspaced, nearest, stems};
+pub use syntax::naming::{Names, Stray};
+pub use syntax::statements::{Statement, StatementKind, find_statements};
+pub use syntax::{fingerprint, literal_spans, split_script, string_literals};
+pub use text::{Edit, Span};
+pub use wording::{WordRole, Wording};
+pub use violation::{Departure, Doubt, Permits, Remedy, RuleId, Trust, Violation};
+pub use words::{Argument, Audience, StoredText, ToArgument, Words};
