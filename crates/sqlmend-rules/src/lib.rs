@@ -2,9 +2,6 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
-#[macro_use]
-extern crate sqlmend_sql;
-
 mod assumption;
 mod checking;
 mod inspect;

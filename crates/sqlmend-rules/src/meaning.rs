@@ -2,19 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use sqlmend_sql::Permits;
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use sqlmend_sql::node::{Binding, Node, Op};
-use sqlmend_sql::RuleId::MEANING_CHANGED;
+use RuleId::MEANING_CHANGED;
 use sqlmend_sql::spelling::{contrasts, unit_of};
 use sqlmend_sql::tree::{Clause, Tree};
 use sqlmend_sql::{Admitted, Violation, Severity, Span};
-
-/// Findings that call for other names, but for no other values.
-const ABOUT_NAMES: [&str; 3] = ["unknown-column", "ambiguous-column", "unknown-table"];
-/// Findings about the query as a whole, which any part of a repair may answer.
-const ABOUT_EVERYTHING: [&str; 5] =
-    ["question-shape", "unused-value", "metric-definition", "time-range", "dropped-filter"];
-const CALL_FOR_GROUPING: [&str; 6] =
-    ["group-by", "bare-column", "fan-out", "misplaced-aggregate", "repeated-key", "count-above-rows"];
 
 /// A filter, a measure or a key of the grouping.
 struct Facet<'a> {
@@ -98,13 +93,17 @@ struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
-    fn blamed(&self, span: Span) -> impl Iterator<Item = &str> {
+    fn blamed(&self, span: Span) -> impl Iterator<Item = Permits> {
         let near = self.findings.iter().filter(move |finding| finding.span.is_some_and(|blamed| blamed.overlaps(span)));
-        near.map(|finding| finding.rule.as_str())
-    }
+        near.map(|finding| finding.permits)
+}
 
-    fn reported(&self, rules: &[&str]) -> bool {
-        self.findings.iter().any(|finding| rules.contains(&finding.rule.as_str()))
+fn is_permitted(&self, wanted: Permits) -> bool {
+self.findings.iter().any(|finding| finding.permits == wanted)
+}
+
+fn may_regroup(&self) -> bool {
+self.is_permitted(Permits::Grouping) || self.is_permitted(Permits::GroupingAlone)
     }
 
     fn is_excused(&self, old: &Facet) -> bool {
@@ -113,7 +112,7 @@ impl Comparer<'_> {
 
     /// Whether a finding called for the old filter to become the new one.
     fn calls_for(&self, old: &Facet, new: &Facet) -> bool {
-        let rules: Vec<&str> = self.blamed(old.node.span).collect();
+        let permitted: Vec<Permits> = self.blamed(old.node.span).collect();
         let swaps_meaning = || {
             old.values.iter().any(|a| {
                 !new.values.contains(a)
@@ -124,18 +123,18 @@ impl Comparer<'_> {
                     })
             })
         };
-        if rules.iter().all(|rule| ABOUT_NAMES.contains(rule)) {
+        if permitted.iter().all(|permits| *permits == Permits::Names) {
             let keeps_values = old.values.iter().all(|value| new.values.iter().any(|kept| kept.contains(value)));
             let changes_unit = new.columns.iter().any(|name| unit_of(name).is_some());
             return self.is_excused(old) && (keeps_values || (changes_unit && old.kind == new.kind));
         }
         let related = !old.columns.is_disjoint(&new.columns)
             || !old.values.is_disjoint(&new.values)
-            || rules.contains(&"unmatched-literal");
-        related && !(rules == ["unmatched-literal"] && old.columns == new.columns && swaps_meaning())
+            || permitted.contains(&Permits::FilterValue);
+        related && !(permitted == [Permits::FilterValue] && old.columns == new.columns && swaps_meaning())
     }
 
-    fn filter_changes(&self) -> Vec<String> {
+    fn filter_changes(&self) -> Vec<Sentence> {
         let same = |a: &Facet, b: &Facet| (&a.kind, &a.columns, &a.values) == (&b.kind, &b.columns, &b.values);
         let old_anywhere = filters(&self.before.tree, true);
         let new_anywhere = filters(&self.after.tree, true);
@@ -151,27 +150,28 @@ impl Comparer<'_> {
             if !fresh.iter().any(|new| self.calls_for(old, new)) {
                 let was = old.node.span.of(self.before.sql());
                 changes.push(match fresh.iter().find(|new| !old.columns.is_disjoint(&new.columns)) {
-                    Some(new) => format!("changed the filter {was} to {}", new.node.span.of(self.after.sql())),
-                    None => format!("dropped the filter {was}"),
+                    Some(_) if self.is_permitted(Permits::Everything) => continue,
+Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self.after.sql())),
+                    None => sentence!("dropped the filter {}", was),
                 });
             }
         }
         // Leaving out NULLs, or the values that broke the query, is how several faults are mended.
         let guards = |new: &Facet| {
             matches!(new.node.op, Op::IsNull { .. })
-                || self.reported(&["database", "text-as-number", "engine-warning"]) && new.kind.starts_with("NotEqual")
+                || self.is_permitted(Permits::LeavingOutBadRows) && new.kind.starts_with("NotEqual")
         };
         for new in fresh.iter().filter(|new| new_required.contains(&new.node.span) && !guards(new)) {
             if !gone.iter().any(|old| self.calls_for(old, new) || !old.columns.is_disjoint(&new.columns))
                 && !new.columns.is_empty()
             {
-                changes.push(format!("added the filter {}", new.node.span.of(self.after.sql())));
+                changes.push(sentence!("added the filter {}", new.node.span.of(self.after.sql())));
             }
         }
         changes
     }
 
-    fn measure_changes(&self) -> Vec<String> {
+    fn measure_changes(&self) -> Vec<Sentence> {
         let old_measures = measures(&self.before.tree);
         let new_measures = measures(&self.after.tree);
         let mut changes = Vec::new();
@@ -181,29 +181,29 @@ impl Comparer<'_> {
             if same_function().any(|new| new.columns.is_superset(&old.columns)) {
                 continue;
             }
-            let renamed = old.adrift || self.blamed(old.node.span).any(|rule| ABOUT_NAMES.contains(&rule));
-            let recounted = old.kind.starts_with("count") && self.reported(&CALL_FOR_GROUPING);
+            let renamed = old.adrift || self.blamed(old.node.span).any(|permits| permits == Permits::Names);
+            let recounted = old.kind.starts_with("count") && self.may_regroup();
             let mut new_units =
                 same_function().flat_map(|new| new.columns.difference(&old.columns)).filter_map(|name| unit_of(name));
-            let reworked = self.blamed(old.node.span).any(|rule| !ABOUT_NAMES.contains(&rule) && rule != "fan-out");
+            let reworked = self.blamed(old.node.span).any(|permits| !matches!(permits, Permits::Names | Permits::GroupingAlone));
             match new_units.next() {
                 Some(unit)
                     if old.columns.iter().all(|name| unit_of(name).is_none())
                         && !crate::rules::scales_by_hundred(self.after.sql()) =>
                 {
-                    changes.push(format!("made {was} a figure in {unit}s, without converting it"));
+                    changes.push(sentence!("made {} a figure in {}s, without converting it", was, unit));
                 }
                 _ if (renamed
                     && new_measures.iter().any(|new| new.kind == old.kind || new.kind.starts_with("count")))
                     || recounted
                     || reworked => {}
-                _ => changes.push(format!("changed or dropped the measure {was}")),
+                _ => changes.push(sentence!("changed or dropped the measure {}", was)),
             }
         }
         changes
     }
 
-    fn shape_changes(&self) -> Vec<String> {
+    fn shape_changes(&self) -> Vec<Sentence> {
         let before = &self.before.tree;
         let after = &self.after.tree;
         let old_keys = groupings(before);
@@ -223,11 +223,11 @@ impl Comparer<'_> {
             .iter()
             .filter(|old| !self.is_excused(old) && !self.reported(&CALL_FOR_GROUPING[..2]) || new_keys.is_empty())
         {
-            changes.push(format!("dropped the grouping by {}", old.node.span.of(self.before.sql())));
+            changes.push(sentence!("dropped the grouping by {}", old.node.span.of(self.before.sql())));
         }
-        if lost.is_empty() && !self.reported(&CALL_FOR_GROUPING) {
+        if lost.is_empty() && !self.may_regroup() {
             let added = new_keys.iter().filter(|new| lacks(&old_keys, new));
-            changes.extend(added.map(|new| format!("added a grouping by {}", new.node.span.of(self.after.sql()))));
+            changes.extend(added.map(|new| sentence!("added a grouping by {}", new.node.span.of(self.after.sql()))));
         }
         let had_top = before.selects.iter().any(|select| select.top);
         let old_limit = before.root().limit;
@@ -244,14 +244,12 @@ pub fn changes_of_meaning(before: &Admitted, findings: &[Violation], after: &Adm
     let findings = findings.iter().filter(|finding| finding.severity > Severity::Note).collect();
     let comparer = Comparer { before, after, findings };
     let mut changes = comparer.filter_changes();
-    if comparer.reported(&ABOUT_EVERYTHING) {
-        changes.retain(|change| change.starts_with("dropped"));
-    } else {
+if !comparer.is_permitted(Permits::Everything) {
         changes.extend(comparer.measure_changes().into_iter().chain(comparer.shape_changes()));
     }
-    let warn = |change| {
-        Violation::new(sqlmend_sql::RuleId::MEANING_CHANGED, Severity::Warning, words!("the repair {}, which no finding called for", change))
+    let warn = |change: Sentence| {
+        Violation::new(RuleId::MEANING_CHANGED, Severity::Warning, sentence!("the repair {}, which no finding called for", change))
     };
     changes.dedup();
-    changes.into_iter().take(crate::inspect::MAX_FINDINGS_A_RULE).map(warn).collect()
+    changes.into_iter().take(crate::checking::MAX_FINDINGS_A_RULE).map(warn).collect()
 }

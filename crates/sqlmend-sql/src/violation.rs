@@ -4,7 +4,7 @@ use sqlmend_catalog::TableId;
 
 use crate::finding::{Finding, Fix, Grade, Severity};
 use crate::text::{Edit, Span};
-use crate::words::{Audience, Words};
+use crate::sentence::{Audience, Sentence};
 
 /// A rule's identity. Each checking rule declares its own; these are the guard's and the loop's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,7 @@ pub enum Departure {
 /// Why a remedy is a guess. It stays on the answer as a warning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubt {
-    pub words: Words,
+    pub reason: Sentence,
     /// A repair that divides by a hundred answers it.
     pub is_about_hundredths: bool,
 }
@@ -91,7 +91,7 @@ pub enum Trust {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remedy {
     pub trust: Trust,
-    pub description: Words,
+    pub description: Sentence,
     pub edits: Vec<Edit>,
     /// It changes which tables the query reads, so other remedies wait for the next round.
     pub restructures: bool,
@@ -103,11 +103,11 @@ pub struct Remedy {
 pub struct Violation {
     pub rule: RuleId,
     pub severity: Severity,
-    pub message: Words,
+    pub message: Sentence,
     /// Bytes of the query that it is about.
     pub span: Option<Span>,
     /// What was seen in the data.
-    pub evidence: Option<Words>,
+    pub evidence: Option<Sentence>,
     pub remedy: Option<Remedy>,
     pub permits: Permits,
     pub departs_from: Option<Departure>,
@@ -115,23 +115,23 @@ pub struct Violation {
     pub tables: Vec<TableId>,
 }
 
-impl From<Words> for Doubt {
-    fn from(words: Words) -> Self {
-        Self { words, is_about_hundredths: false }
+impl From<Sentence> for Doubt {
+    fn from(reason: Sentence) -> Self {
+        Self { reason, is_about_hundredths: false }
     }
 }
 
 impl Remedy {
-    pub fn certain(description: impl Into<Words>, edits: impl IntoIterator<Item = Edit>) -> Self {
+    pub fn certain(description: impl Into<Sentence>, edits: impl IntoIterator<Item = Edit>) -> Self {
         let edits = edits.into_iter().collect();
         Self { trust: Trust::Certain, description: description.into(), edits, restructures: false, tables: Vec::new() }
     }
 
-    pub fn likely(description: impl Into<Words>, edits: impl IntoIterator<Item = Edit>) -> Self {
+    pub fn likely(description: impl Into<Sentence>, edits: impl IntoIterator<Item = Edit>) -> Self {
         Self { trust: Trust::Likely, ..Self::certain(description, edits) }
     }
 
-    pub fn hint(description: impl Into<Words>) -> Self {
+    pub fn hint(description: impl Into<Sentence>) -> Self {
         Self { trust: Trust::Hint, ..Self::certain(description, []) }
     }
 
@@ -144,7 +144,7 @@ impl Remedy {
         Self { restructures: true, ..self }
     }
 
-    pub fn doubted(self, doubt: impl Into<Option<Words>>) -> Self {
+    pub fn doubted(self, doubt: impl Into<Option<Sentence>>) -> Self {
         self.with_doubt(doubt.into().map(Doubt::from))
     }
 
@@ -166,7 +166,7 @@ impl Remedy {
 }
 
 impl Violation {
-    pub fn new(rule: RuleId, severity: Severity, message: impl Into<Words>) -> Self {
+    pub fn new(rule: RuleId, severity: Severity, message: impl Into<Sentence>) -> Self {
         Self {
             rule,
             severity,
@@ -184,11 +184,15 @@ impl Violation {
         Self { departs_from: Some(departure), ..self }
     }
 
+    pub fn permitting(self, permits: Permits) -> Self {
+        Self { permits, ..self }
+    }
+
     pub fn at(self, span: Span) -> Self {
         Self { span: Some(span).filter(|span| span.end > 0), ..self }
     }
 
-    pub fn with_evidence(self, evidence: impl Into<Words>) -> Self {
+    pub fn with_evidence(self, evidence: impl Into<Sentence>) -> Self {
         Self { evidence: Some(evidence.into()), ..self }
     }
 
@@ -196,7 +200,7 @@ impl Violation {
         Self { remedy: remedy.into(), ..self }
     }
 
-    pub fn with_hint(self, hint: impl Into<Words>) -> Self {
+    pub fn with_hint(self, hint: impl Into<Sentence>) -> Self {
         self.with_remedy(Remedy::hint(hint))
     }
 

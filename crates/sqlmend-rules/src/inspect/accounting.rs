@@ -30,7 +30,7 @@ impl Scene<'_> {
         for definition in &self.intent.definitions {
             add_filtered_columns(definition, &mut defining_columns);
         }
-        for (subject, _, other) in self.tree.nodes().flat_map(super::filters::tests) {
+        for (subject, _, other) in self.tree.nodes().flat_map(sqlmend_sql::comparisons::tests) {
             let columns = self.tree.lineage(subject);
             if other.is_literal() && columns.is_disjoint(&defining_columns) {
                 wording.mark(other.text().unwrap_or(self.text(other)), WordRole::Value);

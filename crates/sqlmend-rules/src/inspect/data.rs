@@ -3,6 +3,9 @@
 
 use std::borrow::Cow;
 
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
+use sqlmend_sql::StoredText;
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
 
 use super::{Extent, Reach, Scene, Seen};
@@ -131,13 +134,13 @@ impl<'a> Scene<'a> {
     }
 
     /// A few values, for a message.
-    pub fn examples(&self, values: &[&Value], count: usize) -> String {
+    pub fn examples(&self, values: &[&Value], count: usize) -> StoredText {
         let shown = |value: &&Value| match value {
             Value::Text(text) => self.dialect.string(&text[..text.floor_char_boundary(60)]),
             other => other.to_string().chars().take(60).collect(),
         };
         let more = if values.len() > count { ", …" } else { "" };
-        values.iter().take(count).map(shown).collect::<Vec<_>>().join(", ") + more
+        StoredText::new(values.iter().take(count).map(shown).collect::<Vec<_>>().join(", ") + more)
     }
 
     /// The text columns of a table that hold a value, or match a pattern, each with its stored spelling.
@@ -288,16 +291,16 @@ impl<'a> Scene<'a> {
     }
 
     /// What a probe of `would_change` found, for a message.
-    pub fn changed_result(&self, edits: &[Edit]) -> Option<String> {
+    pub fn changed_result(&self, edits: &[Edit]) -> Option<Sentence> {
         let before = self.rows?;
         let after =
             self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), || "the query".into()).known()?;
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {
-            return Some(format!("{} rows would be {}", before.rows.len(), after.rows.len()));
+            return Some(sentence!("{} rows would be {}", before.rows.len(), after.rows.len()));
         }
         let (old, new) =
             before.rows.iter().zip(&after.rows).find(|(a, b)| !a.iter().zip(*b).all(|(a, b)| same_value(a, b)))?;
-        Some(format!("{} would be {}", shown(old), shown(new)))
+        Some(sentence!("{} would be {}", shown(old), shown(new)))
     }
 }

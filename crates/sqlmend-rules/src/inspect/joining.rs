@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::Scene;
@@ -106,16 +107,16 @@ impl<'a> Scene<'a> {
         let taken = self.route_text(&routes[0]);
         let doubt = match routes {
             [_, other, ..] => {
-                Some(words!("the tables were matched on {}, but {} would fit too", taken, self.route_text(other)))
+                Some(sentence!("the tables were matched on {}, but {} would fit too", taken, self.route_text(other)))
             }
             [only] if only.detours() > 0 => {
-                Some(words!("the tables were matched on {}, which pairs all rows that share a parent", taken))
+                Some(sentence!("the tables were matched on {}, which pairs all rows that share a parent", taken))
             }
             // The query ran, and now reads tables that its author never named.
-            [only] if only.steps.len() > 1 && self.error.is_none() => Some(words!("further tables were brought in to match on {}; check that this is the link that was meant", taken)),
+            [only] if only.steps.len() > 1 && self.error.is_none() => Some(sentence!("further tables were brought in to match on {}; check that this is the link that was meant", taken)),
             _ => None,
         };
-        Remedy::likely(words!("{} on {}", verb, taken), edits).doubted(doubt).restructuring()
+        Remedy::likely(sentence!("{} on {}", verb, taken), edits).doubted(doubt).restructuring()
     }
 
     fn step_condition(&self, step: &Step, leaves: &str, enters: &str) -> String {

@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use sqlmend_sql::RuleId;
+use sqlmend_sql::Sentence;
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 
 use super::filters::Filter;
@@ -11,7 +13,7 @@ use super::{Evidence, Extent, Probe, Probed, Reach, Seen, Subject};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
 use sqlmend_sql::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
-use sqlmend_sql::{Violation, Guard, Intent, Rule, Severity, Span};
+use sqlmend_sql::{Violation, Guard, Intent, Permits, Severity, Span};
 
 /// For one look at one query. What lies beyond is listed as unchecked.
 const MAX_PROBES: usize = 300;
@@ -33,13 +35,13 @@ pub(crate) struct Scene<'a> {
     pub(super) filters: OnceCell<Vec<Filter<'a>>>,
     evidence: &'a Evidence,
     tokens: OnceCell<Tokens<'a>>,
-    rule: Cell<&'static str>,
+    rule: Cell<RuleId>,
     wanted: RefCell<BTreeMap<String, Extent>>,
     unchecked: RefCell<BTreeMap<&'static str, BTreeSet<String>>>,
 }
 
 impl<'a> Scene<'a> {
-    pub(super) fn new(subject: &Subject<'a>, tree: &'a Tree, evidence: &'a Evidence) -> Self {
+    pub(crate) fn new(subject: &Subject<'a>, tree: &'a Tree, evidence: &'a Evidence) -> Self {
         Self {
             guard: subject.guard,
             catalog: subject.guard.catalog(),
@@ -55,18 +57,18 @@ impl<'a> Scene<'a> {
             filters: OnceCell::new(),
             evidence,
             tokens: OnceCell::new(),
-            rule: Cell::new(""),
+            rule: Cell::new(RuleId::DATABASE),
             wanted: RefCell::default(),
             unchecked: RefCell::default(),
         }
     }
 
-    pub(super) fn run(&self, rule: &Rule) -> Vec<Violation> {
-        self.rule.set(rule.name);
-        (rule.check)(self)
+    pub(crate) fn run(&self, rule: RuleId, permits: Permits, check: fn(&Scene) -> Vec<Violation>) -> Vec<Violation> {
+        self.rule.set(rule);
+        check(self).into_iter().map(|violation| violation.permitting(permits)).collect()
     }
 
-    pub(super) fn into_open_questions(self) -> (Vec<Probe>, Vec<String>) {
+    pub(crate) fn into_open_questions(self) -> (Vec<Probe>, Vec<String>) {
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
             format!(
@@ -92,7 +94,7 @@ impl<'a> Scene<'a> {
             }
             _ => Seen::Unknown,
         };
-        self.unchecked.borrow_mut().entry(self.rule.get()).or_default().insert(subject());
+        self.unchecked.borrow_mut().entry(self.rule.get().name()).or_default().insert(subject());
         seen
     }
 
@@ -101,24 +103,24 @@ impl<'a> Scene<'a> {
         matches!(self.evidence.0.get(sql), Some(Probed::TooCostly))
     }
 
-    pub fn finding(&self, severity: Severity, span: Span, message: impl Into<String>) -> Violation {
+    pub fn finding(&self, severity: Severity, span: Span, message: impl Into<Sentence>) -> Violation {
         Violation::new(self.rule.get(), severity, message).at(span)
     }
 
-    pub fn error(&self, span: Span, message: impl Into<String>) -> Violation {
+    pub fn error(&self, span: Span, message: impl Into<Sentence>) -> Violation {
         self.finding(Severity::Error, span, message)
     }
 
-    pub fn warning(&self, span: Span, message: impl Into<String>) -> Violation {
+    pub fn warning(&self, span: Span, message: impl Into<Sentence>) -> Violation {
         self.finding(Severity::Warning, span, message)
     }
 
-    pub fn note(&self, span: Span, message: impl Into<String>) -> Violation {
+    pub fn note(&self, span: Span, message: impl Into<Sentence>) -> Violation {
         self.finding(Severity::Note, span, message)
     }
 
     /// An error if the engine rejected the query, else a warning.
-    pub fn fault(&self, span: Span, message: impl Into<String>) -> Violation {
+    pub fn fault(&self, span: Span, message: impl Into<Sentence>) -> Violation {
         let failed = self.error.is_some_and(|error| error.class.is_fault_of_sql());
         self.finding(if failed { Severity::Error } else { Severity::Warning }, span, message)
     }

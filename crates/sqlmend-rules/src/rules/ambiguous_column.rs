@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::node::{Binding, Node};
@@ -9,7 +10,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Where the join makes them equal, any will do. Where the query qualifies the name elsewhere, that table is taken.
     /// Otherwise the choice is a guess, and leaves a warning.
-    name: "ambiguous-column", when: Failed, check: check
+    name: "ambiguous-column", when: Failed, permits: Names, check: check
 };
 
 fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Remedy> {
@@ -40,7 +41,7 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
         // Under an outer join, counting one side or the other gives different numbers.
         let counted = scene.tree.has_outer_join(select)
             && scene.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
-        let doubt = words!("{} was counted, which includes rows without a match", scene.spelt(first));
+        let doubt = sentence!("{} was counted, which includes rows without a match", scene.spelt(first));
         return Some(if counted {
             Remedy::likely(description, edits).doubted(doubt)
         } else {
@@ -67,7 +68,7 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
     let (description, edits) = qualify(chosen);
     let rival = slots.iter().find(|&&slot| slot != chosen && settled.is_none());
     let doubt =
-        rival.map(|&rival| words!("{} was used, but {} would fit too", scene.spelt(chosen), scene.spelt(rival)));
+        rival.map(|&rival| sentence!("{} was used, but {} would fit too", scene.spelt(chosen), scene.spelt(rival)));
     Some(Remedy::likely(description, edits).doubted(doubt))
 }
 
@@ -76,7 +77,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let Binding::Ambiguous(slots) = &node.reference()?.binding else { return None };
         let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| scene.may_show(slot)).collect();
         let names: Vec<String> = slots.iter().map(|&slot| scene.spelt(slot)).collect();
-        let finding = scene.error(node.span, words!("{} could be {}", scene.text(node), names.join(" or ")));
+        let finding = scene.error(node.span, sentence!("{} could be {}", scene.text(node), names.join(" or ")));
         Some(finding.with_remedy(
             choice(scene, select, node, &slots).unwrap_or_else(|| Remedy::hint("give each table its own alias")),
         ))

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
@@ -10,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     /// SQLite and MariaDB run such a query. It warns where a group that is shown really has several values. With no GROUP BY
     /// at all, the column becomes the grouping. SQLite's promise for a lone MIN or MAX is respected. Where HAVING or
     /// LIMIT picks out some groups, any one row of each is often all that is wanted, and it is a note.
-    name: "bare-column", when: Prepared, check: check
+    name: "bare-column", when: Prepared, permits: Grouping, check: check
 };
 
 fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
@@ -37,8 +38,8 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
     let keys = bare.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(", ");
     let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
     let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
-        true => Remedy::likely(words!("group by {}", keys), [scene.add_grouping(id, &keys)])
-            .doubted(words!("GROUP BY {} was added; if one overall figure was meant, {} should go instead", keys, keys)),
+        true => Remedy::likely(sentence!("group by {}", keys), [scene.add_grouping(id, &keys)])
+            .doubted(sentence!("GROUP BY {} was added; if one overall figure was meant, {} should go instead", keys, keys)),
         false => Remedy::hint("group by it, aggregate it, or leave it out"),
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
@@ -46,9 +47,9 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
     let finding = scene.finding(
         severity,
         column.span,
-        words!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)),
+        sentence!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)),
     );
-    Some(finding.with_evidence(words!("one group has {} different values", values)).with_remedy(fix))
+    Some(finding.with_evidence(sentence!("one group has {} different values", values)).with_remedy(fix))
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

@@ -1,9 +1,10 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
-use crate::inspect::filters::{Test, tests};
+use sqlmend_sql::comparisons::{Test, tests};
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::{Clause, Slot};
 use sqlmend_sql::{Edit, Violation, Remedy, dates};
@@ -75,7 +76,7 @@ fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Optio
                     .with_remedy(Remedy::likely("exchange the bounds", edits))
             } else {
                 let message =
-                    words!("no row can have both {} and {}", scene.quote(rival.span), scene.quote(condition.span));
+                    sentence!("no row can have both {} and {}", scene.quote(rival.span), scene.quote(condition.span));
                 scene
                     .warning(rival.span.to(condition.span), message)
                     .with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")

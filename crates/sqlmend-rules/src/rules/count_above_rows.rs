@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
@@ -8,7 +9,7 @@ pub(super) const RULE: Rule = rule! {
     /// A count over a join is larger than any of the joined tables.
     ///
     /// It then counts pairs of rows, and not things. Self-joins, which count pairs on purpose, are left alone.
-    name: "count-above-rows", when: Answered, check: check
+    name: "count-above-rows", when: Answered, permits: Grouping, check: check
 };
 
 fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<Violation> {
@@ -43,7 +44,7 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<V
         scene.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
     (count > largest).then(|| {
         finding
-            .with_evidence(words!("it is {}, and the largest table has {} rows", count, largest))
+            .with_evidence(sentence!("it is {}, and the largest table has {} rows", count, largest))
             .with_hint("count DISTINCT keys of the thing that is asked for")
     })
 }

@@ -1,9 +1,11 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, Type, Value};
 
 use super::Rule;
 use sqlmend_sql::dates::{self, ISO, Spelt};
 use crate::inspect::Scene;
-use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::comparisons::{Test};
+use crate::inspect::filters::{Filter};
 use sqlmend_sql::node::{Comparison, Node};
 use sqlmend_sql::{Edit, Violation, Remedy};
 
@@ -31,7 +33,7 @@ fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<
 fn respelt(scene: &Scene, filter: &Filter, message: String, text: &str) -> Violation {
     let literal = scene.dialect.string(text);
     let fix = Remedy::certain(
-        words!("write {} for {}", literal, scene.text(filter.literal)),
+        sentence!("write {} for {}", literal, scene.text(filter.literal)),
         [Edit::replace(filter.literal.span, literal)],
     );
     scene.fault(filter.literal.span, message).with_remedy(fix)
@@ -53,21 +55,21 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             let own = written.readings.first()?.strftime("%Y%m%d").to_string();
             let finding = scene.warning(
                 span,
-                words!("{} holds dates as numbers, so comparing it with text ignores the date", scene.quote(subject.span)),
+                sentence!("{} holds dates as numbers, so comparing it with text ignores the date", scene.quote(subject.span)),
             );
             return Some(
                 finding
-                    .with_evidence(words!("it holds {}", example))
-                    .with_remedy(Remedy::certain(words!("write {} for {}", own, text), [Edit::replace(span, own)])),
+                    .with_evidence(sentence!("it holds {}", example))
+                    .with_remedy(Remedy::certain(sentence!("write {} for {}", own, text), [Edit::replace(span, own)])),
             );
         }
         Some(Some((example @ Value::Integer(number), None))) if *number > 100_000_000 => {
             let finding = scene.warning(
                 span,
-                words!("{} holds numbers, not dates as text, so this comparison ignores the date", scene.quote(subject.span)),
+                sentence!("{} holds numbers, not dates as text, so this comparison ignores the date", scene.quote(subject.span)),
             );
             return Some(
-                finding.with_evidence(words!("it holds {}", example)).with_hint("convert the date to Unix time"),
+                finding.with_evidence(sentence!("it holds {}", example)).with_hint("convert the date to Unix time"),
             );
         }
         None if subject.ty.is_dated() => (None, Some(ISO), written.time),
@@ -79,9 +81,9 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
         scene.quote(subject.span)
     );
     let finding = match (&written.readings[..], pattern) {
-        ([], _) => scene.fault(span, words!("{} is not a day of the calendar", scene.text(filter.literal))),
+        ([], _) => scene.fault(span, sentence!("{} is not a day of the calendar", scene.text(filter.literal))),
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
-            let message = words!("{} holds dates as text in a form that does not sort, so this comparison is not by date", scene.quote(subject.span));
+            let message = sentence!("{} holds dates as text in a form that does not sort, so this comparison is not by date", scene.quote(subject.span));
             scene.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
         }
         // These engines read a literal that starts with the year as a date, however it is punctuated.
@@ -112,7 +114,7 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
         }
         ([first, second, ..], _) => scene
             .fault(span, message)
-            .with_hint(words!("it could be {} or {}; write the one that is meant, year first", first, second)),
+            .with_hint(sentence!("it could be {} or {}; write the one that is meant, year first", first, second)),
     };
     Some(Violation { evidence: example.map(|value| format!("it holds {}", scene.examples(&[value], 1))), ..finding })
 }
@@ -149,13 +151,13 @@ fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Violation> {
         }
     };
     let message =
-        words!("SQLite's date functions read only year-month-day, which {} does not hold", scene.quote(argument.span));
+        sentence!("SQLite's date functions read only year-month-day, which {} does not hold", scene.quote(argument.span));
     let fix = is_unix_time
         .then(|| Remedy::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
     (!readable).then(|| {
         scene
             .warning(call.span, message)
-            .with_evidence(words!("it holds {}", scene.examples(&[example], 1)))
+            .with_evidence(sentence!("it holds {}", scene.examples(&[example], 1)))
             .with_remedy(fix)
     })
 }
@@ -170,13 +172,13 @@ fn unsortable(scene: &Scene, node: &Node) -> Option<Violation> {
         .iter()
         .map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty()))
         .collect::<Option<_>>()?;
-    let message = words!("{} holds dates as text in a form that does not sort, so this order is not by date", scene.quote(node.span));
+    let message = sentence!("{} holds dates as text in a form that does not sort, so this order is not by date", scene.quote(node.span));
     let finding =
         scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
     spelt
         .iter()
         .any(|spelt| spelt.sortable.is_none())
-        .then(|| finding.with_evidence(words!("it holds {}", scene.examples(&values, 2))))
+        .then(|| finding.with_evidence(sentence!("it holds {}", scene.examples(&values, 2))))
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
@@ -60,14 +61,14 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let is_column = scene.dialect.double_quotes_make_strings() && column_named(scene, select, text);
         findings.push(if is_column && stands_as_column(scene, select, clause, node) {
             let name = scene.dialect.quote(text);
-            let fix = Remedy::likely(words!("use the column {}", name), [Edit::replace(node.span, name)]);
-            scene.fault(node.span, words!("{} is a string on this server, and not the column", quoted)).with_remedy(fix)
+            let fix = Remedy::likely(sentence!("use the column {}", name), [Edit::replace(node.span, name)]);
+            scene.fault(node.span, sentence!("{} is a string on this server, and not the column", quoted)).with_remedy(fix)
         } else if is_column {
-            scene.note(node.span, words!("{} is a string on this server, although a column has that name", quoted))
+            scene.note(node.span, sentence!("{} is a string on this server, although a column has that name", quoted))
         } else {
             scene.note(
                 node.span,
-                words!("{} names no column, so it was read as a string; single quotes say so plainly", quoted),
+                sentence!("{} names no column, so it was read as a string; single quotes say so plainly", quoted),
             )
         });
     }

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Comparison, Node};
@@ -8,7 +9,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The filter is put back where the query still reads its table. A follow-up may replace a filter with another on the
     /// same column, or break the result down by that column, and lifts them with words such as "all" or "不限".
-    name: "dropped-filter", when: Prepared, check: check
+    name: "dropped-filter", when: Prepared, permits: Everything, check: check
 };
 
 const LIFTS: &str = "all|overall|everyone|everybody|everything|ever|in total|altogether|without|remove|drop|ignore|regardless|\
@@ -42,11 +43,11 @@ fn check(scene: &Scene) -> Vec<Violation> {
         }
         let was = filter.span.of(earlier.sql());
         let restore = |main| {
-            Some(Remedy::likely(words!("keep {}", was), scene.add_condition(main, &scene.borrowed(main, earlier, filter)?)))
+            Some(Remedy::likely(sentence!("keep {}", was), scene.add_condition(main, &scene.borrowed(main, earlier, filter)?)))
         };
         let fix =
-            scene.tree.main().and_then(restore).unwrap_or_else(|| Remedy::hint(words!("keep {}, joining its table", was)));
-        let message = words!("the earlier question was limited to {}, and this query is not, so it covers more", was);
+            scene.tree.main().and_then(restore).unwrap_or_else(|| Remedy::hint(sentence!("keep {}, joining its table", was)));
+        let message = sentence!("the earlier question was limited to {}, and this query is not, so it covers more", was);
         Some(scene.warning(Default::default(), message).with_remedy(fix))
     };
     earlier.tree.own_filters().into_iter().filter_map(dropped).collect()

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::pairings::Pairing;
 use crate::inspect::{Scene, Seen};
@@ -34,15 +35,15 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
     }
     let first = catalog.label(a);
     let second = catalog.label(b);
-    let message = words!("no value of {} occurs in {}, so this matches nothing", first, second);
+    let message = sentence!("no value of {} occurs in {}, so this matches nothing", first, second);
     let evidence =
-        words!("{} holds {}; {} holds {}", first, scene.examples(&own.list, 3), second, scene.examples(&theirs.list, 3));
+        sentence!("{} holds {}; {} holds {}", first, scene.examples(&own.list, 3), second, scene.examples(&theirs.list, 3));
     let folded = |text: &str| format!("LOWER(TRIM({text}))");
     let finding = match overlaps(&folded(&scene.text_sql(a)), &folded(&scene.text_sql(b))) {
         Seen::Known(true) => {
             let edits = pairing.sides.map(|side| Edit::replace(side.span, folded(scene.text(side))));
             let hint =
-                words!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);
+                sentence!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);
             scene.note(pairing.node.span, message).with_remedy(Remedy::hint(hint))
         }
         _ if related => return None,

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::{Scene, Seen};
 use sqlmend_sql::node::Node;
@@ -58,7 +59,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
         return Vec::new();
     }
     let finding = match scene.tree.main().and_then(|main| cause(scene, main)) {
-        Some((span, why)) => Some(scene.note(span, words!("the query found nothing: {}", why))),
+        Some((span, why)) => Some(scene.note(span, sentence!("the query found nothing: {}", why))),
         None => scene
             .rows
             .filter(|rows| rows.rows.is_empty())

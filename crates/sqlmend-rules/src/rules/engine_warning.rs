@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::{Violation, Span};
@@ -6,7 +7,7 @@ pub(super) const RULE: Rule = rule! {
     /// MySQL or MariaDB ran the query, but warned about it.
     ///
     /// A value that was cut or converted makes it a warning. Any other remark, such as a division by zero, is a note.
-    name: "engine-warning", when: Answered, check: check
+    name: "engine-warning", when: Answered, permits: LeavingOutBadRows, check: check
 };
 
 /// Truncated, incorrect or out-of-range values, and a GROUP_CONCAT that was cut.
@@ -22,9 +23,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let finding = match ALTER_VALUES.contains(&code) {
             true => scene.warning(
                 Span::default(),
-                words!("{} had to cut or convert a value to run this query (warning {})", engine, code),
+                sentence!("{} had to cut or convert a value to run this query (warning {})", engine, code),
             ),
-            false => scene.note(Span::default(), words!("{} remarked on this query (warning {})", engine, code)),
+            false => scene.note(Span::default(), sentence!("{} remarked on this query (warning {})", engine, code)),
         };
         finding.with_evidence(&warning.message)
     };

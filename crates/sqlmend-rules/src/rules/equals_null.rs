@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Comparison, Node, Op};
@@ -21,10 +22,10 @@ fn check(scene: &Scene) -> Vec<Violation> {
             _ => return None,
         };
         let fix =
-            Remedy::certain(words!("use {}", test), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+            Remedy::certain(sentence!("use {}", test), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
         Some(
             scene
-                .warning(node.span, words!("{} is never true, whatever the rows hold", scene.quote(node.span)))
+                .warning(node.span, sentence!("{} is never true, whatever the rows hold", scene.quote(node.span)))
                 .with_remedy(fix),
         )
     };

@@ -1,6 +1,8 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
-use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::comparisons::{Test};
+use crate::inspect::filters::{Filter};
 use sqlmend_sql::node::Comparison;
 use sqlmend_sql::{Edit, Violation, Remedy};
 
@@ -30,10 +32,10 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
         return None;
     }
     let finding =
-        scene.warning(filter.node.span, words!("the question includes {} itself, but this leaves it out", number));
+        scene.warning(filter.node.span, sentence!("the question includes {} itself, but this leaves it out", number));
     Some(Violation {
         evidence: scene.changed_result(&edits),
-        ..finding.with_remedy(Remedy::likely(words!("include {}", number), edits))
+        ..finding.with_remedy(Remedy::likely(sentence!("include {}", number), edits))
     })
 }
 

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{Dialect, Type};
 
 use super::Rule;
@@ -152,9 +153,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let own = about_dates(scene, &call.name, node.arguments()).or_else(|| about_values(scene, &call.name, node))?;
         let name = call.name.to_uppercase();
         let engine = scene.dialect.name();
-        let fix = Remedy::certain(words!("write {} as {} does", name, engine), [Edit::replace(node.span, own)]);
+        let fix = Remedy::certain(sentence!("write {} as {} does", name, engine), [Edit::replace(node.span, own)]);
         Some(
-            scene.error(node.span, words!("{} has no function {} that takes these arguments", engine, name)).with_remedy(fix),
+            scene.error(node.span, sentence!("{} has no function {} that takes these arguments", engine, name)).with_remedy(fix),
         )
     };
     scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()

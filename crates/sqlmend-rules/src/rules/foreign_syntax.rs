@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{Dialect, IntervalForm, LimitForm, Type};
 
 use super::Rule;
@@ -20,8 +21,8 @@ fn translated(scene: &Scene, span: Span, edits: impl IntoIterator<Item = Edit>) 
     let what = scene.quote(span);
     let engine = scene.dialect.name();
     scene
-        .fault(span, words!("{} is not {} syntax", what, engine))
-        .with_remedy(Remedy::certain(words!("write {} as {} does", what, engine), edits))
+        .fault(span, sentence!("{} is not {} syntax", what, engine))
+        .with_remedy(Remedy::certain(sentence!("write {} as {} does", what, engine), edits))
 }
 
 fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
@@ -194,7 +195,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Violation> {
     let failed = scene.error.is_some_and(|error| error.class.is_fault_of_sql());
     let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
     let misread = |message: &str, text: String| {
-        let fix = Remedy::certain(words!("write {}", text), [Edit::replace(node.span, text)]);
+        let fix = Remedy::certain(sentence!("write {}", text), [Edit::replace(node.span, text)]);
         Some(scene.warning(node.span, message).with_remedy(fix))
     };
     match (&node.op, &node.children[..]) {

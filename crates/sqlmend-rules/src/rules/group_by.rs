@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::ErrorClass;
 
 use super::Rule;
@@ -11,7 +12,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// It is added. That is certain where keys show that it splits no group. Where it may split groups, the fix leaves a
     /// warning, because the totals then mean something else.
-    name: "group-by", when: Failed, check: check
+    name: "group-by", when: Failed, permits: Grouping, check: check
 };
 
 fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {
@@ -39,10 +40,10 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {
         }
     }
     let first = loose.first()?;
-    let finding = scene.error(first.span, words!("{} is neither grouped nor aggregated", scene.text(first)));
+    let finding = scene.error(first.span, sentence!("{} is neither grouped nor aggregated", scene.text(first)));
     let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
     let splits = loose.iter().any(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)));
-    let description = words!("group by {}", keys.join(", "));
+    let description = sentence!("group by {}", keys.join(", "));
     let edits = [scene.add_grouping(id, &keys.join(", "))];
     let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
     Some(finding.with_remedy(match select.group_by.is_empty() {
@@ -55,7 +56,7 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {
         ),
         true => Remedy::likely(description, edits),
         false => {
-            Remedy::likely(description, edits).doubted(words!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", ")))
+            Remedy::likely(description, edits).doubted(sentence!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", ")))
         }
     }))
 }
@@ -69,7 +70,7 @@ fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Violation> {
     Some(
         finding.with_remedy(
             (!right.is_empty())
-                .then_some(Remedy::likely(words!("group by {} only", kept), [Edit::replace(select.spans.group_by?, kept)])),
+                .then_some(Remedy::likely(sentence!("group by {} only", kept), [Edit::replace(select.spans.group_by?, kept)])),
         ),
     )
 }

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
@@ -27,7 +28,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         .and_then(|having| having.comparison())
         .is_some_and(|(_, _, bound)| bound.number() == Some(1.0));
     let message =
-        words!("{} identifies one row, so {} is 1 in every group", scene.quote(grouping), scene.quote(count.span));
+        sentence!("{} identifies one row, so {} is 1 in every group", scene.quote(grouping), scene.quote(count.span));
     (is_idle && !seeks_repeats && count.walk().all(|part| part.span == count.span || part.children.is_empty())).then(
         || {
             scene

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::Op;
@@ -27,7 +28,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
             })
         };
         let relevant = table.import_notes.iter().filter(|(column, _)| column.is_none_or(is_read));
-        findings.extend(relevant.map(|(_, note)| scene.note(Span::default(), words!("{}: {}", table.name, note))));
+        findings.extend(relevant.map(|(_, note)| scene.note(Span::default(), sentence!("{}: {}", table.name, note))));
     }
     findings
 }

@@ -1,7 +1,9 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::Type;
 
 use super::Rule;
-use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::comparisons::{Test};
+use crate::inspect::filters::{Filter};
 use crate::inspect::{Scene, Seen};
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::{Edit, Violation, Remedy, dates};
@@ -55,12 +57,12 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
     let is_required =
         scene.tree.conditions(filter.select).any(|(_, condition)| condition.bare().span == filter.node.span);
     let fix = Remedy::likely(
-        words!("include the whole of {}", day),
+        sentence!("include the whole of {}", day),
         [Edit::replace(filter.node.span, if is_required { range } else { format!("({range})") })],
     );
     let finding = scene.warning(
         filter.node.span,
-        words!("{} has a time of day, so this range ends as {} begins, and leaves out that day's rows", subject, day),
+        sentence!("{} has a time of day, so this range ends as {} begins, and leaves out that day's rows", subject, day),
     );
     Some(Violation { evidence, ..finding.with_remedy(fix) })
 }

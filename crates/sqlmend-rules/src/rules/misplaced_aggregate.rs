@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
@@ -9,7 +10,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// In a grouped query the condition moves to HAVING. `price > AVG(price)` gets a subquery, and so does the inner
     /// aggregate of `MAX(COUNT(*))`.
-    name: "misplaced-aggregate", when: Failed, check: check
+    name: "misplaced-aggregate", when: Failed, permits: Grouping, check: check
 };
 
 fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
@@ -46,8 +47,8 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         let edits = scene.remove_conditions(filter, &misplaced).into_iter();
         let grouping =
             Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
-        Remedy::likely(words!("group by {}, and move the condition to HAVING", keys), edits.chain([grouping]))
-            .doubted(words!("the query had no GROUP BY, so it was grouped by {}", keys))
+        Remedy::likely(sentence!("group by {}, and move the condition to HAVING", keys), edits.chain([grouping]))
+            .doubted(sentence!("the query had no GROUP BY, so it was grouped by {}", keys))
             .restructuring()
     } else {
         Remedy::hint("group the rows and use HAVING, or compute the aggregate in a subquery")

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
@@ -79,7 +80,7 @@ fn in_select(scene: &Scene, id: SelectId) -> Option<Violation> {
             !scene.search_column(column, "1", "LIMIT 2").map(|rows| rows.rows.len() > 1).is_false()
         })
     };
-    let message = words!("nothing links {} to {}, so every row of one is paired with every row of the other", scene.source_name(apart), scene.source_name(first));
+    let message = sentence!("nothing links {} to {}, so every row of one is paired with every row of the other", scene.source_name(apart), scene.source_name(first));
     (fix.is_some() || (has_several_rows(apart) && has_several_rows(first)))
         .then(|| scene.warning(scene.tree.source(apart).span, message).with_remedy(fix))
 }

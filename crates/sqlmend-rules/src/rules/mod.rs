@@ -1,9 +1,11 @@
 //! The rules. Each file holds one: its explanation, how it is detected and how it is fixed.
 
+use sqlmend_sql::RuleId;
+use sqlmend_sql::Permits;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
 
-pub(crate) use self::unknown_column::{scales_by_hundred, settles_unit_doubt};
+pub(crate) use self::unknown_column::scales_by_hundred;
 
 /// A rule's name, its explanation and when it runs.
 #[derive(Clone, Copy)]
@@ -11,6 +13,7 @@ pub struct Rule {
     pub name: &'static str,
     documentation: &'static str,
     pub(crate) when: When,
+    pub(crate) permits: Permits,
     pub(crate) check: fn(&Scene) -> Vec<Violation>,
 }
 
@@ -33,10 +36,14 @@ pub(crate) enum When {
 /// Declares a file's rule. Its doc comment is what `sqlmend rules` and `docs/rules.md` show.
 macro_rules! rule {
     ($(#[doc = $line:literal])+ name: $name:expr, when: $when:ident, check: $check:expr) => {
+        rule! { $(#[doc = $line])+ name: $name, when: $when, permits: WhatItBlames, check: $check }
+    };
+    ($(#[doc = $line:literal])+ name: $name:expr, when: $when:ident, permits: $permits:ident, check: $check:expr) => {
         $crate::rules::Rule {
             name: $name,
             documentation: concat!($($line, "\n"),+),
             when: $crate::rules::When::$when,
+            permits: sqlmend_sql::Permits::$permits,
             check: $check,
         }
     };
@@ -149,17 +156,14 @@ const CHECKED: &[Rule] = &[
     imported::RULE,
 ];
 
-pub(crate) const sqlmend_sql::RuleId::ASSUMPTION: &str = "assumption";
-pub(crate) const sqlmend_sql::RuleId::DATABASE: &str = "database";
-pub const sqlmend_sql::RuleId::DISAGREEMENT: &str = "disagreement";
-pub const sqlmend_sql::RuleId::MEANING_CHANGED: &str = "meaning-changed";
-pub const sqlmend_sql::RuleId::CHANGED_RESULT: &str = "changed-result";
-pub const sqlmend_sql::RuleId::MOVED_DATES: &str = "moved-dates";
-pub(crate) const METRIC_DEFINITION: &str = metric_definition::RULE.name;
-pub const sqlmend_sql::RuleId::UNSURE: &str = "unsure";
-pub const sqlmend_sql::RuleId::PROMPT_TRUNCATED: &str = "prompt-truncated";
+pub(crate) const METRIC_DEFINITION: RuleId = metric_definition::RULE.id();
+pub(crate) const EMPTY_RESULT: RuleId = empty_result::RULE.id();
 
 impl Rule {
+    pub const fn id(&self) -> RuleId {
+        RuleId::new(self.name)
+    }
+
     /// One sentence.
     pub fn summary(&self) -> &'static str {
         self.documentation.lines().next().unwrap_or_default().trim()
@@ -181,5 +185,5 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 
 /// Whether a finding could be why a query is too slow or too costly.
 pub fn explains_cost(finding: &Violation) -> bool {
-    [missing_join_condition::RULE.name, unrelated_join::RULE.name].contains(&finding.rule.as_str())
+    [missing_join_condition::RULE.id(), unrelated_join::RULE.id()].contains(&finding.rule)
 }

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
@@ -29,13 +30,13 @@ fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Viola
     } else {
         None
     };
-    let evidence = words!("it is {}", total);
+    let evidence = sentence!("it is {}", total);
     Some(
         match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {
             Some(column) => scene
                 .warning(
                     item.span,
-                    words!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column)),
+                    sentence!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column)),
                 )
                 .with_hint("negate the total, if a size was asked for"),
             None => scene.note(item.span, "this total of an amount is negative"),

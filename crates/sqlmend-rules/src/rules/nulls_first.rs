@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::tree::{Select, SelectId};
@@ -41,7 +42,7 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
     }];
     let finding = scene.warning(
         ordering.node.span,
-        words!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)),
+        sentence!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)),
     );
     (starts_with_null && !scene.would_change(&edits).is_false())
         .then(|| finding.with_evidence("the first row has NULL there").with_remedy(Remedy::likely("sort NULLs last", edits)))

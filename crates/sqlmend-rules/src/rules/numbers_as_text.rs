@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::Type;
 
 use super::Rule;
@@ -43,7 +44,7 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Violation>
         node.span,
         if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) },
     )];
-    let message = words!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
+    let message = sentence!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
     if numbers < values.len() {
         return Some(
             scene
@@ -61,7 +62,7 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Violation>
     let rows = scene.rows?;
     let unchanged = (rows.truncated || rows.rows.len() == cast.rows.len())
         && rows.rows.iter().flatten().zip(cast.rows.iter().flatten()).all(same);
-    let fix = Remedy::likely(words!("compare {} as numbers", scene.quote(node.span)), edits.clone());
+    let fix = Remedy::likely(sentence!("compare {} as numbers", scene.quote(node.span)), edits.clone());
     (!unchanged)
         .then(|| Violation { evidence: scene.changed_result(&edits), ..scene.warning(node.span, message).with_remedy(fix) })
 }

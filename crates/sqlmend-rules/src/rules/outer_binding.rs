@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
@@ -21,7 +22,7 @@ fn strays(scene: &Scene, inner: SelectId, node: &Node) -> bool {
 
 fn blame(scene: &Scene, inner: SelectId, node: &Node) -> Violation {
     let tables: Vec<&str> = scene.tree.select(inner).sources.iter().map(|&source| scene.source_name(source)).collect();
-    let message = words!("{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own", scene.text(node), tables.join(" or "));
+    let message = sentence!("{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own", scene.text(node), tables.join(" or "));
     scene.fault(node.span, message)
 }
 
@@ -33,7 +34,7 @@ fn own_table(scene: &Scene, inner: SelectId, node: &Node) -> Option<Remedy> {
     let name = scene.catalog.sql_name(scene.tree.source(outer).table()?);
     let span = scene.tree.source(only).span;
     is_unused.then(|| {
-        Remedy::likely(words!("read {} for {}", name, scene.quote(span)), [Edit::replace(span, name)]).restructuring()
+        Remedy::likely(sentence!("read {} for {}", name, scene.quote(span)), [Edit::replace(span, name)]).restructuring()
     })
 }
 

@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// "How many" is answered with no count, "for each" with one overall figure, "the most" with an unsorted list, "different"
     /// with repeated rows, a percentage with a fraction. Wording alone never changes a query, so there is no fix by rule.
-    name: "question-shape", when: Answered, check: check
+    name: "question-shape", when: Answered, permits: Everything, check: check
 };
 
 type Test = fn(&Scene, &Rows) -> Option<&'static str>;

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
@@ -24,9 +25,9 @@ fn named(scene: &Scene, select: SelectId, text: &str) -> Option<String> {
 
 fn unquoted(scene: &Scene, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
     let name = named(scene, select, node.text()?)?;
-    let fix = Remedy::likely(words!("use {} for {}", name, scene.text(node)), [Edit::replace(node.span, name)]);
+    let fix = Remedy::likely(sentence!("use {} for {}", name, scene.text(node)), [Edit::replace(node.span, name)]);
     let severity = if scene.would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
-    let message = words!("{} is a string, not a column, so {}", scene.quote(node.span), consequence);
+    let message = sentence!("{} is a string, not a column, so {}", scene.quote(node.span), consequence);
     Some(scene.finding(severity, node.span, message).with_remedy(fix))
 }
 

@@ -1,7 +1,9 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
-use crate::inspect::filters::{Filter, Test};
+use sqlmend_sql::comparisons::{Test};
+use crate::inspect::filters::{Filter};
 use sqlmend_sql::node::Comparison;
 use sqlmend_sql::tree::Clause;
 
@@ -47,9 +49,9 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
         Comparison::Equal => above || below,
         Comparison::NotEqual => false,
     };
-    let message = words!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
+    let message = sentence!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
     outside
-        .then(|| scene.note(filter.literal.span, message).with_evidence(words!("the data runs from {} to {}", low, high)))
+        .then(|| scene.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high)))
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::{Scene, Seen};
 use sqlmend_sql::tree::SourceId;
@@ -10,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The result must have identical rows, and a probe must show that they are the same stored row. Where the list shows
     /// that row's key, it warns and adds DISTINCT. Otherwise one line for each match may be meant, and it is a note.
-    name: "repeated-key", when: Answered, check: check
+    name: "repeated-key", when: Answered, permits: Grouping, check: check
 };
 
 fn finding(scene: &Scene) -> Option<Violation> {
@@ -42,17 +43,17 @@ fn finding(scene: &Scene) -> Option<Violation> {
     });
     let fix = match sorts_by_shown && shown.iter().all(|source| fixed.sources.contains(source)) {
         true => Remedy::likely(
-            words!("list each row of {} once", scene.source_name(first)),
+            sentence!("list each row of {} once", scene.source_name(first)),
             [Edit::insert(select.spans.items.start, "DISTINCT ")],
         ),
-        false => Remedy::hint(words!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
+        false => Remedy::hint(sentence!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
     };
-    let message = words!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
+    let message = sentence!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
     let severity = if fix.edits.is_empty() { Severity::Note } else { Severity::Warning };
     Some(
         scene
             .finding(severity, select.spans.items, message)
-            .with_evidence(words!("only {} of the {} rows differ", different, rows.rows.len()))
+            .with_evidence(sentence!("only {} of the {} rows differ", different, rows.rows.len()))
             .with_remedy(fix),
     )
 }

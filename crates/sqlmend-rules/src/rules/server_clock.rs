@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use jiff::civil::Date;
 
 use super::Rule;
@@ -97,9 +98,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
             continue;
         }
         let message =
-            words!("{} reads the database's clock, which says {}, but today is {}", scene.quote(read.span), seen, today);
+            sentence!("{} reads the database's clock, which says {}, but today is {}", scene.quote(read.span), seen, today);
         let edits = reads.iter().filter_map(|read| read.edit.clone());
-        let fix = Remedy::likely(words!("count from {}", today), edits).only_offered();
+        let fix = Remedy::likely(sentence!("count from {}", today), edits).only_offered();
         return vec![scene.warning(read.span, message).with_remedy(fix).departing_from(Departure::Period)];
     }
     Vec::new()

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use sqlmend_sql::Violation;
 use crate::inspect::Scene;
@@ -35,10 +36,10 @@ fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
         .column(index)
         .filter_map(|value| value.as_f64())
         .find(|share| !(0.0..=whole * (1.0 + 1e-9)).contains(share))?;
-    let message = words!("a share lies between 0 and {}, but this does not, so its part and its whole count different things", whole);
+    let message = sentence!("a share lies between 0 and {}, but this does not, so its part and its whole count different things", whole);
     Some(
         if is_share { scene.warning(item.node.span, message) } else { scene.note(item.node.span, message) }
-            .with_evidence(words!("it is {}", outside)),
+            .with_evidence(sentence!("it is {}", outside)),
     )
 }
 

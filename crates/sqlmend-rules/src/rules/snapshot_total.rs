@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::Dating;
 
 use super::Rule;
@@ -43,11 +44,11 @@ fn finding(scene: &Scene, select: SelectId, date: Slot) -> Option<Violation> {
         return None;
     }
     let table = scene.source_name(date.source);
-    let message = words!("{} holds a whole copy for each {}, and this adds the copies together", table, date_name);
+    let message = sentence!("{} holds a whole copy for each {}, and this adds the copies together", table, date_name);
     let finding = scene
         .warning(total.span, message)
-        .with_evidence(words!("it covers {} dates", most_dates))
-        .with_hint(words!("keep only the last {} of the period", date_name));
+        .with_evidence(sentence!("it covers {} dates", most_dates))
+        .with_hint(sentence!("keep only the last {} of the period", date_name));
     Some(finding.departing_from(Departure::Definition))
 }
 

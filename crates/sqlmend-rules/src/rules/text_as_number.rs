@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{Type, Value};
 
 use super::Rule;
@@ -10,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// `SUM(price)` over `'$1,200'` is 0, and on MySQL `status = 0` is true for every word. Currency signs and thousands
     /// separators are stripped. It is a note where only a few values are not numbers.
-    name: "text-as-number", when: Prepared, check: check
+    name: "text-as-number", when: Prepared, permits: LeavingOutBadRows, check: check
 };
 
 const CURRENCIES: [&str; 5] = ["$", "¥", "￥", "€", "£"];
@@ -68,13 +69,13 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
     let values = scene.values(column).known()?.list;
     let others: Vec<&Value> = values.iter().copied().filter(|value| !is_number(value)).collect();
     let is_date = |value: &&Value| value.as_text().and_then(sqlmend_sql::dates::read).is_some();
-    let evidence = words!("it holds {}", scene.examples(&others, 3));
+    let evidence = sentence!("it holds {}", scene.examples(&others, 3));
     let label = scene.catalog.label(column);
     let finding = match stripped(scene, operand, &others) {
         _ if others.is_empty() => return None,
         None if others.iter().all(is_date) => {
             let finding = scene
-                .fault(node.span, words!("{} holds dates as text, so as a number each is only its first digits", label));
+                .fault(node.span, sentence!("{} holds dates as text, so as a number each is only its first digits", label));
             finding.with_hint(if node.op == Op::Arithmetic(Arithmetic::Subtract) {
                 "subtract day numbers, such as julianday() gives"
             } else {
@@ -82,15 +83,15 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
             })
         }
         None if others.len() * 2 <= values.len() && scene.error.is_none() => {
-            scene.note(operand.span, words!("some values of {} are not numbers, and count as 0", label))
+            scene.note(operand.span, sentence!("some values of {} are not numbers, and count as 0", label))
         }
         fix if !scene.dialect.facts().coerces_text => {
-            scene.fault(operand.span, words!("{} holds text that is not a number", label)).with_remedy(fix)
+            scene.fault(operand.span, sentence!("{} holds text that is not a number", label)).with_remedy(fix)
         }
         fix => scene
             .fault(
                 operand.span,
-                words!("{} holds text that is not a number, so each value counts as 0 or as its first digits", label),
+                sentence!("{} holds text that is not a number, so each value counts as 0 or as its first digits", label),
             )
             .with_remedy(fix),
     };

@@ -1,8 +1,9 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ErrorClass, Type};
 
 use super::Rule;
 use crate::inspect::Scene;
-use crate::inspect::filters::Test;
+use sqlmend_sql::comparisons::{Test};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::typing::{comparisons, typed_date};
 use sqlmend_sql::{Edit, Violation, Remedy};
@@ -23,10 +24,10 @@ fn recast(scene: &Scene, node: &Node, why: &str, target: &str) -> Violation {
         _ => target,
     };
     let fix = Remedy::likely(
-        words!("read {} as {}", scene.quote(node.span), target.to_lowercase()),
+        sentence!("read {} as {}", scene.quote(node.span), target.to_lowercase()),
         [Edit::replace(node.span, format!("CAST({} AS {target})", scene.text(node)))],
     );
-    scene.error(node.span, words!("{} {}", scene.quote(node.span), why)).with_remedy(fix)
+    scene.error(node.span, sentence!("{} {}", scene.quote(node.span), why)).with_remedy(fix)
 }
 
 fn is_quoted_number(node: &Node) -> bool {
@@ -36,12 +37,12 @@ fn is_quoted_number(node: &Node) -> bool {
 
 fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Violation> {
     let respelt = |text: String| {
-        let fix = Remedy::certain(words!("write {} for {}", text, scene.text(other)), [Edit::replace(other.span, text)]);
+        let fix = Remedy::certain(sentence!("write {} for {}", text, scene.text(other)), [Edit::replace(other.span, text)]);
         Some(
             scene
                 .error(
                     other.span,
-                    words!("{} is of another type than {}", scene.quote(subject.span), scene.text(other)),
+                    sentence!("{} is of another type than {}", scene.quote(subject.span), scene.text(other)),
                 )
                 .with_remedy(fix),
         )

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{Table, TableId};
 
 use super::Rule;
@@ -13,7 +14,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// It is replaced where one table differs only in case, schema, plural or a slip of spelling. Where only the columns
     /// that are read from it point to a table, the replacement leaves a warning. Otherwise the nearest names are given.
-    name: "unknown-table", when: Failed, check: check
+    name: "unknown-table", when: Failed, permits: Names, check: check
 };
 
 /// Each qualifier that refers to the source, with the column that it qualifies.
@@ -89,13 +90,13 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Remedy> {
             uses(scene, source).into_iter().map(|(qualifier, _)| Edit::replace(qualifier.span, bare_name.clone())),
         );
     }
-    let description = words!("read {} for {}", name, wanted);
+    let description = sentence!("read {} for {}", name, wanted);
     let other_schema = source.path.len() > 1 && !source.path[0].text.eq_ignore_ascii_case(&catalog.table(table).schema);
     Some(match grade {
         Likeness::Spelling if !other_schema => Remedy::certain(description, edits),
         Likeness::Spelling | Likeness::Wording | Likeness::Typo => Remedy::likely(description, edits),
         _ => Remedy::likely(description, edits)
-            .doubted(words!("there is no table {}; {} was read instead, because it has the same columns", wanted, name)),
+            .doubted(sentence!("there is no table {}; {} was read instead, because it has the same columns", wanted, name)),
     })
 }
 
@@ -126,9 +127,9 @@ fn removal(scene: &Scene, source: &Source) -> Option<Remedy> {
     let previous = scene.tree.source(*select.sources[..position].last()?);
     edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
     let name = scene.quote(source.path_span()?);
-    let doubt = words!("there is no table {}; its join was removed, because the other tables can do without it", name);
+    let doubt = sentence!("there is no table {}; its join was removed, because the other tables can do without it", name);
     if previous.join.using.is_empty() {
-        Some(Remedy::likely(words!("remove the join with {}", name), edits).doubted(doubt).restructuring())
+        Some(Remedy::likely(sentence!("remove the join with {}", name), edits).doubted(doubt).restructuring())
     } else {
         None
     }
@@ -151,10 +152,10 @@ fn check(scene: &Scene) -> Vec<Violation> {
         };
         let hint = || {
             let names: Vec<String> = nearest(wanted, tables).into_iter().map(|id| scene.catalog.sql_name(id)).collect();
-            Remedy::hint(words!("the nearest tables are {}", names.join(", ")))
+            Remedy::hint(sentence!("the nearest tables are {}", names.join(", ")))
         };
         Some(
-            scene.error(span, words!("there is no table {}", wanted)).with_remedy(
+            scene.error(span, sentence!("there is no table {}", wanted)).with_remedy(
                 removal(scene, source)
                     .filter(|_| !is_named_like_a_table())
                     .or_else(|| replacement(scene, source, wanted))

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::Rule;
@@ -35,6 +36,6 @@ fn check(scene: &Scene) -> Vec<Violation> {
     let name = scene.catalog.sql_name(link.child());
     let (child, parent) = link.pairs[0];
     let finding =
-        scene.warning(Span::default(), words!("the question is about {}, but the query never reads that table", name));
-    vec![finding.with_hint(words!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
+        scene.warning(Span::default(), sentence!("the question is about {}, but the query never reads that table", name));
+    vec![finding.with_hint(sentence!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
 }

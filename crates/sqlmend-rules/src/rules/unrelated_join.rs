@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::ColumnId;
 
 use super::Rule;
@@ -45,7 +46,7 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
     if may_share_key || (named_alike && !both_own_keys && fix.is_none()) || first.table == second.table {
         return None;
     }
-    let message = words!("{} identifies a row of {}, but {} one of {}, so they match only by chance", catalog.label(a), catalog.table(first.table).name, catalog.label(b), catalog.table(second.table).name);
+    let message = sentence!("{} identifies a row of {}, but {} one of {}, so they match only by chance", catalog.label(a), catalog.table(first.table).name, catalog.label(b), catalog.table(second.table).name);
     Some(scene.warning(pairing.node.span, message).with_remedy(fix))
 }
 

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::Rule;
@@ -12,7 +13,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// A name in the question that is quoted or capitalised is looked up in the tables near the query's. If a row holds
     /// it and the query does not mention it, a filter is probably missing, or an id was guessed in its place.
-    name: "unused-value", when: Answered, check: check
+    name: "unused-value", when: Answered, permits: Everything, check: check
 };
 
 const MAX_NAMES: usize = 4;
@@ -66,8 +67,8 @@ fn check(scene: &Scene) -> Vec<Violation> {
         if scene.filters().iter().any(is_its_row) {
             return None;
         }
-        let finding = scene.warning(Span::default(), words!("the question names {}, but the query never uses it", name));
-        Some(finding.with_evidence(words!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
+        let finding = scene.warning(Span::default(), sentence!("the question names {}, but the query never uses it", name));
+        Some(finding.with_evidence(sentence!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
     };
     scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
 }

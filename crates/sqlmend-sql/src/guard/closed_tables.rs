@@ -3,43 +3,33 @@
 use sqlmend_catalog::{Denial, TableId, TableKind};
 
 use super::Guard;
+use crate::{Sentence, sentence};
 
 /// More names than this would bury the message.
 const MAX_NAMES: usize = 12;
 
 /// The reason, and the line of the policy that would open it.
-pub(super) fn way_out(guard: &Guard, table: TableId) -> String {
+pub(super) fn way_out(guard: &Guard, table: TableId) -> Sentence {
     let name = guard.catalog.plain_name(table);
     let is_view = guard.catalog.table(table).kind != TableKind::Table;
     match guard.access.denial(table) {
-        Some(Denial::NotFiltered) => format!(
-            "; where there are row filters, a table is open only if it is listed, filtered, or a child of a filtered one. \
-             If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter",
-            line_that_opens(guard, &name)
-        ),
-        Some(Denial::ViewNotFiltered) if guard.catalog.table(table).kind == TableKind::Linked => format!(
-            "; it shows rows that other tables hold, without their row filters. Give it its own under `row_filters`, \
-             or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
-        ),
-        Some(Denial::ViewNotFiltered) => format!(
-            "; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
-             or add `shared_tables = [{name:?}]` to the policy if every caller may read all of it"
-        ),
+        Some(Denial::NotFiltered) => sentence!("; where there are row filters, a table is open only if it is listed, filtered, or a child of a filtered one. \
+             If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter", line_that_opens(guard, &name)),
+        Some(Denial::ViewNotFiltered) if guard.catalog.table(table).kind == TableKind::Linked => sentence!("; it shows rows that other tables hold, without their row filters. Give it its own under `row_filters`, \
+             or add `shared_tables = [{}]` to the policy if every caller may read all of it", format!("{name:?}")),
+        Some(Denial::ViewNotFiltered) => sentence!("; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
+             or add `shared_tables = [{}]` to the policy if every caller may read all of it", format!("{name:?}")),
         Some(Denial::ViewNotNamed) => {
-            format!(
-                "; a view could show what the policy withholds, so only its exact name opens it. Add {name:?} to `tables`"
-            )
+            sentence!("; a view could show what the policy withholds, so only its exact name opens it. Add {} to `tables`", format!("{name:?}"))
         }
         Some(Denial::NotListed)
             if !guard.access.filtered_tables().is_empty() && !guard.access.filters_rows_of(table) =>
         {
-            format!(
-                "; if every caller may read all of it, add {name:?} to `tables`; otherwise give it a row filter too"
-            )
+            sentence!("; if every caller may read all of it, add {} to `tables`; otherwise give it a row filter too", format!("{name:?}"))
         }
-        Some(Denial::NotListed) if is_view => format!("; to allow this view, add {name:?} to `tables`"),
-        Some(Denial::NotListed) => format!("; to allow it, add {name:?} to `tables`"),
-        None => String::new(),
+        Some(Denial::NotListed) if is_view => sentence!("; to allow this view, add {} to `tables`", format!("{name:?}")),
+        Some(Denial::NotListed) => sentence!("; to allow it, add {} to `tables`", format!("{name:?}")),
+        None => "".into(),
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn check(tree: &Tree, tokens: &Tokens, dialect: Dialect) -> Result<()
     if added <= MAX_TERMS {
         return Ok(());
     }
-    let message = crate::words!("the database would write out each subquery wherever it is used, which makes this query more than {} \
+    let message = crate::sentence!("the database would write out each subquery wherever it is used, which makes this query more than {} \
          terms long; use each computed column and WITH query fewer times, or take fewer steps", MAX_TERMS);
     Err(refusal(crate::RuleId::SIZE_LIMIT, message, Span::default()).into())
 }

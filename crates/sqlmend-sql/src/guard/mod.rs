@@ -57,16 +57,16 @@ pub enum Rejection {
     Refused(Box<Violation>),
 }
 
-fn refusal(rule: &str, message: impl Into<String>, span: Span) -> Violation {
+fn refusal(rule: crate::RuleId, message: impl Into<crate::Sentence>, span: Span) -> Violation {
     Violation::new(rule, Severity::Error, message).at(span)
 }
 
 impl From<Unreadable> for Rejection {
     fn from(why: Unreadable) -> Self {
         match why {
-            Unreadable::Syntax(message, span) => Self::Syntax(refusal(crate::RuleId::SYNTAX, message, span).into()),
-            Unreadable::Forbidden(message, span) => Self::Refused(refusal(crate::RuleId::READ_ONLY, message, span).into()),
-            Unreadable::TooLarge(message) => Self::Refused(refusal(crate::RuleId::SIZE_LIMIT, message, Span::default()).into()),
+            Unreadable::Syntax(message, span) => Self::Syntax(refusal(crate::RuleId::SYNTAX, crate::Sentence::verbatim(message), span).into()),
+            Unreadable::Forbidden(message, span) => Self::Refused(refusal(crate::RuleId::READ_ONLY, crate::Sentence::verbatim(message), span).into()),
+            Unreadable::TooLarge(message) => Self::Refused(refusal(crate::RuleId::SIZE_LIMIT, crate::Sentence::verbatim(message), Span::default()).into()),
         }
     }
 }

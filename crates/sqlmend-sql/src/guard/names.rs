@@ -25,7 +25,7 @@ fn is_system(path: &[Name], dialect: Dialect) -> bool {
 }
 
 fn system_catalog(name: &str, span: Span) -> Box<Violation> {
-    let message = crate::words!("{} is a system catalog; set `system_catalogs = true` in the policy to allow it", name);
+    let message = crate::sentence!("{} is a system catalog; set `system_catalogs = true` in the policy to allow it", name);
     refusal(crate::RuleId::SYSTEM_CATALOG, message, span).into()
 }
 
@@ -35,7 +35,7 @@ fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verd
     if functions::is_allowed(&full_name) || guard.access.allows_function(&full_name) {
         return Ok(None);
     }
-    let message = crate::words!("the function {} is not on the allow-list; if it only reads, add it to `functions` in the policy", full_name);
+    let message = crate::sentence!("the function {} is not on the allow-list; if it only reads, add it to `functions` in the policy", full_name);
     let finding = refusal(crate::RuleId::FUNCTION_NOT_ALLOWED, message, span);
     if functions::is_harmful(name) || guard.catalog.functions.contains(name) {
         Err(finding.into())
@@ -56,20 +56,20 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
     if !matches!(source.origin, Origin::Cte(_)) && is_system(&source.path, guard.dialect()) {
         return if guard.access.system_catalogs { Ok(None) } else { Err(system_catalog(&name.text, span)) };
     }
-    let not_allowed = || refusal(crate::RuleId::TABLE_NOT_ALLOWED, crate::words!("the policy does not allow reading {}", name.text), span);
+    let not_allowed = || refusal(crate::RuleId::TABLE_NOT_ALLOWED, crate::sentence!("the policy does not allow reading {}", name.text), span);
     match source.origin {
         Origin::Table(table) if !guard.access.allows_table(table) => {
             let mut finding = not_allowed();
-            finding.message += &closed_tables::way_out(guard, table);
+            finding.message = crate::sentence!("{}{}", finding.message, closed_tables::way_out(guard, table));
             Err(finding.into())
         }
         Origin::Table(table) if source.renames_columns && guard.access.hides_columns_of(table) => {
-            let message = crate::words!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
+            let message = crate::sentence!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into())
         }
         Origin::Table(table) if source.renames_columns && loses_columns(guard, table) => {
             let message =
-                crate::words!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
+                crate::sentence!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into())
         }
         Origin::Missing => {
@@ -98,7 +98,7 @@ fn field_call(guard: &Guard, name: &Name) -> Option<Violation> {
 fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verdict {
     let hidden = |slot: &Slot| tree.field(*slot).base.filter(|&column| !guard.access.allows_column(column));
     let refuse = |column: ColumnId| {
-        Err(refusal(crate::RuleId::HIDDEN_COLUMN, crate::words!("the policy hides {}", guard.catalog.label(column)), span).into())
+        Err(refusal(crate::RuleId::HIDDEN_COLUMN, crate::sentence!("the policy hides {}", guard.catalog.label(column)), span).into())
     };
     match &reference.binding {
         Binding::Slot(slot) => hidden(slot).map_or(Ok(None), refuse),
@@ -109,7 +109,7 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
             if tree.source(*source).table().is_some_and(|table| guard.access.hides_columns_of(table)) =>
         {
             let message =
-                crate::words!("the whole row of {} holds hidden columns; name the columns instead", reference.name.text);
+                crate::sentence!("the whole row of {} holds hidden columns; name the columns instead", reference.name.text);
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, span).into())
         }
         Binding::Missing => {
@@ -124,7 +124,7 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
                 return refuse(*column);
             }
             let may_be_call = guard.dialect().facts().has_row_values && !reference.qualifier.is_empty();
-            let message = crate::words!("{} is not a column that the policy allows", reference.name.text);
+            let message = crate::sentence!("{} is not a column that the policy allows", reference.name.text);
             let unknown =
                 || field_call(guard, &reference.name).unwrap_or_else(|| refusal(crate::RuleId::HIDDEN_COLUMN, message, span));
             Ok((may_be_call || guard.access.restricts_anything()).then(unknown))

@@ -1,5 +1,6 @@
 //! Fan-out where the join is in a CTE or subquery, and the aggregate is outside it.
 
+use sqlmend_sql::sentence;
 use super::{is_many_side, measured, noun, times_counted};
 use sqlmend_sql::Violation;
 use crate::inspect::{Scene, Seen};
@@ -49,9 +50,9 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Vio
     };
     let name = scene.handle(source);
     let joined = scene.source_name(joined);
-    let message = words!("the join with {} inside {} repeats each {}, so {} takes it several times", joined, name, noun(scene, first), scene.quote(call.span));
+    let message = sentence!("the join with {} inside {} repeats each {}, so {} takes it several times", joined, name, noun(scene, first), scene.quote(call.span));
     Some(Violation {
         evidence,
-        ..scene.warning(call.span, message).with_hint(words!("aggregate {} before joining it", joined))
+        ..scene.warning(call.span, message).with_hint(sentence!("aggregate {} before joining it", joined))
     })
 }

@@ -1,5 +1,6 @@
 //! Folds the many side of a join to one row for each key, so that the join repeats nothing.
 
+use sqlmend_sql::sentence;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, JoinKind, SelectId, Slot, SourceId};
@@ -170,9 +171,9 @@ pub(super) fn many_side(scene: &Scene, select: SelectId, repeated: SourceId, man
         let name = scene.source_name(root);
         let own = scene.source_name(repeated);
         // A query that starts from the many side may mean to take the other's value once for each of its rows.
-        let doubt = (sources.first() == Some(&root)).then(|| words!("each row of {} is now taken once; if it should count once for each row of {}, the first query was right", own, name));
+        let doubt = (sources.first() == Some(&root)).then(|| sentence!("each row of {} is now taken once; if it should count once for each row of {}, the first query was right", own, name));
         Some(
-            Remedy::likely(words!("fold {} to one row for each row of {} before joining it", name, own), edits)
+            Remedy::likely(sentence!("fold {} to one row for each row of {} before joining it", name, own), edits)
                 .doubted(doubt)
                 .restructuring(),
         )

@@ -1,6 +1,7 @@
 mod derived;
 mod fold;
 
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::grain::Fixed;
 use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
@@ -15,7 +16,7 @@ pub(super) const RULE: Rule = rule! {
     /// Summing `orders.total` beside `order_items` counts each order once per item. Keys show where that can happen, and a
     /// probe measures how often it does. Where the keys show it and the probe runs out of time, it still warns. The many
     /// side is folded to one row for each key before the join, where that keeps the meaning.
-    name: "fan-out", when: Prepared, check: check
+    name: "fan-out", when: Prepared, permits: GroupingAlone, check: check
 };
 
 /// The columns whose values an aggregate adds up. Those that only choose between constants count joined rows on purpose.
@@ -103,9 +104,9 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy
     let doubt = call
         .arguments()
         .is_empty()
-        .then(|| words!("COUNT(*) was taken to mean the number of {} rows, going by the question", noun));
+        .then(|| sentence!("COUNT(*) was taken to mean the number of {} rows, going by the question", noun));
     let fix =
-        Remedy::likely(words!("count each {} once", noun), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
+        Remedy::likely(sentence!("count each {} once", noun), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
@@ -185,13 +186,13 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
-    let message = words!("the join with {} repeats each {}, so {} {}", scene.source_name(joined), noun(scene, first), scene.quote(node.span), consequence);
+    let message = sentence!("the join with {} repeats each {}, so {} {}", scene.source_name(joined), noun(scene, first), scene.quote(node.span), consequence);
     let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
     let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
     let fix = recount
         .or_else(|| if is_safe { fold::many_side(scene, select, first, &many) } else { None })
         .unwrap_or_else(|| {
-            Remedy::hint(words!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
+            Remedy::hint(sentence!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
         });
     let is_harmless = call.name == "avg"
         && !fix.edits.is_empty()

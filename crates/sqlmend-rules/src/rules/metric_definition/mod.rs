@@ -1,5 +1,6 @@
 mod scale;
 
+use sqlmend_sql::sentence;
 use self::scale::scale;
 use super::Rule;
 use sqlmend_sql::Departure;
@@ -16,7 +17,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// A question that adds other words to the name, such as "including tax", is not that metric. Its query is left as it
     /// is, the finding is a note, and the defined query is an alternative.
-    name: "metric-definition", when: Prepared, check: check
+    name: "metric-definition", when: Prepared, permits: Everything, check: check
 };
 
 const OTHER_STATISTIC: &str = "average|avg|mean|median|highest|lowest|largest|smallest|biggest|max|maximum|min|minimum|most|least|single|per|\
@@ -113,7 +114,7 @@ impl<'a> Form<'_, 'a> {
 
     fn rewrite(&self) -> Remedy {
         let scene = self.scene;
-        let description = words!("compute {} as defined", self.name);
+        let description = sentence!("compute {} as defined", self.name);
         let written = self
             .lone_item()
             .filter(|_| !scene.question.says(OTHER_STATISTIC) || self.measure.walk().any(|part| part.calls(&["avg"])))
@@ -172,7 +173,7 @@ impl<'a> Form<'_, 'a> {
             tens.abs() > 1e-9 && (is_unconverted || ((tens - tens.round()).abs() < 1e-9 && !self.has_own_number()));
         if !is_off {
             let is_scaled = (ratio - 1.0).abs() > 1e-9 && scene.wording().is_read_whole();
-            let message = words!("{} is a multiple of {}: {}", scene.quote(item.span), self.name, self.stated());
+            let message = sentence!("{} is a multiple of {}: {}", scene.quote(item.span), self.name, self.stated());
             return is_scaled.then(|| scene.note(item.span, message));
         }
         let size = if ratio.abs() > 1.0 {
@@ -180,7 +181,7 @@ impl<'a> Form<'_, 'a> {
         } else {
             format!("{} times too small", ratio.abs().recip().round())
         };
-        let message = words!("{} is {}: {}", scene.quote(item.span), size, self.stated());
+        let message = sentence!("{} is {}: {}", scene.quote(item.span), size, self.stated());
         Some(scene.warning(item.span, message).with_remedy(self.rewrite()))
     }
 
@@ -219,14 +220,14 @@ impl<'a> Form<'_, 'a> {
             && select.is_some_and(|select| measures(select) <= 1 && !scene.tree.has_outer_join(select))
             && !(is_term && (scene.question.says(NEGATES) || scene.question.says("share|percent|percentage|占")));
         let description = if is_term {
-            words!("use {} for {}", condition, self.name)
+            sentence!("use {} for {}", condition, self.name)
         } else {
-            words!("apply {} to {}", condition, self.name)
+            sentence!("apply {} to {}", condition, self.name)
         };
         let evidence =
             if rivals.is_empty() { edits.as_ref().and_then(|edits| scene.changed_result(edits)) } else { None };
         if !is_term && scene.groups_by_any(&self.defined.tree.lineage(filter)) {
-            let message = words!("this shows every group, but {} counts only rows where {}", self.name, condition);
+            let message = sentence!("this shows every group, but {} counts only rows where {}", self.name, condition);
             let fix = edits.map(|edits| Remedy::likely(&description, edits).only_offered());
             return Some(Violation { fix, ..scene.note(Span::default(), message) });
         }
@@ -234,7 +235,7 @@ impl<'a> Form<'_, 'a> {
             Some(edits) if is_safe => Remedy::likely(&description, edits),
             _ => self.in_place_of(&rivals, filter, select, &description),
         };
-        let message = words!("{} counts only rows where {}, and this query does not keep to them", self.name, condition);
+        let message = sentence!("{} counts only rows where {}, and this query does not keep to them", self.name, condition);
         let span = rivals.first().map_or(Span::default(), |rival| rival.span);
         Some(Violation { evidence, ..scene.warning(span, message).with_remedy(fix) })
     }
@@ -260,7 +261,7 @@ impl<'a> Form<'_, 'a> {
             }
             if carriers.is_empty() {
                 let span = self.lone_item().map_or(Span::default(), |(_, item)| item.span);
-                let message = words!("the query does not compute {}: {}", self.name, self.stated());
+                let message = sentence!("the query does not compute {}: {}", self.name, self.stated());
                 return (false, vec![scene.warning(span, message).with_remedy(self.rewrite())]);
             }
             home = carriers.iter().map(|&(id, ..)| id).find(reads_own).or(home);

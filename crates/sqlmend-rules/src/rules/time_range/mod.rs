@@ -1,5 +1,6 @@
 mod coverage;
 
+use sqlmend_sql::sentence;
 use sqlmend_catalog::ColumnId;
 
 use self::coverage::{Range, witnesses};
@@ -18,7 +19,7 @@ pub(super) const RULE: Rule = rule! {
     /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
     /// is replaced, unless it lies within the period. A missing one is added if the semantic file says which column dates the rows.
     /// A snapshot table may be read on any date within the period.
-    name: "time-range", when: Prepared, check: check
+    name: "time-range", when: Prepared, permits: Everything, check: check
 };
 
 /// With these, a query may rightly read more than the period that is named.
@@ -102,10 +103,10 @@ fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Viol
             })
     };
     let finding = |time: &ColumnId| {
-        let message = words!("{} is read for all time, but {}", scene.catalog.table(time.table).name, told(period));
+        let message = sentence!("{} is read for all time, but {}", scene.catalog.table(time.table).name, told(period));
         scene
             .warning(Span::default(), message)
-            .with_hint(words!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
+            .with_hint(sentence!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
             .departing_from(Departure::Period)
     };
     times
@@ -138,7 +139,7 @@ fn replacement(scene: &Scene, range: &Range, period: &Period) -> Option<Remedy> 
     let mut parts: Vec<String> = kept.map(|part| scene.conjunction(&[part])).collect();
     parts.push(condition.clone());
     Some(Remedy::likely(
-        words!("read \"{}\" as {}", period.phrase, condition),
+        sentence!("read \"{}\" as {}", period.phrase, condition),
         [Edit::replace(clause.span, parts.join(" AND "))],
     ))
 }
@@ -174,16 +175,16 @@ fn missing(scene: &Scene, period: &Period) -> Option<Violation> {
     }
     let fix = match defined[..] {
         [(_, column)] if is_snapshot_date(scene.catalog, column) => {
-            Remedy::hint(words!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
+            Remedy::hint(sentence!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
         }
         [(slot, column)] if !scene.question.says(COMPARES) && Range::pattern(scene, column).known().is_some() => {
             let condition = period.condition(&scene.spelt(slot));
             let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
-            Remedy::likely(words!("read \"{}\" as {}", period.phrase, condition), edits)
+            Remedy::likely(sentence!("read \"{}\" as {}", period.phrase, condition), edits)
         }
-        _ => Remedy::hint(words!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
+        _ => Remedy::hint(sentence!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
     };
-    let message = words!("the query covers all time, but {}", told(period));
+    let message = sentence!("the query covers all time, but {}", told(period));
     Some(scene.warning(Span::default(), message).with_remedy(fix).departing_from(Departure::Period))
 }
 
@@ -241,19 +242,19 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let is_snapshot = is_snapshot_date(scene.catalog, range.column);
         // "Overdue last month" may rightly be about everything up to some date.
         if !is_snapshot && has_only_an_end(range) && !scene.wording().is_read_whole() {
-            let message = words!("this range has no start, so it {}", what);
+            let message = sentence!("this range has no start, so it {}", what);
             let offered = replacement(scene, range, period).map(Remedy::only_offered);
             return Some(Violation { remedy: offered, ..scene.note(range.span(), message) }.departing_from(*departure));
         }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
             if is_snapshot {
-                return Remedy::hint(words!("keep the last date that is >= '{}' and < '{}'", period.start, period.end));
+                return Remedy::hint(sentence!("keep the last date that is >= '{}' and < '{}'", period.start, period.end));
             }
-            Remedy::hint(words!("use {}", period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))))
+            Remedy::hint(sentence!("use {}", period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))))
         };
         let fix = if is_lone { replacement(scene, range, period).unwrap_or_else(hint) } else { hint() };
-        Some(scene.warning(range.span(), words!("this range {}", what)).with_remedy(fix).departing_from(*departure))
+        Some(scene.warning(range.span(), sentence!("this range {}", what)).with_remedy(fix).departing_from(*departure))
     };
     periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()
 }

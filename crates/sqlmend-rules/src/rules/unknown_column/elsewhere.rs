@@ -1,5 +1,6 @@
 //! Mends an unknown column by changing which tables the query reads, or how they are joined.
 
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
 
 use super::{Lost, owner};
@@ -111,7 +112,7 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
         [] => {
             return Some(
                 Remedy::likely(
-                    words!("read from {}", name),
+                    sentence!("read from {}", name),
                     [Edit::insert(select.spans.items.end, format!(" FROM {name}"))],
                 )
                 .restructuring(),
@@ -122,7 +123,7 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     let doubt =
         format!("{name} was read instead of {}, which may have been meant to narrow its rows", scene.quote(span));
     let fix = Remedy::likely(
-        words!("read {}, which has these columns, for {}", name, scene.quote(span)),
+        sentence!("read {}, which has these columns, for {}", name, scene.quote(span)),
         [Edit::replace(span, name)],
     );
     (!counts_rows).then(|| fix.doubted(select.parent.is_none().then_some(doubt)).restructuring())
@@ -142,7 +143,7 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Remedy> {
         let source = scene.source_of(&scene.tree.select(lost.select).sources, column.table)?;
         let text = scene.spelt(Slot { source, position: column.position });
         return Some(Remedy::likely(
-            words!("use {} for {}", text, scene.text(lost.node)),
+            sentence!("use {} for {}", text, scene.text(lost.node)),
             [Edit::replace(lost.node.span, text)],
         ));
     }
@@ -177,7 +178,7 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Remedy> {
     let is_anyones =
         qualifier.is_none() && stems(lost.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
     let doubt = || {
-        words!("{} was taken from {}, but it may have meant something of this query's own tables", lost.name(), table)
+        sentence!("{} was taken from {}, but it may have meant something of this query's own tables", lost.name(), table)
     };
     Some(if is_anyones { fix.doubted(doubt()) } else { fix })
 }

@@ -1,7 +1,8 @@
 mod elsewhere;
 mod nearby;
 
-pub(crate) use self::nearby::{scales_by_hundred, settles_unit_doubt};
+use sqlmend_sql::sentence;
+pub(crate) use self::nearby::scales_by_hundred;
 use super::Rule;
 use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::node::{Binding, Node, Reference};
@@ -16,7 +17,7 @@ pub(super) const RULE: Rule = rule! {
     /// `amount`), or belongs to a table that one path of keys leads to, which is then joined. A join on an invented column
     /// is replaced by the real keys. A replacement in another unit, such as `amount_cents`, leaves a warning, and so does
     /// any other guess.
-    name: "unknown-column", when: Failed, check: check
+    name: "unknown-column", when: Failed, permits: Names, check: check
 };
 
 /// A name that binds to nothing, and where it stands.
@@ -58,7 +59,7 @@ fn hint(scene: &Scene, lost: &Lost) -> Remedy {
         elsewhere::holders(scene, lost.name()).into_iter().take(5).map(|column| scene.catalog.label(column)).collect();
     let other_tables =
         if holders.is_empty() { String::new() } else { format!("; other tables have {}", holders.join(", ")) };
-    Remedy::hint(words!("the nearest columns are {}{}", near.join(", "), other_tables))
+    Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables))
 }
 
 fn fix<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Remedy> {
@@ -94,10 +95,10 @@ fn check<'a>(scene: &Scene<'a>) -> Vec<Violation> {
     let finding = |lost: &Lost<'a>| {
         let message = match (lost.owner, lost.reference.qualifier.last()) {
             (Some(source), _) if nearby::slot_named(scene, source, lost.name()).is_none() => {
-                words!("{} has no column {}", scene.source_name(source), lost.name())
+                sentence!("{} has no column {}", scene.source_name(source), lost.name())
             }
-            (_, Some(qualifier)) => words!("no table here goes by the name {}", qualifier.text),
-            _ => words!("there is no column {} in this query's tables", lost.name()),
+            (_, Some(qualifier)) => sentence!("no table here goes by the name {}", qualifier.text),
+            _ => sentence!("there is no column {} in this query's tables", lost.name()),
         };
         scene.error(lost.node.span, message).with_remedy(fix(scene, lost).unwrap_or_else(|| hint(scene, lost)))
     };

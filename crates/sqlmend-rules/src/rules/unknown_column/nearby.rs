@@ -1,17 +1,18 @@
 //! Mends an unknown column from the tables that the query already reads.
 
+use sqlmend_sql::sentence;
+use sqlmend_sql::Doubt;
 use sqlmend_catalog::Type;
 
 use super::elsewhere::Matched;
 use super::{Lost, in_scope};
 use crate::inspect::Scene;
-use crate::inspect::filters::tests;
+use sqlmend_sql::comparisons::{tests};
 use sqlmend_sql::node::{Binding, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, squeezed, stems, unit_of};
 use sqlmend_sql::tree::{Clause, Slot, SourceId};
 use sqlmend_sql::{Edit, Remedy};
 
-const UNDIVIDED: &str = "100 times too large until divided by 100";
 
 pub(crate) fn scales_by_hundred(sql: &str) -> bool {
     let tight: String = sql.split_whitespace().collect();
@@ -50,18 +51,14 @@ fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
     (format!("use {text} for {}", scene.text(lost.node)), edits)
 }
 
-/// Whether the query does the division that a doubt asked for. The history keeps a doubt as text alone.
-pub(crate) fn settles_unit_doubt(doubt: &str, sql: &str) -> bool {
-    doubt.ends_with(UNDIVIDED) && scales_by_hundred(sql)
-}
-
-fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<String> {
+fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<Doubt> {
     match (unit_of(wanted), unit_of(real)) {
-        (None, Some(unit)) if ["cent", "fen", "pence"].contains(&unit.as_str()) => (!scales_by_hundred(scene.sql)).then(|| {
-            format!("{real} was used for {wanted}, but it is in hundredths ({unit}s), so figures from it are {UNDIVIDED}")
-        }),
+        (None, Some(unit)) if ["cent", "fen", "pence"].contains(&unit.as_str()) => {
+            let reason = sentence!("{} was used for {}, but it is in hundredths ({}s), so figures from it are 100 times too large until divided by 100", real, wanted, unit);
+            (!scales_by_hundred(scene.sql)).then_some(Doubt { reason, is_about_hundredths: true })
+        }
         (a, b) if a == b => None,
-        _ => Some(format!("{real} was used for {wanted}, but its name gives another unit, so figures from it may need converting")),
+        _ => Some(sentence!("{} was used for {}, but its name gives another unit, so figures from it may need converting", real, wanted).into()),
     }
 }
 
@@ -81,11 +78,11 @@ pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<R
         return None;
     }
     let (description, edits) = renamed(scene, lost, slot);
-    let guess = || format!("there is no column {}; {real} was used, which may mean something else", lost.name());
+    let guess = || sentence!("there is no column {}; {} was used, which may mean something else", lost.name(), real);
     Some(match like {
         Likeness::Spelling => Remedy::certain(description, edits),
         _ => Remedy::likely(description, edits)
-            .doubted(unit_doubt(scene, lost.name(), real).or_else(|| (like == Likeness::Narrower).then(guess))),
+            .with_doubt(unit_doubt(scene, lost.name(), real).or_else(|| (like == Likeness::Narrower).then(guess).map(Doubt::from))),
     })
 }
 
@@ -112,7 +109,7 @@ pub(super) fn alias(scene: &Scene, lost: &Lost) -> Option<Remedy> {
     let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != Binding::Missing));
     (is_sound && !item.node.call().is_some_and(|call| call.windowed && lost.clause != Clause::OrderBy)).then(|| {
         Remedy::certain(
-            words!("write out the alias {}", lost.name()),
+            sentence!("write out the alias {}", lost.name()),
             [Edit::replace(lost.node.span, scene.operand(&item.node))],
         )
     })
@@ -137,14 +134,14 @@ pub(super) fn under_another_alias(scene: &Scene, lost: &Lost) -> Option<Remedy> 
         let is_joined_key = equalities.any(|(a, b)| {
             [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == lost.owner)
         });
-        let doubt = words!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(lost.node), rival.description);
+        let doubt = sentence!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(lost.node), rival.description);
         return Some(if is_joined_key { Remedy::likely(description, edits).doubted(doubt) } else { rival });
     }
     let fixed = scene.fixed_by(lost.select, &[], [first]);
     let doubt = slots
         .iter()
         .find(|&&other| !fixed.holds(other))
-        .map(|&other| words!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(other)));
+        .map(|&other| sentence!("{} was used, but {} would fit too", scene.spelt(first), scene.spelt(other)));
     Some(Remedy::likely(description, edits).doubted(doubt))
 }
 
@@ -198,7 +195,7 @@ pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Remedy> {
     let is_quoted = lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"');
     (takes_text && is_quoted && scene.dialect.facts().tolerates_double_quoted_strings).then(|| {
         Remedy::likely(
-            words!("read {} as the text {}", scene.text(lost.node), value),
+            sentence!("read {} as the text {}", scene.text(lost.node), value),
             [Edit::replace(lost.node.span, value)],
         )
     })
@@ -222,7 +219,7 @@ pub(super) fn unquoted_value(scene: &Scene, lost: &Lost) -> Option<Remedy> {
     };
     is_value.then(|| {
         Remedy::likely(
-            words!("read {} as the text {}", scene.text(lost.node), value),
+            sentence!("read {} as the text {}", scene.text(lost.node), value),
             [Edit::replace(lost.node.span, value)],
         )
     })

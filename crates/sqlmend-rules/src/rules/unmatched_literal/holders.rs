@@ -1,5 +1,6 @@
 //! Other columns that do hold an absent value.
 
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId, Value};
 
 use super::{Absent, spellings};
@@ -109,10 +110,10 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
             _ => None,
         },
     };
-    let description = words!("look for {} in {}", scene.text(filter.literal), catalog.label(holder));
+    let description = sentence!("look for {} in {}", scene.text(filter.literal), catalog.label(holder));
     let rival = found.iter().skip(1).find(|(other, _)| other.table == holder.table);
     let doubt = rival.map(|(other, _)| {
-        words!("{} was looked for in {}, but {} holds it too", scene.text(filter.literal), catalog.label(holder), catalog.label(*other))
+        sentence!("{} was looked for in {}, but {} holds it too", scene.text(filter.literal), catalog.label(holder), catalog.label(*other))
     });
     Some((
         evidence,

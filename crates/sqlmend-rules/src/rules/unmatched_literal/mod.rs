@@ -1,6 +1,7 @@
 mod holders;
 mod spellings;
 
+use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
 
 use super::Rule;
@@ -18,7 +19,7 @@ pub(super) const RULE: Rule = rule! {
     /// column's comment explains. A label is looked up in the table that the column refers to, or in the column that holds
     /// it. Values that are merely similar are only suggested, and a value with another meaning never is: `unpaid` is not
     /// `paid`. With no sign of a mistake there is no warning, because the true answer may be "none".
-    name: "unmatched-literal", when: Parsed, check: check
+    name: "unmatched-literal", when: Parsed, permits: FilterValue, check: check
 };
 
 /// A filter whose value was looked for and not found.
@@ -116,10 +117,10 @@ fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Remedy {
             filter.node.span,
             format!("{} {}IN ({list})", scene.text(filter.subject), if filter.is_negated() { "NOT " } else { "" }),
         ),
-        (Op::Case { .. }, [_, _, ..]) => return Remedy::hint(words!("it is stored as {}", list)),
+        (Op::Case { .. }, [_, _, ..]) => return Remedy::hint(sentence!("it is stored as {}", list)),
         _ => Edit::replace(filter.literal.span, &list),
     };
-    Remedy::likely(words!("use the stored {} for {}", list, scene.text(filter.literal)), [edit])
+    Remedy::likely(sentence!("use the stored {} for {}", list, scene.text(filter.literal)), [edit])
 }
 
 /// Why the value looks like a mistake although nothing stored resembles it.
@@ -151,10 +152,10 @@ fn other_spelling(scene: &Scene, absent: &Absent) -> Option<Violation> {
         return None;
     }
     let literal = scene.text(absent.filter.literal);
-    let message = words!("the first rows of {} do not have {}", scene.catalog.label(absent.column), literal);
-    let doubt = words!("rows that were not read may have {}", literal);
+    let message = sentence!("the first rows of {} do not have {}", scene.catalog.label(absent.column), literal);
+    let doubt = sentence!("rows that were not read may have {}", literal);
     let finding = scene.fault(absent.filter.literal.span, message);
-    Some(finding.with_evidence(words!("they hold {}", scene.examples(&same, 12))).with_remedy(fix.doubted(doubt)))
+    Some(finding.with_evidence(sentence!("they hold {}", scene.examples(&same, 12))).with_remedy(fix.doubted(doubt)))
 }
 
 fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
@@ -163,7 +164,7 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
     }
     let filter = absent.filter;
     let label = scene.catalog.label(absent.column);
-    let message = words!("no row has {} in {}", scene.text(filter.literal), label);
+    let message = sentence!("no row has {} in {}", scene.text(filter.literal), label);
     let is_number = scene.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
     if is_number && scene.is_large(absent.column.table) {
         // A number has no other spelling to look for.
@@ -177,7 +178,7 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
     };
     let mut values = near;
     values.extend(sample.list.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
-    let holds = |values: &[&Value]| words!("it holds {}", scene.examples(values, 12));
+    let holds = |values: &[&Value]| sentence!("it holds {}", scene.examples(values, 12));
     let same = spellings::same_meaning(scene, absent, &values, sample.complete);
     if !same.is_empty() {
         let folded = |value: &&Value| {
@@ -218,7 +219,7 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
     };
     let similar: Vec<&Value> = values.iter().copied().filter(is_near).collect();
     if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
-        let hint = words!("use {} only if it means the same", scene.examples(&similar, 5));
+        let hint = sentence!("use {} only if it means the same", scene.examples(&similar, 5));
         return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
     }
     let finding = match is_out_of_place(scene, absent, &sample.list, sample.complete) {

@@ -12,7 +12,7 @@ pub enum Audience {
     WithoutValues,
 }
 
-/// Text that came from rows. It has no `Display`, and its `Debug` shows nothing, so only `Words` can print it.
+/// Text that came from rows. It has no `Display`, and its `Debug` shows nothing, so only `Sentence` can print it.
 #[derive(Clone, PartialEq)]
 pub struct StoredText(String);
 
@@ -21,23 +21,23 @@ pub enum Argument {
     /// A name, a number, or a part of the query.
     Plain(String),
     Stored(StoredText),
-    Clause(Words),
+    Clause(Sentence),
 }
 
-/// A template in which each `{}` stands for the next argument. `words!` makes one.
+/// A template in which each `{}` stands for the next argument. `sentence!` makes one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Words {
+pub struct Sentence {
     template: Cow<'static, str>,
     arguments: Vec<Argument>,
 }
 
 /// Like `format!` with `{}` alone, but the arguments stay apart from the template.
 #[macro_export]
-macro_rules! words {
+macro_rules! sentence {
     ($template:literal $(, $argument:expr)* $(,)?) => {{
         // This makes the compiler count the arguments.
         _ = format_args!(concat!($template) $(, stringify!($argument))*);
-        $crate::Words::new($template, vec![$($crate::ToArgument::to_argument(&$argument)),*])
+        $crate::Sentence::new($template, vec![$($crate::ToArgument::to_argument(&$argument)),*])
     }};
 }
 
@@ -57,7 +57,7 @@ impl ToArgument for StoredText {
     }
 }
 
-impl ToArgument for Words {
+impl ToArgument for Sentence {
     fn to_argument(&self) -> Argument {
         Argument::Clause(self.clone())
     }
@@ -75,13 +75,13 @@ impl fmt::Debug for StoredText {
     }
 }
 
-impl From<&'static str> for Words {
+impl From<&'static str> for Sentence {
     fn from(sentence: &'static str) -> Self {
         Self::new(sentence, Vec::new())
     }
 }
 
-impl Words {
+impl Sentence {
     pub fn new(template: &'static str, arguments: Vec<Argument>) -> Self {
         Self { template: template.into(), arguments }
     }
@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn stored_text_is_printed_only_for_those_who_may_see_it() {
-        let words = words!("{} holds {}", "a{}b", words!("only {}", StoredText::new("'x'".into())));
+        let words = sentence!("{} holds {}", "a{}b", sentence!("only {}", StoredText::new("'x'".into())));
         assert_eq!(words.render(Audience::Trusted), "a{}b holds only 'x'");
         assert_eq!(words.render(Audience::WithoutValues), "a{}b holds only (withheld)");
         assert!(!format!("{words:?}").contains("'x'"));

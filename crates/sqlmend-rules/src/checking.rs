@@ -1,0 +1,87 @@
+//! Runs the rules over a query.
+
+use sqlmend_sql::Permits;
+use sqlmend_sql::Violation;
+use sqlmend_sql::RuleId;
+use sqlmend_sql::Sentence;
+use sqlmend_catalog::{EngineError, ErrorClass};
+use sqlmend_sql::tree::Tree;
+use sqlmend_sql::{Departure, Severity};
+
+use crate::inspect::{Evidence, Probe, Scene, Subject};
+use crate::rules::{METRIC_DEFINITION, When, rules};
+
+/// More would bury the reader, and cost more probes than a budget allows.
+pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;
+
+/// Some rules compare each part of a query with every other.
+const MAX_PARTS: usize = 4_000;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub violations: Vec<Violation>,
+    /// Probes to run before checking again.
+    pub wanted: Vec<Probe>,
+    pub unchecked: Vec<String>,
+    /// The question asks for nothing but its metrics and terms, and the query was found to keep to them.
+    pub follows_definitions: bool,
+    pub follows_periods: bool,
+}
+
+/// The engine's own words, for an error that no rule explains.
+fn unexplained(scene: &Scene, error: &EngineError) -> Violation {
+    let byte = error.position.and_then(|position| scene.sql.char_indices().nth(position.saturating_sub(1)));
+    let span = byte.map(|(byte, _)| scene.tokens().span(scene.tokens().at(byte)));
+    Violation::new(RuleId::DATABASE, Severity::Error, Sentence::verbatim(&error.message))
+.permitting(Permits::LeavingOutBadRows).at(span.unwrap_or_default())
+}
+
+pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
+    let unparsed = Tree::default();
+    let scene = Scene::new(subject, subject.admitted.map_or(&unparsed, |admitted| &admitted.tree), evidence);
+    let fault = subject.error.filter(|error| error.class.is_fault_of_sql());
+    let parsed = subject.admitted.is_some();
+    let is_too_large = scene.nodes.iter().filter(|(_, _, node)| !node.is_literal()).count() > MAX_PARTS;
+    let applies = |when: When| match when {
+        _ if is_too_large => false,
+        When::Unreadable => fault.is_some_and(|error| error.class == ErrorClass::Syntax),
+        When::Failed => parsed && fault.is_some(),
+        When::Parsed => parsed,
+        When::Always => true,
+        When::Prepared => parsed && fault.is_none_or(|error| error.class == ErrorClass::Data),
+        When::Answered => subject.rows.is_some(),
+        When::Elsewhere => false,
+    };
+    let mut findings: Vec<Violation> = Vec::new();
+    let mut departures = Vec::new();
+    let mut were_definitions_checked = false;
+    for rule in rules().filter(|rule| applies(rule.when) && !subject.disabled.iter().any(|name| name == rule.name)) {
+        let mut found = scene.run(rule.id(), rule.permits, rule.check);
+        departures.extend(found.iter().filter_map(|finding| finding.departs_from));
+        were_definitions_checked |= rule.id() == METRIC_DEFINITION;
+        found.dedup();
+        found.truncate(MAX_FINDINGS_A_RULE);
+        // A fault that an earlier rule has explained needs no second opinion.
+        found.retain(|new| {
+            !findings.iter().any(|old| old.span.is_some() && old.span == new.span && old.severity >= new.severity)
+        });
+        findings.extend(found);
+    }
+    if findings.iter().all(|finding| finding.severity != Severity::Error) {
+        findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
+    }
+    findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
+    // A misspelt value or a repeated row spoils a definition as surely as a missing filter does.
+    let is_in_doubt =
+        findings.iter().any(|finding| finding.severity >= Severity::Warning && finding.departs_from.is_none());
+    let follows_definitions = were_definitions_checked
+        && !is_in_doubt
+        && !departures.contains(&Departure::Definition)
+        && !subject.intent.definitions.is_empty()
+        && scene.wording().is_read_whole();
+    let follows_periods = !departures.contains(&Departure::Period);
+    let (wanted, mut unchecked) = scene.into_open_questions();
+    unchecked
+        .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
+    Report { violations: findings, wanted, unchecked, follows_definitions, follows_periods }
+}
