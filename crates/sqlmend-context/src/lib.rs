@@ -17,7 +17,7 @@ pub use calendar::Calendar;
 pub use index::{IndexError, TableRead, ValueIndex, ValueMatch, digest};
 pub use joins::restriction;
 pub use lessons::lessons;
-pub use periods::{Almanac, Dated, speaks_of_time};
+pub use periods::{BusinessCalendar, Dated, speaks_of_time};
 pub use retrieval::{Clues, Lexicon, Recalled, Selection, embedding_text};
 pub use samples::Samples;
 pub use schema_text::{describe, one_line};

@@ -205,7 +205,7 @@ impl Attempt {
     /// What a repair might mend. That an earlier repair changed the result is not among it.
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
         let doubts = self.findings.iter().filter(|finding| finding.severity > Severity::Note);
-        doubts.filter(|finding| finding.rule != sqlmend_sql::CHANGED_RESULT)
+        doubts.filter(|finding| !finding.is_of(sqlmend_sql::RuleId::CHANGED_RESULT))
     }
 }
 
@@ -221,7 +221,7 @@ impl Answer {
     pub fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
         for finding in &self.findings {
-            if finding.severity == Severity::Warning || finding.rule == sqlmend_sql::CHANGED_RESULT {
+            if finding.severity == Severity::Warning || finding.is_of(sqlmend_sql::RuleId::CHANGED_RESULT) {
                 caveats.push(match &finding.evidence {
                     Some(evidence) => format!("{} ({evidence})", finding.message),
                     None => finding.message.clone(),

@@ -52,6 +52,7 @@ pub struct Builder {
     templates: HashMap<Purpose, String>,
     store: Option<Store>,
     is_known_by_name: bool,
+    voice: crate::voice::Voice,
     semantic: Option<(String, String)>,
     index_folder: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
@@ -114,6 +115,13 @@ impl Builder {
         Self { store: Some(store), ..self }
     }
 
+    /// Passes every sentence of every finding through a function.
+    #[doc(hidden)]
+    pub fn rewording(mut self, rewording: fn(String) -> String) -> Self {
+        self.voice.rewording = Some(rewording);
+        self
+    }
+
     /// For a database of which each machine has its own copy: what is stored for it follows its name, not its path.
     #[doc(hidden)]
     pub fn known_by_name(self) -> Self {
@@ -159,7 +167,7 @@ impl Builder {
         if let Some(unknown) = settings
             .disabled_rules
             .iter()
-            .find(|name| !sqlmend_sql::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
+            .find(|name| !sqlmend_rules::rules().any(|rule| rule.name == *name && rule.can_be_disabled()))
         {
             return Err(Error::Configuration(format!(
                 "there is no rule `{unknown}` to switch off; `sqlmend rules` lists them"
@@ -189,6 +197,7 @@ impl Builder {
             settings,
             models: self.models,
             templates: Arc::new(templates),
+            voice: self.voice,
             store: None,
             database_key: String::new(),
             attributes: self.attributes,

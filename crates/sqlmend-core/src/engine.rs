@@ -25,6 +25,7 @@ pub(crate) struct Shared {
     pub models: HashMap<Purpose, Arc<dyn Model>>,
     pub templates: Arc<Templates>,
 
+    pub voice: crate::voice::Voice,
     pub store: Option<Store>,
     /// Which database this is, whatever it is called.
     pub database_key: String,
@@ -82,7 +83,7 @@ impl Engine {
     pub fn start(&self, request: Request) -> Run {
         let (sender, events) = mpsc::unbounded_channel();
         let (cancel, cancelled) = watch::channel(false);
-        let work = Box::pin(mending::run(Arc::clone(&self.0), request, sender, cancelled));
+        let work = Box::pin(answering::run(Arc::clone(&self.0), request, sender, cancelled));
         Run { work: Some(work), events, cancel }
     }
 
@@ -122,7 +123,7 @@ impl Engine {
                 listen(event);
             }
         };
-        tokio::join!(mending::context(Arc::clone(&self.0), request, sender), listening).0
+        tokio::join!(answering::context(Arc::clone(&self.0), request, sender), listening).0
     }
 
     /// Brings the index up to date, reading the tables that may have changed; with `rebuild`, from nothing.

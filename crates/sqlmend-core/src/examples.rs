@@ -15,7 +15,7 @@ use crate::source::{View, locked};
 use crate::{Engine, Error, Period, Request, Status, journal};
 
 /// Another process may add an example at any time.
-const SHELF_LIFE: Duration = Duration::from_secs(2);
+const CACHE_LIFE: Duration = Duration::from_secs(2);
 const AUDIENCE: &str = "audience";
 const SIMILAR_EXAMPLES: usize = 3;
 const LEAST_LIKENESS: f64 = 0.25;
@@ -47,17 +47,17 @@ pub enum Dates {
 
 impl Dates {
     pub(crate) fn of(view: &View, sql: &str, question: &str, as_of: Date, today: Date) -> Self {
-        let almanac = view.semantics.almanac;
-        let Some(sql) = almanac.moved_dates(sql, view.guard.dialect(), question, as_of, today) else {
+        let business_calendar = view.semantics.business_calendar;
+        let Some(sql) = business_calendar.moved_dates(sql, view.guard.dialect(), question, as_of, today) else {
             return Self::Outdated;
         };
-        let periods = almanac.periods(question, today, None).into_iter().map(|dated| dated.period).collect();
+        let periods = business_calendar.periods(question, today, None).into_iter().map(|dated| dated.period).collect();
         Self::Current { sql, periods }
     }
 }
 
 /// One caller's examples, with the words of each question.
-pub(crate) struct Shelf {
+pub(crate) struct ExampleCache {
     read_at: Instant,
     examples: Vec<(Example, Vec<String>)>,
 }
@@ -107,7 +107,7 @@ impl Example {
     }
 }
 
-impl Shelf {
+impl ExampleCache {
     pub fn same(&self, question: &str, evidence: Option<&str>) -> Option<&Example> {
         self.examples
             .iter()
@@ -165,16 +165,16 @@ impl Shared {
     }
 
     /// Empty if there is no history, or it cannot be read: the journal reports that.
-    pub(crate) async fn shelf(&self, view: &View) -> Arc<Shelf> {
-        if let Some(shelf) = locked(&view.examples).clone().filter(|shelf| shelf.read_at.elapsed() < SHELF_LIFE) {
-            return shelf;
+    pub(crate) async fn example_cache(&self, view: &View) -> Arc<ExampleCache> {
+        if let Some(example_cache) = locked(&view.examples).clone().filter(|example_cache| example_cache.read_at.elapsed() < CACHE_LIFE) {
+            return example_cache;
         }
         let with_terms = |example: Example| {
             let own = terms(&example.question);
             (example, own)
         };
         let examples = self.stored_examples(view).await.unwrap_or_default().into_iter().map(with_terms).collect();
-        Arc::clone(locked(&view.examples).insert(Arc::new(Shelf { read_at: Instant::now(), examples })))
+        Arc::clone(locked(&view.examples).insert(Arc::new(ExampleCache { read_at: Instant::now(), examples })))
     }
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::executor::{Executor, QueryPurpose};
 use futures_util::future::join_all;
 use serde::Serialize;
-use sqlmend_sql::Probed;
+use sqlmend_rules::Probed;
 use sqlmend_catalog::TableId;
 use sqlmend_context::{IndexError, TableRead, ValueIndex, digest, embedding_text};
 use sqlmend_db::Limits;
@@ -95,8 +96,7 @@ impl Shared {
         reads.extend(suspect);
         let time = if thorough { self.settings.query_timeout } else { READ_TIME.min(self.settings.query_timeout) };
         let fetch = async |read: &TableRead| match self
-            .source
-            .read(view, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
+            .Executor::new(&source, view).read(QueryPurpose::Indexing, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
             .await
         {
             Probed::Rows(rows) => Arc::into_inner(rows),

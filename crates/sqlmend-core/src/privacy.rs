@@ -61,7 +61,7 @@ impl Masks {
         if let Some(error) = &mut failure.error {
             let quotes_mask = self.0.iter().any(|(value, _)| error.message.contains(value.trim_matches('\'')));
             if failed_on_data || quotes_mask || error.class == ErrorClass::Data {
-                failure.findings.retain(|finding| finding.message != error.message);
+                failure.findings.retain(|finding| !finding.restates_error());
                 error.message =
                     "a stored value broke the query (a bad cast, a division by zero, an overflow or a subquery of \
                     several rows); the engine's text is withheld because it may quote the value"

@@ -69,11 +69,11 @@ pub(crate) struct Failure {
 impl From<&Attempt> for Failure {
     fn from(attempt: &Attempt) -> Self {
         let repeats_error = |finding: &&Finding| {
-            finding.fix.is_none() && attempt.error.as_ref().is_some_and(|error| error.message == finding.message)
+            finding.fix.is_none() && finding.restates_error()
         };
         let findings = attempt
             .doubts()
-            .filter(|finding| finding.rule != sqlmend_sql::UNSURE)
+            .filter(|finding| !finding.is_of(sqlmend_sql::RuleId::UNSURE))
             .filter(|finding| !repeats_error(finding))
             .cloned()
             .collect();

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use sqlmend_sql::{Guard, Probed};
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableKind};
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 
-use crate::allowance::Allowance;
-use crate::examples::Shelf;
+use crate::examples::ExampleCache;
 use crate::indexing::Indexed;
 use crate::{Embedder, EngineError, Error, Policy};
 
@@ -20,8 +19,6 @@ const CATALOG_LIFE: Duration = Duration::from_secs(300);
 /// Short, because a finding states its evidence as a fact about the data now.
 const PROBE_LIFE: Duration = Duration::from_secs(20);
 const PROBE_CACHE_BYTES: usize = 8 << 20;
-const PROBE_ROWS: usize = 2_000;
-const PROBE_BYTES: usize = 1 << 20;
 const MAX_VIEWS: usize = 64;
 const VALIDATION: Limits = Limits { time: Duration::from_secs(30), rows: 1, bytes: PROBE_BYTES };
 
@@ -59,7 +56,7 @@ pub(crate) struct View {
     pub guard: Guard,
     pub semantics: Arc<Semantics>,
     pub index: tokio::sync::Mutex<Option<Arc<Indexed>>>,
-    pub examples: Mutex<Option<Arc<Shelf>>>,
+    pub examples: Mutex<Option<Arc<ExampleCache>>>,
     glossary: OnceLock<Glossary>,
     lexicon: OnceLock<Lexicon>,
     probes: Mutex<ProbeCache>,
@@ -99,7 +96,7 @@ impl View {
         self.lexicon.get_or_init(|| Lexicon::new(&self.guard))
     }
 
-    fn cached_probe(&self, sql: &str, data_version: Option<String>) -> Option<Arc<Rows>> {
+    pub fn cached_probe(&self, sql: &str, data_version: Option<String>) -> Option<Arc<Rows>> {
         let mut cache = locked(&self.probes);
         if cache.data_version != data_version {
             *cache = ProbeCache { data_version, ..ProbeCache::default() };
@@ -107,7 +104,7 @@ impl View {
         cache.results.get(sql).filter(|(at, _)| at.elapsed() < PROBE_LIFE).map(|(_, rows)| Arc::clone(rows))
     }
 
-    fn remember_probe(&self, sql: &str, rows: &Arc<Rows>) {
+    pub fn remember_probe(&self, sql: &str, rows: &Arc<Rows>) {
         let mut cache = locked(&self.probes);
         if cache.bytes > PROBE_CACHE_BYTES {
             *cache = ProbeCache::default();
@@ -216,61 +213,5 @@ impl Source {
             *locked(&self.schema) = schema;
         }
         locked(&self.schema).view(&self.setup.policy, attributes)
-    }
-
-    /// Runs one of our own queries, guarded and under the policy like any other.
-    pub async fn read(&self, view: &View, sql: &str, limits: Limits) -> Probed {
-        self.read_within(view, sql, limits, None).await
-    }
-
-    async fn read_within(&self, view: &View, sql: &str, limits: Limits, allowance: Option<Allowance>) -> Probed {
-        let Ok(admitted) = view.guard.admit(&view.guard.with_typed_literals(sql.to_owned())) else {
-            return Probed::Failed;
-        };
-        let Ok(runnable) = admitted.runnable() else { return Probed::Failed };
-        if limits.time.is_zero() {
-            return Probed::OutOfTime;
-        }
-        let fetch = async {
-            if self.dialect.facts().is_distributed || allowance.is_some() {
-                let catalog = view.guard.catalog();
-                let plan = self.database.plan(runnable, catalog, limits).await?;
-                let reads_stored_rows = admitted.tables().all(|(table, _)| {
-                    catalog.table(table).kind != TableKind::View && !view.guard.access().filters_rows_of(table)
-                });
-                let max_cost = self.setup.max_cost;
-                let is_allowed = allowance.is_none_or(|allowance| allowance.covers(&plan, reads_stored_rows, max_cost));
-                if !is_allowed || (self.dialect.facts().is_distributed && plan.cost.is_some_and(|cost| cost > max_cost))
-                {
-                    return Err(EngineError::new(ErrorClass::Cost, "the probe costs too much"));
-                }
-            }
-            self.database.fetch(runnable, limits).await
-        };
-        // Our own clock also covers the wait for a connection.
-        match tokio::time::timeout(limits.time, fetch).await {
-            Ok(Ok(rows)) => Probed::Rows(Arc::new(rows)),
-            Ok(Err(error)) if error.class.is_fault_of_sql() => Probed::Failed,
-            Ok(Err(error)) if error.class == ErrorClass::Cost => Probed::TooCostly,
-            Ok(Err(_)) | Err(_) => Probed::OutOfTime,
-        }
-    }
-
-    /// A read that is small, and cached.
-    pub async fn probe(&self, view: &View, sql: &str, time: Duration) -> Probed {
-        self.probe_within(view, sql, time, None).await
-    }
-
-    /// The same, unless its plan costs more than the allowance.
-    pub async fn probe_within(&self, view: &View, sql: &str, time: Duration, allowance: Option<Allowance>) -> Probed {
-        if let Some(rows) = view.cached_probe(sql, self.database.data_version()) {
-            return Probed::Rows(rows);
-        }
-        let probed =
-            self.read_within(view, sql, Limits { time, rows: PROBE_ROWS, bytes: PROBE_BYTES }, allowance).await;
-        if let Probed::Rows(rows) = &probed {
-            view.remember_probe(sql, rows);
-        }
-        probed
     }
 }

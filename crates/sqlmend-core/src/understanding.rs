@@ -135,7 +135,7 @@ impl Understanding {
             own.times = if own.times.is_empty() { mentions.times } else { own.times };
             mentions = own;
             replaced = gone;
-            let own = view.semantics.almanac.periods(text, day, periods.first().map(|dated| &dated.period));
+            let own = view.semantics.business_calendar.periods(text, day, periods.first().map(|dated| &dated.period));
             periods = if own.is_empty() && !speaks_of_time(text) { periods } else { own };
         }
         let is_dated = |metric: &Arc<Metric>| metric.leaves().iter().any(|leaf| !leaf.times.is_empty());

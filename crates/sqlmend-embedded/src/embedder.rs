@@ -9,7 +9,7 @@ use sqlmend_model::{Embedder, ModelError};
 use tokio::sync::OnceCell;
 
 use crate::bert::Bert;
-use crate::locate::Shelf;
+use crate::locate::ModelFiles;
 use crate::{Reporter, blocking};
 
 const DEFAULT: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
@@ -17,14 +17,14 @@ const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 
 pub struct EmbeddedEmbedder {
     name: String,
-    shelf: Shelf,
+    model_files: ModelFiles,
     loaded: OnceCell<Arc<Bert>>,
 }
 
 impl EmbeddedEmbedder {
     /// `wanted` is a repository on Hugging Face or a folder. Nothing is downloaded until a text is embedded.
     pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
-        Self { name: wanted.unwrap_or(DEFAULT).to_owned(), shelf: Shelf::new(cache, report), loaded: OnceCell::new() }
+        Self { name: wanted.unwrap_or(DEFAULT).to_owned(), model_files: ModelFiles::new(cache, report), loaded: OnceCell::new() }
     }
 }
 
@@ -38,7 +38,7 @@ impl Embedder for EmbeddedEmbedder {
         let unusable =
             |cause| ModelError::Configuration(format!("{} cannot be used for embeddings: {cause}", self.name));
         let load = async || {
-            let folder = self.shelf.fetch_files(&self.name, &FILES).await?;
+            let folder = self.model_files.fetch_files(&self.name, &FILES).await?;
             blocking(move || Bert::open(&folder).map(Arc::new)).await.map_err(unusable)
         };
         let bert = Arc::clone(self.loaded.get_or_try_init(load).await?);

@@ -31,7 +31,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 pub use self::embedder::EmbeddedEmbedder;
 use self::generate::Generator;
-use self::locate::Shelf;
+use self::locate::ModelFiles;
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -47,7 +47,7 @@ pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;
 
 pub struct EmbeddedModel {
     wanted: Option<String>,
-    shelf: Shelf,
+    model_files: ModelFiles,
     prefix_folder: Option<PathBuf>,
     loaded: OnceCell<(String, Arc<Mutex<Generator>>)>,
 }
@@ -72,7 +72,7 @@ impl EmbeddedModel {
     pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
         Self {
             wanted: wanted.map(str::to_owned),
-            shelf: Shelf::new(cache, report),
+            model_files: ModelFiles::new(cache, report),
             prefix_folder: None,
             loaded: OnceCell::new(),
         }
@@ -85,12 +85,12 @@ impl EmbeddedModel {
 
     /// Whether it can start without a download.
     pub fn is_on_disk(&self) -> bool {
-        self.shelf.on_disk(self.wanted.as_deref()).is_some()
+        self.model_files.on_disk(self.wanted.as_deref()).is_some()
     }
 
     async fn load(&self) -> Result<&(String, Arc<Mutex<Generator>>), ModelError> {
         let load = async || {
-            let (name, file) = self.shelf.fetch(self.wanted.as_deref()).await?;
+            let (name, file) = self.model_files.fetch(self.wanted.as_deref()).await?;
             let shown = file.display().to_string();
             let unusable = |cause| {
                 ModelError::Configuration(format!(
@@ -108,7 +108,7 @@ impl EmbeddedModel {
 impl Model for EmbeddedModel {
     fn name(&self) -> String {
         let loaded = self.loaded.get().map(|(name, _)| name.clone());
-        let name = loaded.or_else(|| self.shelf.on_disk(self.wanted.as_deref())).or_else(|| self.wanted.clone());
+        let name = loaded.or_else(|| self.model_files.on_disk(self.wanted.as_deref())).or_else(|| self.wanted.clone());
         format!("embedded:{}", name.as_deref().unwrap_or(locate::PREFERRED))
     }
 

@@ -14,7 +14,7 @@ pub(crate) const PREFERRED: &str = "Qwen/Qwen3-4B-GGUF";
 pub(crate) const FALLBACK: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const QUANTISED: &str = "model-q8_0.gguf";
 
-pub(crate) struct Shelf {
+pub(crate) struct ModelFiles {
     pub cache: PathBuf,
     pub hub: String,
     pub report: Reporter,
@@ -40,7 +40,7 @@ fn parse(name: &str) -> Option<(String, Vec<String>)> {
     Some((parts[..2].join("/"), files))
 }
 
-impl Shelf {
+impl ModelFiles {
     pub fn new(cache: PathBuf, report: Reporter) -> Self {
         Self { cache, hub: std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into()), report }
     }

@@ -14,7 +14,7 @@ use wiremock::matchers::{header, method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::generate::Generator;
-use crate::locate::{FALLBACK, Shelf};
+use crate::locate::{FALLBACK, ModelFiles};
 use crate::{EmbeddedModel, Progress, convert};
 
 const WIDTH: usize = 64;
@@ -162,11 +162,11 @@ fn a_kept_prefix_serves_a_new_process_and_a_damaged_one_is_dropped() {
     assert!(!path.exists());
 }
 
-fn shelf(cache: &Path, hub: &MockServer) -> (Shelf, Arc<Mutex<Vec<Progress>>>) {
+fn model_files(cache: &Path, hub: &MockServer) -> (ModelFiles, Arc<Mutex<Vec<Progress>>>) {
     let reported = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&reported);
     (
-        Shelf {
+        ModelFiles {
             cache: cache.into(),
             hub: hub.uri(),
             report: Arc::new(move |progress| log.lock().unwrap().push(progress)),
@@ -185,16 +185,16 @@ async fn a_denied_default_falls_back_says_so_and_then_works_offline() {
         let body = ResponseTemplate::new(200).set_body_bytes(std::fs::read(source.path().join(file)).unwrap());
         Mock::given(path(format!("/{FALLBACK}/resolve/main/{file}"))).respond_with(body).mount(&hub).await;
     }
-    let (shelf, reported) = shelf(cache.path(), &hub);
-    let fetched = shelf.fetch(None).await.unwrap();
+    let (model_files, reported) = model_files(cache.path(), &hub);
+    let fetched = model_files.fetch(None).await.unwrap();
     assert!(fetched.0 == FALLBACK && Generator::open(&fetched.1, None).is_ok());
     assert!(
         matches!(&reported.lock().unwrap()[0], Progress::Notice(text) if text.contains("404") && text.contains(FALLBACK))
     );
     hub.reset().await;
-    assert_eq!(shelf.fetch(None).await.unwrap(), fetched);
+    assert_eq!(model_files.fetch(None).await.unwrap(), fetched);
     assert!(hub.received_requests().await.unwrap().is_empty());
-    assert!(matches!(shelf.fetch(Some("nobody/nothing")).await, Err(ModelError::Configuration(_))));
+    assert!(matches!(model_files.fetch(Some("nobody/nothing")).await, Err(ModelError::Configuration(_))));
 }
 
 #[tokio::test]
@@ -214,7 +214,7 @@ async fn a_download_resumes_and_a_damaged_one_is_discarded() {
         let partial = cache.path().join("a--b/c.gguf.part");
         std::fs::create_dir(partial.parent().unwrap()).unwrap();
         std::fs::write(&partial, start).unwrap();
-        let fetched = shelf(cache.path(), &hub).0.fetch(Some("a/b/c.gguf")).await;
+        let fetched = model_files(cache.path(), &hub).0.fetch(Some("a/b/c.gguf")).await;
         assert_eq!(
             fetched.ok().map(|(_, file)| std::fs::read_to_string(file).unwrap()),
             is_whole.then(|| "hello".into())

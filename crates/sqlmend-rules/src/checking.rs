@@ -8,11 +8,9 @@ use sqlmend_catalog::{EngineError, ErrorClass};
 use sqlmend_sql::tree::Tree;
 use sqlmend_sql::{Departure, Severity};
 
-use crate::inspect::{Evidence, Probe, Scene, Subject};
+use crate::inspect::{Evidence, MAX_FINDINGS_A_RULE, Probe, Scene, Subject};
 use crate::rules::{METRIC_DEFINITION, When, rules};
 
-/// More would bury the reader, and cost more probes than a budget allows.
-pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;
 
 /// Some rules compare each part of a query with every other.
 const MAX_PARTS: usize = 4_000;

@@ -6,7 +6,7 @@ use sqlmend_sql::Permits;
 use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use sqlmend_sql::node::{Binding, Node, Op};
-use RuleId::MEANING_CHANGED;
+use sqlmend_sql::RuleId;
 use sqlmend_sql::spelling::{contrasts, unit_of};
 use sqlmend_sql::tree::{Clause, Tree};
 use sqlmend_sql::{Admitted, Violation, Severity, Span};
@@ -103,7 +103,11 @@ self.findings.iter().any(|finding| finding.permits == wanted)
 }
 
 fn may_regroup(&self) -> bool {
-self.is_permitted(Permits::Grouping) || self.is_permitted(Permits::GroupingAlone)
+self.may_change_limit() || self.is_permitted(Permits::Counting)
+}
+
+fn may_change_limit(&self) -> bool {
+[Permits::GroupingKeys, Permits::Nesting, Permits::GroupingAlone].into_iter().any(|wanted| self.is_permitted(wanted))
     }
 
     fn is_excused(&self, old: &Facet) -> bool {
@@ -221,7 +225,7 @@ Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self
         let lost: Vec<&Facet> = old_keys.iter().filter(|old| !grouped_anywhere(old)).collect();
         for old in lost
             .iter()
-            .filter(|old| !self.is_excused(old) && !self.reported(&CALL_FOR_GROUPING[..2]) || new_keys.is_empty())
+            .filter(|old| !self.is_excused(old) && !self.is_permitted(Permits::GroupingKeys) || new_keys.is_empty())
         {
             changes.push(sentence!("dropped the grouping by {}", old.node.span.of(self.before.sql())));
         }
@@ -232,7 +236,7 @@ Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self
         let had_top = before.selects.iter().any(|select| select.top);
         let old_limit = before.root().limit;
         let new_limit = after.root().limit;
-        if old_limit != new_limit && !had_top && !self.reported(&CALL_FOR_GROUPING[..4]) {
+        if old_limit != new_limit && !had_top && !self.may_change_limit() {
             changes.push("changed the LIMIT".into());
         }
         changes
@@ -251,5 +255,5 @@ if !comparer.is_permitted(Permits::Everything) {
         Violation::new(RuleId::MEANING_CHANGED, Severity::Warning, sentence!("the repair {}, which no finding called for", change))
     };
     changes.dedup();
-    changes.into_iter().take(crate::checking::MAX_FINDINGS_A_RULE).map(warn).collect()
+    changes.into_iter().take(crate::inspect::MAX_FINDINGS_A_RULE).map(warn).collect()
 }

@@ -67,3 +67,9 @@ impl Period {
         format!("{column} >= '{}' AND {column} < '{}'", self.start, self.end)
     }
 }
+
+impl Definition {
+    pub fn measures(&self) -> bool {
+        !self.parts.is_empty() || self.forms.iter().any(Admitted::is_aggregate)
+    }
+}

@@ -52,10 +52,14 @@ pub enum Permits {
     FilterValue,
     /// What it points at, and a new filter that leaves out the rows that break the query.
     LeavingOutBadRows,
-    /// What it points at, and the grouping.
-    Grouping,
-    /// The grouping, but not the measure that it points at.
+    /// What it points at, what is counted, the grouping and its keys, and the LIMIT.
+    GroupingKeys,
+    /// What it points at, what is counted, and the grouping and LIMIT that a subquery brings.
+    Nesting,
+    /// The same, but not the measure that it points at.
     GroupingAlone,
+    /// What it points at, what is counted, and a new grouping.
+    Counting,
     /// It is about the query as a whole, so anything but dropping a filter.
     Everything,
 }

@@ -14,7 +14,7 @@ use self::cursor::Cursor;
 use self::leftovers::runs_on;
 pub use self::leftovers::speaks_of_time;
 use self::phrases::Reader;
-pub use self::units::Almanac;
+pub use self::units::BusinessCalendar;
 use self::units::Unit;
 
 const MAX_PERIODS: usize = 8;
@@ -45,7 +45,7 @@ fn asks_about_change(text: &str) -> bool {
         || chinese.split(' ').any(|known| text.contains(known))
 }
 
-impl Almanac {
+impl BusinessCalendar {
     /// The period of the same kind that ends where this one starts.
     pub fn before(self, period: &Period) -> Period {
         let is_one = |unit: &Unit| {
@@ -81,7 +81,7 @@ impl Almanac {
     /// `earlier` is the period of the question that this one follows up.
     pub fn periods(self, question: &str, today: Date, earlier: Option<&Period>) -> Vec<Dated> {
         let text = question.to_lowercase();
-        let reader = Reader { almanac: self, today };
+        let reader = Reader { business_calendar: self, today };
         let mut found = Vec::<Dated>::new();
         let mut counterparts = Vec::new();
         let mut resume = 0;
@@ -176,11 +176,11 @@ mod tests {
 
     use super::*;
 
-    fn ranges(almanac: Almanac, question: &str) -> String {
+    fn ranges(business_calendar: BusinessCalendar, question: &str) -> String {
         let told = |dated: &Dated| {
             format!("{} {}{}", dated.period.start, dated.period.end, if dated.fit == Fit::Landmark { "?" } else { "" })
         };
-        almanac.periods(question, date(2026, 3, 9), None).iter().map(told).collect::<Vec<_>>().join(", ")
+        business_calendar.periods(question, date(2026, 3, 9), None).iter().map(told).collect::<Vec<_>>().join(", ")
     }
 
     #[test]
@@ -213,7 +213,7 @@ mod tests {
             ("上月每天一共多少", "2026-02-01 2026-03-01"),
             ("excluding last month", "2026-02-01 2026-03-01?"),
         ] {
-            assert_eq!(ranges(Almanac::default(), question), expected, "{question}");
+            assert_eq!(ranges(BusinessCalendar::default(), question), expected, "{question}");
         }
     }
 
@@ -222,12 +222,12 @@ mod tests {
         let partial = "on 5 March 2025|the second half of last year|the last day of last month|the last 2 weeks of February|\
             this time last year|a year ago today|year to date last year|for April Smith|上周五|上个月15号|大前天|去年双十一|\
             2025年前三季度|去年上半年|去年前三个月|去年今天|今年1到2月";
-        partial.split('|').for_each(|question| assert_eq!(ranges(Almanac::default(), question), "", "{question}"));
+        partial.split('|').for_each(|question| assert_eq!(ranges(BusinessCalendar::default(), question), "", "{question}"));
     }
 
     #[test]
     fn quarters_and_years_follow_the_fiscal_calendar() {
-        let fiscal = Almanac { fiscal_year_start: 2, week_start: jiff::civil::Weekday::Sunday };
+        let fiscal = BusinessCalendar { fiscal_year_start: 2, week_start: jiff::civil::Weekday::Sunday };
         assert_eq!(ranges(fiscal, "this quarter"), "2026-02-01 2026-05-01");
         assert_eq!(ranges(fiscal, "上财年"), "2025-02-01 2026-02-01");
         assert_eq!(ranges(fiscal, "last calendar year"), "2025-01-01 2026-01-01");

@@ -8,7 +8,7 @@ use sqlmend_sql::{Fit, date_readings, literal_spans, words};
 use sqlmend_catalog::Dialect;
 
 use super::units::Unit;
-use super::{Almanac, Dated};
+use super::{BusinessCalendar, Dated};
 
 /// Phrases that count from today, by the unit of time within which they keep their meaning.
 const RELATIVE_PHRASES: [(Unit, &str); 5] = [
@@ -135,7 +135,7 @@ fn compared_name(before: &str) -> String {
     names.find(is_name).unwrap_or_default().to_lowercase()
 }
 
-impl Almanac {
+impl BusinessCalendar {
     /// For a question whose periods cannot be read: whether its words about time mean the same on both days.
     fn means_the_same(self, question: &str, as_of: Date, today: Date) -> bool {
         let spaced = format!(" {} ", words(question).join(" "));
@@ -197,7 +197,7 @@ mod tests {
     use super::*;
 
     fn a_month_later(question: &str, sql: &str) -> Option<String> {
-        Almanac::default().moved_dates(sql, Dialect::Postgres, question, date(2026, 2, 9), date(2026, 3, 9))
+        BusinessCalendar::default().moved_dates(sql, Dialect::Postgres, question, date(2026, 2, 9), date(2026, 3, 9))
     }
 
     #[test]

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use sqlmend_sql::Fit;
 
 use super::cursor::Cursor;
-use super::units::{Almanac, Unit};
+use super::units::{BusinessCalendar, Unit};
 
 /// More units than anyone asks about, and few enough for any calendar arithmetic.
 const MAX_COUNT: i32 = 1_000;
@@ -17,7 +17,7 @@ pub(super) struct Found {
 }
 
 pub(super) struct Reader {
-    pub almanac: Almanac,
+    pub business_calendar: BusinessCalendar,
     pub today: Date,
 }
 
@@ -27,11 +27,11 @@ fn exact(range: (Date, Date)) -> Option<Found> {
 
 impl Reader {
     fn tomorrow(&self) -> Date {
-        self.almanac.whole(Unit::Day, self.today, 0).1
+        self.business_calendar.whole(Unit::Day, self.today, 0).1
     }
 
     /// "Last quarter", as its unit, its offset and the calendar that it is counted in.
-    fn step(&self, text: &mut Cursor) -> Option<(Unit, i32, Almanac)> {
+    fn step(&self, text: &mut Cursor) -> Option<(Unit, i32, BusinessCalendar)> {
         let steps = [
             ("上上|前", -2),
             ("last|previous|prior|上一|上|去|昨", -1),
@@ -40,7 +40,7 @@ impl Reader {
         ];
         let before = *text;
         let offset = steps.into_iter().find_map(|(words, offset)| text.eat(words).then_some(offset))?;
-        let almanac = if text.eat("calendar|个自然|自然") { self.almanac.by_calendar() } else { self.almanac };
+        let business_calendar = if text.eat("calendar|个自然|自然") { self.business_calendar.by_calendar() } else { self.business_calendar };
         text.eat("fiscal|financial");
         let unit = text.unit()?;
         let is_idiom = match unit {
@@ -49,15 +49,15 @@ impl Reader {
             _ => !before.sees("前|去|昨|明"),
         };
         // "The last month of 2020" is not last month, and 年龄 is an age.
-        (is_idiom && !text.sees("of|龄|级|薪|纪|气")).then_some((unit, offset, almanac))
+        (is_idiom && !text.sees("of|龄|级|薪|纪|气")).then_some((unit, offset, business_calendar))
     }
 
     fn stepped(&self, text: &mut Cursor) -> Option<Found> {
-        let (unit, offset, almanac) = match text.which("day before yesterday|yesterday|today|tomorrow") {
-            Some(position) => (Unit::Day, position - 2, self.almanac),
+        let (unit, offset, business_calendar) = match text.which("day before yesterday|yesterday|today|tomorrow") {
+            Some(position) => (Unit::Day, position - 2, self.business_calendar),
             None => self.step(text)?,
         };
-        exact(almanac.whole(unit, self.today, offset))
+        exact(business_calendar.whole(unit, self.today, offset))
     }
 
     fn to_date(&self, text: &mut Cursor) -> Option<Found> {
@@ -65,7 +65,7 @@ impl Reader {
             Some(position) => [Unit::Month, Unit::Quarter, Unit::Year][position as usize],
             None => text.unit().filter(|_| text.eat("to date|to-date|初至今|初到现在"))?,
         };
-        exact((self.almanac.whole(unit, self.today, 0).0, self.tomorrow()))
+        exact((self.business_calendar.whole(unit, self.today, 0).0, self.tomorrow()))
     }
 
     fn rolling(&self, text: &mut Cursor) -> Option<Found> {
@@ -80,7 +80,7 @@ impl Reader {
         };
         let start = self.tomorrow().saturating_sub(unit.times(count));
         let whole =
-            Fit::Rolling(self.almanac.whole(unit, self.today, -count).0, self.almanac.whole(unit, self.today, 0).0);
+            Fit::Rolling(self.business_calendar.whole(unit, self.today, -count).0, self.business_calendar.whole(unit, self.today, 0).0);
         (!text.sees("of|in which|that|when")).then_some(Found {
             range: (start, self.tomorrow()),
             fit: whole,
@@ -91,7 +91,7 @@ impl Reader {
     fn ago(&self, text: &mut Cursor) -> Option<Found> {
         let count = text.number().filter(|count| *count < MAX_COUNT)?;
         let unit = text.unit()?;
-        let range = self.almanac.whole(unit, self.today, -count);
+        let range = self.business_calendar.whole(unit, self.today, -count);
         text.eat("ago|前").then_some(Found { range, fit: Fit::Landmark, is_named: false })
     }
 
@@ -121,16 +121,16 @@ impl Reader {
         let is_day = text.0.trim_start().starts_with(|c: char| c.is_ascii_digit());
         // Companies number their fiscal years by the start or by the end, so such a quarter cannot be placed.
         let is_unclear =
-            quarter.is_some() && year.is_some_and(|(_, numbered)| numbered) && self.almanac.fiscal_year_start != 1;
+            quarter.is_some() && year.is_some_and(|(_, numbered)| numbered) && self.business_calendar.fiscal_year_start != 1;
         if is_day || is_verb || is_unclear {
             return None;
         }
         let in_year = |year: i16| {
             let day = self.today.saturating_add(Unit::Year.times((year - self.today.year()).into()));
             Some(match (month, quarter) {
-                (Some(month), _) => self.almanac.whole(Unit::Month, Date::new(year, month, 1).ok()?, 0),
+                (Some(month), _) => self.business_calendar.whole(Unit::Month, Date::new(year, month, 1).ok()?, 0),
                 (_, quarter) => {
-                    self.almanac.whole(Unit::Quarter, self.almanac.whole(Unit::Year, day, 0).0, quarter? - 1)
+                    self.business_calendar.whole(Unit::Quarter, self.business_calendar.whole(Unit::Year, day, 0).0, quarter? - 1)
                 }
             })
         };
@@ -148,7 +148,7 @@ impl Reader {
             || ["in ", "for ", "during ", "since ", "between ", "from ", "and ", "to ", "vs "]
                 .iter()
                 .any(|word| before.ends_with(word));
-        let range = self.almanac.by_calendar().whole(Unit::Year, first, 0);
+        let range = self.business_calendar.by_calendar().whole(Unit::Year, first, 0);
         (is_year && !text.0.starts_with(|c: char| c.is_ascii_digit() || "-/".contains(c))).then_some(Found {
             range,
             fit: Fit::Exact,

@@ -14,13 +14,13 @@ pub(super) enum Unit {
 
 /// How an organisation divides time.
 #[derive(Clone, Copy, Debug)]
-pub struct Almanac {
+pub struct BusinessCalendar {
     /// The month in which the year, and its first quarter, begin.
     pub fiscal_year_start: i8,
     pub week_start: Weekday,
 }
 
-impl Default for Almanac {
+impl Default for BusinessCalendar {
     fn default() -> Self {
         Self { fiscal_year_start: 1, week_start: Weekday::Monday }
     }
@@ -38,7 +38,7 @@ impl Unit {
     }
 }
 
-impl Almanac {
+impl BusinessCalendar {
     pub(super) fn by_calendar(self) -> Self {
         Self { fiscal_year_start: 1, ..self }
     }

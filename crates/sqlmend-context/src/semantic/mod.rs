@@ -21,12 +21,12 @@ use self::file::WeekStart;
 pub use self::file::{SemanticError, SemanticFile};
 pub use self::glossary::{Glossary, Mentions};
 pub use self::metric::{Condition, Metric, RowScope};
-use crate::Almanac;
+use crate::BusinessCalendar;
 
 /// The file with every name looked up in one catalog.
 #[derive(Debug, Default)]
 pub struct Semantics {
-    pub almanac: Almanac,
+    pub business_calendar: BusinessCalendar,
     /// Metrics, then terms.
     pub metrics: Vec<Arc<Metric>>,
     pub usual_times: Arc<[ColumnId]>,
@@ -35,7 +35,7 @@ pub struct Semantics {
 }
 
 impl SemanticFile {
-    fn almanac(&self) -> Result<Almanac, SemanticError> {
+    fn business_calendar(&self) -> Result<BusinessCalendar, SemanticError> {
         let week_start = match self.week_start {
             Some(WeekStart::Sunday) => Weekday::Sunday,
             Some(WeekStart::Saturday) => Weekday::Saturday,
@@ -45,7 +45,7 @@ impl SemanticFile {
             Some(month) if !(1..=12).contains(&month.value) => {
                 Err(self.fault(month.line, "`fiscal_year_start` is a month, from 1 to 12"))
             }
-            month => Ok(Almanac { fiscal_year_start: month.as_ref().map_or(1, |month| month.value), week_start }),
+            month => Ok(BusinessCalendar { fiscal_year_start: month.as_ref().map_or(1, |month| month.value), week_start }),
         }
     }
 
@@ -81,6 +81,6 @@ impl SemanticFile {
             metrics.push(compiler.term(name, entry)?);
         }
         metrics.sort_by_key(|metric| (metric.is_term, metric.line));
-        Ok(Semantics { almanac: self.almanac()?, metrics, usual_times: usual_times.into(), labels })
+        Ok(Semantics { business_calendar: self.business_calendar()?, metrics, usual_times: usual_times.into(), labels })
     }
 }

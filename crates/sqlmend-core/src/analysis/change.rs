@@ -171,7 +171,7 @@ impl Change {
         let reading = &understanding.reading;
         let metric = &subject.metric;
         let mut periods = match &understanding.intent.periods[..] {
-            [(only, fit)] if *fit != Fit::Landmark => [view.semantics.almanac.before(only), only.clone()],
+            [(only, fit)] if *fit != Fit::Landmark => [view.semantics.business_calendar.before(only), only.clone()],
             [(first, _), (second, _)] => [first.clone(), second.clone()],
             _ => return None,
         };

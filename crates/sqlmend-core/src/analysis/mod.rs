@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use self::change::Change;
 pub use self::plan::Planned;
 use self::running::Runner;
-use crate::mending::clock::Clock;
+use crate::clock::Clock;
 use crate::{Answer, Engine, Error, Event, Request, Status, Type, Usage, Value, journal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use super::change::{Change, is_about_change};
 use super::subject::{Declined, Subject};
 use super::{Analysis, Claim, Planned, Step, StepState};
-use crate::mending::clock::Clock;
+use crate::clock::Clock;
 use crate::source::View;
 use crate::understanding::Understanding;
 use crate::{Answer, Effort, Engine, Error, Event, Purpose, Request, Stage, Status};

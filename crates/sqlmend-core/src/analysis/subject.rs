@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::executor::{Executor, QueryPurpose};
 use sqlmend_sql::{Probed, WordRole, is_snapshot_date};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_context::{Condition, Metric, ValueMatch};
@@ -176,7 +177,7 @@ async fn may_be_snapshot(shared: &Shared, view: &View, leaf: &Metric, table: Tab
         return true;
     }
     let Some(sql) = movement_probe(view, leaf, date) else { return false };
-    match shared.source.probe(view, &sql, shared.settings.query_timeout).await {
+    match Executor::new(&shared.source, view).read_small(QueryPurpose::Exploration, &sql, shared.settings.query_timeout).await {
         Probed::Rows(rows) => {
             rows.number(0).zip(rows.number(1)).is_some_and(|(moved, held)| moved < STOCK_MOVEMENT * held)
         }

@@ -76,7 +76,7 @@ fn query(random: &mut Rng) -> String {
 }
 
 async fn open(url: &str, text: &str) -> Engine {
-    let every_rule = sqlmend_sql::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned());
+    let every_rule = sqlmend_rules::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned());
     let quiet = settings(|limits| limits.disabled_rules = every_rule.collect());
     Engine::builder(url).settings(quiet).policy(policy(text)).attribute("t", "1").open().await.unwrap()
 }

@@ -68,7 +68,7 @@ async fn filtered_rows_equal_those_of_a_single_tenant_copy() {
         let whole = TestDatabase::new(dialect, &script(None)).await;
         let copy = TestDatabase::new(dialect, &script(Some(1))).await;
         let every_rule =
-            sqlmend_sql::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned()).collect();
+            sqlmend_rules::rules().filter(|rule| rule.can_be_disabled()).map(|rule| rule.name.to_owned()).collect();
         let engine = builder(&whole)
             .settings(settings(|limits| (limits.disabled_rules, limits.max_cost) = (every_rule, f64::MAX)))
             .policy(policy("tables = ['a', 'b', 'shared']\nrow_filters = { a = 'tenant = :t', b = 'tenant = :t' }"))

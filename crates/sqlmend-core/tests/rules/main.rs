@@ -163,7 +163,7 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
 
 /// `imported` needs files, so the command's tests have it. `snapshot-total` has its own database, in `engine/subjects`.
 fn every_rule_has_a_flagged_case_and_a_look_alike(cases: &[Case]) -> Result<(), Failed> {
-    for rule in sqlmend_sql::rules() {
+    for rule in sqlmend_rules::rules() {
         if !rule.can_be_disabled() || ["imported", "snapshot-total"].contains(&rule.name) {
             continue;
         }

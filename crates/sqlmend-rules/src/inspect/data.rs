@@ -8,7 +8,7 @@ use sqlmend_sql::sentence;
 use sqlmend_sql::StoredText;
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
 
-use super::{Extent, Reach, Scene, Seen};
+use super::{Extent, Reach, Scene, Observed};
 use sqlmend_sql::links::Link;
 use sqlmend_sql::tree::{Origin, SelectId};
 use sqlmend_sql::{Edit, Span, text};
@@ -47,12 +47,12 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn probe_column(&self, about: ColumnId, extent: Extent, sql: String) -> Seen<&'a Rows> {
+    fn probe_column(&self, about: ColumnId, extent: Extent, sql: String) -> Observed<&'a Rows> {
         self.probe(Reach::BaseTables, extent, sql, || self.catalog.label(about))
     }
 
     /// `SELECT items FROM table rest`, of the whole table.
-    pub fn read_table(&self, about: ColumnId, items: &str, rest: &str) -> Seen<&'a Rows> {
+    pub fn read_table(&self, about: ColumnId, items: &str, rest: &str) -> Observed<&'a Rows> {
         self.probe_column(
             about,
             Extent::Whole,
@@ -67,7 +67,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Looks for rows by one column: in the whole table or, if that costs too much, in its first rows.
-    pub fn search_column(&self, column: ColumnId, items: &str, rest: &str) -> Seen<&'a Rows> {
+    pub fn search_column(&self, column: ColumnId, items: &str, rest: &str) -> Observed<&'a Rows> {
         let whole = format!("SELECT {items} FROM {} {rest}", self.catalog.sql_name(column.table));
         if self.is_too_costly(&whole) {
             let sql = format!("SELECT {items} FROM {} {rest}", self.first_rows_sql(column));
@@ -81,7 +81,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Whether a row meets a condition that reads this column and nothing else.
-    pub fn any_row(&self, column: ColumnId, condition: &str) -> Seen<bool> {
+    pub fn any_row(&self, column: ColumnId, condition: &str) -> Observed<bool> {
         self.search_column(column, "1", &format!("WHERE {condition} LIMIT 1")).map(|rows| !rows.rows.is_empty())
     }
 
@@ -96,7 +96,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Whether a row meets a condition that may read other columns and tables.
-    pub fn any_row_in_table(&self, about: ColumnId, condition: &str) -> Seen<bool> {
+    pub fn any_row_in_table(&self, about: ColumnId, condition: &str) -> Observed<bool> {
         self.read_table(about, "1", &format!("WHERE {condition} LIMIT 1")).map(|rows| !rows.rows.is_empty())
     }
 
@@ -125,7 +125,7 @@ impl<'a> Scene<'a> {
         format!("(SELECT {name} AS v FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS}) AS sampled")
     }
 
-    pub fn values(&self, column: ColumnId) -> Seen<Values<'a>> {
+    pub fn values(&self, column: ColumnId) -> Observed<Values<'a>> {
         let sql = format!("SELECT DISTINCT v FROM {} LIMIT {LISTED_VALUES}", self.sample_sql(column));
         self.probe_column(column, Extent::Sample, sql).map(|rows| Values {
             list: rows.column(0).collect(),
@@ -170,7 +170,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The share of one column's values that another holds. Unknown if the first is empty.
-    pub fn containment(&self, column: ColumnId, other: ColumnId) -> Seen<f64> {
+    pub fn containment(&self, column: ColumnId, other: ColumnId) -> Observed<f64> {
         let counting = |test: String| {
             format!(
                 "SELECT COUNT(*), COUNT(CASE WHEN {test} THEN 1 END) FROM (SELECT DISTINCT v FROM {} LIMIT 1000) AS kinds",
@@ -189,16 +189,16 @@ impl<'a> Scene<'a> {
             self.probe_column(column, Extent::LikeQuery, by_reading)
         };
         seen.and_then(|rows| match rows.number(0).zip(rows.number(1)) {
-            Some((all, held)) if all > 0.0 => Seen::Known(held / all),
-            _ => Seen::Unknown,
+            Some((all, held)) if all > 0.0 => Observed::Known(held / all),
+            _ => Observed::Unknown,
         })
     }
 
     /// Whether no two rows agree on these columns, by a declared key or else by the data.
-    pub fn is_unique(&self, table: TableId, positions: &[usize]) -> Seen<bool> {
-        let Some(&position) = positions.first() else { return Seen::Unknown };
+    pub fn is_unique(&self, table: TableId, positions: &[usize]) -> Observed<bool> {
+        let Some(&position) = positions.first() else { return Observed::Unknown };
         if self.catalog.table(table).is_unique_on(positions) {
-            return Seen::Known(true);
+            return Observed::Known(true);
         }
         let names: Vec<_> = positions.iter().map(|&position| self.column_sql(ColumnId { table, position })).collect();
         let list = names.join(", ");
@@ -210,11 +210,11 @@ impl<'a> Scene<'a> {
             self.catalog.sql_name(table)
         );
         self.probe_column(about, Extent::Sample, sql).and_then(|rows| match rows.number(0).zip(rows.number(1)) {
-            Some((most, _)) if most > 1.0 => Seen::Known(false),
+            Some((most, _)) if most > 1.0 => Observed::Known(false),
             Some((_, read)) if read >= SAMPLE_ROWS as f64 => self
                 .read_table(about, "1", &format!("{filled} GROUP BY {list} HAVING COUNT(*) > 1 LIMIT 1"))
                 .map(|rows| rows.rows.is_empty()),
-            _ => Seen::Known(true),
+            _ => Observed::Known(true),
         })
     }
 
@@ -224,17 +224,17 @@ impl<'a> Scene<'a> {
         link.declared || {
             let unique = self.is_unique(parent.table, &[parent.position]);
             let held = self.containment(child, parent);
-            matches!(unique, Seen::Known(true) | Seen::Pending)
-                && matches!(held.map(|share| share >= CONFIRMING_SHARE), Seen::Known(true) | Seen::Pending)
+            matches!(unique, Observed::Known(true) | Observed::Pending)
+                && matches!(held.map(|share| share >= CONFIRMING_SHARE), Observed::Known(true) | Observed::Pending)
         }
     }
 
     /// Runs a part of the query, under the query's WITH clause.
-    pub fn probe_part(&self, select: SelectId, sql: &str) -> Seen<&'a Rows> {
+    pub fn probe_part(&self, select: SelectId, sql: &str) -> Observed<&'a Rows> {
         self.probe_under_with(select, Extent::Whole, sql)
     }
 
-    pub fn probe_under_with(&self, select: SelectId, extent: Extent, sql: &str) -> Seen<&'a Rows> {
+    pub fn probe_under_with(&self, select: SelectId, extent: Extent, sql: &str) -> Observed<&'a Rows> {
         let entry = self.tree.select(select);
         let in_outer_with =
             |index: usize| self.tree.with.is_some_and(|with| with.contains(self.tree.ctes[index].name.span));
@@ -247,7 +247,7 @@ impl<'a> Scene<'a> {
             _ => false,
         });
         if entry.correlated || reads_inner_cte {
-            return Seen::Unknown;
+            return Observed::Unknown;
         }
         let with = self.tree.with.map_or("", |with| with.of(self.sql));
         let tables = || entry.sources.iter().map(|&source| self.source_name(source)).collect::<Vec<_>>().join(" with ");
@@ -266,7 +266,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The last column of a SELECT's rows, once `item` is added to them.
-    pub fn with_extra_item(&self, select: SelectId, item: &str) -> Seen<Vec<&'a Value>> {
+    pub fn with_extra_item(&self, select: SelectId, item: &str) -> Observed<Vec<&'a Value>> {
         let spans = &self.tree.select(select).spans;
         let head = Span::new(spans.whole.start, spans.items.end);
         let tail = Span::new(spans.items.end, spans.whole.end);
@@ -279,8 +279,8 @@ impl<'a> Scene<'a> {
     }
 
     /// Whether the edits would change the result: the best evidence that a fault matters.
-    pub fn would_change(&self, edits: &[Edit]) -> Seen<bool> {
-        let Some(rows) = self.rows else { return Seen::Unknown };
+    pub fn would_change(&self, edits: &[Edit]) -> Observed<bool> {
+        let Some(rows) = self.rows else { return Observed::Unknown };
         let about =
             || edits.first().map_or("the query".into(), |edit| format!("the query near byte {}", edit.span.start));
         self.probe(Reach::Query, Extent::LikeQuery, text::apply(self.sql, edits), about).map(|other| {

@@ -47,7 +47,7 @@ pub struct Evidence(pub(super) HashMap<String, Probed>);
 
 /// What a rule learns when it asks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Seen<T> {
+pub(crate) enum Observed<T> {
     Known(T),
     /// The probe has been asked for. The rule will run again.
     Pending,
@@ -65,7 +65,7 @@ impl Evidence {
     }
 }
 
-impl<T> Seen<T> {
+impl<T> Observed<T> {
     pub fn known(self) -> Option<T> {
         match self {
             Self::Known(value) => Some(value),
@@ -73,20 +73,20 @@ impl<T> Seen<T> {
         }
     }
 
-    pub fn and_then<U>(self, then: impl FnOnce(T) -> Seen<U>) -> Seen<U> {
+    pub fn and_then<U>(self, then: impl FnOnce(T) -> Observed<U>) -> Observed<U> {
         match self {
             Self::Known(value) => then(value),
-            Self::Pending => Seen::Pending,
-            Self::Unknown => Seen::Unknown,
+            Self::Pending => Observed::Pending,
+            Self::Unknown => Observed::Unknown,
         }
     }
 
-    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Seen<U> {
-        self.and_then(|value| Seen::Known(change(value)))
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Observed<U> {
+        self.and_then(|value| Observed::Known(change(value)))
     }
 }
 
-impl Seen<bool> {
+impl Observed<bool> {
     pub fn is_true(self) -> bool {
         self == Self::Known(true)
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use sqlmend_catalog::{ColumnId, Type};
 
 use super::data::SAMPLE_ROWS;
-use super::{Scene, Seen};
+use super::{Scene, Observed};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::{Origin, SelectId, Slot, SourceId};
@@ -115,43 +115,43 @@ impl<'a> Scene<'a> {
     }
 
     /// Expressions that tell a source's rows apart.
-    pub fn identity(&self, source: SourceId) -> Seen<Vec<String>> {
+    pub fn identity(&self, source: SourceId) -> Observed<Vec<String>> {
         let spelt = |positions: &[usize]| {
             positions.iter().map(|&position| self.spelt(Slot { source, position })).collect::<Vec<_>>()
         };
         let Some(id) = self.tree.source(source).table() else {
-            return self.derived_key(source).map_or(Seen::Unknown, |key| Seen::Known(spelt(&key)));
+            return self.derived_key(source).map_or(Observed::Unknown, |key| Observed::Known(spelt(&key)));
         };
         let table = self.catalog.table(id);
         let visible =
             |key: &[usize]| !key.is_empty() && key.iter().all(|&position| self.may_show(Slot { source, position }));
         if visible(&table.primary_key) {
-            return Seen::Known(spelt(&table.primary_key));
+            return Observed::Known(spelt(&table.primary_key));
         }
         if self.dialect.facts().has_rowid
             && table.kind == sqlmend_catalog::TableKind::Table
             && !self.guard.access().restricts(id)
         {
-            return Seen::Known(vec![format!("{}.rowid", self.handle(source))]);
+            return Observed::Known(vec![format!("{}.rowid", self.handle(source))]);
         }
         let comparable = |slot: &Slot| !matches!(self.tree.field(*slot).ty, Type::Json | Type::Binary);
         let every_column = self.slots_of(source).filter(comparable).map(|slot| slot.position).collect();
         let named_key = key_position(table).map(|position| vec![position]).filter(|key| visible(key));
         for key in named_key.into_iter().chain([every_column]) {
             match self.is_unique(id, &key) {
-                Seen::Known(false) => {}
+                Observed::Known(false) => {}
                 seen => return seen.map(|_| spelt(&key)),
             }
         }
-        Seen::Unknown
+        Observed::Unknown
     }
 
     /// How many times, on average, the join gives each row of the sources within its group.
-    pub fn repetition(&self, select: SelectId, sources: &[SourceId], condition: &str) -> Seen<f64> {
+    pub fn repetition(&self, select: SelectId, sources: &[SourceId], condition: &str) -> Observed<f64> {
         let mut keys = self.grouping_sql(select);
         for &source in sources {
             match self.identity(source) {
-                Seen::Known(identity) => keys.extend(identity),
+                Observed::Known(identity) => keys.extend(identity),
                 other => return other.map(|_| 0.0),
             }
         }
@@ -170,7 +170,7 @@ impl<'a> Scene<'a> {
         // A sample that shows repeats is proof, though its figure may be low. One that shows none is not.
         counted(format!("{rows} LIMIT {}", 10 * SAMPLE_ROWS)).and_then(|(joined, distinct)| {
             if joined > distinct || joined < (10 * SAMPLE_ROWS) as f64 {
-                Seen::Known(joined / distinct)
+                Observed::Known(joined / distinct)
             } else {
                 counted(rows).map(|(joined, distinct)| joined / distinct)
             }

@@ -14,7 +14,7 @@ mod scene;
 
 use sqlmend_catalog::{EngineError, Rows};
 
-pub(crate) use self::evidence::Seen;
+pub(crate) use self::evidence::Observed;
 pub use self::evidence::{Evidence, Extent, Probe, Probed, Reach};
 pub(crate) use self::scene::Scene;
 use sqlmend_sql::{Admitted, Violation, Guard, Intent};
@@ -37,3 +37,6 @@ pub struct Subject<'a> {
     pub disabled: &'a [String],
 }
 
+
+/// More would bury the reader, and cost more probes than a budget allows.
+pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;

@@ -9,7 +9,7 @@ use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 
 use super::filters::Filter;
 use super::question::Question;
-use super::{Evidence, Extent, Probe, Probed, Reach, Seen, Subject};
+use super::{Evidence, Extent, Probe, Probed, Reach, Observed, Subject};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
 use sqlmend_sql::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
@@ -81,18 +81,18 @@ impl<'a> Scene<'a> {
     }
 
     /// Asks for the rows of a probe. `subject` says what it looks at, should it not finish.
-    pub fn probe(&self, reach: Reach, extent: Extent, sql: String, subject: impl FnOnce() -> String) -> Seen<&'a Rows> {
+    pub fn probe(&self, reach: Reach, extent: Extent, sql: String, subject: impl FnOnce() -> String) -> Observed<&'a Rows> {
         if self.reach < reach {
-            return Seen::Unknown;
+            return Observed::Unknown;
         }
         let seen = match self.evidence.0.get(&sql) {
-            Some(Probed::Rows(rows)) => return Seen::Known(rows),
-            Some(Probed::Failed) => return Seen::Unknown,
+            Some(Probed::Rows(rows)) => return Observed::Known(rows),
+            Some(Probed::Failed) => return Observed::Unknown,
             None if self.wanted.borrow().len() < MAX_PROBES => {
                 self.wanted.borrow_mut().insert(sql, extent);
-                Seen::Pending
+                Observed::Pending
             }
-            _ => Seen::Unknown,
+            _ => Observed::Unknown,
         };
         self.unchecked.borrow_mut().entry(self.rule.get().name()).or_default().insert(subject());
         seen

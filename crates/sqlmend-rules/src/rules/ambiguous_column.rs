@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = rule! {
 
 fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Remedy> {
     let qualify = |slot: Slot| {
-        (format!("use {} for {}", scene.spelt(slot), scene.text(node)), [Edit::replace(node.span, scene.spelt(slot))])
+        (sentence!("use {} for {}", scene.spelt(slot), scene.text(node)), [Edit::replace(node.span, scene.spelt(slot))])
     };
     let &first = slots.first()?;
     if !node.reference().is_some_and(|found| found.qualifier.is_empty()) {

@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
+use sqlmend_sql::Sentence;
 use super::Rule;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::Slot;
 use sqlmend_sql::{Edit, Violation, Remedy};
@@ -44,7 +45,7 @@ fn finding(scene: &Scene, node: &Node) -> Option<Violation> {
     if !same_column
         || !is_lopsided
         || scene.question.says("or else|否则")
-        || matches!(scene.would_change(&edits), Seen::Known(false) | Seen::Pending)
+        || matches!(scene.would_change(&edits), Observed::Known(false) | Observed::Pending)
     {
         return None;
     }
@@ -54,7 +55,7 @@ fn finding(scene: &Scene, node: &Node) -> Option<Violation> {
     );
     Some(Violation {
         evidence: scene.changed_result(&edits),
-        ..finding.with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(DOUBT.to_owned()))
+        ..finding.with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(Sentence::from(DOUBT)))
     })
 }
 

@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = rule! {
     /// A count over a join is larger than any of the joined tables.
     ///
     /// It then counts pairs of rows, and not things. Self-joins, which count pairs on purpose, are left alone.
-    name: "count-above-rows", when: Answered, permits: Grouping, check: check
+    name: "count-above-rows", when: Answered, permits: Counting, check: check
 };
 
 fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<Violation> {

@@ -1,3 +1,4 @@
+use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, Type, Value};
 
@@ -30,7 +31,7 @@ fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<
     odd_one.map(|(value, spelt)| (*value, Some(spelt.clone()))).or_else(|| Some((rows.first()?, None)))
 }
 
-fn respelt(scene: &Scene, filter: &Filter, message: String, text: &str) -> Violation {
+fn respelt(scene: &Scene, filter: &Filter, message: Sentence, text: &str) -> Violation {
     let literal = scene.dialect.string(text);
     let fix = Remedy::certain(
         sentence!("write {} for {}", literal, scene.text(filter.literal)),
@@ -75,11 +76,7 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
         None if subject.ty.is_dated() => (None, Some(ISO), written.time),
         _ => return None,
     };
-    let message = format!(
-        "{} is not how {} spells dates, so they do not compare as dates",
-        scene.text(filter.literal),
-        scene.quote(subject.span)
-    );
+    let message = sentence!("{} is not how {} spells dates, so they do not compare as dates", scene.text(filter.literal), scene.quote(subject.span));
     let finding = match (&written.readings[..], pattern) {
         ([], _) => scene.fault(span, sentence!("{} is not a day of the calendar", scene.text(filter.literal))),
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
@@ -116,7 +113,7 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             .fault(span, message)
             .with_hint(sentence!("it could be {} or {}; write the one that is meant, year first", first, second)),
     };
-    Some(Violation { evidence: example.map(|value| format!("it holds {}", scene.examples(&[value], 1))), ..finding })
+    Some(Violation { evidence: example.map(|value| sentence!("it holds {}", scene.examples(&[value], 1))), ..finding })
 }
 
 /// `strftime('%m', day) = 3` compares the text '03' with a number.
@@ -131,7 +128,7 @@ fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Violation> {
         .1;
     let number: u32 = filter.literal.text().unwrap_or(scene.text(filter.literal)).parse().ok()?;
     let own = format!("{number:0width$}");
-    let message = format!("strftime gives text such as '{own}', which never equals {}", scene.text(filter.literal));
+    let message = sentence!("strftime gives text such as '{}', which never equals {}", own, scene.text(filter.literal));
     (filter.literal.text() != Some(&own)).then(|| respelt(scene, filter, message, &own))
 }
 

@@ -1,7 +1,7 @@
 use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::pairings::Pairing;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
@@ -40,7 +40,7 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
         sentence!("{} holds {}; {} holds {}", first, scene.examples(&own.list, 3), second, scene.examples(&theirs.list, 3));
     let folded = |text: &str| format!("LOWER(TRIM({text}))");
     let finding = match overlaps(&folded(&scene.text_sql(a)), &folded(&scene.text_sql(b))) {
-        Seen::Known(true) => {
+        Observed::Known(true) => {
             let edits = pairing.sides.map(|side| Edit::replace(side.span, folded(scene.text(side))));
             let hint =
                 sentence!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);

@@ -1,6 +1,6 @@
 use sqlmend_sql::sentence;
 use super::Rule;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::SelectId;
 use sqlmend_sql::{Violation, Span};
@@ -36,10 +36,10 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
         }
         _ => false,
     };
-    let unfiltered = if reads_one_large_table { Seen::Unknown } else { any_row(&[]) };
-    let alone: Vec<Seen<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
+    let unfiltered = if reads_one_large_table { Observed::Unknown } else { any_row(&[]) };
+    let alone: Vec<Observed<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
     match (whole, alone.iter().position(|seen| seen.is_false())) {
-        (Seen::Known(true), _) => {
+        (Observed::Known(true), _) => {
             select.spans.having.map(|having| (having, format!("no group has {}", scene.quote(having))))
         }
         _ if unfiltered.is_false() && select.sources.len() == 1 => {
@@ -47,7 +47,7 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
         }
         _ if unfiltered.is_false() => Some((from, "the join matches no rows, before any filter".into())),
         (_, Some(index)) => Some((filters[index].span, format!("no row has {}", scene.quote(filters[index].span)))),
-        (Seen::Known(false), None) => {
+        (Observed::Known(false), None) => {
             select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", scene.quote(filter))))
         }
         _ => None,

@@ -27,7 +27,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
             ),
             false => scene.note(Span::default(), sentence!("{} remarked on this query (warning {})", engine, code)),
         };
-        finding.with_evidence(&warning.message)
+        finding.with_evidence(sentence!("{}", sqlmend_sql::StoredText::new(warning.message.clone())))
     };
     warnings.into_iter().map(finding).collect()
 }

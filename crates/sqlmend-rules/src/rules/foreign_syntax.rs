@@ -194,7 +194,7 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Violation> {
     let dialect = scene.dialect;
     let failed = scene.error.is_some_and(|error| error.class.is_fault_of_sql());
     let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
-    let misread = |message: &str, text: String| {
+    let misread = |message: &'static str, text: String| {
         let fix = Remedy::certain(sentence!("write {}", text), [Edit::replace(node.span, text)]);
         Some(scene.warning(node.span, message).with_remedy(fix))
     };

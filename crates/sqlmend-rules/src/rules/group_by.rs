@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// It is added. That is certain where keys show that it splits no group. Where it may split groups, the fix leaves a
     /// warning, because the totals then mean something else.
-    name: "group-by", when: Failed, permits: Grouping, check: check
+    name: "group-by", when: Failed, permits: GroupingKeys, check: check
 };
 
 fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {

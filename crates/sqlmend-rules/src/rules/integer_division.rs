@@ -1,7 +1,7 @@
 use sqlmend_catalog::Type;
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Observed};
 use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::{Clause, SelectId};
@@ -82,8 +82,8 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
     }
     let edits = [keeping_fraction(scene.dialect, dividend, divisor)];
     match scene.would_change(&edits) {
-        Seen::Known(true) => {}
-        Seen::Unknown if node.ty == Type::Integer || !is_whole => {}
+        Observed::Known(true) => {}
+        Observed::Unknown if node.ty == Type::Integer || !is_whole => {}
         _ => return None,
     }
     let message = if is_whole {

@@ -4,7 +4,7 @@ use sqlmend_catalog::Type;
 use super::Rule;
 use sqlmend_sql::comparisons::{Test};
 use crate::inspect::filters::{Filter};
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::{Edit, Violation, Remedy, dates};
 
@@ -40,8 +40,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
     }
     let evidence =
         match scene.search_column(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
-            Seen::Known(rows) => Some(format!("it holds {}", scene.examples(&[rows.first()?], 1))),
-            Seen::Unknown if filter.subject.ty == Type::Timestamp => None,
+            Observed::Known(rows) => Some(sentence!("it holds {}", scene.examples(&[rows.first()?], 1))),
+            Observed::Unknown if filter.subject.ty == Type::Timestamp => None,
             _ => return None,
         };
     let range = match (&filter.node.op, comparison) {

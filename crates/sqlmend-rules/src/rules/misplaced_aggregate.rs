@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// In a grouped query the condition moves to HAVING. `price > AVG(price)` gets a subquery, and so does the inner
     /// aggregate of `MAX(COUNT(*))`.
-    name: "misplaced-aggregate", when: Failed, permits: Grouping, check: check
+    name: "misplaced-aggregate", when: Failed, permits: Nesting, check: check
 };
 
 fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
@@ -37,7 +37,7 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         let doubt = others
             .iter()
             .any(|part| part.equated_slots().is_none())
-            .then(|| "the aggregate was taken over the filtered rows, not over all".to_owned());
+            .then(|| sentence!("the aggregate was taken over the filtered rows, not over all"));
         Remedy::likely("compute the aggregate in a subquery over the same rows", edits).doubted(doubt).restructuring()
     } else if select.group_by.is_empty()
         && !select.items.is_empty()

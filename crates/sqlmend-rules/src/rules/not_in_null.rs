@@ -1,5 +1,5 @@
 use super::Rule;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{QueryId, SelectId};
 use sqlmend_sql::{Edit, Violation, Remedy};
@@ -31,7 +31,7 @@ fn without_nulls(scene: &Scene, arm: SelectId) -> Option<Vec<Edit>> {
         .probe_part(arm, &format!("SELECT 1 {} LIMIT 1", scene.rows_sql(arm, &format!("{value} IS NULL"))))
         .map(|rows| !rows.rows.is_empty());
     let has_nulls = match (in_rows, base) {
-        (Seen::Unknown, Some(column)) => scene.any_row(column, &format!("{} IS NULL", scene.column_sql(column))),
+        (Observed::Unknown, Some(column)) => scene.any_row(column, &format!("{} IS NULL", scene.column_sql(column))),
         (seen, _) => seen,
     };
     has_nulls.is_true().then(|| scene.add_condition(arm, &format!("{value} IS NOT NULL")))

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use sqlmend_sql::sentence;
 use super::Rule;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::tree::SourceId;
 use sqlmend_sql::{Edit, Violation, Remedy, Severity};
 
@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The result must have identical rows, and a probe must show that they are the same stored row. Where the list shows
     /// that row's key, it warns and adds DISTINCT. Otherwise one line for each match may be meant, and it is a note.
-    name: "repeated-key", when: Answered, permits: Grouping, check: check
+    name: "repeated-key", when: Answered, permits: Counting, check: check
 };
 
 fn finding(scene: &Scene) -> Option<Violation> {
@@ -33,7 +33,7 @@ fn finding(scene: &Scene) -> Option<Violation> {
     let &first = shown.first()?;
     let &repeating = many.first()?;
     let different = rows.rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len();
-    if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Seen::Known(times) if times > 1.0)
+    if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Observed::Known(times) if times > 1.0)
     {
         return None;
     }

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Comparison, Node, Op};
@@ -52,7 +53,7 @@ fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Violatio
         false if is_harmless() => scene.note(node.span, takes_first),
         false => scene.warning(node.span, takes_first),
     };
-    let evidence = (!values.is_empty()).then(|| format!("it gives {}", scene.examples(&values, 3)));
+    let evidence = (!values.is_empty()).then(|| sentence!("it gives {}", scene.examples(&values, 3)));
     (failed || values.len() > 1).then(|| Violation { evidence, ..finding.with_remedy(fix) })
 }
 

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_catalog::ErrorClass;
 
 use super::Rule;
@@ -25,7 +26,7 @@ const WIDE: [(char, &str); 8] = [
 ];
 
 fn first_only(edits: impl IntoIterator<Item = Edit>) -> Remedy {
-    let doubt = "only the first of several queries was run, so the answer may be incomplete".to_owned();
+    let doubt = sentence!("only the first of several queries was run, so the answer may be incomplete");
     Remedy::likely("keep only the first of several queries", edits).doubted(doubt).restructuring()
 }
 
@@ -75,7 +76,7 @@ fn run_on(scene: &Scene) -> Option<Violation> {
 fn inside_the_query(scene: &Scene) -> Vec<Violation> {
     let tokens = scene.tokens();
     let mut findings = Vec::new();
-    let mut report = |message: &str, description: &str, edits: Vec<Edit>| {
+    let mut report = |message: &'static str, description: &'static str, edits: Vec<Edit>| {
         findings.extend(
             edits
                 .first()

@@ -151,8 +151,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
                 .any(|(_, table)| likeness(wanted, &table.name, "").is_some_and(|like| like <= Likeness::Narrower))
         };
         let hint = || {
-            let names: Vec<String> = nearest(wanted, tables).into_iter().map(|id| scene.catalog.sql_name(id)).collect();
-            Remedy::hint(sentence!("the nearest tables are {}", names.join(", ")))
+            let near = nearest(wanted, tables);
+let names: Vec<String> = near.iter().map(|&id| scene.catalog.sql_name(id)).collect();
+            Remedy::hint(sentence!("the nearest tables are {}", names.join(", "))).needing(near)
         };
         Some(
             scene.error(span, sentence!("there is no table {}", wanted)).with_remedy(

@@ -37,5 +37,5 @@ fn check(scene: &Scene) -> Vec<Violation> {
     let (child, parent) = link.pairs[0];
     let finding =
         scene.warning(Span::default(), sentence!("the question is about {}, but the query never reads that table", name));
-    vec![finding.with_hint(sentence!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
+    vec![finding.about([link.child()]).with_hint(sentence!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
 }

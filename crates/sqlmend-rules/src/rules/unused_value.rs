@@ -67,7 +67,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
         if scene.filters().iter().any(is_its_row) {
             return None;
         }
-        let finding = scene.warning(Span::default(), sentence!("the question names {}, but the query never uses it", name));
+        let finding = scene.warning(Span::default(), sentence!("the question names {}, but the query never uses it", name)).about([column.table]);
         Some(finding.with_evidence(sentence!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
     };
     scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()

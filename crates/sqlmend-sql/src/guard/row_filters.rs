@@ -172,6 +172,6 @@ impl RowFilters {
     /// It calls the table by the alias of its stand-in.
     pub fn condition(&self, table: TableId, reference: Span) -> Result<Option<&str>, Box<Violation>> {
         let condition = self.0.get(&table).map(|filter| filter.condition.as_deref()).transpose();
-        condition.map_err(|why| refusal(crate::RuleId::ROW_FILTER, why, reference).into())
+        condition.map_err(|why| refusal(crate::RuleId::ROW_FILTER, crate::Sentence::verbatim(why), reference).into())
     }
 }

@@ -207,7 +207,7 @@ pub fn verdict(answer: &Answer, format: Format, place: Option<Place>) -> io::Res
     if !answer
         .findings
         .iter()
-        .any(|finding| finding.severity == Severity::Error && Some(&finding.message) == answer.message.as_ref())
+        .any(|finding| finding.restates_error() && answer.attempts.len() == 1)
     {
         tell_why_not(answer);
     }

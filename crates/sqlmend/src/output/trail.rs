@@ -94,7 +94,7 @@ pub fn heading(index: usize, attempt: &Attempt) -> String {
 /// The engine's own words, unless a finding already shows them.
 pub fn engine_error(attempt: &Attempt) -> Option<String> {
     let error = attempt.error.as_ref()?;
-    let is_shown = error.hint.is_none() && attempt.findings.iter().any(|finding| finding.message == error.message);
+    let is_shown = error.hint.is_none() && attempt.findings.iter().any(Finding::restates_error);
     (!is_shown).then(|| error.to_string())
 }
 

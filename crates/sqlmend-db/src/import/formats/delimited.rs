@@ -25,9 +25,9 @@ pub(super) struct Delimited {
 }
 
 /// Fails once a row has taken more than its allowance, so that an open quote cannot fill the memory.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+struct LimitedRows<'a, R>(R, &'a Cell<u64>);
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedRows<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         self.1.set(self.1.get() + count as u64);
@@ -73,7 +73,7 @@ impl Sheet for Delimited {
     fn read(&mut self, each: Visitor) -> Fallible<()> {
         let taken = Cell::new(0);
         let ending = format!("\n{END}");
-        let mut reader = parser(self.separator, Rationed(self.text.reader()?.chain(ending.as_bytes()), &taken));
+        let mut reader = parser(self.separator, LimitedRows(self.text.reader()?.chain(ending.as_bytes()), &taken));
         // The parser counts a line feed that follows a carriage return only with the next row.
         let counts_ahead = u64::from(!self.text.sample.contains("\r\n"));
         let mut row = Row::default();

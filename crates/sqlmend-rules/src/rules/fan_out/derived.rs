@@ -3,7 +3,7 @@
 use sqlmend_sql::sentence;
 use super::{is_many_side, measured, noun, times_counted};
 use sqlmend_sql::Violation;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId, Slot};
 
@@ -44,8 +44,8 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Vio
     }
     let is_many = is_many_side(scene, &fixed, joined);
     let evidence = match scene.repetition(inner, &kept, "") {
-        Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
-        Seen::Unknown if is_many.is_true() => None,
+        Observed::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
+        Observed::Unknown if is_many.is_true() => None,
         _ => return None,
     };
     let name = scene.handle(source);

@@ -1,10 +1,11 @@
 mod derived;
 mod fold;
 
+use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use super::Rule;
 use crate::inspect::grain::Fixed;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Seen};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Observed};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::tree::{JoinKind, SelectId, Slot, SourceId};
@@ -34,10 +35,10 @@ fn measured(node: &Node) -> Vec<Slot> {
 }
 
 /// Whether a source holds several rows for one key of the join.
-fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
+fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Observed<bool> {
     let positions = scene.fixed_positions(fixed, source);
     let Some(table) = scene.tree.source(source).table() else {
-        return Seen::Unknown;
+        return Observed::Unknown;
     };
     let refers = |link: &sqlmend_sql::links::Link| {
         link.declared
@@ -45,7 +46,7 @@ fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Seen<bool> {
             && link.pairs.iter().all(|(child, _)| positions.contains(&child.position))
     };
     if scene.guard.links().touching(table).any(refers) {
-        Seen::Known(true)
+        Observed::Known(true)
     } else {
         scene.is_unique(table, &positions).map(|unique| !unique)
     }
@@ -110,8 +111,8 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
-fn times_counted(scene: &Scene, source: SourceId, times: f64) -> String {
-    format!("each {} is counted {times:.*} times on average", noun(scene, source), if times < 1.05 { 3 } else { 1 })
+fn times_counted(scene: &Scene, source: SourceId, times: f64) -> Sentence {
+    sentence!("each {} is counted {} times on average", noun(scene, source), format!("{times:.*}"))
 }
 
 /// The terms of a sum or difference. Each can be repeated on its own.
@@ -176,13 +177,13 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         .find(|&source| !scene.fixed_positions(&fixed, source).is_empty())
         .or(many.first().copied())?;
     // Asked first, because a sample settles it where measuring the join could use up the budget.
-    let sides: Vec<Seen<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
-    if sides.contains(&Seen::Pending) || sides.iter().all(|side| side.is_false()) {
+    let sides: Vec<Observed<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
+    if sides.contains(&Observed::Pending) || sides.iter().all(|side| side.is_false()) {
         return None;
     }
     let evidence = match scene.repetition(select, &kept, &contributes) {
-        Seen::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
-        Seen::Unknown if sides.iter().any(|side| side.is_true()) => None,
+        Observed::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
+        Observed::Unknown if sides.iter().any(|side| side.is_true()) => None,
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
@@ -196,7 +197,7 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         });
     let is_harmless = call.name == "avg"
         && !fix.edits.is_empty()
-        && matches!(scene.would_change(&fix.edits), Seen::Known(false) | Seen::Pending);
+        && matches!(scene.would_change(&fix.edits), Observed::Known(false) | Observed::Pending);
     (!is_harmless).then(|| Violation { evidence, ..scene.warning(node.span, message).with_remedy(fix) })
 }
 

@@ -1,10 +1,11 @@
 mod scale;
 
+use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use self::scale::scale;
 use super::Rule;
 use sqlmend_sql::Departure;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId};
 use sqlmend_sql::{Admitted, Definition, Edit, Violation, Remedy, Severity, Span};
@@ -146,7 +147,7 @@ impl<'a> Form<'_, 'a> {
                 });
                 Some(uses.map(|(_, node)| Edit::replace(node.span, &text)).collect::<Vec<_>>())
             });
-        written.map_or_else(|| Remedy::hint(&description), |edits| Remedy::likely(&description, edits))
+        written.map_or_else(|| Remedy::hint(description.clone()), |edits| Remedy::likely(description.clone(), edits))
     }
 
     fn wrong_scale(&self, wanted: &Node, carriers: &[Carrier]) -> Option<Violation> {
@@ -186,15 +187,15 @@ impl<'a> Form<'_, 'a> {
     }
 
     /// Offers the definition's filter for the query's own, where that is one condition of the same SELECT.
-    fn in_place_of(&self, rivals: &[&Node], filter: &Node, select: Option<SelectId>, description: &str) -> Remedy {
-        let Some(select) = select else { return Remedy::hint(description) };
-        let [rival] = rivals else { return Remedy::hint(description) };
+    fn in_place_of(&self, rivals: &[&Node], filter: &Node, select: Option<SelectId>, description: &Sentence) -> Remedy {
+        let Some(select) = select else { return Remedy::hint(description.clone()) };
+        let [rival] = rivals else { return Remedy::hint(description.clone()) };
         let is_own_condition = self.scene.tree.conditions(select).any(|(_, condition)| condition.span == rival.span);
         match self.scene.borrowed(select, self.defined, filter) {
             Some(defined) if is_own_condition => {
-                Remedy::likely(description, [Edit::replace(rival.span, defined)]).only_offered()
+                Remedy::likely(description.clone(), [Edit::replace(rival.span, defined)]).only_offered()
             }
-            _ => Remedy::hint(description),
+            _ => Remedy::hint(description.clone()),
         }
     }
 
@@ -209,7 +210,7 @@ impl<'a> Form<'_, 'a> {
         }
         let edits =
             select.and_then(|select| Some(scene.add_condition(select, &scene.borrowed(select, self.defined, filter)?)));
-        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Seen::Known(false) | Seen::Pending)) {
+        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Observed::Known(false) | Observed::Pending)) {
             return None;
         }
         let condition = filter.bare().span.of(self.defined.sql());
@@ -228,11 +229,11 @@ impl<'a> Form<'_, 'a> {
             if rivals.is_empty() { edits.as_ref().and_then(|edits| scene.changed_result(edits)) } else { None };
         if !is_term && scene.groups_by_any(&self.defined.tree.lineage(filter)) {
             let message = sentence!("this shows every group, but {} counts only rows where {}", self.name, condition);
-            let fix = edits.map(|edits| Remedy::likely(&description, edits).only_offered());
-            return Some(Violation { fix, ..scene.note(Span::default(), message) });
+            let fix = edits.map(|edits| Remedy::likely(description.clone(), edits).only_offered());
+            return Some(Violation { remedy: fix, ..scene.note(Span::default(), message) });
         }
         let fix = match edits {
-            Some(edits) if is_safe => Remedy::likely(&description, edits),
+            Some(edits) if is_safe => Remedy::likely(description.clone(), edits),
             _ => self.in_place_of(&rivals, filter, select, &description),
         };
         let message = sentence!("{} counts only rows where {}, and this query does not keep to them", self.name, condition);
@@ -273,11 +274,6 @@ impl<'a> Form<'_, 'a> {
     }
 }
 
-impl Definition {
-    fn measures(&self) -> bool {
-        !self.parts.is_empty() || self.forms.iter().any(Admitted::is_aggregate)
-    }
-}
 
 fn departures<'a>(scene: &Scene<'a>, definition: &'a Definition, is_part: bool) -> Vec<Violation> {
     let forms = definition.forms.iter().filter_map(|defined| {
@@ -298,7 +294,7 @@ fn as_remark(finding: Violation, added: &[String]) -> Violation {
         [] => "the question builds on something that changes its meaning".to_owned(),
         _ => format!("the question adds \"{}\"", added.join("\", \"")),
     };
-    let message = format!("{cause}, so the query is left as it is, although {}", finding.message);
+    let message = sentence!("{}, so the query is left as it is, although {}", cause, finding.message);
     Violation { severity: Severity::Note, message, remedy: finding.remedy.map(Remedy::only_offered), ..finding }
 }
 

@@ -4,7 +4,7 @@ use jiff::ToSpan;
 use jiff::civil::{Date, DateTime};
 use sqlmend_catalog::{ColumnId, Type};
 
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::{SelectId, Slot};
 use sqlmend_sql::{Edit, Span, dates, text};
@@ -40,20 +40,20 @@ impl Range<'_> {
     }
 
     /// How the column spells a moment. Unknown unless it holds ISO dates.
-    pub fn pattern(scene: &Scene, column: ColumnId) -> Seen<&'static str> {
+    pub fn pattern(scene: &Scene, column: ColumnId) -> Observed<&'static str> {
         match scene.catalog.column(column).ty {
-            Type::Date if !scene.dialect.facts().stores_dates_as_text => return Seen::Known(dates::ISO),
-            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => return Seen::Known("%Y-%m-%d %H:%M:%S"),
+            Type::Date if !scene.dialect.facts().stores_dates_as_text => return Observed::Known(dates::ISO),
+            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => return Observed::Known("%Y-%m-%d %H:%M:%S"),
             _ => {}
         }
         let name = scene.column_sql(column);
         scene.search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 1")).and_then(|rows| {
             let spelt = rows.first().and_then(|value| dates::read(value.as_text()?));
             match spelt.filter(|spelt| spelt.sortable == Some(dates::ISO)).map(|spelt| spelt.time.chars().next()) {
-                Some(None) => Seen::Known(dates::ISO),
-                Some(Some('T')) => Seen::Known("%Y-%m-%dT%H:%M:%S"),
-                Some(_) => Seen::Known("%Y-%m-%d %H:%M:%S"),
-                None => Seen::Unknown,
+                Some(None) => Observed::Known(dates::ISO),
+                Some(Some('T')) => Observed::Known("%Y-%m-%dT%H:%M:%S"),
+                Some(_) => Observed::Known("%Y-%m-%d %H:%M:%S"),
+                None => Observed::Unknown,
             }
         })
     }
@@ -80,7 +80,7 @@ impl Range<'_> {
     }
 
     /// The first witness that the conditions get wrong, as the column would spell it.
-    pub fn mistake(&self, scene: &Scene, witnesses: &[Witness]) -> Seen<Option<(String, bool)>> {
+    pub fn mistake(&self, scene: &Scene, witnesses: &[Witness]) -> Observed<Option<(String, bool)>> {
         Self::pattern(scene, self.column).and_then(|pattern| {
             let moments: Vec<String> =
                 witnesses.iter().map(|(moment, _)| moment.strftime(pattern).to_string()).collect();

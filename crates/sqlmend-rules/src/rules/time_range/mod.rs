@@ -7,7 +7,7 @@ use self::coverage::{Range, witnesses};
 use super::Rule;
 use sqlmend_sql::dates::TIME_WORDS;
 use sqlmend_sql::Departure;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::{Clause, Slot};
@@ -66,13 +66,13 @@ fn mistake(
     period: &Period,
     fit: Fit,
     may_be_wider: bool,
-) -> Seen<Option<(String, bool)>> {
+) -> Observed<Option<(String, bool)>> {
     let may_be_narrower = is_snapshot_date(scene.catalog, range.column);
     let test = |start, end, slack| {
         let mut moments = witnesses(start, end, slack, scene.intent.today);
         moments.retain(|(_, belongs)| if *belongs { !may_be_narrower } else { !may_be_wider });
         if moments.is_empty() {
-            return Seen::Known(None);
+            return Observed::Known(None);
         }
         range.mistake(scene, &moments)
     };
@@ -86,7 +86,7 @@ fn mistake(
     }
 }
 
-fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Seen<Option<(String, bool)>> {
+fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Observed<Option<(String, bool)>> {
     let mut moments = witnesses(period.start, period.end, 0, scene.intent.today);
     moments.retain(|(_, belongs)| !belongs);
     range.mistake(scene, &moments)

@@ -3,7 +3,7 @@
 use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
 
-use super::{Lost, owner};
+use super::{UnboundName, owner};
 use crate::inspect::Scene;
 use sqlmend_sql::node::{Binding, Comparison, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, stems};
@@ -34,23 +34,23 @@ pub(super) fn holders(scene: &Scene, name: &str) -> Vec<ColumnId> {
     columns_like(scene, |real, _| real.eq_ignore_ascii_case(name))
 }
 
-pub(super) fn matched_with<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Matched<'a>> {
-    scene.nodes.iter().filter(|(_, _, node)| node.span.contains(lost.node.span)).find_map(
+pub(super) fn matched_with<'a>(scene: &Scene<'a>, unbound: &UnboundName<'a>) -> Option<Matched<'a>> {
+    scene.nodes.iter().filter(|(_, _, node)| node.span.contains(unbound.node.span)).find_map(
         |&(select, clause, condition)| {
             let (sides, subquery) = match (scene.subquery_match(condition), condition.comparison()) {
                 (Some((value, inner, item)), _) => ([value, item], Some((select, inner))),
                 (_, Some((left, Comparison::Equal, right))) if condition.op != Op::Parentheses => ([left, right], None),
                 _ => return None,
             };
-            let other = sides[1 - sides.iter().position(|side| std::ptr::eq(*side, lost.node))?];
+            let other = sides[1 - sides.iter().position(|side| std::ptr::eq(*side, unbound.node))?];
             let is_column = other
                 .reference()
                 .is_some_and(|found| clause == Clause::On || subquery.is_some() || !found.qualifier.is_empty());
             // A column that exists elsewhere and is compared with like values needs its table, not another key.
             let wants_its_table =
-                subquery.is_some() && other.slot().is_some() && std::ptr::eq(sides[0], lost.node) && {
+                subquery.is_some() && other.slot().is_some() && std::ptr::eq(sides[0], unbound.node) && {
                     let base = scene.tree.base(other);
-                    holders(scene, lost.name()).iter().any(|&holder| {
+                    holders(scene, unbound.name()).iter().any(|&holder| {
                         Some(holder) == base
                             && scene
                                 .guard
@@ -64,7 +64,7 @@ pub(super) fn matched_with<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Mat
     )
 }
 
-pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, lost: &Lost, matched: &Matched<'a>) -> Option<Remedy> {
+pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, unbound: &UnboundName, matched: &Matched<'a>) -> Option<Remedy> {
     let source = |select: SelectId, side: &Node| {
         let only = || {
             Some(&scene.tree.select(select).sources[..]).filter(|sources| sources.len() == 1).map(|sources| sources[0])
@@ -76,20 +76,20 @@ pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, lost: &Lost, matched: &Matched
         let source = source(outer, value).or(scene.tree.select(outer).sources.first().copied())?;
         return scene.rematch(value, Slot { source, position: 0 }, item, inner);
     }
-    let sources = &scene.tree.select(lost.select).sources;
+    let sources = &scene.tree.select(unbound.select).sources;
     let holds_condition = |&source: &sqlmend_sql::tree::SourceId| {
-        scene.tree.source(source).join.on.as_ref().is_some_and(|on| on.span.contains(lost.node.span))
+        scene.tree.source(source).join.on.as_ref().is_some_and(|on| on.span.contains(unbound.node.span))
     };
-    let named: Vec<_> = [lost.node, matched.other].into_iter().filter_map(|side| source(lost.select, side)).collect();
+    let named: Vec<_> = [unbound.node, matched.other].into_iter().filter_map(|side| source(unbound.select, side)).collect();
     let joined = sources.iter().copied().find(holds_condition).or(named.iter().copied().max())?;
     let earlier = named.into_iter().find(|&source| source < joined).or(sources.first().copied())?;
-    if earlier != joined { scene.rejoin(lost.select, matched.condition, [earlier, joined]) } else { None }
+    if earlier != joined { scene.rejoin(unbound.select, matched.condition, [earlier, joined]) } else { None }
 }
 
 /// The query reads one table or none, and all that it names is in another.
-fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Option<Remedy> {
-    let select = scene.tree.select(lost.select);
-    let references: Vec<_> = scene.tree.nodes_of(lost.select).filter_map(|(_, node)| node.reference()).collect();
+fn in_place_of_the_table(scene: &Scene, unbound: &UnboundName, tables: &[TableId]) -> Option<Remedy> {
+    let select = scene.tree.select(unbound.select);
+    let references: Vec<_> = scene.tree.nodes_of(unbound.select).filter_map(|(_, node)| node.reference()).collect();
     let has_all = |table: &&TableId| {
         references.iter().all(|found| match found.binding {
             Binding::Item(..) => true,
@@ -101,7 +101,7 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     };
     let counts_rows = scene
         .tree
-        .nodes_of(lost.select)
+        .nodes_of(unbound.select)
         .any(|(_, node)| matches!(node.op, Op::Star(..)) || (node.calls(&["count"]) && node.children.is_empty()));
     let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
     let name = scene.catalog.sql_name(*table);
@@ -121,7 +121,7 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
         _ => return None,
     };
     let doubt =
-        format!("{name} was read instead of {}, which may have been meant to narrow its rows", scene.quote(span));
+        sentence!("{} was read instead of {}, which may have been meant to narrow its rows", name, scene.quote(span));
     let fix = Remedy::likely(
         sentence!("read {}, which has these columns, for {}", name, scene.quote(span)),
         [Edit::replace(span, name)],
@@ -129,25 +129,25 @@ fn in_place_of_the_table(scene: &Scene, lost: &Lost, tables: &[TableId]) -> Opti
     (!counts_rows).then(|| fix.doubted(select.parent.is_none().then_some(doubt)).restructuring())
 }
 
-pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Remedy> {
-    let own = scene.tables_of(&scene.tree.select(lost.select).sources);
-    let mut columns = holders(scene, lost.name());
+pub(super) fn in_another_table(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
+    let own = scene.tables_of(&scene.tree.select(unbound.select).sources);
+    let mut columns = holders(scene, unbound.name());
     if columns.is_empty() {
         // `customer_name` for `customers.name`.
         columns = columns_like(scene, |real, table| {
-            real.len() < lost.name().len()
-                && likeness(lost.name(), &format!("{table}_{real}"), "").is_some_and(|like| like <= Likeness::Wording)
+            real.len() < unbound.name().len()
+                && likeness(unbound.name(), &format!("{table}_{real}"), "").is_some_and(|like| like <= Likeness::Wording)
         });
     }
     if let Some(&column) = columns.iter().find(|column| own.contains(&column.table)) {
-        let source = scene.source_of(&scene.tree.select(lost.select).sources, column.table)?;
+        let source = scene.source_of(&scene.tree.select(unbound.select).sources, column.table)?;
         let text = scene.spelt(Slot { source, position: column.position });
         return Some(Remedy::likely(
-            sentence!("use {} for {}", text, scene.text(lost.node)),
-            [Edit::replace(lost.node.span, text)],
+            sentence!("use {} for {}", text, scene.text(unbound.node)),
+            [Edit::replace(unbound.node.span, text)],
         ));
     }
-    let qualifier = if lost.owner.is_none() { lost.reference.qualifier.last() } else { None };
+    let qualifier = if unbound.owner.is_none() { unbound.reference.qualifier.last() } else { None };
     let names_table = |column: &ColumnId| {
         qualifier.is_some_and(|name| name.text.eq_ignore_ascii_case(&scene.catalog.table(column.table).name))
     };
@@ -156,29 +156,29 @@ pub(super) fn in_another_table(scene: &Scene, lost: &Lost) -> Option<Remedy> {
         columns.retain(names_table);
     }
     let tables: Vec<TableId> = columns.iter().map(|column| column.table).collect();
-    if let Some(fix) = in_place_of_the_table(scene, lost, &tables) {
+    if let Some(fix) = in_place_of_the_table(scene, unbound, &tables) {
         return Some(fix);
     }
     let routes = scene.routes(&own, &|table| tables.contains(&table));
     let route = routes.first()?;
-    if lost.clause == Clause::On {
+    if unbound.clause == Clause::On {
         return None;
     }
     let column = columns.iter().find(|column| column.table == route.end())?;
-    let (mut edits, name) = scene.extend(lost.select, route, alias, lost.node)?;
+    let (mut edits, name) = scene.extend(unbound.select, route, alias, unbound.node)?;
     // The same name is often used several times, and all its uses mean the same column.
     let same_name = |node: &&Node| {
         node.reference().is_some_and(|found| found.binding == Binding::Missing)
-            && scene.text(node).eq_ignore_ascii_case(scene.text(lost.node))
+            && scene.text(node).eq_ignore_ascii_case(scene.text(unbound.node))
     };
-    let uses = scene.tree.nodes_of(lost.select).map(|(_, node)| node).filter(same_name);
+    let uses = scene.tree.nodes_of(unbound.select).map(|(_, node)| node).filter(same_name);
     edits.extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", scene.column_sql(*column)))));
     let table = &scene.catalog.table(route.end()).name;
-    let fix = scene.along(&routes, &format!("take {} from {table}, joined", lost.name()), edits);
+    let fix = scene.along(&routes, &format!("take {} from {table}, joined", unbound.name()), edits);
     let is_anyones =
-        qualifier.is_none() && stems(lost.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
+        qualifier.is_none() && stems(unbound.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
     let doubt = || {
-        sentence!("{} was taken from {}, but it may have meant something of this query's own tables", lost.name(), table)
+        sentence!("{} was taken from {}, but it may have meant something of this query's own tables", unbound.name(), table)
     };
     Some(if is_anyones { fix.doubted(doubt()) } else { fix })
 }

@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = rule! {
 };
 
 /// A name that binds to nothing, and where it stands.
-struct Lost<'a> {
+struct UnboundName<'a> {
     select: SelectId,
     clause: Clause,
     node: &'a Node,
@@ -30,7 +30,7 @@ struct Lost<'a> {
     owner: Option<SourceId>,
 }
 
-impl Lost<'_> {
+impl UnboundName<'_> {
     fn name(&self) -> &str {
         &self.reference.name.text
     }
@@ -51,56 +51,57 @@ fn owner(scene: &Scene, select: SelectId, reference: &Reference) -> Option<Sourc
     by_handle.or_else(|| sources.iter().find(|&&source| is_named(scene.tree.source(source).path.last()))).copied()
 }
 
-fn hint(scene: &Scene, lost: &Lost) -> Remedy {
-    let slots = in_scope(scene, lost.select).into_iter().flat_map(|source| scene.slots_of(source));
+fn hint(scene: &Scene, unbound: &UnboundName) -> Remedy {
+    let slots = in_scope(scene, unbound.select).into_iter().flat_map(|source| scene.slots_of(source));
     let named = slots.filter_map(|slot: Slot| Some((scene.tree.field(slot).name.clone()?, slot)));
-    let near: Vec<String> = nearest(lost.name(), named).into_iter().map(|slot| scene.spelt(slot)).collect();
-    let holders: Vec<String> =
-        elsewhere::holders(scene, lost.name()).into_iter().take(5).map(|column| scene.catalog.label(column)).collect();
+    let near: Vec<String> = nearest(unbound.name(), named).into_iter().map(|slot| scene.spelt(slot)).collect();
+    let mut columns = elsewhere::holders(scene, unbound.name());
+columns.truncate(5);
+let holders: Vec<String> = columns.iter().map(|&column| scene.catalog.label(column)).collect();
     let other_tables =
-        if holders.is_empty() { String::new() } else { format!("; other tables have {}", holders.join(", ")) };
-    Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables))
+        if holders.is_empty() { sentence!("") } else { sentence!("; other tables have {}", holders.join(", ")) };
+    Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables)).needing(columns.iter().map(|column| column.table))
 }
 
-fn fix<'a>(scene: &Scene<'a>, lost: &Lost<'a>) -> Option<Remedy> {
-    if let Some(matched) = elsewhere::matched_with(scene, lost) {
-        return nearby::related_key(scene, lost, &matched)
-            .or_else(|| elsewhere::by_real_keys(scene, lost, &matched))
-            .or_else(|| nearby::similar(scene, lost, Likeness::Typo));
+fn fix<'a>(scene: &Scene<'a>, unbound: &UnboundName<'a>) -> Option<Remedy> {
+    if let Some(matched) = elsewhere::matched_with(scene, unbound) {
+        return nearby::related_key(scene, unbound, &matched)
+            .or_else(|| elsewhere::by_real_keys(scene, unbound, &matched))
+            .or_else(|| nearby::similar(scene, unbound, Likeness::Typo));
     }
-    nearby::similar(scene, lost, Likeness::Spelling)
-        .or_else(|| nearby::alias(scene, lost))
-        .or_else(|| nearby::under_another_alias(scene, lost))
-        .or_else(|| nearby::similar(scene, lost, Likeness::Wording))
-        .or_else(|| nearby::name_of_the_thing(scene, lost))
-        .or_else(|| nearby::double_quoted_text(scene, lost))
-        .or_else(|| elsewhere::in_another_table(scene, lost))
-        .or_else(|| nearby::similar(scene, lost, Likeness::Narrower))
-        .or_else(|| nearby::unquoted_value(scene, lost))
+    nearby::similar(scene, unbound, Likeness::Spelling)
+        .or_else(|| nearby::alias(scene, unbound))
+        .or_else(|| nearby::under_another_alias(scene, unbound))
+        .or_else(|| nearby::similar(scene, unbound, Likeness::Wording))
+        .or_else(|| nearby::name_of_the_thing(scene, unbound))
+        .or_else(|| nearby::double_quoted_text(scene, unbound))
+        .or_else(|| elsewhere::in_another_table(scene, unbound))
+        .or_else(|| nearby::similar(scene, unbound, Likeness::Narrower))
+        .or_else(|| nearby::unquoted_value(scene, unbound))
 }
 
 fn check<'a>(scene: &Scene<'a>) -> Vec<Violation> {
-    let mut lost: Vec<Lost> = scene
+    let mut unbound: Vec<UnboundName> = scene
         .nodes
         .iter()
         .filter_map(|&(select, clause, node)| {
             let reference = node.reference().filter(|reference| reference.binding == Binding::Missing)?;
-            Some(Lost { select, clause, node, reference, owner: owner(scene, select, reference) })
+            Some(UnboundName { select, clause, node, reference, owner: owner(scene, select, reference) })
         })
         .take(MAX_FINDINGS_A_RULE)
         .collect();
     // Subqueries come first, or their names could bind to a table that is added outside. Then joins, because mending
     // one can bring in the table that the other names need.
-    lost.sort_by_key(|lost| (std::cmp::Reverse(lost.select), lost.clause != Clause::On));
-    let finding = |lost: &Lost<'a>| {
-        let message = match (lost.owner, lost.reference.qualifier.last()) {
-            (Some(source), _) if nearby::slot_named(scene, source, lost.name()).is_none() => {
-                sentence!("{} has no column {}", scene.source_name(source), lost.name())
+    unbound.sort_by_key(|unbound| (std::cmp::Reverse(unbound.select), unbound.clause != Clause::On));
+    let finding = |unbound: &UnboundName<'a>| {
+        let message = match (unbound.owner, unbound.reference.qualifier.last()) {
+            (Some(source), _) if nearby::slot_named(scene, source, unbound.name()).is_none() => {
+                sentence!("{} has no column {}", scene.source_name(source), unbound.name())
             }
             (_, Some(qualifier)) => sentence!("no table here goes by the name {}", qualifier.text),
-            _ => sentence!("there is no column {} in this query's tables", lost.name()),
+            _ => sentence!("there is no column {} in this query's tables", unbound.name()),
         };
-        scene.error(lost.node.span, message).with_remedy(fix(scene, lost).unwrap_or_else(|| hint(scene, lost)))
+        scene.error(unbound.node.span, message).with_remedy(fix(scene, unbound).unwrap_or_else(|| hint(scene, unbound)))
     };
-    lost.iter().map(finding).collect()
+    unbound.iter().map(finding).collect()
 }

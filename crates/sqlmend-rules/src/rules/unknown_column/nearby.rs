@@ -1,11 +1,12 @@
 //! Mends an unknown column from the tables that the query already reads.
 
+use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use sqlmend_sql::Doubt;
 use sqlmend_catalog::Type;
 
 use super::elsewhere::Matched;
-use super::{Lost, in_scope};
+use super::{UnboundName, in_scope};
 use crate::inspect::Scene;
 use sqlmend_sql::comparisons::{tests};
 use sqlmend_sql::node::{Binding, Node, Op};
@@ -27,11 +28,11 @@ pub(super) fn slot_named(scene: &Scene, source: SourceId, name: &str) -> Option<
         .find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name)))
 }
 
-fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
+fn renamed(scene: &Scene, unbound: &UnboundName, slot: Slot) -> (Sentence, Vec<Edit>) {
     let name = scene.tree.field(slot).name.as_deref().unwrap_or_default();
     let namesakes =
-        in_scope(scene, lost.select).into_iter().filter(|&source| slot_named(scene, source, name).is_some()).count();
-    let text = if lost.reference.qualifier.is_empty() && namesakes == 1 {
+        in_scope(scene, unbound.select).into_iter().filter(|&source| slot_named(scene, source, name).is_some()).count();
+    let text = if unbound.reference.qualifier.is_empty() && namesakes == 1 {
         scene.dialect.identifier(name).into_owned()
     } else {
         scene.spelt(slot)
@@ -39,16 +40,16 @@ fn renamed(scene: &Scene, lost: &Lost, slot: Slot) -> (String, Vec<Edit>) {
     // Left as they are, the other uses in a subquery could bind to the outer query.
     let same = |node: &&Node| {
         node.reference().is_some_and(|found| found.binding == Binding::Missing)
-            && scene.text(node) == scene.text(lost.node)
+            && scene.text(node) == scene.text(unbound.node)
     };
     let uses = scene
         .tree
-        .nodes_of(lost.select)
-        .filter(|(clause, _)| *clause != Clause::On && lost.clause != Clause::On)
+        .nodes_of(unbound.select)
+        .filter(|(clause, _)| *clause != Clause::On && unbound.clause != Clause::On)
         .map(|(_, node)| node);
-    let others = uses.filter(same).filter(|node| node.span != lost.node.span);
-    let edits = [lost.node].into_iter().chain(others).map(|node| Edit::replace(node.span, &text)).collect();
-    (format!("use {text} for {}", scene.text(lost.node)), edits)
+    let others = uses.filter(same).filter(|node| node.span != unbound.node.span);
+    let edits = [unbound.node].into_iter().chain(others).map(|node| Edit::replace(node.span, &text)).collect();
+    (sentence!("use {} for {}", text, scene.text(unbound.node)), edits)
 }
 
 fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<Doubt> {
@@ -63,11 +64,11 @@ fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<Doubt> {
 }
 
 /// The one column whose name is at least this alike.
-pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<Remedy> {
-    let sources = lost.owner.map_or_else(|| scene.tree.select(lost.select).sources.clone(), |owner| vec![owner]);
+pub(super) fn similar(scene: &Scene, unbound: &UnboundName, weakest: Likeness) -> Option<Remedy> {
+    let sources = unbound.owner.map_or_else(|| scene.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
     let alike = |slot: Slot| {
         let real = scene.tree.field(slot).name.as_deref()?;
-        let like = likeness(lost.name(), real, scene.source_name(slot.source))?;
+        let like = likeness(unbound.name(), real, scene.source_name(slot.source))?;
         (like <= weakest).then_some((like, real, slot))
     };
     let mut candidates: Vec<_> =
@@ -77,67 +78,67 @@ pub(super) fn similar(scene: &Scene, lost: &Lost, weakest: Likeness) -> Option<R
     if candidates.get(1).is_some_and(|(second, ..)| *second == like) {
         return None;
     }
-    let (description, edits) = renamed(scene, lost, slot);
-    let guess = || sentence!("there is no column {}; {} was used, which may mean something else", lost.name(), real);
+    let (description, edits) = renamed(scene, unbound, slot);
+    let guess = || sentence!("there is no column {}; {} was used, which may mean something else", unbound.name(), real);
     Some(match like {
         Likeness::Spelling => Remedy::certain(description, edits),
         _ => Remedy::likely(description, edits)
-            .with_doubt(unit_doubt(scene, lost.name(), real).or_else(|| (like == Likeness::Narrower).then(guess).map(Doubt::from))),
+            .with_doubt(unit_doubt(scene, unbound.name(), real).or_else(|| (like == Likeness::Narrower).then(guess).map(Doubt::from))),
     })
 }
 
 /// `country` in a table `countries` means the country's name.
-pub(super) fn name_of_the_thing(scene: &Scene, lost: &Lost) -> Option<Remedy> {
-    let sources = lost.owner.map_or_else(|| scene.tree.select(lost.select).sources.clone(), |owner| vec![owner]);
-    let source = sources.into_iter().find(|&source| stems(scene.source_name(source)) == stems(lost.name()))?;
+pub(super) fn name_of_the_thing(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
+    let sources = unbound.owner.map_or_else(|| scene.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
+    let source = sources.into_iter().find(|&source| stems(scene.source_name(source)) == stems(unbound.name()))?;
     let is_name = |slot: &Slot| {
         scene
             .tree
             .field(*slot)
             .name
             .as_ref()
-            .is_some_and(|real| likeness("name", real, lost.name()).is_some_and(|like| like <= Likeness::Wording))
+            .is_some_and(|real| likeness("name", real, unbound.name()).is_some_and(|like| like <= Likeness::Wording))
     };
-    let (description, edits) = renamed(scene, lost, scene.slots_of(source).find(is_name)?);
+    let (description, edits) = renamed(scene, unbound, scene.slots_of(source).find(is_name)?);
     Some(Remedy::likely(description, edits))
 }
 
 /// A select item's alias, used where the engine does not see it or spelt another way.
-pub(super) fn alias(scene: &Scene, lost: &Lost) -> Option<Remedy> {
-    let mut items = scene.tree.select(lost.select).items.iter().filter(|item| !item.node.span.contains(lost.node.span));
-    let item = items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(lost.name())))?;
+pub(super) fn alias(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
+    let mut items = scene.tree.select(unbound.select).items.iter().filter(|item| !item.node.span.contains(unbound.node.span));
+    let item = items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(unbound.name())))?;
     let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != Binding::Missing));
-    (is_sound && !item.node.call().is_some_and(|call| call.windowed && lost.clause != Clause::OrderBy)).then(|| {
+    (is_sound && !item.node.call().is_some_and(|call| call.windowed && unbound.clause != Clause::OrderBy)).then(|| {
         Remedy::certain(
-            sentence!("write out the alias {}", lost.name()),
-            [Edit::replace(lost.node.span, scene.operand(&item.node))],
+            sentence!("write out the alias {}", unbound.name()),
+            [Edit::replace(unbound.node.span, scene.operand(&item.node))],
         )
     })
 }
 
-pub(super) fn under_another_alias(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+pub(super) fn under_another_alias(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
     let named = |sources: &[SourceId]| {
-        sources.iter().filter_map(|&source| slot_named(scene, source, lost.name())).collect::<Vec<_>>()
+        sources.iter().filter_map(|&source| slot_named(scene, source, unbound.name())).collect::<Vec<_>>()
     };
-    let own = named(&scene.tree.select(lost.select).sources);
-    let slots = if own.is_empty() && lost.owner.is_some_and(|owner| scene.tree.source(owner).select != lost.select) {
-        named(&in_scope(scene, lost.select))
+    let own = named(&scene.tree.select(unbound.select).sources);
+    let slots = if own.is_empty() && unbound.owner.is_some_and(|owner| scene.tree.source(owner).select != unbound.select) {
+        named(&in_scope(scene, unbound.select))
     } else {
         own
     };
     let &first = slots.first()?;
     // `o.name` may mean the order's name, and the only `name` may be the customer's.
-    let rival = lost.owner.and_then(|_| similar(scene, lost, Likeness::Wording));
-    let (description, edits) = renamed(scene, lost, first);
+    let rival = unbound.owner.and_then(|_| similar(scene, unbound, Likeness::Wording));
+    let (description, edits) = renamed(scene, unbound, first);
     if let Some(rival) = rival {
-        let mut equalities = scene.tree.conditions(lost.select).filter_map(|(_, condition)| condition.equated_slots());
+        let mut equalities = scene.tree.conditions(unbound.select).filter_map(|(_, condition)| condition.equated_slots());
         let is_joined_key = equalities.any(|(a, b)| {
-            [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == lost.owner)
+            [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == unbound.owner)
         });
-        let doubt = sentence!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(lost.node), rival.description);
+        let doubt = sentence!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(unbound.node), rival.description);
         return Some(if is_joined_key { Remedy::likely(description, edits).doubted(doubt) } else { rival });
     }
-    let fixed = scene.fixed_by(lost.select, &[], [first]);
+    let fixed = scene.fixed_by(unbound.select, &[], [first]);
     let doubt = slots
         .iter()
         .find(|&&other| !fixed.holds(other))
@@ -146,21 +147,21 @@ pub(super) fn under_another_alias(scene: &Scene, lost: &Lost) -> Option<Remedy> 
 }
 
 /// The one column that keys relate to the other side of the comparison.
-pub(super) fn related_key(scene: &Scene, lost: &Lost, matched: &Matched) -> Option<Remedy> {
+pub(super) fn related_key(scene: &Scene, unbound: &UnboundName, matched: &Matched) -> Option<Remedy> {
     let other = matched.other.slot()?;
     let base = scene.tree.field(other).base?;
     let is_related =
         |slot: &Slot| scene.tree.field(*slot).base.is_some_and(|column| scene.guard.links().relates(column, base));
-    let own_sources = scene.tree.select(lost.select).sources.clone();
-    let joined = lost.owner.map(|owner| owner.max(other.source));
+    let own_sources = scene.tree.select(unbound.select).sources.clone();
+    let joined = unbound.owner.map(|owner| owner.max(other.source));
     // Under another alias, the condition must still reach the table that it joins.
     let elsewhere = own_sources.iter().filter(|&&source| {
         source != other.source
             && (matched.subquery.is_some() || joined.is_none_or(|joined| joined == other.source && source < joined))
     });
     let moved: Vec<Slot> =
-        elsewhere.filter_map(|&source| slot_named(scene, source, lost.name())).filter(is_related).collect();
-    let sources = lost.owner.map_or(own_sources, |owner| vec![owner]);
+        elsewhere.filter_map(|&source| slot_named(scene, source, unbound.name())).filter(is_related).collect();
+    let sources = unbound.owner.map_or(own_sources, |owner| vec![owner]);
     let in_place: Vec<Slot> = sources
         .into_iter()
         .filter(|&source| source != other.source)
@@ -171,19 +172,19 @@ pub(super) fn related_key(scene: &Scene, lost: &Lost, matched: &Matched) -> Opti
         ([only], _) | (_, [only]) => *only,
         _ => return None,
     };
-    let (description, edits) = renamed(scene, lost, slot);
+    let (description, edits) = renamed(scene, unbound, slot);
     Some(Remedy::likely(description, edits))
 }
 
 /// `IFNULL(city, "n/a")` or `THEN "big"`, on an engine whose users write strings so.
-pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Remedy> {
+pub(super) fn double_quoted_text(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
     let (_, parent) = scene
         .tree
-        .nodes_of(lost.select)
-        .find(|(_, node)| node.children.iter().any(|child| child.span == lost.node.span))?;
-    let is_first = parent.children[0].span == lost.node.span;
-    let could_be_name = lost.name().starts_with(char::is_alphabetic)
-        && lost.name().chars().all(|c| c.is_alphanumeric() || "_ ".contains(c));
+        .nodes_of(unbound.select)
+        .find(|(_, node)| node.children.iter().any(|child| child.span == unbound.node.span))?;
+    let is_first = parent.children[0].span == unbound.node.span;
+    let could_be_name = unbound.name().starts_with(char::is_alphabetic)
+        && unbound.name().chars().all(|c| c.is_alphanumeric() || "_ ".contains(c));
     let takes_text = match parent.op {
         Op::Case { .. } => parent.children.iter().skip(1).all(|part| part.ty == Type::Boolean || !part.ty.is_number()),
         Op::Call(_) | Op::Pipes | Op::Other => {
@@ -191,26 +192,26 @@ pub(super) fn double_quoted_text(scene: &Scene, lost: &Lost) -> Option<Remedy> {
         }
         _ => false,
     };
-    let value = scene.dialect.string(lost.name());
-    let is_quoted = lost.reference.qualifier.is_empty() && lost.reference.name.quote == Some('"');
+    let value = scene.dialect.string(unbound.name());
+    let is_quoted = unbound.reference.qualifier.is_empty() && unbound.reference.name.quote == Some('"');
     (takes_text && is_quoted && scene.dialect.facts().tolerates_double_quoted_strings).then(|| {
         Remedy::likely(
-            sentence!("read {} as the text {}", scene.text(lost.node), value),
-            [Edit::replace(lost.node.span, value)],
+            sentence!("read {} as the text {}", scene.text(unbound.node), value),
+            [Edit::replace(unbound.node.span, value)],
         )
     })
 }
 
 /// `status = paid`, or `city = "Paris"` where double quotes always mean a name.
-pub(super) fn unquoted_value(scene: &Scene, lost: &Lost) -> Option<Remedy> {
-    let mut comparisons = scene.tree.nodes_of(lost.select).flat_map(|(_, node)| tests(node));
-    let (subject, ..) = comparisons.find(|(_, _, other)| other.span == lost.node.span)?;
-    if !lost.reference.qualifier.is_empty() {
+pub(super) fn unquoted_value(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
+    let mut comparisons = scene.tree.nodes_of(unbound.select).flat_map(|(_, node)| tests(node));
+    let (subject, ..) = comparisons.find(|(_, _, other)| other.span == unbound.node.span)?;
+    if !unbound.reference.qualifier.is_empty() {
         return None;
     }
     let column = scene.tree.base(subject)?;
-    let value = scene.dialect.string(lost.name());
-    let is_value = match lost.reference.name.quote {
+    let value = scene.dialect.string(unbound.name());
+    let is_value = match unbound.reference.name.quote {
         Some('"') => true,
         _ => {
             subject.ty == Type::Text
@@ -219,8 +220,8 @@ pub(super) fn unquoted_value(scene: &Scene, lost: &Lost) -> Option<Remedy> {
     };
     is_value.then(|| {
         Remedy::likely(
-            sentence!("read {} as the text {}", scene.text(lost.node), value),
-            [Edit::replace(lost.node.span, value)],
+            sentence!("read {} as the text {}", scene.text(unbound.node), value),
+            [Edit::replace(unbound.node.span, value)],
         )
     })
 }

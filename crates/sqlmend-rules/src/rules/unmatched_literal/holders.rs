@@ -1,10 +1,11 @@
 //! Other columns that do hold an absent value.
 
+use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId, Value};
 
 use super::{Absent, spellings};
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Op;
 use sqlmend_sql::spelling::{contrasts, stems};
 use sqlmend_sql::tree::Slot;
@@ -25,10 +26,10 @@ fn are_peers(scene: &Scene, a: ColumnId, b: ColumnId) -> bool {
     let comparable = scene.catalog.column(a).ty == scene.catalog.column(b).ty;
     parallel
         || scene.guard.links().relates(a, b)
-        || (comparable && matches!(scene.containment(a, b), Seen::Known(share) if share > 0.5))
+        || (comparable && matches!(scene.containment(a, b), Observed::Known(share) if share > 0.5))
 }
 
-pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<(String, Remedy)> {
+pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<(Sentence, Remedy)> {
     let filter = absent.filter;
     let catalog = scene.catalog;
     let links = scene.guard.links();
@@ -82,7 +83,7 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     } else {
         scene.dialect.string(value.as_text()?)
     };
-    let evidence = format!("{} holds {}", catalog.label(holder), scene.examples(&[value], 1));
+    let evidence = sentence!("{} holds {}", catalog.label(holder), scene.examples(&[value], 1));
     let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
     let negation = if filter.is_negated() { "NOT " } else { "" };
     let operator = if filter.is_like() { "LIKE" } else { "=" };
@@ -117,6 +118,6 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     });
     Some((
         evidence,
-        edits.map_or_else(|| Remedy::hint(&description), |edits| Remedy::likely(&description, edits).doubted(doubt)),
+        edits.map_or_else(|| Remedy::hint(description.clone()).needing([holder.table]), |edits| Remedy::likely(description.clone(), edits).doubted(doubt)),
     ))
 }

@@ -6,7 +6,7 @@ use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
 
 use super::Rule;
 use crate::inspect::filters::Filter;
-use crate::inspect::{Scene, Seen};
+use crate::inspect::{Scene, Observed};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
@@ -88,7 +88,7 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
 }
 
 /// Stored values that hold the wanted text or are held by it.
-fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Seen<Vec<&'a Value>> {
+fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Observed<Vec<&'a Value>> {
     let name = scene.column_sql(absent.column);
     let text = scene.text_sql(absent.column);
     let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
@@ -173,7 +173,7 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
     let sample = scene.values(absent.column);
     let near = resembling(scene, absent);
     let (sample, near) = match (sample, near) {
-        (Seen::Pending, _) | (_, Seen::Pending) => return None,
+        (Observed::Pending, _) | (_, Observed::Pending) => return None,
         (sample, near) => (sample.known().filter(|sample| !sample.list.is_empty())?, near.known().unwrap_or_default()),
     };
     let mut values = near;

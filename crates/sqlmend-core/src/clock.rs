@@ -16,7 +16,7 @@ pub(crate) struct Clock {
     cancelled: watch::Receiver<bool>,
 }
 
-pub(super) fn cancellation() -> EngineError {
+pub(crate) fn cancellation() -> EngineError {
     EngineError::new(ErrorClass::Cancelled, "cancelled")
 }
 

@@ -3,15 +3,23 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sqlmend_sql::{Probed, StatementKind, find_statements};
+use sqlmend_sql::Violation;
+use sqlmend_sql::RuleId;
+use sqlmend_sql::sentence;
+use sqlmend_rules::Probed;
+use sqlmend_sql::{ StatementKind, find_statements};
 use sqlmend_catalog::{Rows, same_result};
 use sqlmend_context::one_line;
 use sqlmend_model::without_reasoning;
 
-use super::briefing::Occasion;
-use super::{Halt, Mending, Verdict};
+use super::briefing::PromptRequest;
+use super::draft::Halt;
+use super::drafter::Drafter;
+use super::log::{AttemptLog, Verdict};
+use super::repair_loop::RepairLoop;
+use crate::executor::QueryPurpose;
 use crate::privacy::Masks;
-use crate::{Candidate, Finding, Purpose, Severity};
+use crate::{Candidate, Purpose, Severity};
 
 /// Each candidate after the first is told to come at the question another way.
 const APPROACHES: [&str; 3] = [
@@ -23,33 +31,39 @@ const MAX_EXPLORATIONS: usize = 3;
 const ROWS_SHOWN: usize = 8;
 const MAX_STEPS: usize = 8;
 
-impl Mending {
+/// How the candidates' results stand to the one that won.
+#[derive(Default)]
+pub(super) struct Vote {
+    pub candidates: Vec<Candidate>,
+    pub disagreement: Option<Violation>,
+}
+
     /// The model's steps, and what its small queries showed. They pass the guard and the policy as probes do.
-    async fn explore(&mut self) -> Result<String, Halt> {
-        let Some(model) = self.shared.models.get(&Purpose::Generation).map(Arc::clone) else {
+    async fn explore(mut drafter: Drafter<'_>) -> Result<String, Halt> {
+        let Some(model) = drafter.context.shared.models.get(&Purpose::Generation).map(Arc::clone) else {
             return Ok(String::new());
         };
-        let masks = (!self.shared.may_share_values_with(&*model))
-            .then(|| Masks::of(&self.view.guard, [].iter(), self.understanding.earlier.as_ref()));
-        let occasion = Occasion {
+        let masks = (!drafter.context.shared.may_share_values_with(&*model))
+            .then(|| Masks::of(&drafter.context.view.guard, [].iter(), drafter.context.understanding.earlier.as_ref()));
+        let wanted = PromptRequest {
             purpose: Purpose::Planning,
             is_embedded: model.is_embedded(),
             repairing: None,
             masks: masks.as_ref(),
             explains: false,
         };
-        let (prompt, _) = self.brief(occasion).await?;
-        let reply = self.call(&*model, &prompt).await?.text;
+        let prompt = drafter.brief(wanted).await?;
+        let reply = drafter.call(&*model, &prompt).await?.text;
         let reply = without_reasoning(&reply).unwrap_or_default();
         let steps =
             reply.lines().filter(|line| line.trim_start().starts_with(|c: char| c.is_ascii_digit())).take(MAX_STEPS);
         let mut notes = steps.fold("Steps:".to_owned(), |notes, step| notes + "\n" + &one_line(step));
-        let queries = find_statements(reply, self.view.guard.dialect())
+        let queries = find_statements(reply, drafter.context.view.guard.dialect())
             .into_iter()
             .filter(|found| found.kind == StatementKind::Query);
         for sql in queries.map(|found| found.span.of(reply)).take(if masks.is_none() { MAX_EXPLORATIONS } else { 0 }) {
-            let probe = self.shared.source.probe(&self.view, sql, self.shared.settings.probe_budget);
-            if let Probed::Rows(rows) = self.clock.bound(probe).await? {
+            let probe = drafter.context.executor().read_small(QueryPurpose::Exploration, sql, drafter.context.shared.settings.probe_budget);
+            if let Probed::Rows(rows) = drafter.budget.clock.bound(probe).await? {
                 let shown = serde_json::json!(rows.rows[..rows.rows.len().min(ROWS_SHOWN)]).to_string();
                 notes += &format!("\n{} gave this data: {}", one_line(sql), one_line(&shown));
             }
@@ -58,20 +72,20 @@ impl Mending {
     }
 
     /// A vote counts for less if the checks doubt its query, or it found nothing.
-    fn weight(&self, finalist: usize) -> f64 {
-        let attempt = &self.trials[finalist].attempt;
+    fn weight(log: &AttemptLog, finalist: usize) -> f64 {
+        let attempt = &log.entries[finalist].attempt;
         let doubt = if attempt.doubts().next().is_some() { 0.3 } else { 1.0 };
         if attempt.row_count == Some(0) { doubt / 2.0 } else { doubt }
     }
 
-    fn vote(&mut self, finalists: &[usize]) {
-        let rows = |index: usize| self.trials[index].rows.as_ref().map_or(&[][..], |rows: &Rows| &rows.rows);
+    fn count_votes(log: &mut AttemptLog, vote: &mut Vote, finalists: &[usize]) {
+        let rows = |index: usize| log.entries[index].rows.as_ref().map_or(&[][..], |rows: &Rows| &rows.rows);
         let agree = |a: usize, b: usize| same_result(rows(a), rows(b), false);
         let support = |one: usize| {
-            finalists.iter().filter(|&&other| agree(one, other)).map(|&other| self.weight(other)).sum::<f64>()
+            finalists.iter().filter(|&&other| agree(one, other)).map(|&other| weight(log, other)).sum::<f64>()
         };
         // Of equals the last is taken, so the earliest candidate is put last.
-        let standing = |&one: &usize| (support(one), self.weight(one));
+        let standing = |&one: &usize| (support(one), weight(log, one));
         let Some(&winner) = finalists
             .iter()
             .rev()
@@ -88,51 +102,48 @@ impl Mending {
         let candidates: Vec<Candidate> = finalists.iter().map(candidate).collect();
         let against = candidates.iter().filter(|candidate| !candidate.agrees).count();
         let is_contested = finalists.iter().any(|&other| !agree(winner, other) && support(other) >= support(winner));
-        let message = format!("{against} of {} queries written for this question gave another result", finalists.len());
+        let message = sentence!("{} of {} queries written for this question gave another result", against, finalists.len());
         let severity = if is_contested { Severity::Warning } else { Severity::Note };
-        self.disagreement = (against > 0).then(|| Finding::new(sqlmend_sql::DISAGREEMENT, severity, message));
-        self.candidates = candidates;
-        self.best = Some(winner);
+        vote.disagreement = (against > 0).then(|| Violation::new(RuleId::DISAGREEMENT, severity, message));
+        vote.candidates = candidates;
+        log.best = Some(winner);
     }
 
-    pub(super) async fn deliberate(&mut self) -> Result<(), Halt> {
+    pub(super) async fn deliberate(repairs: &mut RepairLoop, vote: &mut Vote) -> Result<(), Halt> {
         let started = Instant::now();
-        let resumed_at = self.resumed_at;
-        let calls_before = self.usage.model_calls;
+        let resumed_at = repairs.log.resumed_at;
+        let calls_before = repairs.budget.usage.model_calls;
         let mut finalists = Vec::new();
         let mut notes = None;
         let mut outcome = Ok(());
-        self.call_limit = Some(calls_before + self.shared.settings.effort_calls);
+        repairs.budget.call_limit = Some(calls_before + repairs.context.shared.settings.effort_calls);
         for (number, approach) in APPROACHES.into_iter().enumerate() {
             let calls_needed = if number == 1 { 2 } else { 1 };
-            let has_budget = self.call_limit.is_some_and(|limit| self.usage.model_calls + calls_needed <= limit)
-                && started.elapsed() < self.shared.settings.effort_time;
+            let has_budget = repairs.budget.call_limit.is_some_and(|limit| repairs.budget.usage.model_calls + calls_needed <= limit)
+                && started.elapsed() < repairs.context.shared.settings.effort_time;
             if number > 0 && !has_budget {
                 break;
             }
             let write = async {
                 if number == 1 {
-                    notes = Some(self.explore().await?);
+                    notes = Some(explore(repairs.drafter(None)).await?);
                 }
-                self.notes = notes.as_ref().map(|notes| format!("{notes}\n{approach}"));
-                self.resumed_at = self.trials.len();
-                self.usage_before = self.usage;
-                self.rule_rounds = 0;
-                self.probe_time_left = self.shared.settings.probe_budget;
-                let draft = self.draft(Purpose::Generation, None).await?;
-                self.mend(draft).await
+                let told = notes.as_ref().map(|notes| format!("{notes}\n{approach}"));
+                repairs.log.resumed_at = repairs.log.entries.len();
+                repairs.budget.renew_for_next_candidate(&repairs.context.shared.settings);
+                let draft = repairs.drafter(told.as_deref()).draft(Purpose::Generation, None).await?;
+                repairs.run(draft, told.as_deref()).await
             };
             outcome = write.await;
-            finalists.extend(self.best.take());
+            finalists.extend(repairs.log.best.take());
             // What stops the loop for one candidate, such as a refusal, is not tried again by another.
             if outcome.is_err()
-                || self.trials.last().is_some_and(|trial| matches!(trial.verdict, Verdict::Refused | Verdict::Blocked))
+                || repairs.log.entries.last().is_some_and(|entry| matches!(entry.verdict, Verdict::Refused | Verdict::Blocked))
             {
                 break;
             }
         }
-        self.resumed_at = resumed_at;
-        self.vote(&finalists);
+        repairs.log.resumed_at = resumed_at;
+        count_votes(&mut repairs.log, vote, &finalists);
         outcome
     }
-}

@@ -2,25 +2,39 @@
 
 use std::sync::Arc;
 
-use sqlmend_sql::{CHANGED_RESULT, Probed, offers};
+use sqlmend_sql::Violation;
+use sqlmend_sql::RuleId;
+use sqlmend_sql::sentence;
+use sqlmend_rules::{Probed, offers};
+use sqlmend_sql::StoredText;
 use sqlmend_catalog::Rows;
 use sqlmend_context::RowScope;
 use sqlmend_db::Limits;
 
+use super::budget::Budget;
 use super::difference::{Difference, difference, summary};
-use super::{Mending, Trial};
-use crate::{Alternative, Answer, Finding, Severity, Status, Value};
+use super::log::{AttemptLog, LogEntry};
+use super::request_context::RequestContext;
+use crate::executor::QueryPurpose;
+use crate::{Alternative, Answer, Severity, Status, Value};
 
 const MAX_ALTERNATIVES: usize = 3;
 
-impl Mending {
+/// Runs the queries that an answer is set beside.
+pub(super) struct Comparer<'a> {
+    pub context: &'a RequestContext,
+    pub budget: &'a mut Budget,
+    pub log: &'a AttemptLog,
+}
+
+impl Comparer<'_> {
     /// A query's whole result, within what is left of the probes' budget.
     async fn read_aside(&mut self, sql: &str) -> Option<Arc<Rows>> {
         let started = std::time::Instant::now();
-        let settings = &self.shared.settings;
-        let limits = Limits { time: self.probe_time_left.min(settings.query_timeout), ..settings.limits() };
-        let read = self.clock.bound(self.shared.source.read(&self.view, sql, limits)).await;
-        self.probe_time_left = self.probe_time_left.saturating_sub(started.elapsed());
+        let settings = &self.context.shared.settings;
+        let limits = Limits { time: self.budget.probe_time_left.min(settings.query_timeout), ..settings.limits() };
+        let read = self.budget.clock.bound(self.context.executor().read(QueryPurpose::Comparison, sql, limits)).await;
+        self.budget.probe_time_left = self.budget.probe_time_left.saturating_sub(started.elapsed());
         match read {
             Ok(Probed::Rows(rows)) => Some(rows),
             _ => None,
@@ -28,15 +42,15 @@ impl Mending {
     }
 
     /// Says so, with both results, if repairs have led to other rows than the query as written gave.
-    pub(super) async fn compare_with_original(&mut self, trial: &mut Trial) {
-        let Some(original) = &trial.original else { return };
-        let Some(rows) = &trial.rows else { return };
-        let written = self.trials[original.place.attempt].attempt.sql.clone();
+    pub(super) async fn compare_with_original(&mut self, entry: &mut LogEntry) {
+        let Some(original) = &entry.original else { return };
+        let Some(rows) = &entry.rows else { return };
+        let written = self.log.entries[original.place.attempt].attempt.sql.clone();
         let written_rows = match &original.rows {
             Some(rows) => Some(Arc::clone(rows)),
             None => self.read_aside(&written).await,
         };
-        let is_ordered = trial.admitted.as_ref().is_some_and(|query| query.is_ordered());
+        let is_ordered = entry.admitted.as_ref().is_some_and(|query| query.is_ordered());
         let found = match &written_rows {
             Some(written_rows) => match difference(written_rows, rows, is_ordered) {
                 Some(found) => found,
@@ -46,16 +60,16 @@ impl Mending {
             None => Difference { before: "a result that could not be read again".into(), after: summary(rows) },
         };
         let mut finding = if original.place.is_proved_wrong {
-            Finding::new(CHANGED_RESULT, Severity::Note, "the query as written had a mistake, and gave another result")
+            Violation::new(RuleId::CHANGED_RESULT, Severity::Note, "the query as written had a mistake, and gave another result")
         } else {
             let message = "the query as written gave another result, and the repair may have changed what was meant";
-            Finding::new(CHANGED_RESULT, Severity::Warning, message)
+            Violation::new(RuleId::CHANGED_RESULT, Severity::Warning, message)
         };
-        finding.evidence = Some(format!("as written: {}; repaired: {}", found.before, found.after));
-        let place = trial.attempt.findings.partition_point(|other| other.severity >= finding.severity);
-        trial.attempt.findings.insert(place, finding);
-        trial.way_back = Some(Alternative {
-            rule: CHANGED_RESULT.into(),
+        finding.evidence = Some(sentence!("as written: {}; repaired: {}", StoredText::new(found.before.clone()), StoredText::new(found.after.clone())));
+        let place = entry.violations.partition_point(|other| other.severity >= finding.severity);
+        entry.violations.insert(place, finding);
+        entry.way_back = Some(Alternative {
+            rule: RuleId::CHANGED_RESULT.name().into(),
             label: "the query as written".into(),
             sql: written,
             summary: format!("{} instead of {}", found.before, found.after),
@@ -64,19 +78,19 @@ impl Mending {
 
     /// Only those that run, and whose result differs from the answer's.
     pub(super) async fn alternatives(&mut self, answer: &Answer) -> Vec<Alternative> {
-        let Some(trial) = answer.final_attempt.map(|index| &self.trials[index]) else { return Vec::new() };
-        let mut alternatives = Vec::from_iter(trial.way_back.clone());
+        let Some(entry) = answer.final_attempt.map(|index| &self.log.entries[index]) else { return Vec::new() };
+        let mut alternatives = Vec::from_iter(entry.way_back.clone());
         let has_run = answer.status == Status::Answered;
         // Nothing that is like a query may run before that query is approved.
-        let may_mend_failure = answer.status == Status::Failed && self.runs_as_written && !self.shared.settings.confirm;
-        if !self.request.task.repairs() || !(has_run || may_mend_failure) {
+        let may_mend_failure = answer.status == Status::Failed && self.context.runs_as_written && !self.context.shared.settings.confirm;
+        if !self.context.request.task.repairs() || !(has_run || may_mend_failure) {
             return alternatives;
         }
-        let offers = offers(&self.view.guard, &trial.attempt.sql, &trial.attempt.findings);
+        let offers = offers(&self.context.view.guard, &entry.attempt.sql, &entry.violations);
         if offers.is_empty() {
             return alternatives;
         }
-        let is_ordered = trial.admitted.as_ref().is_some_and(|query| query.is_ordered());
+        let is_ordered = entry.admitted.as_ref().is_some_and(|query| query.is_ordered());
         let own = Rows { rows: answer.rows.clone(), truncated: answer.truncated, ..Rows::default() };
         for offer in offers {
             if alternatives.len() == MAX_ALTERNATIVES || alternatives.iter().any(|known| known.sql == offer.sql) {
@@ -88,7 +102,7 @@ impl Mending {
                 Some(found) => format!("{} instead of {}", found.after, found.before),
                 None => continue,
             };
-            alternatives.push(Alternative { rule: offer.rule, label: offer.label, sql: offer.sql, summary });
+            alternatives.push(Alternative { rule: offer.rule.name().into(), label: self.context.shared.voice.say(&offer.label), sql: offer.sql, summary });
         }
         alternatives
     }
@@ -99,11 +113,11 @@ impl Mending {
         if answer.status != Status::Answered || answer.definitions.is_empty() {
             return;
         }
-        let reading = self.understanding.reading.clone();
-        let periods = self.understanding.periods();
+        let reading = self.context.understanding.reading.clone();
+        let periods = self.context.understanding.periods();
         for metric in reading.metrics.iter().filter(|metric| !metric.parts.is_empty()) {
             let scope = RowScope { period: periods.first(), times: &reading.times, conditions: &[] };
-            let defined = match (metric.value(&self.view.guard, scope), &answer.rows[..]) {
+            let defined = match (metric.value(&self.context.view.guard, scope), &answer.rows[..]) {
                 (Some(value), [_]) => self.read_aside(&format!("SELECT {value}")).await,
                 _ => None,
             };

@@ -3,16 +3,23 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use sqlmend_sql::Violation;
+use sqlmend_sql::RuleId;
+use sqlmend_sql::sentence;
 use serde_json::json;
-use sqlmend_sql::Legacy;
+use sqlmend_rules::Assumption;
 use sqlmend_model::{Reading, ReplyContext, read_reply};
 use sqlmend_store::EntryKind;
 
-use super::briefing::Occasion;
-use super::{Draft, Halt, Mending, milliseconds};
+use super::briefing::{Briefer, PromptRequest};
+use super::budget::{Budget, milliseconds};
+use super::draft::{Draft, Halt};
+use super::log::AttemptLog;
+use super::request_context::RequestContext;
+use crate::journal::Journal;
 use crate::privacy::Masks;
 use crate::{
-    Completion, Ending, EngineError, ErrorClass, Event, Finding, Model, ModelError, Origin, Prompt, Purpose, Severity,
+    Completion, Ending, EngineError, ErrorClass, Event, Model, ModelError, Origin, Prompt, Purpose, Severity,
     Stage,
 };
 
@@ -36,10 +43,25 @@ fn quoted(reply: &str) -> String {
     format!("{:?}", reply.trim().chars().take(QUOTED_REPLY_CHARACTERS).collect::<String>())
 }
 
-impl Mending {
+pub(super) struct Drafter<'a> {
+    pub context: &'a RequestContext,
+    pub budget: &'a mut Budget,
+    pub log: &'a AttemptLog,
+    pub journal: &'a mut Journal,
+    /// With high effort, what this candidate is told.
+    pub notes: Option<&'a str>,
+}
+
+impl Drafter<'_> {
+    pub(super) async fn brief(&mut self, wanted: PromptRequest<'_>) -> Result<Prompt, Halt> {
+        let mut briefer = Briefer { context: self.context, budget: self.budget, log: self.log, notes: self.notes };
+        let (prompt, _) = briefer.brief(wanted).await?;
+        Ok(prompt)
+    }
+
     pub(super) async fn call(&mut self, model: &dyn Model, prompt: &Prompt) -> Result<Completion, Halt> {
         let started = Instant::now();
-        let outcome = match self.clock.bound(model.complete(prompt)).await {
+        let outcome = match self.budget.clock.bound(model.complete(prompt)).await {
             Ok(outcome) => outcome.map_err(Halt::from),
             Err(stopped) => Err(stopped.into()),
         };
@@ -48,13 +70,13 @@ impl Mending {
         let entry = json!({"model": model.name(), "prompt": prompt, "reply": outcome.as_ref().ok(), "error": error, "elapsed_ms": elapsed_ms});
         self.journal.write(EntryKind::ModelCall, &entry).await;
         let completion = outcome?;
-        self.usage.count(prompt, &completion);
+        self.budget.usage.count(prompt, &completion);
         Ok(completion)
     }
 
     fn read(&self, completion: &Completion) -> Reading {
-        let catalog = self.view.guard.catalog();
-        let earlier: Vec<&str> = self.trials.iter().map(|trial| trial.attempt.sql.as_str()).collect();
+        let catalog = self.context.view.guard.catalog();
+        let earlier: Vec<&str> = self.log.entries.iter().map(|entry| entry.attempt.sql.as_str()).collect();
         let table_exists = |name: &str| !catalog.namesakes(name).is_empty();
         match completion.ending {
             Ending::Complete => read_reply(
@@ -72,17 +94,17 @@ impl Mending {
                 "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`",
             )
         };
-        let model = Arc::clone(self.shared.models.get(&purpose).ok_or_else(no_model)?);
-        self.emit(Event::Stage(Stage::LoadingModel));
-        self.clock.paused(model.ready()).await??;
-        self.emit(Event::Stage(Stage::ReadingSchema));
-        let attempts = self.trials.iter().map(|trial| &trial.attempt);
-        let masks = (!self.shared.may_share_values_with(&*model))
-            .then(|| Masks::of(&self.view.guard, attempts, self.understanding.earlier.as_ref()));
-        let occasion =
-            Occasion { purpose, is_embedded: model.is_embedded(), repairing, masks: masks.as_ref(), explains: false };
-        let (prompt, _) = self.brief(occasion).await?;
-        self.emit(Event::Stage(if repairing.is_some() { Stage::Repairing } else { Stage::Generating }));
+        let model = Arc::clone(self.context.shared.models.get(&purpose).ok_or_else(no_model)?);
+        self.context.emit(Event::Stage(Stage::LoadingModel));
+        self.budget.clock.paused(model.ready()).await??;
+        self.context.emit(Event::Stage(Stage::ReadingSchema));
+        let attempts = self.log.entries.iter().map(|entry| &entry.attempt);
+        let masks = (!self.context.shared.may_share_values_with(&*model))
+            .then(|| Masks::of(&self.context.view.guard, attempts, self.context.understanding.earlier.as_ref()));
+        let wanted =
+            PromptRequest { purpose, is_embedded: model.is_embedded(), repairing, masks: masks.as_ref(), explains: false };
+        let prompt = self.brief(wanted).await?;
+        self.context.emit(Event::Stage(if repairing.is_some() { Stage::Repairing } else { Stage::Generating }));
         let completion = self.call(&*model, &prompt).await?;
         if completion.ending == Ending::Declined {
             return Err(model_error(
@@ -110,42 +132,38 @@ impl Mending {
                 ))
             }
         }
-        if let Some((index, repaired)) = repairing.map(|index| (index, &self.trials[index])) {
-            draft.legacy = repaired.legacy.iter().filter(|legacy| legacy.survives_in(&draft.sql)).cloned().collect();
+        if let Some((index, repaired)) = repairing.map(|index| (index, &self.log.entries[index])) {
+            draft.assumptions = repaired.assumptions.iter().filter(|assumptions| assumptions.survives_in(&draft.sql)).cloned().collect();
             // A model may answer a query that did not run, after another that did.
-            draft.original = self.original_behind(index, false).or_else(|| self.original_behind(self.best?, false));
+            draft.original = self.log.original_behind(index, false).or_else(|| self.log.original_behind(self.log.best?, false));
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
-        draft.legacy.extend(
+        draft.assumptions.extend(
             completion
                 .steered
                 .iter()
                 .filter(|(_, written)| {
-                    self.understanding
+                    self.context.understanding
                         .reading
                         .metrics
                         .iter()
                         .flat_map(|metric| metric.leaves())
                         .all(|leaf| leaf.sql != *written)
                 })
-                .map(|(wanted, written)| Legacy::of_steering(wanted, written)),
+                .map(|(wanted, written)| Assumption::of_steering(wanted, written)),
         );
         if repairing.is_none()
             && prompt.steering.is_some()
             && completion.likelihood.is_some_and(|likelihood| likelihood < LEAST_LIKELIHOOD)
         {
             let message = "the model was unsure of this query, so read it before using the result";
-            draft.legacy.extend(Legacy::of_finding(Finding::new(sqlmend_sql::UNSURE, Severity::Warning, message)));
+            draft.assumptions.push(Assumption::new(Violation::new(RuleId::UNSURE, Severity::Warning, message)));
         }
         if completion.prompt_truncated {
-            let message = format!(
-                "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
-                 give the model a larger context window, or lower `context_characters`",
-                completion.input_tokens
-            );
-            draft.legacy.extend(Legacy::of_finding(Finding::new(
-                sqlmend_sql::PROMPT_TRUNCATED,
+            let message = sentence!("the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
+                 give the model a larger context window, or lower `context_characters`", completion.input_tokens);
+            draft.assumptions.push(Assumption::new(Violation::new(RuleId::PROMPT_TRUNCATED,
                 Severity::Warning,
                 message,
             )));

@@ -2,7 +2,9 @@
 
 use sqlmend_context::digest;
 
-use super::{Halt, Mending, Trial, Verdict};
+use super::draft::Halt;
+use super::log::{AttemptLog, LogEntry, Verdict};
+use super::request_context::RequestContext;
 use crate::request::Task;
 use crate::understanding::Reading;
 use crate::{Answer, EngineError, ErrorClass, Event, Origin, Status};
@@ -11,34 +13,11 @@ fn with_hint(error: &EngineError) -> String {
     error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
 }
 
-impl Trial {
-    pub(super) fn changed_meaning(&self) -> bool {
-        self.attempt.doubts().any(|finding| finding.rule == sqlmend_sql::MEANING_CHANGED)
-    }
-
-    /// Whether this trial, which ran, should replace an earlier one that ran.
-    pub(super) fn improves_on(&self, earlier: &Self) -> bool {
-        let mine = self.attempt.doubts().count();
-        let theirs = earlier.attempt.doubts().count();
-        match self.attempt.origin {
-            Origin::User | Origin::Example => true,
-            _ if self.changed_meaning() != earlier.changed_meaning() => earlier.changed_meaning(),
-            // A rule removed a proven fault, even if that brought another to light.
-            Origin::Rule => mine <= theirs,
-            // A warning that went away only because its probe ran out of time has not gone away.
-            Origin::Model => {
-                mine + self.attempt.unchecked.len().saturating_sub(earlier.attempt.unchecked.len()) < theirs
-            }
-        }
-    }
-}
-
-impl Mending {
-    /// Why the last trial is no answer.
-    fn failure_message(&self, last: &Trial) -> Option<String> {
+    /// Why the last entry is no answer.
+    fn failure_message(context: &RequestContext, log: &AttemptLog, last: &LogEntry) -> Option<String> {
         let error = last.attempt.error.as_ref()?;
-        let tried = self.trials.len() - self.resumed_at;
-        let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !self.runs_as_written;
+        let tried = log.entries.len() - log.resumed_at;
+        let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !context.runs_as_written;
         let told = with_hint(error);
         Some(if repairs_were_tried {
             format!("none of {tried} attempts ran; the last failed with: {told}")
@@ -47,17 +26,17 @@ impl Mending {
         })
     }
 
-    pub(super) fn conclude(&mut self, halt: Option<Halt>) -> Answer {
-        let last = self.trials.len().checked_sub(1).filter(|&last| last >= self.resumed_at);
+    pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Option<Halt>) -> Answer {
+        let last = log.entries.len().checked_sub(1).filter(|&last| last >= log.resumed_at);
         let mut repair_error = None;
-        let verdict = last.map(|last| self.trials[last].verdict.clone());
-        let (status, chosen, message, error) = match (self.best, halt, verdict) {
+        let verdict = last.map(|last| log.entries[last].verdict.clone());
+        let (status, chosen, message, error) = match (log.best, halt, verdict) {
             (_, _, Some(Verdict::AwaitingApproval)) => {
                 (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
             }
             (Some(best), halt, _) => {
                 if let Some(Halt::Error(error)) = halt {
-                    self.emit(Event::Notice(format!("no repair was made: {}", error.message)));
+                    context.emit(Event::Notice(format!("no repair was made: {}", error.message)));
                     repair_error = Some(error);
                 }
                 (Status::Answered, Some(best), None, None)
@@ -66,7 +45,7 @@ impl Mending {
                 (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
             }
             (None, Some(Halt::Unclear), _) => {
-                let labels: Vec<String> = self.understanding.open.iter().map(Reading::label).collect();
+                let labels: Vec<String> = context.understanding.open.iter().map(Reading::label).collect();
                 (
                     Status::NeedsClarification,
                     None,
@@ -76,65 +55,62 @@ impl Mending {
             }
             (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
             (None, None, _) => {
-                let error = self.trials.last().and_then(|trial| trial.attempt.error.clone());
+                let error = log.entries.last().and_then(|entry| entry.attempt.error.clone());
                 let status = match error.as_ref().map(|error| error.class) {
                     // It was prepared, which is all that was asked.
-                    None if self.request.task == (Task::Check { run: false }) => Status::Answered,
+                    None if context.request.task == (Task::Check { run: false }) => Status::Answered,
                     Some(ErrorClass::Refused) => Status::Refused,
                     _ => Status::Failed,
                 };
-                (status, last, self.trials.last().and_then(|trial| self.failure_message(trial)), error)
+                (status, last, log.entries.last().and_then(|entry| failure_message(context, log, entry)), error)
             }
         };
         let rows = chosen
             .filter(|_| status == Status::Answered)
-            .and_then(|index| self.trials[index].rows.take())
+            .and_then(|index| log.entries[index].rows.take())
             .unwrap_or_default();
-        let attempt = chosen.map(|index| self.trials[index].attempt.clone()).unwrap_or_default();
-        let with_rows = !matches!(self.request.task, Task::Check { .. });
-        let understanding = &self.understanding;
-        let admitted = chosen.and_then(|index| self.trials[index].admitted.as_ref());
+        let attempt = chosen.map(|index| log.entries[index].attempt.clone()).unwrap_or_default();
+        let with_rows = !matches!(context.request.task, Task::Check { .. });
+        let understanding = &context.understanding;
+        let admitted = chosen.and_then(|index| log.entries[index].admitted.as_ref());
         let can_repair = crate::answer::can_repair(status, Some(&attempt));
-        let final_trial = chosen.map(|index| &self.trials[index]);
+        let final_entry = chosen.map(|index| &log.entries[index]);
         let follows_definitions =
-            status != Status::Unanswerable && final_trial.is_none_or(|trial| trial.follows_definitions);
-        let follows_periods = final_trial.is_none_or(|trial| trial.follows_periods);
+            status != Status::Unanswerable && final_entry.is_none_or(|entry| entry.follows_definitions);
+        let follows_periods = final_entry.is_none_or(|entry| entry.follows_periods);
         let shows_rows = with_rows && status == Status::Answered;
         Answer {
             digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
             can_repair,
-            id: self.request.id.clone(),
+            id: context.request.id.clone(),
             status,
             message,
             sql: Some(attempt.sql).filter(|sql| !sql.is_empty()),
             columns: rows.columns,
             rows: if with_rows { rows.rows } else { Vec::new() },
             truncated: with_rows && rows.truncated,
-            findings: attempt.findings.into_iter().chain(self.disagreement.take()).collect(),
-            candidates: std::mem::take(&mut self.candidates),
+            findings: attempt.findings,
             repair_error,
             unchecked: attempt.unchecked,
-            definitions: if follows_definitions { understanding.definitions(&self.view) } else { Vec::new() },
+            definitions: if follows_definitions { understanding.definitions(&context.view) } else { Vec::new() },
             periods: if follows_periods { understanding.periods() } else { Vec::new() },
-            choices: if status == Status::NeedsClarification { understanding.choices(&self.view) } else { Vec::new() },
+            choices: if status == Status::NeedsClarification { understanding.choices(&context.view) } else { Vec::new() },
             follow_up: understanding
                 .earlier
                 .as_ref()
                 .map(|earlier| earlier.compared(understanding.intent.earlier.as_ref(), admitted)),
-            example: self.example.clone(),
+            example: context.example.clone(),
             error,
             estimate: attempt.estimate,
             model: attempt.model.or_else(|| {
-                self.shared
+                context.shared
                     .models
                     .get(&crate::Purpose::Generation)
                     .filter(|_| chosen.is_none())
                     .map(|model| model.name())
             }),
-            attempts: self.trials.iter().map(|trial| trial.attempt.clone()).collect(),
+            attempts: log.entries.iter().map(|entry| entry.attempt.clone()).collect(),
             final_attempt: chosen,
-            usage: self.usage,
             ..Answer::default()
         }
     }
-}

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sqlmend_sql::{Guard, Names, words};
+use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons, speaks_of_time};
 use sqlmend_model::Steering;
 
-use super::{Halt, Mending, Trial};
+use super::budget::Budget;
+use super::draft::Halt;
+use super::log::{AttemptLog, LogEntry};
+use super::request_context::RequestContext;
 use crate::indexing::Indexed;
 use crate::privacy::Masks;
 use crate::prompts::{Briefing, Failure, Previous};
@@ -57,7 +60,7 @@ pub struct Context {
 
 /// Who a prompt is for, and what it is about.
 #[derive(Clone, Copy)]
-pub(super) struct Occasion<'a> {
+pub(super) struct PromptRequest<'a> {
     pub purpose: Purpose,
     pub is_embedded: bool,
     pub repairing: Option<usize>,
@@ -85,12 +88,19 @@ fn needs_date(guard: &Guard, question: &str, has_periods: bool) -> bool {
         || (!has_periods && says("last this past 上 去 今 本") && speaks_of_time(question))
 }
 
-impl Mending {
+pub(super) struct Briefer<'a> {
+    pub context: &'a RequestContext,
+    pub budget: &'a mut Budget,
+    pub log: &'a AttemptLog,
+    pub notes: Option<&'a str>,
+}
+
+impl Briefer<'_> {
     /// The index, and the values that the text names. Building it does not count against the deadline.
     async fn search_index(&mut self, text: &str) -> Result<(Arc<Indexed>, Vec<ValueMatch>), Halt> {
-        let shared = &self.shared;
-        let view = &self.view;
-        let events = &self.events;
+        let shared = &self.context.shared;
+        let view = &self.context.view;
+        let events = &self.context.events;
         let tell = |event| _ = events.send(event);
         let search = async || -> Result<_, IndexError> {
             let indexed = shared.indexed(view, false, &tell).await?;
@@ -107,17 +117,16 @@ impl Mending {
                 outcome => outcome,
             }
         };
-        Ok(self
-            .clock
+        Ok(self.budget.clock
             .paused(search_or_rebuild)
             .await?
             .map_err(|error| invalid(format!("the index cannot be used: {}", error.message)))?)
     }
 
     /// The tables that definitions, examples, the conversation and the failures so far call for.
-    fn required_tables(&self, examples: &[Example], repairing: Option<&Trial>) -> Vec<(TableId, String)> {
-        let guard = &self.view.guard;
-        let understanding = &self.understanding;
+    fn required_tables(&self, examples: &[Example], repairing: Option<&LogEntry>) -> Vec<(TableId, String)> {
+        let guard = &self.context.view.guard;
+        let understanding = &self.context.understanding;
         let mut required = Vec::new();
         let mentions = &understanding.mentions;
         for metric in mentions.metrics.iter().flatten() {
@@ -127,17 +136,20 @@ impl Mending {
         let tables_of = |sql: &str| {
             guard.admit(sql).map(|query| query.tables().map(|(table, _)| table).collect::<Vec<_>>()).unwrap_or_default()
         };
-        let queries = (repairing.map(|trial| (&trial.attempt.sql, "the failed query")).into_iter())
+        let queries = (repairing.map(|entry| (&entry.attempt.sql, "the failed query")).into_iter())
             .chain(understanding.earlier.iter().map(|earlier| (&earlier.sql, "the earlier query")))
             .chain(examples.iter().take(1).map(|example| (&example.sql, "a verified example")));
         required.extend(
             queries.flat_map(|(sql, why)| tables_of(sql).into_iter().map(move |table| (table, why.to_owned()))),
         );
-        for finding in repairing.iter().flat_map(|trial| trial.attempt.doubts()) {
-            let said = format!("{} {}", finding.message, finding.fix.as_ref().map_or("", |fix| &fix.description));
-            let names =
-                said.split(|c: char| !c.is_alphanumeric() && c != '_').flat_map(|word| guard.catalog().namesakes(word));
-            required.extend(names.take(8).map(|&table| (table, format!("the finding {}", finding.rule))));
+        if let Some(entry) = repairing {
+            for violation in entry.violations.iter().filter(|violation| violation.severity > Severity::Note) {
+                let mut tables: Vec<TableId> = violation.all_tables().collect();
+                if let Some(remedy) = violation.remedy.as_ref().filter(|remedy| !remedy.edits.is_empty()) {
+                    tables.extend(tables_of(&text::apply(&entry.attempt.sql, &remedy.edits)));
+                }
+                required.extend(tables.into_iter().map(|table| (table, format!("the finding {}", violation.rule.name()))));
+            }
         }
         required.extend(mentions.tables.iter().map(|(name, table)| (*table, format!("the synonym {name}"))));
         let columns = mentions
@@ -152,8 +164,8 @@ impl Mending {
 
     /// What the question's words stand for, each with the table that must be shown for it to make sense.
     fn meanings(&self, values: &[ValueMatch]) -> Vec<(TableId, String, bool)> {
-        let catalog = self.view.guard.catalog();
-        let mentions = &self.understanding.mentions;
+        let catalog = self.context.view.guard.catalog();
+        let mentions = &self.context.understanding.mentions;
         let equal = |column: ColumnId, value: &str| {
             let is_number = catalog.column(column).ty.is_number() && value.parse::<f64>().is_ok();
             format!(
@@ -187,22 +199,22 @@ impl Mending {
     }
 
     async fn similar_examples(&self, question: &str) -> Vec<Example> {
-        let shelf = self.shared.shelf(&self.view).await;
-        let similar = shelf.similar(question, |example| !(self.request.is_trial && example.asks(question)));
-        let current = similar.into_iter().map(|example| example.brought_to(&self.view, self.shared.settings.date()));
+        let example_cache = self.context.shared.example_cache(&self.context.view).await;
+        let similar = example_cache.similar(question, |example| !(self.context.request.is_trial && example.asks(question)));
+        let current = similar.into_iter().map(|example| example.brought_to(&self.context.view, self.context.shared.settings.date()));
         current.filter(|example| example.outdated.is_none()).collect()
     }
 
-    pub(super) async fn brief(&mut self, occasion: Occasion<'_>) -> Result<(Prompt, Context), Halt> {
-        let Occasion { purpose, is_embedded, repairing, masks, explains } = occasion;
-        let shared = Arc::clone(&self.shared);
-        let view = Arc::clone(&self.view);
+    pub(super) async fn brief(&mut self, wanted: PromptRequest<'_>) -> Result<(Prompt, Context), Halt> {
+        let PromptRequest { purpose, is_embedded, repairing, masks, explains } = wanted;
+        let shared = Arc::clone(&self.context.shared);
+        let view = Arc::clone(&self.context.view);
         let guard = &view.guard;
         let settings = &shared.settings;
-        let question = self.request.question.clone().unwrap_or_default();
-        let before = self.understanding.earlier.iter().flat_map(|earlier| &earlier.questions);
+        let question = self.context.request.question.clone().unwrap_or_default();
+        let before = self.context.understanding.earlier.iter().flat_map(|earlier| &earlier.questions);
         let asked =
-            [&question].into_iter().chain(&self.request.evidence).chain(before).cloned().collect::<Vec<_>>().join("\n");
+            [&question].into_iter().chain(&self.context.request.evidence).chain(before).cloned().collect::<Vec<_>>().join("\n");
         let (indexed, values) = self.search_index(&asked).await?;
         let budget =
             settings.context_characters.min(if is_embedded { EMBEDDED_CONTEXT_CHARACTERS } else { usize::MAX });
@@ -210,25 +222,30 @@ impl Mending {
         if let Some(embedder) =
             shared.source.setup.embedder.as_ref().filter(|_| !question.is_empty() && view.lexicon().size() > budget / 2)
         {
-            let events = &self.events;
-            similarities = self
-                .clock
+            let events = &self.context.events;
+            similarities = self.budget.clock
                 .paused(indexed.similarities(&view, &**embedder, &question, &|event| _ = events.send(event)))
                 .await??;
         }
         let mut examples = if masks.is_none() { self.similar_examples(&question).await } else { Vec::new() };
         examples.truncate(budget / 4_000 + 1);
 
-        let understanding = &self.understanding;
-        let failed = repairing.map(|index| &self.trials[index]);
-        let failure = |trial: &Trial| match masks {
-            Some(masks) => masks.withhold(Failure::from(&trial.attempt), trial.failed_on_data),
-            None => Failure::from(&trial.attempt),
+        let understanding = &self.context.understanding;
+        let failed = repairing.map(|index| &self.log.entries[index]);
+        let failure = |entry: &LogEntry| match masks {
+            Some(masks) => {
+let mut attempt = entry.attempt.clone();
+if !entry.violations.is_empty() {
+attempt.findings = entry.violations.iter().map(|violation| violation.render(Audience::WithoutValues)).collect();
+}
+masks.withhold(Failure::from(&attempt), entry.failed_on_data)
+}
+            None => Failure::from(&entry.attempt),
         };
-        let earlier = self.trials.iter().enumerate().filter(|&(index, trial)| {
-            let attempt = &trial.attempt;
+        let earlier = self.log.entries.iter().enumerate().filter(|&(index, entry)| {
+            let attempt = &entry.attempt;
             let is_repeated =
-                self.trials[index + 1..].iter().chain(failed).any(|other| other.attempt.sql == attempt.sql);
+                self.log.entries[index + 1..].iter().chain(failed).any(|other| other.attempt.sql == attempt.sql);
             failed.is_some()
                 && !is_repeated
                 && !attempt.sql.is_empty()
@@ -260,12 +277,12 @@ impl Mending {
                 questions: &earlier.questions,
                 sql: masks.map_or(earlier.sql.clone(), |masks| masks.hide(&earlier.sql)),
             }),
-            question: self.request.question.as_deref(),
-            evidence: self.request.evidence.as_deref(),
-            notes: self.notes.as_deref(),
+            question: self.context.request.question.as_deref(),
+            evidence: self.context.request.evidence.as_deref(),
+            notes: self.notes,
             may_explore: masks.is_none(),
             failed: failed.map(failure),
-            earlier: earlier.map(|(_, trial)| failure(trial)).collect(),
+            earlier: earlier.map(|(_, entry)| failure(entry)).collect(),
         };
         let render = |briefing: &Briefing| shared.templates.render(purpose, briefing).map_err(invalid);
         let frame = render(&briefing)?;
@@ -274,10 +291,13 @@ impl Mending {
             .max(budget / LEAST_SHARE_FOR_SCHEMA);
 
         // A failure's own words widen the search: the name that was missing is often a table that was left out.
-        let complaints = failed
-            .iter()
-            .flat_map(|trial| trial.attempt.error.iter().map(|error| &error.message).chain([&trial.attempt.sql]));
-        let text = complaints.fold(asked.clone(), |text, complaint| text + "\n" + complaint);
+        let mut complaints = Vec::new();
+if let Some(entry) = failed {
+// Only the engine's own words count. A query that we could not read never reached it.
+if entry.admitted.is_some() && let Some(error) = &entry.attempt.error { complaints.push(&error.message); }
+complaints.push(&entry.attempt.sql);
+}
+        let text = complaints.into_iter().fold(asked.clone(), |text, complaint| text + "\n" + complaint);
         let required_columns = understanding
             .mentions
             .metrics
@@ -313,10 +333,10 @@ impl Mending {
                 names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
             }
             prompt.steering =
-                Some(Steering { names, avoid: self.trials.iter().map(|trial| trial.attempt.sql.clone()).collect() });
+                Some(Steering { names, avoid: self.log.entries.iter().map(|entry| entry.attempt.sql.clone()).collect() });
         }
         let context = Context {
-            id: self.request.id.clone(),
+            id: self.context.request.id.clone(),
             tables: selection.tables.iter().map(|&table| guard.catalog().plain_name(table)).collect(),
             prompt: if explains { format!("{}\n\n{}", prompt.system, prompt.user) } else { String::new() },
             budget,

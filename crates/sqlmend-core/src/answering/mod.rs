@@ -1,0 +1,118 @@
+//! Takes a request to its answer: opens it, runs the repair loop, and concludes.
+
+mod alternatives;
+mod briefing;
+mod budget;
+mod conclusion;
+mod deliberation;
+mod difference;
+mod draft;
+mod drafter;
+mod examiner;
+mod log;
+mod next_step;
+mod opening;
+mod probing;
+mod repair_loop;
+mod request_context;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use sqlmend_store::EntryKind;
+use tokio::sync::{mpsc, watch};
+
+pub use self::briefing::Context;
+use self::briefing::{Briefer, PromptRequest};
+use self::budget::{Budget, milliseconds};
+use self::deliberation::Vote;
+use self::draft::{Draft, Halt};
+use self::log::AttemptLog;
+use self::repair_loop::RepairLoop;
+use self::request_context::RequestContext;
+use crate::engine::Shared;
+use crate::journal::Outcome;
+use crate::privacy::Masks;
+use crate::{Answer, Effort, EngineError, Error, Event, Purpose, Request};
+
+pub(crate) async fn run(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>, cancelled: watch::Receiver<bool>) {
+    let id = request.id.clone();
+    let answer = match answer(shared, request, events.clone(), cancelled).await {
+        Ok(answer) => answer,
+        Err(error) => Answer { id, message: Some(error.to_string()), error: Some(error), ..Answer::default() },
+    };
+    events.send(Event::Answer(Box::new(answer))).ok();
+}
+
+async fn answer(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>, cancelled: watch::Receiver<bool>) -> Result<Answer, EngineError> {
+    let started = Instant::now();
+    let context = RequestContext::new(shared, request, events).await?;
+    let budget = Budget::start(&context.shared.settings, cancelled);
+    let (mut repairs, given) = opening::open(context, budget).await?;
+    let mut vote = Vote::default();
+    let halt = pursue(&mut repairs, given, &mut vote).await.err();
+    let RepairLoop { context, mut budget, mut log, mut journal, .. } = repairs;
+    let mut answer = conclusion::conclude(&context, &mut log, halt);
+    answer.usage = budget.usage;
+    answer.candidates = vote.candidates;
+    answer.findings.extend(vote.disagreement.map(|violation| context.shared.voice.finding(&violation)));
+    let mut comparer = alternatives::Comparer { context: &context, budget: &mut budget, log: &log };
+    comparer.withdraw_unproved_definitions(&mut answer).await;
+    answer.alternatives = comparer.alternatives(&answer).await;
+    answer.elapsed_ms = milliseconds(started.elapsed());
+    let original = answer.final_attempt.and_then(|index| log.entries[index].original.as_ref());
+    let outcome = Outcome {
+        today: Some(context.understanding.intent.today),
+        choice: context.understanding.choice.clone(),
+        follows: context.request.follows.clone(),
+        runs_as_written: context.runs_as_written,
+        original: original.map(|original| original.place),
+        ..Outcome::of(&answer)
+    };
+    journal.write(EntryKind::Outcome, &outcome).await;
+    answer.record = journal.id();
+    Ok(answer)
+}
+
+/// Finds a first draft, where none was given, and runs the loop on it.
+async fn pursue(repairs: &mut RepairLoop, mut first: Option<Draft>, vote: &mut Vote) -> Result<(), Halt> {
+    if first.is_none() && repairs.log.entries.is_empty() {
+        first = opening::draft_from_example(&mut repairs.context).await;
+    }
+    if let Some(first) = first {
+        return repairs.run(first, None).await;
+    }
+    opening::settle_readings(&mut repairs.context, &repairs.budget).await?;
+    let settings = &repairs.context.shared.settings;
+    if settings.effort == Effort::High {
+        if !settings.confirm {
+            return deliberation::deliberate(repairs, vote).await;
+        }
+        let notice = "high effort runs queries of its own, so it is off while queries need approval";
+        repairs.context.emit(Event::Notice(notice.into()));
+    }
+    let first = repairs.drafter(None).draft(Purpose::Generation, None).await?;
+    repairs.run(first, None).await
+}
+
+pub(crate) async fn context(
+    shared: Arc<Shared>,
+    request: Request,
+    events: mpsc::UnboundedSender<Event>,
+) -> Result<Context, Error> {
+    let (_never, cancelled) = watch::channel(false);
+    let is_embedded = shared.models.get(&Purpose::Generation).is_some_and(|model| model.is_embedded());
+    let masks = (!shared.settings.share_values && !is_embedded).then(Masks::default);
+    let mut context = RequestContext::new(shared, request, events).await?;
+    let mut budget = Budget::start(&context.shared.settings, cancelled);
+    context.understand().await?;
+    let wanted =
+        PromptRequest { purpose: Purpose::Generation, is_embedded, repairing: None, masks: masks.as_ref(), explains: true };
+    let mut briefer = Briefer { context: &context, budget: &mut budget, log: &AttemptLog::default(), notes: None };
+    match briefer.brief(wanted).await {
+        Ok((_, context)) => Ok(context),
+        Err(Halt::Error(error)) => Err(error.into()),
+        Err(_) => unreachable!("retrieval does not judge the question"),
+    }
+}
+

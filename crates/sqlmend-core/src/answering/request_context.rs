@@ -1,0 +1,74 @@
+//! A request, with the database that it is about and what its question was taken to mean.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use crate::conversation::{Earlier, leans_on_earlier};
+use crate::engine::Shared;
+use crate::executor::Executor;
+use crate::source::{View, invalid};
+use crate::understanding::Understanding;
+use crate::{EngineError, Event, Request, journal};
+
+pub(super) struct RequestContext {
+    pub shared: Arc<Shared>,
+    pub view: Arc<View>,
+    pub request: Request,
+    pub events: mpsc::UnboundedSender<Event>,
+    pub understanding: Understanding,
+    /// The verified example that the first query came from.
+    pub example: Option<String>,
+    /// A person edited or verified the query, so fixes are offered and not applied.
+    pub runs_as_written: bool,
+}
+
+impl RequestContext {
+    pub async fn new(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>) -> Result<Self, EngineError> {
+        request.validate().map_err(invalid)?;
+        let view = shared.view().await?;
+        Ok(Self { shared, view, request, events, understanding: Understanding::default(), example: None, runs_as_written: false })
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.events.send(event).ok();
+    }
+
+    pub fn executor(&self) -> Executor<'_> {
+        Executor::new(&self.shared.source, &self.view)
+    }
+
+    async fn earlier(&self) -> Result<Option<Earlier>, EngineError> {
+        let Some(id) = &self.request.follows else { return Ok(None) };
+        let saved = journal::load(&self.shared, id).await.map_err(invalid)?;
+        let is_follow_up = self.request.question.as_deref().is_some_and(leans_on_earlier);
+        Ok(if is_follow_up { Earlier::of(&saved) } else { None })
+    }
+
+    pub async fn understand(&mut self) -> Result<(), EngineError> {
+        let question = self.request.question.as_deref().unwrap_or_default();
+        self.understanding =
+            Understanding::of(&self.view, question, self.earlier().await?, self.shared.settings.date());
+        if let Some(background) = &self.request.evidence {
+            self.understanding.heed_background(&self.view, background);
+        }
+        match &self.request.choice {
+            Some(choice) if !self.understanding.choose(choice) && !self.understanding.open.is_empty() => {
+                let choices: Vec<String> = self
+                    .understanding
+                    .choices(&self.view)
+                    .iter()
+                    .map(|choice| format!("{} ({})", choice.id, choice.label))
+                    .collect();
+                Err(invalid(format!("`{choice}` is not one of the choices, which are {}", choices.join(", "))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// After the catalog was read again, which may have renumbered the columns.
+    pub async fn understand_again(&mut self) -> Result<(), EngineError> {
+        self.request.choice = self.understanding.choice.clone();
+        self.understand().await
+    }
+}
