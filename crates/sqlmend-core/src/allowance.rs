@@ -1,6 +1,6 @@
 //! What a probe may cost, so that a cheap question stays cheap.
 
-use sqlmend_sql::Extent;
+use sqlmend_rules::Extent;
 use sqlmend_db::Plan;
 
 /// In rows handled. Any probe may cost this much, which takes a database some tens of milliseconds.

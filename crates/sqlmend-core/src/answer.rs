@@ -182,7 +182,7 @@ pub(crate) fn can_repair(status: Status, current: Option<&Attempt>) -> bool {
             let is_slow = matches!(error.class, ErrorClass::Timeout | ErrorClass::Cost);
             error.class.is_fault_of_sql()
                 || error.class == ErrorClass::Model
-                || (is_slow && attempt.doubts().any(sqlmend_sql::explains_cost))
+                || (is_slow && attempt.doubts().any(|finding| sqlmend_rules::explains_cost(&finding.rule)))
         }
         (Status::Answered, Some((attempt, None))) => attempt.doubts().next().is_some(),
         _ => false,

@@ -70,7 +70,7 @@ fn normalised(question: &str) -> String {
 
 fn outdated(guard: &Guard, sql: &str) -> Option<String> {
     match guard.admit(sql) {
-        Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => Some(finding.message),
+        Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => Some(finding.message.render(sqlmend_sql::Audience::Trusted)),
         Ok(admitted) => {
             let table = admitted.unknown_tables().next().map(|table| format!("there is no table {table}"));
             table.or_else(|| admitted.unknown_columns().next().map(|column| format!("there is no column {column}")))

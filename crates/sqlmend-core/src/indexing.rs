@@ -95,8 +95,7 @@ impl Shared {
         let required = reads.len() + if thorough { suspect.len() } else { 0 };
         reads.extend(suspect);
         let time = if thorough { self.settings.query_timeout } else { READ_TIME.min(self.settings.query_timeout) };
-        let fetch = async |read: &TableRead| match self
-            .Executor::new(&source, view).read(QueryPurpose::Indexing, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
+        let fetch = async |read: &TableRead| match Executor::new(&self.source, view).read(QueryPurpose::Indexing, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
             .await
         {
             Probed::Rows(rows) => Arc::into_inner(rows),

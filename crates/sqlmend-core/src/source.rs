@@ -20,7 +20,7 @@ const CATALOG_LIFE: Duration = Duration::from_secs(300);
 const PROBE_LIFE: Duration = Duration::from_secs(20);
 const PROBE_CACHE_BYTES: usize = 8 << 20;
 const MAX_VIEWS: usize = 64;
-const VALIDATION: Limits = Limits { time: Duration::from_secs(30), rows: 1, bytes: PROBE_BYTES };
+const VALIDATION: Limits = Limits { time: Duration::from_secs(30), rows: 1, bytes: 1 << 20 };
 
 pub(crate) type Attributes = BTreeMap<String, String>;
 

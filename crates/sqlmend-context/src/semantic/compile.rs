@@ -38,7 +38,7 @@ fn grouped(condition: &str) -> String {
 impl<'a> Compiler<'a> {
     fn admit(&self, sql: &str, line: u64) -> Compiled<Admitted> {
         self.guard.admit(sql).map_err(|(Rejection::Syntax(finding) | Rejection::Refused(finding))| {
-            self.file.fault(line, format!("{}, in {sql}", finding.message))
+            self.file.fault(line, format!("{}, in {sql}", finding.message.render(sqlmend_sql::Audience::Trusted)))
         })
     }
 

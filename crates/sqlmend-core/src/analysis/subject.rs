@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::executor::{Executor, QueryPurpose};
-use sqlmend_sql::{Probed, WordRole, is_snapshot_date};
+use sqlmend_rules::Probed;
+use sqlmend_sql::{WordRole, is_snapshot_date};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_context::{Condition, Metric, ValueMatch};
 

@@ -253,7 +253,7 @@ entry.violations = findings;
         entry.verdict = match error {
             _ if interrupted => Verdict::Blocked,
             None if doubts.next().is_none() => Verdict::Sound,
-            Some((ErrorClass::Timeout | ErrorClass::Cost, _)) if !doubts.any(sqlmend_rules::explains_cost) => {
+            Some((ErrorClass::Timeout | ErrorClass::Cost, _)) if !doubts.any(|doubt| sqlmend_rules::explains_cost(doubt.rule.name())) => {
                 Verdict::Blocked
             }
             _ => Verdict::Faulty,

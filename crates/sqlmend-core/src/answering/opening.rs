@@ -86,7 +86,10 @@ use crate::{Effort, EngineError, Event, Origin, Purpose, Severity, Status};
     pub(super) async fn open(mut context: RequestContext, mut budget: Budget) -> Result<(RepairLoop, Option<Draft>), EngineError> {
 let mut log = AttemptLog::default();
         let first = match context.request.resumes.clone() {
-            Some((id, how)) => resume(&mut context, &mut budget, &mut log, journal::load(&context.shared, &id).await.map_err(invalid)?, how)?,
+            Some((id, how)) => {
+let saved = journal::load(&context.shared, &id).await.map_err(invalid)?;
+resume(&mut context, &mut budget, &mut log, saved, how)?
+}
             None => context.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() }),
         };
         context.understand().await?;

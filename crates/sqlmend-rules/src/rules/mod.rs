@@ -183,7 +183,7 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     CHECKED.iter().chain(elsewhere::RULES)
 }
 
-/// Whether a finding could be why a query is too slow or too costly.
-pub fn explains_cost(finding: &Violation) -> bool {
-    [missing_join_condition::RULE.id(), unrelated_join::RULE.id()].contains(&finding.rule)
+/// Whether a rule's finding could be why a query is too slow or too costly.
+pub fn explains_cost(rule_name: &str) -> bool {
+    [missing_join_condition::RULE.name, unrelated_join::RULE.name].contains(&rule_name)
 }

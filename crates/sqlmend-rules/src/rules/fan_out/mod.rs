@@ -112,7 +112,7 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy
 }
 
 fn times_counted(scene: &Scene, source: SourceId, times: f64) -> Sentence {
-    sentence!("each {} is counted {} times on average", noun(scene, source), format!("{times:.*}"))
+    sentence!("each {} is counted {} times on average", noun(scene, source), format!("{times:.*}", if times < 1.05 { 3 } else { 1 }))
 }
 
 /// The terms of a sum or difference. Each can be repeated on its own.

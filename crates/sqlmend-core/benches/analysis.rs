@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use sqlmend_sql::{Evidence, Guard, Probed, Reach, Report, Subject, check};
+use sqlmend_rules::{Evidence, Probed, Reach, Report, Subject, check};
+use sqlmend_sql::Guard;
 use sqlmend_catalog::{EngineError, Policy, Rows};
 use sqlmend_db::{Database, Limits, Location};
 
