@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 INDEXED = "SELECT id, total FROM bills WHERE customer = 77"
+BY_KEYS = "ON b.id = a.customer WHERE a.id = 4001"
 # Each has its source, its SQL, and the most rows that it may read.
 CASES = {
     "50 rows, state <> 'void'": ("open", f"{INDEXED} AND state <> 'void'", 250_000),
@@ -23,6 +24,9 @@ CASES = {
     "no match": ("open", f"{INDEXED} AND state = 'lapsed'", 250_000),
     "no such customer": ("open", "SELECT id FROM bills WHERE customer = -1", 250_000),
     "by key, under a row filter": ("tenant", "SELECT total FROM bills WHERE id = 4001", 1_000),
+    "by key, through a join": ("tenant", f"SELECT b.total FROM bills a JOIN bills b {BY_KEYS}", 1_000),
+    "by either of two keys": ("tenant", "SELECT total FROM bills WHERE id = 4001 OR id = 4005", 1_000),
+    "by key, through a CTE": ("tenant", "WITH x AS (SELECT * FROM bills) SELECT total FROM x WHERE id = 4001", 1_000),
     "another tenant's key": ("tenant", "SELECT total FROM bills WHERE id = 4002", 1_000),
 }
 SETTINGS = """

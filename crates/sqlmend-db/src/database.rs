@@ -37,7 +37,7 @@ impl Database {
     /// Connects and reads the catalog. A first connection is not retried: its failure is rarely a passing one.
     pub async fn open(location: &Location) -> Result<(Self, Catalog), EngineError> {
         let connector = connector(location)?;
-        let catalog = versioned_catalog(&*connector).await?;
+        let catalog = versioned_catalog(&*connector).await.map_err(crate::tls::with_plain_cause)?;
         Ok((Self { connector }, catalog))
     }
 

@@ -74,7 +74,22 @@ fn comparable(a: Type, b: Type) -> bool {
     a == b || (a.is_number() && b.is_number()) || a == Type::Unknown || b == Type::Unknown
 }
 
-fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
+/// Whether a key is declared for the column. A rename takes keys along, so after `bills` has been swapped for a new table,
+/// a key to `bills_old` does not count.
+fn has_current_key(catalog: &Catalog, column: ColumnId, overlooks_renamed: bool) -> bool {
+    let is_renamed = |parent: TableId| {
+        let name = &catalog.table(parent).name;
+        let Some((front, _)) = name.rsplit_once('_') else { return false };
+        let back = name.split_once('_').map_or("", |(_, back)| back);
+        let named = stems(&catalog.column(column).name);
+        [front, back].iter().any(|part| !catalog.namesakes(part).is_empty() && named.starts_with(&stems(part)))
+            && !named.starts_with(&stems(name))
+    };
+    let mut keys = catalog.table(column.table).foreign_keys.iter();
+    keys.any(|key| key.columns.contains(&column.position) && !(overlooks_renamed && is_renamed(key.parent)))
+}
+
+fn suggested(catalog: &Catalog, access: &Access, overlooks_renamed: bool) -> Vec<Link> {
     let mut keys_by_name: HashMap<String, Vec<ColumnId>> = HashMap::new();
     for (id, table) in access.tables(catalog) {
         let Some(position) = key_position(table) else { continue };
@@ -90,7 +105,7 @@ fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
     let mut links = Vec::new();
     for (id, table) in access.tables(catalog) {
         let undeclared =
-            |column: &ColumnId| !table.foreign_keys.iter().any(|key| key.columns.contains(&column.position));
+            |column: &ColumnId| !has_current_key(catalog, *column, overlooks_renamed);
         for child in access.columns(catalog, id).filter(undeclared) {
             let words = stems(&catalog.column(child).name);
             // The longest ending that names a key: `billing_address_id` refers to an address.
@@ -111,7 +126,7 @@ fn suggested(catalog: &Catalog, access: &Access) -> Vec<Link> {
 
 /// The keys that names suggest, where they suggest only one parent.
 pub fn suggested_keys(catalog: &Catalog) -> Vec<ParentKey> {
-    let links = suggested(catalog, &Access::default());
+    let links = suggested(catalog, &Access::default(), true);
     let mut keys = Vec::new();
     for candidates in links.chunk_by(|one, other| one.pairs[0].0 == other.pairs[0].0) {
         if let [only] = candidates {
@@ -142,7 +157,7 @@ impl Links {
                 && !catalog.table(link.parent()).unreadable
                 && link.pairs.iter().all(|&(child, parent)| access.allows_column(child) && access.allows_column(parent))
         };
-        let all: Vec<Link> = declared.chain(suggested(catalog, access)).filter(visible).collect();
+        let all: Vec<Link> = declared.chain(suggested(catalog, access, false)).filter(visible).collect();
         let mut by_table: HashMap<TableId, Vec<usize>> = HashMap::new();
         for (index, link) in all.iter().enumerate() {
             by_table.entry(link.child()).or_default().push(index);

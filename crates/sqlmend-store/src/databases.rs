@@ -53,13 +53,15 @@ impl Store {
         self.read(select, values, |row| Ok(Holdings { database_key: row.text()?, items: row.integer()? })).await
     }
 
-    /// Gives a source's database what was kept for it at another address.
+    /// Lets a source's database see what was kept for it at another address. Nothing is taken from that address.
     pub async fn adopt(&self, source: &str, old_key: &str) -> Result<(), StoreError> {
-        let update = "UPDATE documents SET database_key = ?1 WHERE source = ?2 AND database_key = ?3";
-        self.change(update, values![self.database_key(source), source, old_key]).await?;
-        // Records are never changed, so they are found through a note of the move.
-        let note =
-            Document { id: crate::new_id(), owner: old_key.into(), source: source.into(), ..Document::default() };
-        self.save(DocumentKind::Move, note).await
+        let earlier = "SELECT owner FROM documents WHERE kind = 'move' AND source = ?1 AND database_key = ?2";
+        let mut old_keys = self.read(earlier, values![source, old_key], |row| row.text()).await?;
+        old_keys.push(old_key.into());
+        for owner in old_keys {
+            let note = Document { id: crate::new_id(), owner, source: source.into(), ..Document::default() };
+            self.save(DocumentKind::Move, note).await?;
+        }
+        Ok(())
     }
 }

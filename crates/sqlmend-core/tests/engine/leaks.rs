@@ -111,6 +111,19 @@ async fn a_migration_opens_nothing_and_needs_no_restart() {
 }
 
 #[tokio::test]
+async fn a_child_stays_filtered_when_its_parent_is_swapped_for_a_new_table() {
+    if !servers().contains(&Dialect::Postgres) {
+        return;
+    }
+    let database = TestDatabase::new(Dialect::Postgres, SCRIPT).await;
+    let swap = "ALTER TABLE bills RENAME TO bills_old; CREATE TABLE bills (LIKE bills_old INCLUDING ALL);
+        INSERT INTO bills SELECT * FROM bills_old";
+    database.run(swap).await;
+    let engine = open(&database, &format!("tables = ['bills', 'bill_lines']\n{TENANTS}")).await;
+    assert_eq!(rows(&run(&engine, "SELECT amount FROM bill_lines").await), "10");
+}
+
+#[tokio::test]
 async fn examples_belong_to_the_database_and_not_to_its_name() {
     for dialect in local_engines() {
         let home = tempfile::TempDir::new().unwrap();

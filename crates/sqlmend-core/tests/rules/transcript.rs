@@ -55,3 +55,26 @@ pub async fn write_if_wanted(shop: &Shop, case: &Case) {
     std::fs::write(Path::new(&folder).join(format!("{}-{}-{}", case.rule, case.line, shop.dialect.name())), text)
         .unwrap();
 }
+
+/// Every decision must come out the same when each sentence is turned to nonsense.
+pub async fn decisions_ignore_words(shop: &Shop, cases: &[Case]) -> Result<(), String> {
+    let (database, _) = shop.open().await;
+    let scramblings: [fn(String) -> String; 2] = [|text| text, |text| text.chars().map(|_| 'x').collect()];
+    for case in cases {
+        let mut decisions = Vec::new();
+        for scrambling in scramblings {
+            let script = Script::new(&[&case.sql, "SELECT COUNT(*) FROM orders", "SELECT COUNT(*) FROM customers"]);
+            let builder = informed(database, &shop.home).rewording(scrambling).model(script.clone());
+            let answer = case.answer(&builder.open().await.unwrap(), Request::fix(&case.sql)).await;
+            let queries: Vec<String> = answer.attempts.into_iter().map(|attempt| attempt.sql).collect();
+            let prompts = script.prompts().concat();
+            let tables: Vec<String> = prompts.lines().filter(|line| line.starts_with("CREATE")).map(str::to_owned).collect();
+            let alternatives: Vec<String> = answer.alternatives.into_iter().map(|other| other.sql).collect();
+            decisions.push((answer.status, answer.sql, queries, tables, alternatives));
+        }
+        if decisions[0] != decisions[1] {
+            return Err(format!("{}: {decisions:#?}", case.sql));
+        }
+    }
+    Ok(())
+}

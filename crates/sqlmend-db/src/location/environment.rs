@@ -73,6 +73,9 @@ pub(super) fn fill_gaps(settings: &mut Settings, kind: ServerKind, variables: Va
     if let Some(service) = service.filter(|name| kind == ServerKind::Postgres && !name.is_empty()) {
         fill_from_service(settings, &service, variables)?;
     }
+    if kind == ServerKind::Postgres {
+        refuse_unmet_demands(variables)?;
+    }
     let own_variables: &[(&str, Setting)] = match kind {
         ServerKind::Postgres => &POSTGRES_VARIABLES,
         ServerKind::MySql => &MYSQL_VARIABLES,
@@ -83,8 +86,39 @@ pub(super) fn fill_gaps(settings: &mut Settings, kind: ServerKind, variables: Va
             settings.set_if_missing(setting, value);
         }
     }
+    if kind == ServerKind::Postgres && variables("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
+        settings.set_if_missing(Setting::TlsMode, "require".into());
+    }
     Ok(())
 }
+
+/// `psql` would check these. To pass over one would connect where it refuses.
+fn refuse_unmet_demands(variables: Variables) -> Result<(), LocationError> {
+    let mut demands = vec!["PGSSLCRL", "PGSSLCRLDIR", "PGREQUIREPEER", "PGREQUIREAUTH"];
+    // No connection uses less than TLS 1.2.
+    if variables("PGSSLMINPROTOCOLVERSION").is_some_and(|version| version.ends_with("1.3")) {
+        demands.push("PGSSLMINPROTOCOLVERSION");
+    }
+    if let Some(name) = demands.into_iter().find(|name| variables(name).is_some_and(|value| !value.is_empty())) {
+        return Err(LocationError(format!("{name} asks for a check that sqlmend cannot make; unset it to connect without that check")));
+    }
+    if in_home(variables, ".postgresql/root.crl").is_some() {
+        let cause = "~/.postgresql/root.crl lists revoked certificates, which sqlmend cannot check; move it to connect without that check";
+        return Err(LocationError(cause.into()));
+    }
+    Ok(())
+}
+
+/// `psql` sends these as settings of the session, unless `options` has its own.
+pub(super) fn add_session_variables(server: &mut Server, variables: Variables) {
+    for (variable, setting) in [("PGDATESTYLE", "DateStyle"), ("PGTZ", "TimeZone")] {
+        if let Some(value) = variables(variable).filter(|value| !value.is_empty()) {
+            let escaped = value.replace('\\', "\\\\").replace(' ', "\\ ");
+            server.options = Some(format!("-c {setting}={escaped} {}", server.options.as_deref().unwrap_or_default()));
+        }
+    }
+}
+
 
 pub(super) fn add_home_files(server: &mut Server, variables: Variables) {
     if server.password_file.is_none() {

@@ -100,10 +100,17 @@ impl Location {
         matches!(&self.0, Place::Server(server) if server.password.is_some() || server.token.is_some())
     }
 
-    /// Names the database itself, whoever connects to it and however. It holds no secret.
+    /// Names the database itself, whichever account connects to it. It holds no secret.
     pub fn identity(&self) -> String {
         match &self.0 {
-            Place::Server(server) => server.identity(),
+            Place::Server(server) => {
+                // Under row security, each role that a URL switches to sees another database.
+                let options = server.session_options();
+                match options.split_whitespace().find_map(|option| option.trim_start_matches(['-', 'c']).strip_prefix("role=")) {
+                    Some(role) => format!("{}?role={role}", server.identity()),
+                    None => server.identity(),
+                }
+            }
             Place::File(path) | Place::Files(path, _) => {
                 // The file's own name is kept, because a link to the latest export points elsewhere each night.
                 let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());

@@ -71,6 +71,7 @@ pub(super) fn parse(kind: ServerKind, rest: &str, variables: Variables) -> Resul
     server.shown_parameters = shown_parameters;
     if kind == ServerKind::Postgres {
         environment::add_home_files(&mut server, variables);
+        crate::location::environment::add_session_variables(&mut server, variables);
     }
     Ok(server)
 }

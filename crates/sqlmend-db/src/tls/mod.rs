@@ -116,3 +116,17 @@ impl Tls {
         builder.with_client_auth_cert(certificates(certificate)?, key).map_err(invalid)
     }
 }
+
+/// The drivers pass on the TLS library's errors as text alone, under names that say little.
+pub(crate) fn with_plain_cause(error: sqlmend_catalog::EngineError) -> sqlmend_catalog::EngineError {
+    if error.message.contains("UnsupportedCertVersion") {
+        error.with_hint(
+            "A certificate is in the old X.509 version 1 form. That works only for a PostgreSQL server's own certificate, \
+             and only if it is in date and signed by the given authority. Issue it again, with a subjectAltName.",
+        )
+    } else if error.message.contains("CaUsedAsEndEntity") {
+        error.with_hint("The server's certificate is self-signed. Give that very certificate as sslrootcert or ssl-ca.")
+    } else {
+        error
+    }
+}

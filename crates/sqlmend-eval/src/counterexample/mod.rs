@@ -42,7 +42,7 @@ struct Trial<'a> {
 
 fn admitted(guard: &Guard, queries: [&str; 2]) -> Result<Vec<Admitted>, String> {
     let admit =
-        |sql| guard.admit(sql).map_err(|(Rejection::Syntax(finding) | Rejection::Refused(finding))| finding.message);
+        |sql| guard.admit(sql).map_err(|(Rejection::Syntax(finding) | Rejection::Refused(finding))| finding.message.render(sqlmend_sql::Audience::Trusted));
     queries.into_iter().map(admit).collect()
 }
 
@@ -54,7 +54,7 @@ impl Trial<'_> {
         }
         let run = |query: &Admitted| {
             self.scratch
-                .fetch(query.runnable().map_err(|finding| finding.message.clone())?, LIMITS)
+                .fetch(query.runnable().map_err(|finding| finding.message.render(sqlmend_sql::Audience::Trusted))?, LIMITS)
                 .map_err(|error| error.message)
         };
         self.queries.iter().map(run).collect()

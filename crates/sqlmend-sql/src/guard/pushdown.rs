@@ -1,11 +1,11 @@
 //! The conditions of a query that a table's stand-in can repeat, so that the table's indexes still serve them.
 
-use sqlmend_catalog::{Catalog, ColumnId, Dialect, Type};
+use sqlmend_catalog::{Catalog, ColumnId, Dialect, TableKind, Type};
 
 use crate::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
 use crate::node::{Comparison, Node, Op};
 use crate::syntax::Tokens;
-use crate::tree::{JoinKind, Slot, SourceId, Tree};
+use crate::tree::{JoinKind, Origin, Slot, SourceId, Tree};
 
 /// A column of one source against constants. It is never true of NULL, so it may pass an outer join.
 pub(super) struct Pushed<'a> {
@@ -172,4 +172,38 @@ impl Pushed<'_> {
             Comparison::NotEqual => None,
         }
     }
+}
+
+/// Whether no part of the query can raise an error or a warning on any row, so that the planner may order it freely.
+pub(super) fn query_cannot_fail(catalog: &Catalog, tree: &Tree) -> bool {
+    let stored_type = |node: &Node| {
+        let column = tree.base(node)?;
+        // A view's column may be an expression.
+        (catalog.table(column.table).kind == TableKind::Table).then(|| catalog.column(column).ty)
+    };
+    let compares_safely = |subject: &Node, other: &Node| {
+        let Some(ty) = stored_type(subject) else { return false };
+        let is_same_plain_type = stored_type(other) == Some(ty) && matches!(ty, Type::Integer | Type::Text);
+        is_same_plain_type || (other.is_literal() && takes_type_of_column(other, ty))
+    };
+    let is_safe = |node: &Node| match (&node.op, &node.children[..]) {
+        (Op::Column(_), _) => stored_type(node).is_some(),
+        (Op::Star(..) | Op::Position(..) | Op::Text(_) | Op::Number(_) | Op::Boolean(_) | Op::Null, _) => true,
+        (Op::Parentheses | Op::IsNull { .. }, _) => true,
+        // A bare column is converted to a truth value.
+        (Op::And | Op::Or | Op::Not, parts) => parts.iter().all(|part| part.bare().reference().is_none()),
+        (Op::Compare(_), [left, right]) => compares_safely(left, right) || compares_safely(right, left),
+        (Op::Between { .. } | Op::InList { .. }, [value, others @ ..]) => others.iter().all(|other| compares_safely(value, other)),
+        _ => false,
+    };
+    let joins_safely = tree.sources.iter().all(|source| {
+        let is_plain = match source.origin {
+            Origin::Table(table) => catalog.table(table).kind == TableKind::Table,
+            Origin::Function | Origin::Missing => false,
+            _ => true,
+        };
+        is_plain && source.join.using.iter().all(is_safe) && source.join.on.iter().all(|on| on.bare().reference().is_none())
+    });
+    let filters_safely = tree.selects.iter().flat_map(|select| &select.filter).all(|filter| filter.bare().reference().is_none());
+    joins_safely && filters_safely && tree.queries.iter().all(|query| !query.compound) && tree.nodes().all(is_safe)
 }

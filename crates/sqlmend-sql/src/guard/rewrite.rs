@@ -115,6 +115,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
     }
     rename_lookalike_ctes(guard, tree, sql, &mut rewrite.edits);
     aliases::refuse_use(tokens)?;
+    let query_may_fail = !super::pushdown::query_cannot_fail(&guard.catalog, tree);
     let stars: Vec<(Span, &Vec<SourceId>)> = tree
         .nodes()
         .filter_map(|node| if let Op::Star(_, sources) = &node.op { Some((node.span, sources)) } else { None })
@@ -134,7 +135,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         rewrite.notes.extend(note_on_suggested_key(guard, table, span));
         rewrite.notes.extend(note_on_orphans(guard, table, span));
         if filter.is_some() || guard.access.guards_columns_of(table) || needs_seasons(guard, tree, id) {
-            let stand_in = stand_in::subquery(guard, tree, tokens, id, table, filter);
+            let stand_in = stand_in::subquery(guard, tree, tokens, id, table, filter, query_may_fail);
             rewrite.edits.push(Edit::replace(span, stand_in + &keep_name(tree, source, sql)));
             rewrite.edits.extend(stand_in::dependent_keys(
                 guard,

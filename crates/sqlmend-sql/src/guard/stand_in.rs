@@ -14,6 +14,7 @@ pub(super) fn subquery(
     id: SourceId,
     table: TableId,
     filter: Option<&str>,
+    query_may_fail: bool,
 ) -> String {
     let catalog = &guard.catalog;
     let dialect = guard.dialect();
@@ -41,7 +42,7 @@ pub(super) fn subquery(
     }
     let condition = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
     // Without the fence, the caller's conditions could run first, and their errors would quote other tenants' values.
-    let fence = if filter.is_some() { dialect.facts().planner_fence } else { "" };
+    let fence = if filter.is_some() && query_may_fail { dialect.facts().planner_fence } else { "" };
     format!("(SELECT {} FROM {} AS {alias}{condition} {fence})", columns.join(", "), catalog.qualified_sql_name(table))
 }
 

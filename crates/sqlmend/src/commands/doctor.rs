@@ -83,6 +83,11 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
     }
     let (name, database_key) = engine.stored_as();
     for other in setup.store().for_database(name, database_key).namesakes(name).await.unwrap_or_default() {
+        // A file that is still there has not moved, and no database changes its engine.
+        let engine_of = |key: &str| key.split_once("://").map(|(scheme, _)| scheme.to_owned());
+        if std::path::Path::new(&other.database_key).exists() || engine_of(&other.database_key) != engine_of(database_key) {
+            continue;
+        }
         let advice = format!(
             "the name {name} was also used for {0}; if that is this database's old address, run `sqlmend store adopt '{0}'`",
             other.database_key

@@ -47,7 +47,7 @@ async fn adopt(setup: &Setup, from: Option<String>) -> Outcome {
         return Err(Failure::usage(format!("nothing is kept for {from}. {listing}")));
     };
     store.adopt(name, &from).await?;
-    output::print(&format!("Items that now belong to {database_key}: {}\n", old.items))?;
+    output::print(&format!("Items that {database_key} now has too: {}\n", old.items))?;
     Ok(Exit::Success)
 }
 
