@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use sqlmend_sql::{Guard, Link};
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::{Guard, Link};
 
 /// The links that lead from one table to the first that is wanted. With `upward`, each goes from child to parent, so
 /// that joining along them repeats no row.

@@ -2,8 +2,8 @@
 //!
 //! A small model that has seen these joins by the right keys, and selects only what is asked.
 
-use sqlmend_sql::{Guard, words};
 use sqlmend_catalog::{ColumnId, TableId, Type};
+use sqlmend_sql::{Guard, words};
 
 /// Each is a question and its query. `t` is a table, with a naming column, a grouping one and a number.
 /// `child` refers to it by `fk`.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use sqlmend_sql::words;
 use sqlmend_catalog::Value;
+use sqlmend_sql::words;
 
 const ROWS_READ: usize = 200;
 const LONGEST_VALUE: usize = 40;

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
+use sqlmend_sql::Guard;
 
 use crate::{Samples, Selection};
 

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use sqlmend_rules::{Evidence, Probed, Reach, Report, Subject, check};
-use sqlmend_sql::Guard;
 use sqlmend_catalog::{EngineError, Policy, Rows};
 use sqlmend_db::{Database, Limits, Location};
+use sqlmend_rules::{Evidence, Probed, Reach, Report, Subject, check};
+use sqlmend_sql::Guard;
 
 const LIMITS: Limits = Limits { time: Duration::from_secs(1), rows: 1_000, bytes: 1 << 20 };
 const REPEATS: u32 = 5;

@@ -1,7 +1,7 @@
 //! What a probe may cost, so that a cheap question stays cheap.
 
-use sqlmend_rules::Extent;
 use sqlmend_db::Plan;
+use sqlmend_rules::Extent;
 
 /// In rows handled. Any probe may cost this much, which takes a database some tens of milliseconds.
 const LEAST_ALLOWANCE: f64 = 400_000.0;

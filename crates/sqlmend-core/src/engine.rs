@@ -11,7 +11,7 @@ use crate::prompts::Templates;
 use crate::source::{Attributes, Source, View};
 use crate::{
     Answer, Builder, Context, EngineError, Error, Event, IndexReport, Model, Purpose, Request, Run, Settings, Span,
-    interpretation, answering,
+    answering, interpretation,
 };
 
 /// One database under one policy. Clones share their connections and caches.

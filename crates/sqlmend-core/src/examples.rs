@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sqlmend_sql::{Guard, Rejection};
 use sqlmend_context::{digest, terms};
+use sqlmend_sql::{Guard, Rejection};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 
 use crate::engine::Shared;
@@ -70,7 +70,9 @@ fn normalised(question: &str) -> String {
 
 fn outdated(guard: &Guard, sql: &str) -> Option<String> {
     match guard.admit(sql) {
-        Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => Some(finding.message.render(sqlmend_sql::Audience::Trusted)),
+        Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => {
+            Some(finding.message.render(sqlmend_sql::Audience::Trusted))
+        }
         Ok(admitted) => {
             let table = admitted.unknown_tables().next().map(|table| format!("there is no table {table}"));
             table.or_else(|| admitted.unknown_columns().next().map(|column| format!("there is no column {column}")))
@@ -166,7 +168,9 @@ impl Shared {
 
     /// Empty if there is no history, or it cannot be read: the journal reports that.
     pub(crate) async fn example_cache(&self, view: &View) -> Arc<ExampleCache> {
-        if let Some(example_cache) = locked(&view.examples).clone().filter(|example_cache| example_cache.read_at.elapsed() < CACHE_LIFE) {
+        if let Some(example_cache) =
+            locked(&view.examples).clone().filter(|example_cache| example_cache.read_at.elapsed() < CACHE_LIFE)
+        {
             return example_cache;
         }
         let with_terms = |example: Example| {

@@ -54,7 +54,12 @@ impl<'a> Executor<'a> {
         self.source.database.fetch(query, limits).instrument(tracing::debug_span!("query", ?purpose)).await
     }
 
-    async fn is_affordable(self, purpose: QueryPurpose, query: Runnable<'_>, limits: Limits) -> Result<bool, EngineError> {
+    async fn is_affordable(
+        self,
+        purpose: QueryPurpose,
+        query: Runnable<'_>,
+        limits: Limits,
+    ) -> Result<bool, EngineError> {
         let guard = &self.view.guard;
         let is_distributed = guard.dialect().facts().is_distributed;
         // Most planners overlook the LIMIT that bounds these.

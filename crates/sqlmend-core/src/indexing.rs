@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::executor::{Executor, QueryPurpose};
 use futures_util::future::join_all;
 use serde::Serialize;
-use sqlmend_rules::Probed;
 use sqlmend_catalog::TableId;
 use sqlmend_context::{IndexError, TableRead, ValueIndex, digest, embedding_text};
 use sqlmend_db::Limits;
+use sqlmend_rules::Probed;
 use tokio::sync::OnceCell;
 
 use crate::engine::Shared;
+use crate::executor::{Executor, QueryPurpose};
 use crate::source::View;
 use crate::{Embedder, Event, ModelError};
 
@@ -95,7 +95,8 @@ impl Shared {
         let required = reads.len() + if thorough { suspect.len() } else { 0 };
         reads.extend(suspect);
         let time = if thorough { self.settings.query_timeout } else { READ_TIME.min(self.settings.query_timeout) };
-        let fetch = async |read: &TableRead| match Executor::new(&self.source, view).read(QueryPurpose::Indexing, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
+        let fetch = async |read: &TableRead| match Executor::new(&self.source, view)
+            .read(QueryPurpose::Indexing, &read.sql, Limits { time, rows: usize::MAX - 1, bytes: READ_BYTES })
             .await
         {
             Probed::Rows(rows) => Arc::into_inner(rows),

@@ -19,18 +19,18 @@
 mod allowance;
 mod analysis;
 mod answer;
+mod answering;
 mod builder;
+mod clock;
 mod conversation;
 mod engine;
 mod events;
 mod examples;
+mod executor;
 mod grounding;
 mod indexing;
 mod interpretation;
 mod journal;
-mod answering;
-mod clock;
-mod executor;
 mod privacy;
 mod prompts;
 mod request;
@@ -41,20 +41,20 @@ mod voice;
 
 pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
+pub use answering::Context;
 pub use builder::{Builder, Error};
 pub use conversation::FollowUp;
 pub use engine::Engine;
 pub use events::{Approval, Event, Run, Stage};
 pub use examples::Example;
 pub use indexing::IndexReport;
-pub use answering::Context;
 pub use request::Request;
 pub use settings::{Effort, Settings};
-pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
 pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};
 pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
+pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 
 /// What sqlmend's own front ends share. It may change in any release.
 #[doc(hidden)]

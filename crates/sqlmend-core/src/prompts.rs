@@ -68,9 +68,7 @@ pub(crate) struct Failure {
 
 impl From<&Attempt> for Failure {
     fn from(attempt: &Attempt) -> Self {
-        let repeats_error = |finding: &&Finding| {
-            finding.fix.is_none() && finding.restates_error()
-        };
+        let repeats_error = |finding: &&Finding| finding.fix.is_none() && finding.restates_error();
         let findings = attempt
             .doubts()
             .filter(|finding| !finding.is_of(sqlmend_sql::RuleId::UNSURE))

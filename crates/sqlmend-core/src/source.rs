@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use sqlmend_sql::Guard;
-use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableKind};
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
+use sqlmend_sql::Guard;
 
 use crate::examples::ExampleCache;
 use crate::indexing::Indexed;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
 use sqlmend_catalog::ColumnId;
 use sqlmend_context::{Dated, Mentions, Metric, RowScope, ValueMatch, speaks_of_time};
+use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
 
 use crate::conversation::Earlier;
 use crate::source::View;

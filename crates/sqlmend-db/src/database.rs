@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use sqlmend_sql::{Admitted, Runnable};
 use sqlmend_catalog::{Catalog, EngineError, Rows};
+use sqlmend_sql::{Admitted, Runnable};
 
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
 use crate::location::{Location, Place, ServerKind};

@@ -24,7 +24,11 @@ pub struct EmbeddedEmbedder {
 impl EmbeddedEmbedder {
     /// `wanted` is a repository on Hugging Face or a folder. Nothing is downloaded until a text is embedded.
     pub fn new(wanted: Option<&str>, cache: PathBuf, report: Reporter) -> Self {
-        Self { name: wanted.unwrap_or(DEFAULT).to_owned(), model_files: ModelFiles::new(cache, report), loaded: OnceCell::new() }
+        Self {
+            name: wanted.unwrap_or(DEFAULT).to_owned(),
+            model_files: ModelFiles::new(cache, report),
+            loaded: OnceCell::new(),
+        }
     }
 }
 

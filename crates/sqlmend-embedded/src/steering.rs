@@ -2,8 +2,8 @@
 //!
 //! The model writes freely. Where a name turns out to be stray, it is taken back and written again from those allowed.
 
-use sqlmend_sql::{Stray, fingerprint};
 use sqlmend_model::Steering;
+use sqlmend_sql::{Stray, fingerprint};
 
 use crate::Outcome;
 use crate::writing::{Choice, Writer};

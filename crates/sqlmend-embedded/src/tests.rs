@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use candle_core::{D, Device, Tensor};
 use serde_json::json;
-use sqlmend_sql::{Guard, Names};
 use sqlmend_catalog::{Catalog, Column, Dialect, Policy, Table, TableId};
 use sqlmend_model::{Ending, Model, ModelError, Prompt, Purpose, Steering};
+use sqlmend_sql::{Guard, Names};
 use tempfile::TempDir;
 use wiremock::matchers::{header, method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};

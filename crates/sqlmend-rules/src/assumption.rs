@@ -6,7 +6,8 @@ use sqlmend_sql::{Finding, Remedy, RuleId, Sentence, Severity, Trust, Violation,
 use crate::rules::{EMPTY_RESULT, scales_by_hundred};
 
 const MANY_ASSUMPTIONS: usize = 3;
-const KEPT_WITH_THE_QUERY: [RuleId; 4] = [RuleId::ASSUMPTION, RuleId::MOVED_DATES, RuleId::PROMPT_TRUNCATED, RuleId::UNSURE];
+const KEPT_WITH_THE_QUERY: [RuleId; 4] =
+    [RuleId::ASSUMPTION, RuleId::MOVED_DATES, RuleId::PROMPT_TRUNCATED, RuleId::UNSURE];
 
 /// It stays on the answer: as a note if it is likely, and as a warning if it is a guess.
 #[derive(Clone, Debug)]
@@ -35,13 +36,18 @@ impl Assumption {
     pub fn of_steering(wanted: &str, written: &str) -> Self {
         let severity = if likeness(wanted, written, "").is_some() { Severity::Note } else { Severity::Warning };
         let message = sentence!("the model wanted {}, which is not there, and took {} instead", wanted, written);
-        Self { written: vec![written.to_lowercase()], ..Self::new(Violation::new(RuleId::ASSUMPTION, severity, message)) }
+        Self {
+            written: vec![written.to_lowercase()],
+            ..Self::new(Violation::new(RuleId::ASSUMPTION, severity, message))
+        }
     }
 
     pub(crate) fn of_remedy(mended: &Violation, remedy: &Remedy) -> Option<Self> {
         let mut violation = match &remedy.trust {
             Trust::Guess(doubt) => Violation::new(RuleId::ASSUMPTION, Severity::Warning, doubt.reason.clone()),
-            Trust::Likely => Violation::new(RuleId::ASSUMPTION, Severity::Note, sentence!("assumed: {}", remedy.description)),
+            Trust::Likely => {
+                Violation::new(RuleId::ASSUMPTION, Severity::Note, sentence!("assumed: {}", remedy.description))
+            }
             Trust::Certain | Trust::Hint => return None,
         };
         violation.evidence = mended.evidence.clone();
@@ -56,7 +62,8 @@ impl Assumption {
     /// What assumptions leave on a query that has these violations of its own. One is less safe when the query then
     /// finds nothing, or when it is one of many.
     pub fn violations(assumptions: &[Self], own: &[Violation]) -> Vec<Violation> {
-        let mut violations: Vec<Violation> = assumptions.iter().map(|assumption| assumption.violation.clone()).collect();
+        let mut violations: Vec<Violation> =
+            assumptions.iter().map(|assumption| assumption.violation.clone()).collect();
         let found_nothing = own.iter().any(|violation| violation.rule == EMPTY_RESULT);
         let notes = violations.iter().filter(|violation| violation.severity == Severity::Note).count();
         let choices_of_rows = assumptions.iter().filter(|assumption| assumption.chose_rows).count();

@@ -1,16 +1,11 @@
 //! Runs the rules over a query.
 
-use sqlmend_sql::Permits;
-use sqlmend_sql::Violation;
-use sqlmend_sql::RuleId;
-use sqlmend_sql::Sentence;
 use sqlmend_catalog::{EngineError, ErrorClass};
 use sqlmend_sql::tree::Tree;
-use sqlmend_sql::{Departure, Severity};
+use sqlmend_sql::{Departure, Permits, RuleId, Sentence, Severity, Violation};
 
 use crate::inspect::{Evidence, MAX_FINDINGS_A_RULE, Probe, Scene, Subject};
 use crate::rules::{METRIC_DEFINITION, When, rules};
-
 
 /// Some rules compare each part of a query with every other.
 const MAX_PARTS: usize = 4_000;
@@ -31,7 +26,8 @@ fn unexplained(scene: &Scene, error: &EngineError) -> Violation {
     let byte = error.position.and_then(|position| scene.sql.char_indices().nth(position.saturating_sub(1)));
     let span = byte.map(|(byte, _)| scene.tokens().span(scene.tokens().at(byte)));
     Violation::new(RuleId::DATABASE, Severity::Error, Sentence::verbatim(&error.message))
-.permitting(Permits::LeavingOutBadRows).at(span.unwrap_or_default())
+        .permitting(Permits::LeavingOutBadRows)
+        .at(span.unwrap_or_default())
 }
 
 pub fn check(subject: &Subject, evidence: &Evidence) -> Report {

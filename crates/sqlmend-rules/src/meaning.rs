@@ -2,14 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use sqlmend_sql::Permits;
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
 use sqlmend_sql::node::{Binding, Node, Op};
-use sqlmend_sql::RuleId;
 use sqlmend_sql::spelling::{contrasts, unit_of};
 use sqlmend_sql::tree::{Clause, Tree};
-use sqlmend_sql::{Admitted, Violation, Severity, Span};
+use sqlmend_sql::{Admitted, Permits, RuleId, Sentence, Severity, Span, Violation, sentence};
 
 /// A filter, a measure or a key of the grouping.
 struct Facet<'a> {
@@ -96,18 +92,20 @@ impl Comparer<'_> {
     fn blamed(&self, span: Span) -> impl Iterator<Item = Permits> {
         let near = self.findings.iter().filter(move |finding| finding.span.is_some_and(|blamed| blamed.overlaps(span)));
         near.map(|finding| finding.permits)
-}
+    }
 
-fn is_permitted(&self, wanted: Permits) -> bool {
-self.findings.iter().any(|finding| finding.permits == wanted)
-}
+    fn is_permitted(&self, wanted: Permits) -> bool {
+        self.findings.iter().any(|finding| finding.permits == wanted)
+    }
 
-fn may_regroup(&self) -> bool {
-self.may_change_limit() || self.is_permitted(Permits::Counting)
-}
+    fn may_regroup(&self) -> bool {
+        self.may_change_limit() || self.is_permitted(Permits::Counting)
+    }
 
-fn may_change_limit(&self) -> bool {
-[Permits::GroupingKeys, Permits::Nesting, Permits::GroupingAlone].into_iter().any(|wanted| self.is_permitted(wanted))
+    fn may_change_limit(&self) -> bool {
+        [Permits::GroupingKeys, Permits::Nesting, Permits::GroupingAlone]
+            .into_iter()
+            .any(|wanted| self.is_permitted(wanted))
     }
 
     fn is_excused(&self, old: &Facet) -> bool {
@@ -155,7 +153,7 @@ fn may_change_limit(&self) -> bool {
                 let was = old.node.span.of(self.before.sql());
                 changes.push(match fresh.iter().find(|new| !old.columns.is_disjoint(&new.columns)) {
                     Some(_) if self.is_permitted(Permits::Everything) => continue,
-Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self.after.sql())),
+                    Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self.after.sql())),
                     None => sentence!("dropped the filter {}", was),
                 });
             }
@@ -189,7 +187,8 @@ Some(new) => sentence!("changed the filter {} to {}", was, new.node.span.of(self
             let recounted = old.kind.starts_with("count") && self.may_regroup();
             let mut new_units =
                 same_function().flat_map(|new| new.columns.difference(&old.columns)).filter_map(|name| unit_of(name));
-            let reworked = self.blamed(old.node.span).any(|permits| !matches!(permits, Permits::Names | Permits::GroupingAlone));
+            let reworked =
+                self.blamed(old.node.span).any(|permits| !matches!(permits, Permits::Names | Permits::GroupingAlone));
             match new_units.next() {
                 Some(unit)
                     if old.columns.iter().all(|name| unit_of(name).is_none())
@@ -248,11 +247,15 @@ pub fn changes_of_meaning(before: &Admitted, findings: &[Violation], after: &Adm
     let findings = findings.iter().filter(|finding| finding.severity > Severity::Note).collect();
     let comparer = Comparer { before, after, findings };
     let mut changes = comparer.filter_changes();
-if !comparer.is_permitted(Permits::Everything) {
+    if !comparer.is_permitted(Permits::Everything) {
         changes.extend(comparer.measure_changes().into_iter().chain(comparer.shape_changes()));
     }
     let warn = |change: Sentence| {
-        Violation::new(RuleId::MEANING_CHANGED, Severity::Warning, sentence!("the repair {}, which no finding called for", change))
+        Violation::new(
+            RuleId::MEANING_CHANGED,
+            Severity::Warning,
+            sentence!("the repair {}, which no finding called for", change),
+        )
     };
     changes.dedup();
     changes.into_iter().take(crate::inspect::MAX_FINDINGS_A_RULE).map(warn).collect()

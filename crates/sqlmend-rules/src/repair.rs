@@ -86,5 +86,10 @@ fn apply_fixes(guard: &Guard, sql: &str, mut fixes: Vec<(&Violation, &Remedy)>) 
     });
     let assumptions = taken.iter().filter_map(|(finding, remedy)| Assumption::of_remedy(finding, remedy)).collect();
     let mended = text::apply(sql, &edits);
-    (mended != sql).then(|| Mended { sql: mended, reason: Sentence::joined(descriptions, "; "), assumptions, is_proved })
+    (mended != sql).then(|| Mended {
+        sql: mended,
+        reason: Sentence::joined(descriptions, "; "),
+        assumptions,
+        is_proved,
+    })
 }

@@ -1,9 +1,9 @@
 //! Tables and metrics as one caller may see them.
 
 use serde_json::{Value, json};
-use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Glossary, Metric};
+use sqlmend_sql::Guard;
 
 pub(crate) fn table(guard: &Guard, id: TableId) -> Value {
     let catalog = guard.catalog();

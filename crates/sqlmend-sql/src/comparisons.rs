@@ -38,4 +38,3 @@ pub fn tests(node: &Node) -> Vec<(&Node, Test, &Node)> {
         _ => Vec::new(),
     }
 }
-

@@ -104,8 +104,7 @@ fn suggested(catalog: &Catalog, access: &Access, overlooks_renamed: bool) -> Vec
     }
     let mut links = Vec::new();
     for (id, table) in access.tables(catalog) {
-        let undeclared =
-            |column: &ColumnId| !has_current_key(catalog, *column, overlooks_renamed);
+        let undeclared = |column: &ColumnId| !has_current_key(catalog, *column, overlooks_renamed);
         for child in access.columns(catalog, id).filter(undeclared) {
             let words = stems(&catalog.column(child).name);
             // The longest ending that names a key: `billing_address_id` refers to an address.

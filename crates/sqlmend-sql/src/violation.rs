@@ -3,8 +3,8 @@
 use sqlmend_catalog::TableId;
 
 use crate::finding::{Finding, Fix, Grade, Severity};
-use crate::text::{Edit, Span};
 use crate::sentence::{Audience, Sentence};
+use crate::text::{Edit, Span};
 
 /// A rule's identity. Each checking rule declares its own; these are the guard's and the loop's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +29,17 @@ impl RuleId {
     pub const ROW_FILTER: Self = Self("row-filter");
 
     /// The errors of these are the attempt's error itself, and no explanation of it.
-    pub const ERRORS_THEMSELVES: [Self; 9] = [Self::SYNTAX, Self::DATABASE, Self::READ_ONLY, Self::SIZE_LIMIT, Self::FUNCTION_NOT_ALLOWED, Self::TABLE_NOT_ALLOWED, Self::HIDDEN_COLUMN, Self::SYSTEM_CATALOG, Self::ROW_FILTER];
+    pub const ERRORS_THEMSELVES: [Self; 9] = [
+        Self::SYNTAX,
+        Self::DATABASE,
+        Self::READ_ONLY,
+        Self::SIZE_LIMIT,
+        Self::FUNCTION_NOT_ALLOWED,
+        Self::TABLE_NOT_ALLOWED,
+        Self::HIDDEN_COLUMN,
+        Self::SYSTEM_CATALOG,
+        Self::ROW_FILTER,
+    ];
 
     pub const fn new(name: &'static str) -> Self {
         Self(name)

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use sqlmend_sql::is_unspaced;
 use sqlmend_catalog::ColumnId;
+use sqlmend_sql::is_unspaced;
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};
 use crate::terms::{is_stop_word, terms, units};

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
-use sqlmend_sql::Guard;
 use sqlmend_catalog::{Rows, TableId};
+use sqlmend_sql::Guard;
 
 pub use self::matching::ValueMatch;
 pub use self::reading::TableRead;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use sqlmend_sql::Guard;
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
+use sqlmend_sql::Guard;
 
 use crate::samples::{Samples, is_private, sample};
 

@@ -222,7 +222,9 @@ mod tests {
         let partial = "on 5 March 2025|the second half of last year|the last day of last month|the last 2 weeks of February|\
             this time last year|a year ago today|year to date last year|for April Smith|上周五|上个月15号|大前天|去年双十一|\
             2025年前三季度|去年上半年|去年前三个月|去年今天|今年1到2月";
-        partial.split('|').for_each(|question| assert_eq!(ranges(BusinessCalendar::default(), question), "", "{question}"));
+        partial
+            .split('|')
+            .for_each(|question| assert_eq!(ranges(BusinessCalendar::default(), question), "", "{question}"));
     }
 
     #[test]

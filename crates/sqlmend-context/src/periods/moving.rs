@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use sqlmend_sql::{Fit, date_readings, literal_spans, words};
 use sqlmend_catalog::Dialect;
+use sqlmend_sql::{Fit, date_readings, literal_spans, words};
 
 use super::units::Unit;
 use super::{BusinessCalendar, Dated};

@@ -40,7 +40,11 @@ impl Reader {
         ];
         let before = *text;
         let offset = steps.into_iter().find_map(|(words, offset)| text.eat(words).then_some(offset))?;
-        let business_calendar = if text.eat("calendar|个自然|自然") { self.business_calendar.by_calendar() } else { self.business_calendar };
+        let business_calendar = if text.eat("calendar|个自然|自然") {
+            self.business_calendar.by_calendar()
+        } else {
+            self.business_calendar
+        };
         text.eat("fiscal|financial");
         let unit = text.unit()?;
         let is_idiom = match unit {
@@ -79,8 +83,10 @@ impl Reader {
             ),
         };
         let start = self.tomorrow().saturating_sub(unit.times(count));
-        let whole =
-            Fit::Rolling(self.business_calendar.whole(unit, self.today, -count).0, self.business_calendar.whole(unit, self.today, 0).0);
+        let whole = Fit::Rolling(
+            self.business_calendar.whole(unit, self.today, -count).0,
+            self.business_calendar.whole(unit, self.today, 0).0,
+        );
         (!text.sees("of|in which|that|when")).then_some(Found {
             range: (start, self.tomorrow()),
             fit: whole,
@@ -120,8 +126,9 @@ impl Reader {
         });
         let is_day = text.0.trim_start().starts_with(|c: char| c.is_ascii_digit());
         // Companies number their fiscal years by the start or by the end, so such a quarter cannot be placed.
-        let is_unclear =
-            quarter.is_some() && year.is_some_and(|(_, numbered)| numbered) && self.business_calendar.fiscal_year_start != 1;
+        let is_unclear = quarter.is_some()
+            && year.is_some_and(|(_, numbered)| numbered)
+            && self.business_calendar.fiscal_year_start != 1;
         if is_day || is_verb || is_unclear {
             return None;
         }
@@ -129,9 +136,11 @@ impl Reader {
             let day = self.today.saturating_add(Unit::Year.times((year - self.today.year()).into()));
             Some(match (month, quarter) {
                 (Some(month), _) => self.business_calendar.whole(Unit::Month, Date::new(year, month, 1).ok()?, 0),
-                (_, quarter) => {
-                    self.business_calendar.whole(Unit::Quarter, self.business_calendar.whole(Unit::Year, day, 0).0, quarter? - 1)
-                }
+                (_, quarter) => self.business_calendar.whole(
+                    Unit::Quarter,
+                    self.business_calendar.whole(Unit::Year, day, 0).0,
+                    quarter? - 1,
+                ),
             })
         };
         let has_come = |(start, end): &(Date, Date)| if is_past { *end <= self.today } else { *start <= self.today };

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sqlmend_sql::{Guard, is_unspaced};
 use sqlmend_catalog::TableId;
+use sqlmend_sql::{Guard, is_unspaced};
 
 use crate::schema_text::table_text;
 use crate::terms::{terms, units};

@@ -5,8 +5,8 @@ mod lexicon;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use sqlmend_sql::{Guard, words};
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::{Guard, words};
 
 pub use self::lexicon::Lexicon;
 use crate::ValueMatch;

@@ -1,7 +1,7 @@
 //! Looks the file's names up, and writes its descriptions and keys into the catalog, where rules and prompts find them.
 
-use sqlmend_sql::nearest;
 use sqlmend_catalog::{Catalog, ColumnId, Dating, TableId};
+use sqlmend_sql::nearest;
 
 use super::file::{At, ColumnEntry, SemanticError, SemanticFile, Texts};
 

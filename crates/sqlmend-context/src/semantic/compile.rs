@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use sqlmend_sql::{Admitted, Definition, Guard, Rejection};
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::{Admitted, Definition, Guard, Rejection};
 
 use super::Metric;
 use super::file::{At, MetricEntry, SemanticError, SemanticFile, TermEntry, Texts};

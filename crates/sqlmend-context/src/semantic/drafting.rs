@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
-use sqlmend_sql::{Guard, stems};
 use sqlmend_catalog::{Catalog, ColumnId, TableId};
+use sqlmend_sql::{Guard, stems};
 
 const HEADER: &str = "# What this database means, for sqlmend. Keep it in git.
 # Tables and columns also take `synonyms`; columns take `labels`, such as { P: paid }.

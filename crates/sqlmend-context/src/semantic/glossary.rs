@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use sqlmend_sql::{Guard, Period, WordRole, Wording};
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::{Guard, Period, WordRole, Wording};
 
 use super::fillers::mark_fillers;
 use super::{Metric, Semantics};

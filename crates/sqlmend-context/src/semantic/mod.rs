@@ -12,8 +12,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::civil::Weekday;
-use sqlmend_sql::Guard;
 use sqlmend_catalog::ColumnId;
+use sqlmend_sql::Guard;
 
 use self::compile::Compiler;
 pub use self::drafting::draft;
@@ -45,7 +45,9 @@ impl SemanticFile {
             Some(month) if !(1..=12).contains(&month.value) => {
                 Err(self.fault(month.line, "`fiscal_year_start` is a month, from 1 to 12"))
             }
-            month => Ok(BusinessCalendar { fiscal_year_start: month.as_ref().map_or(1, |month| month.value), week_start }),
+            month => {
+                Ok(BusinessCalendar { fiscal_year_start: month.as_ref().map_or(1, |month| month.value), week_start })
+            }
         }
     }
 

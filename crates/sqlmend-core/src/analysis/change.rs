@@ -2,9 +2,9 @@
 
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
-use sqlmend_sql::{Fit, Guard, stems, words};
 use sqlmend_catalog::{ColumnId, TableId, Type};
 use sqlmend_context::{Condition, Metric, RowScope};
+use sqlmend_sql::{Fit, Guard, stems, words};
 
 use super::Planned;
 use super::subject::Subject;

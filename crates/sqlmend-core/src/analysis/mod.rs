@@ -13,10 +13,11 @@ use sqlmend_store::{Document, DocumentKind, Scope};
 use tokio::sync::watch;
 
 use self::change::Change;
-pub use self::plan::Planned;
 use self::running::Runner;
 use crate::clock::Clock;
 use crate::{Answer, Engine, Error, Event, Request, Status, Type, Usage, Value, journal};
+
+pub use self::plan::Planned;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

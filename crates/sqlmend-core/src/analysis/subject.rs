@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::executor::{Executor, QueryPurpose};
-use sqlmend_rules::Probed;
-use sqlmend_sql::{WordRole, is_snapshot_date};
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_context::{Condition, Metric, ValueMatch};
+use sqlmend_rules::Probed;
+use sqlmend_sql::{WordRole, is_snapshot_date};
 
 use super::change::ASKS_ABOUT_CHANGE;
 use crate::engine::Shared;
+use crate::executor::{Executor, QueryPurpose};
 use crate::source::View;
 use crate::understanding::Understanding;
 
@@ -178,7 +178,10 @@ async fn may_be_snapshot(shared: &Shared, view: &View, leaf: &Metric, table: Tab
         return true;
     }
     let Some(sql) = movement_probe(view, leaf, date) else { return false };
-    match Executor::new(&shared.source, view).read_small(QueryPurpose::Exploration, &sql, shared.settings.query_timeout).await {
+    match Executor::new(&shared.source, view)
+        .read_small(QueryPurpose::Exploration, &sql, shared.settings.query_timeout)
+        .await
+    {
         Probed::Rows(rows) => {
             rows.number(0).zip(rows.number(1)).is_some_and(|(moved, held)| moved < STOCK_MOVEMENT * held)
         }

@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use sqlmend_sql::Violation;
-use sqlmend_sql::RuleId;
-use sqlmend_sql::sentence;
-use sqlmend_rules::{Probed, offers};
-use sqlmend_sql::StoredText;
 use sqlmend_catalog::Rows;
 use sqlmend_context::RowScope;
 use sqlmend_db::Limits;
+use sqlmend_rules::{Probed, offers};
+use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
 
 use super::budget::Budget;
 use super::difference::{Difference, difference, summary};
@@ -60,12 +57,20 @@ impl Comparer<'_> {
             None => Difference { before: "a result that could not be read again".into(), after: summary(rows) },
         };
         let mut finding = if original.place.is_proved_wrong {
-            Violation::new(RuleId::CHANGED_RESULT, Severity::Note, "the query as written had a mistake, and gave another result")
+            Violation::new(
+                RuleId::CHANGED_RESULT,
+                Severity::Note,
+                "the query as written had a mistake, and gave another result",
+            )
         } else {
             let message = "the query as written gave another result, and the repair may have changed what was meant";
             Violation::new(RuleId::CHANGED_RESULT, Severity::Warning, message)
         };
-        finding.evidence = Some(sentence!("as written: {}; repaired: {}", StoredText::new(found.before.clone()), StoredText::new(found.after.clone())));
+        finding.evidence = Some(sentence!(
+            "as written: {}; repaired: {}",
+            StoredText::new(found.before.clone()),
+            StoredText::new(found.after.clone())
+        ));
         let place = entry.violations.partition_point(|other| other.severity >= finding.severity);
         entry.violations.insert(place, finding);
         entry.way_back = Some(Alternative {
@@ -82,7 +87,8 @@ impl Comparer<'_> {
         let mut alternatives = Vec::from_iter(entry.way_back.clone());
         let has_run = answer.status == Status::Answered;
         // Nothing that is like a query may run before that query is approved.
-        let may_mend_failure = answer.status == Status::Failed && self.context.runs_as_written && !self.context.shared.settings.confirm;
+        let may_mend_failure =
+            answer.status == Status::Failed && self.context.runs_as_written && !self.context.shared.settings.confirm;
         if !self.context.request.task.repairs() || !(has_run || may_mend_failure) {
             return alternatives;
         }
@@ -102,7 +108,12 @@ impl Comparer<'_> {
                 Some(found) => format!("{} instead of {}", found.after, found.before),
                 None => continue,
             };
-            alternatives.push(Alternative { rule: offer.rule.name().into(), label: self.context.shared.voice.say(&offer.label), sql: offer.sql, summary });
+            alternatives.push(Alternative {
+                rule: offer.rule.name().into(),
+                label: self.context.shared.voice.say(&offer.label),
+                sql: offer.sql,
+                summary,
+            });
         }
         alternatives
     }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons, speaks_of_time};
 use sqlmend_model::Steering;
+use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 
 use super::budget::Budget;
 use super::draft::Halt;
@@ -117,7 +117,9 @@ impl Briefer<'_> {
                 outcome => outcome,
             }
         };
-        Ok(self.budget.clock
+        Ok(self
+            .budget
+            .clock
             .paused(search_or_rebuild)
             .await?
             .map_err(|error| invalid(format!("the index cannot be used: {}", error.message)))?)
@@ -148,7 +150,8 @@ impl Briefer<'_> {
                 if let Some(remedy) = violation.remedy.as_ref().filter(|remedy| !remedy.edits.is_empty()) {
                     tables.extend(tables_of(&text::apply(&entry.attempt.sql, &remedy.edits)));
                 }
-                required.extend(tables.into_iter().map(|table| (table, format!("the finding {}", violation.rule.name()))));
+                required
+                    .extend(tables.into_iter().map(|table| (table, format!("the finding {}", violation.rule.name()))));
             }
         }
         required.extend(mentions.tables.iter().map(|(name, table)| (*table, format!("the synonym {name}"))));
@@ -200,8 +203,11 @@ impl Briefer<'_> {
 
     async fn similar_examples(&self, question: &str) -> Vec<Example> {
         let example_cache = self.context.shared.example_cache(&self.context.view).await;
-        let similar = example_cache.similar(question, |example| !(self.context.request.is_trial && example.asks(question)));
-        let current = similar.into_iter().map(|example| example.brought_to(&self.context.view, self.context.shared.settings.date()));
+        let similar =
+            example_cache.similar(question, |example| !(self.context.request.is_trial && example.asks(question)));
+        let current = similar
+            .into_iter()
+            .map(|example| example.brought_to(&self.context.view, self.context.shared.settings.date()));
         current.filter(|example| example.outdated.is_none()).collect()
     }
 
@@ -213,8 +219,13 @@ impl Briefer<'_> {
         let settings = &shared.settings;
         let question = self.context.request.question.clone().unwrap_or_default();
         let before = self.context.understanding.earlier.iter().flat_map(|earlier| &earlier.questions);
-        let asked =
-            [&question].into_iter().chain(&self.context.request.evidence).chain(before).cloned().collect::<Vec<_>>().join("\n");
+        let asked = [&question]
+            .into_iter()
+            .chain(&self.context.request.evidence)
+            .chain(before)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n");
         let (indexed, values) = self.search_index(&asked).await?;
         let budget =
             settings.context_characters.min(if is_embedded { EMBEDDED_CONTEXT_CHARACTERS } else { usize::MAX });
@@ -223,7 +234,9 @@ impl Briefer<'_> {
             shared.source.setup.embedder.as_ref().filter(|_| !question.is_empty() && view.lexicon().size() > budget / 2)
         {
             let events = &self.context.events;
-            similarities = self.budget.clock
+            similarities = self
+                .budget
+                .clock
                 .paused(indexed.similarities(&view, &**embedder, &question, &|event| _ = events.send(event)))
                 .await??;
         }
@@ -234,12 +247,13 @@ impl Briefer<'_> {
         let failed = repairing.map(|index| &self.log.entries[index]);
         let failure = |entry: &LogEntry| match masks {
             Some(masks) => {
-let mut attempt = entry.attempt.clone();
-if !entry.violations.is_empty() {
-attempt.findings = entry.violations.iter().map(|violation| violation.render(Audience::WithoutValues)).collect();
-}
-masks.withhold(Failure::from(&attempt), entry.failed_on_data)
-}
+                let mut attempt = entry.attempt.clone();
+                if !entry.violations.is_empty() {
+                    attempt.findings =
+                        entry.violations.iter().map(|violation| violation.render(Audience::WithoutValues)).collect();
+                }
+                masks.withhold(Failure::from(&attempt), entry.failed_on_data)
+            }
             None => Failure::from(&entry.attempt),
         };
         let earlier = self.log.entries.iter().enumerate().filter(|&(index, entry)| {
@@ -292,11 +306,15 @@ masks.withhold(Failure::from(&attempt), entry.failed_on_data)
 
         // A failure's own words widen the search: the name that was missing is often a table that was left out.
         let mut complaints = Vec::new();
-if let Some(entry) = failed {
-// Only the engine's own words count. A query that we could not read never reached it.
-if entry.admitted.is_some() && let Some(error) = &entry.attempt.error { complaints.push(&error.message); }
-complaints.push(&entry.attempt.sql);
-}
+        if let Some(entry) = failed {
+            // Only the engine's own words count. A query that we could not read never reached it.
+            if entry.admitted.is_some()
+                && let Some(error) = &entry.attempt.error
+            {
+                complaints.push(&error.message);
+            }
+            complaints.push(&entry.attempt.sql);
+        }
         let text = complaints.into_iter().fold(asked.clone(), |text, complaint| text + "\n" + complaint);
         let required_columns = understanding
             .mentions
@@ -332,8 +350,10 @@ complaints.push(&entry.attempt.sql);
             if wording.is_read_whole() {
                 names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
             }
-            prompt.steering =
-                Some(Steering { names, avoid: self.log.entries.iter().map(|entry| entry.attempt.sql.clone()).collect() });
+            prompt.steering = Some(Steering {
+                names,
+                avoid: self.log.entries.iter().map(|entry| entry.attempt.sql.clone()).collect(),
+            });
         }
         let context = Context {
             id: self.context.request.id.clone(),

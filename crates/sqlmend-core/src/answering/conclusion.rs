@@ -7,110 +7,107 @@ use super::log::{AttemptLog, LogEntry, Verdict};
 use super::request_context::RequestContext;
 use crate::request::Task;
 use crate::understanding::Reading;
-use crate::{Answer, EngineError, ErrorClass, Event, Origin, Status};
+use crate::{Answer, EngineError, ErrorClass, Event, Status};
 
 fn with_hint(error: &EngineError) -> String {
     error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
 }
 
-    /// Why the last entry is no answer.
-    fn failure_message(context: &RequestContext, log: &AttemptLog, last: &LogEntry) -> Option<String> {
-        let error = last.attempt.error.as_ref()?;
-        let tried = log.entries.len() - log.resumed_at;
-        let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !context.runs_as_written;
-        let told = with_hint(error);
-        Some(if repairs_were_tried {
-            format!("none of {tried} attempts ran; the last failed with: {told}")
-        } else {
-            told
-        })
-    }
+/// Why the last entry is no answer.
+fn failure_message(context: &RequestContext, log: &AttemptLog, last: &LogEntry) -> Option<String> {
+    let error = last.attempt.error.as_ref()?;
+    let tried = log.entries.len() - log.resumed_at;
+    let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !context.runs_as_written;
+    let told = with_hint(error);
+    Some(if repairs_were_tried { format!("none of {tried} attempts ran; the last failed with: {told}") } else { told })
+}
 
-    pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Option<Halt>) -> Answer {
-        let last = log.entries.len().checked_sub(1).filter(|&last| last >= log.resumed_at);
-        let mut repair_error = None;
-        let verdict = last.map(|last| log.entries[last].verdict.clone());
-        let (status, chosen, message, error) = match (log.best, halt, verdict) {
-            (_, _, Some(Verdict::AwaitingApproval)) => {
-                (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
-            }
-            (Some(best), halt, _) => {
-                if let Some(Halt::Error(error)) = halt {
-                    context.emit(Event::Notice(format!("no repair was made: {}", error.message)));
-                    repair_error = Some(error);
-                }
-                (Status::Answered, Some(best), None, None)
-            }
-            (None, Some(Halt::Unanswerable(why)), _) => {
-                (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
-            }
-            (None, Some(Halt::Unclear), _) => {
-                let labels: Vec<String> = context.understanding.open.iter().map(Reading::label).collect();
-                (
-                    Status::NeedsClarification,
-                    None,
-                    Some(format!("the question has readings with different numbers: {}", labels.join("; or "))),
-                    None,
-                )
-            }
-            (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
-            (None, None, _) => {
-                let error = log.entries.last().and_then(|entry| entry.attempt.error.clone());
-                let status = match error.as_ref().map(|error| error.class) {
-                    // It was prepared, which is all that was asked.
-                    None if context.request.task == (Task::Check { run: false }) => Status::Answered,
-                    Some(ErrorClass::Refused) => Status::Refused,
-                    _ => Status::Failed,
-                };
-                (status, last, log.entries.last().and_then(|entry| failure_message(context, log, entry)), error)
-            }
-        };
-        let rows = chosen
-            .filter(|_| status == Status::Answered)
-            .and_then(|index| log.entries[index].rows.take())
-            .unwrap_or_default();
-        let attempt = chosen.map(|index| log.entries[index].attempt.clone()).unwrap_or_default();
-        let with_rows = !matches!(context.request.task, Task::Check { .. });
-        let understanding = &context.understanding;
-        let admitted = chosen.and_then(|index| log.entries[index].admitted.as_ref());
-        let can_repair = crate::answer::can_repair(status, Some(&attempt));
-        let final_entry = chosen.map(|index| &log.entries[index]);
-        let follows_definitions =
-            status != Status::Unanswerable && final_entry.is_none_or(|entry| entry.follows_definitions);
-        let follows_periods = final_entry.is_none_or(|entry| entry.follows_periods);
-        let shows_rows = with_rows && status == Status::Answered;
-        Answer {
-            digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
-            can_repair,
-            id: context.request.id.clone(),
-            status,
-            message,
-            sql: Some(attempt.sql).filter(|sql| !sql.is_empty()),
-            columns: rows.columns,
-            rows: if with_rows { rows.rows } else { Vec::new() },
-            truncated: with_rows && rows.truncated,
-            findings: attempt.findings,
-            repair_error,
-            unchecked: attempt.unchecked,
-            definitions: if follows_definitions { understanding.definitions(&context.view) } else { Vec::new() },
-            periods: if follows_periods { understanding.periods() } else { Vec::new() },
-            choices: if status == Status::NeedsClarification { understanding.choices(&context.view) } else { Vec::new() },
-            follow_up: understanding
-                .earlier
-                .as_ref()
-                .map(|earlier| earlier.compared(understanding.intent.earlier.as_ref(), admitted)),
-            example: context.example.clone(),
-            error,
-            estimate: attempt.estimate,
-            model: attempt.model.or_else(|| {
-                context.shared
-                    .models
-                    .get(&crate::Purpose::Generation)
-                    .filter(|_| chosen.is_none())
-                    .map(|model| model.name())
-            }),
-            attempts: log.entries.iter().map(|entry| entry.attempt.clone()).collect(),
-            final_attempt: chosen,
-            ..Answer::default()
+pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Option<Halt>) -> Answer {
+    let last = log.entries.len().checked_sub(1).filter(|&last| last >= log.resumed_at);
+    let mut repair_error = None;
+    let verdict = last.map(|last| log.entries[last].verdict.clone());
+    let (status, chosen, message, error) = match (log.best, halt, verdict) {
+        (_, _, Some(Verdict::AwaitingApproval)) => {
+            (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
         }
+        (Some(best), halt, _) => {
+            if let Some(Halt::Error(error)) = halt {
+                context.emit(Event::Notice(format!("no repair was made: {}", error.message)));
+                repair_error = Some(error);
+            }
+            (Status::Answered, Some(best), None, None)
+        }
+        (None, Some(Halt::Unanswerable(why)), _) => {
+            (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
+        }
+        (None, Some(Halt::Unclear), _) => {
+            let labels: Vec<String> = context.understanding.open.iter().map(Reading::label).collect();
+            (
+                Status::NeedsClarification,
+                None,
+                Some(format!("the question has readings with different numbers: {}", labels.join("; or "))),
+                None,
+            )
+        }
+        (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
+        (None, None, _) => {
+            let error = log.entries.last().and_then(|entry| entry.attempt.error.clone());
+            let status = match error.as_ref().map(|error| error.class) {
+                // It was prepared, which is all that was asked.
+                None if context.request.task == (Task::Check { run: false }) => Status::Answered,
+                Some(ErrorClass::Refused) => Status::Refused,
+                _ => Status::Failed,
+            };
+            (status, last, log.entries.last().and_then(|entry| failure_message(context, log, entry)), error)
+        }
+    };
+    let rows = chosen
+        .filter(|_| status == Status::Answered)
+        .and_then(|index| log.entries[index].rows.take())
+        .unwrap_or_default();
+    let attempt = chosen.map(|index| log.entries[index].attempt.clone()).unwrap_or_default();
+    let with_rows = !matches!(context.request.task, Task::Check { .. });
+    let understanding = &context.understanding;
+    let admitted = chosen.and_then(|index| log.entries[index].admitted.as_ref());
+    let can_repair = crate::answer::can_repair(status, Some(&attempt));
+    let final_entry = chosen.map(|index| &log.entries[index]);
+    let follows_definitions =
+        status != Status::Unanswerable && final_entry.is_none_or(|entry| entry.follows_definitions);
+    let follows_periods = final_entry.is_none_or(|entry| entry.follows_periods);
+    let shows_rows = with_rows && status == Status::Answered;
+    Answer {
+        digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
+        can_repair,
+        id: context.request.id.clone(),
+        status,
+        message,
+        sql: Some(attempt.sql).filter(|sql| !sql.is_empty()),
+        columns: rows.columns,
+        rows: if with_rows { rows.rows } else { Vec::new() },
+        truncated: with_rows && rows.truncated,
+        findings: attempt.findings,
+        repair_error,
+        unchecked: attempt.unchecked,
+        definitions: if follows_definitions { understanding.definitions(&context.view) } else { Vec::new() },
+        periods: if follows_periods { understanding.periods() } else { Vec::new() },
+        choices: if status == Status::NeedsClarification { understanding.choices(&context.view) } else { Vec::new() },
+        follow_up: understanding
+            .earlier
+            .as_ref()
+            .map(|earlier| earlier.compared(understanding.intent.earlier.as_ref(), admitted)),
+        example: context.example.clone(),
+        error,
+        estimate: attempt.estimate,
+        model: attempt.model.or_else(|| {
+            context
+                .shared
+                .models
+                .get(&crate::Purpose::Generation)
+                .filter(|_| chosen.is_none())
+                .map(|model| model.name())
+        }),
+        attempts: log.entries.iter().map(|entry| entry.attempt.clone()).collect(),
+        final_attempt: chosen,
+        ..Answer::default()
     }
+}

@@ -46,4 +46,3 @@ impl From<EngineError> for Halt {
         Self::Error(error)
     }
 }
-

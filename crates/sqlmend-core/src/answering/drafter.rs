@@ -3,12 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sqlmend_sql::Violation;
-use sqlmend_sql::RuleId;
-use sqlmend_sql::sentence;
 use serde_json::json;
-use sqlmend_rules::Assumption;
 use sqlmend_model::{Reading, ReplyContext, read_reply};
+use sqlmend_rules::Assumption;
+use sqlmend_sql::{RuleId, Violation, sentence};
 use sqlmend_store::EntryKind;
 
 use super::briefing::{Briefer, PromptRequest};
@@ -19,8 +17,7 @@ use super::request_context::RequestContext;
 use crate::journal::Journal;
 use crate::privacy::Masks;
 use crate::{
-    Completion, Ending, EngineError, ErrorClass, Event, Model, ModelError, Origin, Prompt, Purpose, Severity,
-    Stage,
+    Completion, Ending, EngineError, ErrorClass, Event, Model, ModelError, Origin, Prompt, Purpose, Severity, Stage,
 };
 
 /// One in 250. On a tuning set, one right answer in twenty-five fell below it, and a third of the wrong ones.
@@ -101,8 +98,13 @@ impl Drafter<'_> {
         let attempts = self.log.entries.iter().map(|entry| &entry.attempt);
         let masks = (!self.context.shared.may_share_values_with(&*model))
             .then(|| Masks::of(&self.context.view.guard, attempts, self.context.understanding.earlier.as_ref()));
-        let wanted =
-            PromptRequest { purpose, is_embedded: model.is_embedded(), repairing, masks: masks.as_ref(), explains: false };
+        let wanted = PromptRequest {
+            purpose,
+            is_embedded: model.is_embedded(),
+            repairing,
+            masks: masks.as_ref(),
+            explains: false,
+        };
         let prompt = self.brief(wanted).await?;
         self.context.emit(Event::Stage(if repairing.is_some() { Stage::Repairing } else { Stage::Generating }));
         let completion = self.call(&*model, &prompt).await?;
@@ -133,9 +135,15 @@ impl Drafter<'_> {
             }
         }
         if let Some((index, repaired)) = repairing.map(|index| (index, &self.log.entries[index])) {
-            draft.assumptions = repaired.assumptions.iter().filter(|assumptions| assumptions.survives_in(&draft.sql)).cloned().collect();
+            draft.assumptions = repaired
+                .assumptions
+                .iter()
+                .filter(|assumptions| assumptions.survives_in(&draft.sql))
+                .cloned()
+                .collect();
             // A model may answer a query that did not run, after another that did.
-            draft.original = self.log.original_behind(index, false).or_else(|| self.log.original_behind(self.log.best?, false));
+            draft.original =
+                self.log.original_behind(index, false).or_else(|| self.log.original_behind(self.log.best?, false));
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
@@ -144,7 +152,8 @@ impl Drafter<'_> {
                 .steered
                 .iter()
                 .filter(|(_, written)| {
-                    self.context.understanding
+                    self.context
+                        .understanding
                         .reading
                         .metrics
                         .iter()
@@ -161,9 +170,13 @@ impl Drafter<'_> {
             draft.assumptions.push(Assumption::new(Violation::new(RuleId::UNSURE, Severity::Warning, message)));
         }
         if completion.prompt_truncated {
-            let message = sentence!("the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
-                 give the model a larger context window, or lower `context_characters`", completion.input_tokens);
-            draft.assumptions.push(Assumption::new(Violation::new(RuleId::PROMPT_TRUNCATED,
+            let message = sentence!(
+                "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
+                 give the model a larger context window, or lower `context_characters`",
+                completion.input_tokens
+            );
+            draft.assumptions.push(Assumption::new(Violation::new(
+                RuleId::PROMPT_TRUNCATED,
                 Severity::Warning,
                 message,
             )));

@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use sqlmend_sql::Violation;
-use sqlmend_sql::RuleId;
-use sqlmend_rules::{Evidence, Assumption, Reach, changes_of_meaning};
-use sqlmend_sql::{Admitted, Rejection, Runnable, Severity};
+use sqlmend_rules::{Assumption, Evidence, Reach, changes_of_meaning};
+use sqlmend_sql::{Admitted, Rejection, RuleId, Runnable, Severity, Violation};
 use tokio::sync::oneshot;
 
 use super::alternatives::Comparer;
@@ -15,10 +13,10 @@ use super::draft::Draft;
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::probing;
 use super::request_context::RequestContext;
-use crate::clock::cancellation;
-use crate::executor::QueryPurpose;
 use crate::allowance::QueryCost;
+use crate::clock::cancellation;
 use crate::events::Decision;
+use crate::executor::QueryPurpose;
 use crate::privacy::without_withheld_names;
 use crate::request::Task;
 use crate::{Approval, Attempt, EngineError, ErrorClass, Estimate, Event, Stage, journal};
@@ -76,8 +74,8 @@ impl Examiner<'_> {
             if entry.verdict == Verdict::Faulty {
                 self.judge(&mut entry).await;
                 let mut comparer = Comparer { context: self.context, budget: self.budget, log: self.log };
-comparer.compare_with_original(&mut entry).await;
-entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
+                comparer.compare_with_original(&mut entry).await;
+                entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
             }
         }
         entry.attempt.elapsed_ms = milliseconds(started.elapsed());
@@ -98,8 +96,11 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
                     return Ok(None);
                 }
             };
-            let prepared =
-                self.budget.clock.bound(self.context.executor().prepare(&admitted, self.context.shared.settings.limits())).await?;
+            let prepared = self
+                .budget
+                .clock
+                .bound(self.context.executor().prepare(&admitted, self.context.shared.settings.limits()))
+                .await?;
             let we_miss_a_name =
                 admitted.unknown_tables().next().is_some() || admitted.unknown_columns().next().is_some();
             let stale = match &prepared {
@@ -113,7 +114,11 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
                 }
             };
             if stale && !std::mem::replace(&mut self.memory.refreshed_catalog, true) {
-                self.context.view = self.budget.clock.bound(self.context.shared.source.refresh(&self.context.shared.attributes)).await??;
+                self.context.view = self
+                    .budget
+                    .clock
+                    .bound(self.context.shared.source.refresh(&self.context.shared.attributes))
+                    .await??;
                 self.context.understand_again().await?;
                 self.memory.evidence = Evidence::default();
                 continue;
@@ -135,10 +140,7 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
     async fn gate_cost(&self, query: Runnable<'_>, entry: &mut LogEntry) -> Result<(), EngineError> {
         let guard = &self.context.view.guard;
         let settings = &self.context.shared.settings;
-        let plan = match self.budget.clock
-            .bound(self.context.executor().plan(query, settings.limits()))
-            .await?
-        {
+        let plan = match self.budget.clock.bound(self.context.executor().plan(query, settings.limits())).await? {
             Ok(plan) => plan,
             // Running it will meet the same fault, and report it better.
             Err(error) if error.class.is_fault_of_sql() || error.class == ErrorClass::Other => return Ok(()),
@@ -209,7 +211,11 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
             self.gate_cost(query, entry).await?;
         }
         self.context.emit(Event::Stage(Stage::Running));
-        let fetched = self.budget.clock.bound(self.context.executor().fetch(QueryPurpose::Answer, query, self.context.shared.settings.limits())).await?;
+        let fetched = self
+            .budget
+            .clock
+            .bound(self.context.executor().fetch(QueryPurpose::Answer, query, self.context.shared.settings.limits()))
+            .await?;
         let rows = fetched.inspect_err(|error| entry.failed_on_data = error.class.is_fault_of_sql())?;
         entry.attempt.row_count = Some(rows.rows.len());
         entry.rows = Some(rows);
@@ -218,7 +224,8 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
 
     /// Runs the rules, and adds what the entry inherits and what it changed without cause.
     async fn inspect(&mut self, entry: &mut LogEntry, reach: Reach) -> Result<(), EngineError> {
-        let (report, interrupted, probing) = probing::check(self.context, self.budget, &mut self.memory.evidence, entry, reach).await;
+        let (report, interrupted, probing) =
+            probing::check(self.context, self.budget, &mut self.memory.evidence, entry, reach).await;
         self.budget.probe_time_left = self.budget.probe_time_left.saturating_sub(probing);
         entry.attempt.probe_ms += milliseconds(probing);
         entry.follows_definitions = report.follows_definitions;
@@ -232,7 +239,7 @@ entry.attempt.findings = self.context.shared.voice.findings(&entry.violations);
         findings.extend(Assumption::violations(&entry.assumptions, &findings));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         entry.attempt.findings = self.context.shared.voice.findings(&findings);
-entry.violations = findings;
+        entry.violations = findings;
         entry.attempt.unchecked = report.unchecked;
         interrupted.map_or(Ok(()), Err)
     }
@@ -249,11 +256,15 @@ entry.violations = findings;
         };
         self.context.emit(Event::Stage(if entry.rows.is_some() { Stage::CheckingResult } else { Stage::Checking }));
         let interrupted = self.inspect(entry, reach).await.is_err();
-        let mut doubts = entry.violations.iter().filter(|violation| violation.severity > Severity::Note && ![RuleId::PROMPT_TRUNCATED, RuleId::UNSURE].contains(&violation.rule));
+        let mut doubts = entry.violations.iter().filter(|violation| {
+            violation.severity > Severity::Note && ![RuleId::PROMPT_TRUNCATED, RuleId::UNSURE].contains(&violation.rule)
+        });
         entry.verdict = match error {
             _ if interrupted => Verdict::Blocked,
             None if doubts.next().is_none() => Verdict::Sound,
-            Some((ErrorClass::Timeout | ErrorClass::Cost, _)) if !doubts.any(|doubt| sqlmend_rules::explains_cost(doubt.rule.name())) => {
+            Some((ErrorClass::Timeout | ErrorClass::Cost, _))
+                if !doubts.any(|doubt| sqlmend_rules::explains_cost(doubt.rule.name())) =>
+            {
                 Verdict::Blocked
             }
             _ => Verdict::Faulty,

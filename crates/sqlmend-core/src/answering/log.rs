@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use sqlmend_sql::Violation;
 use sqlmend_catalog::{Dialect, Rows};
 use sqlmend_rules::Assumption;
-use sqlmend_sql::{Admitted, fingerprint};
+use sqlmend_sql::{Admitted, Violation, fingerprint};
 
 use super::draft::{AsWritten, Draft};
 use crate::allowance::QueryCost;

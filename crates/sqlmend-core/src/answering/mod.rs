@@ -22,7 +22,6 @@ use std::time::Instant;
 use sqlmend_store::EntryKind;
 use tokio::sync::{mpsc, watch};
 
-pub use self::briefing::Context;
 use self::briefing::{Briefer, PromptRequest};
 use self::budget::{Budget, milliseconds};
 use self::deliberation::Vote;
@@ -35,7 +34,14 @@ use crate::journal::Outcome;
 use crate::privacy::Masks;
 use crate::{Answer, Effort, EngineError, Error, Event, Purpose, Request};
 
-pub(crate) async fn run(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>, cancelled: watch::Receiver<bool>) {
+pub use self::briefing::Context;
+
+pub(crate) async fn run(
+    shared: Arc<Shared>,
+    request: Request,
+    events: mpsc::UnboundedSender<Event>,
+    cancelled: watch::Receiver<bool>,
+) {
     let id = request.id.clone();
     let answer = match answer(shared, request, events.clone(), cancelled).await {
         Ok(answer) => answer,
@@ -44,7 +50,12 @@ pub(crate) async fn run(shared: Arc<Shared>, request: Request, events: mpsc::Unb
     events.send(Event::Answer(Box::new(answer))).ok();
 }
 
-async fn answer(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>, cancelled: watch::Receiver<bool>) -> Result<Answer, EngineError> {
+async fn answer(
+    shared: Arc<Shared>,
+    request: Request,
+    events: mpsc::UnboundedSender<Event>,
+    cancelled: watch::Receiver<bool>,
+) -> Result<Answer, EngineError> {
     let started = Instant::now();
     let context = RequestContext::new(shared, request, events).await?;
     let budget = Budget::start(&context.shared.settings, cancelled);
@@ -106,8 +117,13 @@ pub(crate) async fn context(
     let mut context = RequestContext::new(shared, request, events).await?;
     let mut budget = Budget::start(&context.shared.settings, cancelled);
     context.understand().await?;
-    let wanted =
-        PromptRequest { purpose: Purpose::Generation, is_embedded, repairing: None, masks: masks.as_ref(), explains: true };
+    let wanted = PromptRequest {
+        purpose: Purpose::Generation,
+        is_embedded,
+        repairing: None,
+        masks: masks.as_ref(),
+        explains: true,
+    };
     let mut briefer = Briefer { context: &context, budget: &mut budget, log: &AttemptLog::default(), notes: None };
     match briefer.brief(wanted).await {
         Ok((_, context)) => Ok(context),
@@ -115,4 +131,3 @@ pub(crate) async fn context(
         Err(_) => unreachable!("retrieval does not judge the question"),
     }
 }
-

@@ -49,7 +49,9 @@ pub(super) fn next_step(log: &AttemptLog, guard: &Guard, allowed: Allowed) -> Ne
         Verdict::Faulty => {}
         Verdict::Sound | Verdict::Blocked | Verdict::Refused | Verdict::AwaitingApproval => return NextStep::Stop,
     }
-    if allowed.rules && let Some(step) = mended_by_rules(log, latest, guard) {
+    if allowed.rules
+        && let Some(step) = mended_by_rules(log, latest, guard)
+    {
         return step;
     }
     if allowed.model { NextStep::AskModel(log.to_repair(latest)) } else { NextStep::Stop }

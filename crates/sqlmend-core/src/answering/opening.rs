@@ -2,165 +2,170 @@
 
 use std::sync::Arc;
 
-use sqlmend_sql::Violation;
-use sqlmend_sql::RuleId;
-use sqlmend_sql::sentence;
-use sqlmend_rules::{Assumption, Probed};
 use sqlmend_catalog::Value;
+use sqlmend_rules::{Assumption, Probed};
+use sqlmend_sql::{RuleId, Violation, sentence};
 
 use super::budget::Budget;
 use super::draft::{AsWritten, Draft, Halt};
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::repair_loop::RepairLoop;
 use super::request_context::RequestContext;
-use crate::executor::QueryPurpose;
 use crate::answer::can_repair;
-use crate::conversation::{Earlier, leans_on_earlier};
+use crate::executor::QueryPurpose;
 use crate::journal::{self, Journal, Saved};
 use crate::request::{Resumption, Task};
 use crate::source::invalid;
-use crate::understanding::Understanding;
-use crate::{Effort, EngineError, Event, Origin, Purpose, Severity, Status};
+use crate::{EngineError, Event, Origin, Severity, Status};
 
-    /// Takes up a record's trail, and gives the query to go on with.
-    fn resume(context: &mut RequestContext, budget: &mut Budget, log: &mut AttemptLog, saved: Saved, how: Resumption) -> Result<Option<Draft>, EngineError> {
-        let Saved { record, attempts, outcome } = saved;
-        let not =
-            |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.status.name()));
-        let current = outcome.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
-        let is_mendable = can_repair(outcome.status, Some(&current));
-        let again = |reason: &str, approved| {
-            let assumptions = current.findings.iter().filter_map(Assumption::recalled).collect();
-            Some(Draft {
-                sql: current.sql.clone(),
-                reason: Some(reason.into()),
-                model: current.model.clone(),
-                assumptions,
-                approved,
-                original: outcome.original.map(|place| AsWritten { place, rows: None }),
-                ..Draft::default()
-            })
-        };
-        context.request.choice = outcome.choice.clone();
-        let first = match how {
-            Resumption::Approve if outcome.status == Status::AwaitingApproval => {
-                context.runs_as_written = outcome.runs_as_written;
-                context.example = outcome.example.clone();
-                if !outcome.runs_as_written {
-                    context.request.task = Task::resumed(&record.task);
-                }
-                again("approved", true)
-            }
-            Resumption::Approve => return Err(not("awaiting approval")),
-            Resumption::Clarify(choice) if outcome.status == Status::NeedsClarification => {
-                context.request.choice = Some(choice);
-                None
-            }
-            Resumption::Clarify(_) => return Err(not("waiting for a choice")),
-            Resumption::Repair if is_mendable => {
-                again("checked again for a repair", current.row_count.is_some()).filter(|draft| !draft.sql.is_empty())
-            }
-            Resumption::Repair => {
-                return Err(invalid(format!("record {} has nothing that a repair could mend", record.id)));
-            }
-            Resumption::Edit(sql) => {
-                context.runs_as_written = true;
-                Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() })
-            }
-        };
-        // "Yesterday" goes on meaning the day before the question was asked.
-        if outcome.today.is_some() {
-            Arc::make_mut(&mut context.shared).settings.today = outcome.today;
-        }
-        context.request.question = record.question;
-        context.request.evidence = record.evidence;
-        context.request.follows = outcome.follows;
-        budget.usage = outcome.usage;
-        budget.usage_before = outcome.usage;
-        log.resumed_at = attempts.len();
-        log.entries.extend(attempts.into_iter().map(|attempt| LogEntry::new(attempt, Verdict::Faulty)));
-        Ok(first)
-    }
-
-    /// Reads the request, opens its record, and gives the SQL that came with it.
-    pub(super) async fn open(mut context: RequestContext, mut budget: Budget) -> Result<(RepairLoop, Option<Draft>), EngineError> {
-let mut log = AttemptLog::default();
-        let first = match context.request.resumes.clone() {
-            Some((id, how)) => {
-let saved = journal::load(&context.shared, &id).await.map_err(invalid)?;
-resume(&mut context, &mut budget, &mut log, saved, how)?
-}
-            None => context.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() }),
-        };
-        context.understand().await?;
-        let journal = match &context.request.resumes {
-            Some((id, _)) => Journal::continuing(&context.shared, Some(id.clone()), Some(context.events.clone())),
-            None if context.request.is_recorded => Journal::begin(&context.shared, &context.request, context.events.clone()).await,
-            None => Journal::default(),
-        };
-        if let Some(id) = journal.id() { context.emit(Event::Recorded(id)); }
-Ok((RepairLoop::new(context, budget, log, journal), first))
-    }
-
-    pub(super) async fn draft_from_example(context: &mut RequestContext) -> Option<Draft> {
-        let request = &context.request;
-        if request.task != Task::Ask || request.is_trial || request.choice.is_some() {
-            return None;
-        }
-        // A follow-up is kept under its own words after those that it follows.
-        let mut questions =
-            context.understanding.earlier.as_ref().map(|earlier| earlier.questions.clone()).unwrap_or_default();
-        questions.push(request.question.clone()?);
-        let example_cache = context.shared.example_cache(&context.view).await;
-        let stored = example_cache.same(&questions.join(" "), request.evidence.as_deref())?;
-        let example = stored.brought_to(&context.view, context.shared.settings.date());
-        if let Some(cause) = &example.outdated {
-            context.emit(Event::Notice(format!(
-                "example {} is set aside, because {cause}; correct or remove it",
-                example.id
-            )));
-            return None;
-        }
-        let mut assumptions = Vec::new();
-        if let Some(as_of) = stored.as_of
-            && example.sql != stored.sql
-        {
-            let message =
-                sentence!("this query was verified on {}, and its dates have been moved with the calendar", as_of);
-            assumptions.push(Assumption::new(Violation::new(RuleId::MOVED_DATES, Severity::Note, message)));
-        }
-        context.example = Some(example.id);
-        context.runs_as_written = true;
+/// Takes up a record's trail, and gives the query to go on with.
+fn resume(
+    context: &mut RequestContext,
+    budget: &mut Budget,
+    log: &mut AttemptLog,
+    saved: Saved,
+    how: Resumption,
+) -> Result<Option<Draft>, EngineError> {
+    let Saved { record, attempts, outcome } = saved;
+    let not = |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.status.name()));
+    let current = outcome.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
+    let is_mendable = can_repair(outcome.status, Some(&current));
+    let again = |reason: &str, approved| {
+        let assumptions = current.findings.iter().filter_map(Assumption::recalled).collect();
         Some(Draft {
-            origin: Origin::Example,
-            sql: example.sql,
-            reason: Some("verified for this question".into()),
+            sql: current.sql.clone(),
+            reason: Some(reason.into()),
+            model: current.model.clone(),
             assumptions,
+            approved,
+            original: outcome.original.map(|place| AsWritten { place, rows: None }),
             ..Draft::default()
         })
-    }
-
-    /// A question is interrupted only if its readings cannot be shown to give the same numbers.
-    pub(super) async fn settle_readings(context: &mut RequestContext, budget: &Budget) -> Result<(), Halt> {
-        if let Some(why) = context.understanding.unanswerable() {
-            return Err(Halt::Unanswerable(why));
-        }
-        if context.understanding.open.is_empty() {
-            return Ok(());
-        }
-        let mut results: Vec<Vec<Option<f64>>> = Vec::new();
-        // Before approval, nothing but single tables may be read.
-        for sql in
-            context.understanding.probes(&context.view).filter(|_| !context.shared.settings.confirm).ok_or(Halt::Unclear)?
-        {
-            let probe = context.executor().read_small(QueryPurpose::Comparison, &sql, context.shared.settings.probe_budget);
-            let Probed::Rows(rows) = budget.clock.bound(probe).await? else { return Err(Halt::Unclear) };
-            results.push(rows.rows.iter().flatten().map(Value::as_f64).collect());
-            if results.last() != results.first() {
-                return Err(Halt::Unclear);
+    };
+    context.request.choice = outcome.choice.clone();
+    let first = match how {
+        Resumption::Approve if outcome.status == Status::AwaitingApproval => {
+            context.runs_as_written = outcome.runs_as_written;
+            context.example = outcome.example.clone();
+            if !outcome.runs_as_written {
+                context.request.task = Task::resumed(&record.task);
             }
+            again("approved", true)
         }
-        context.understanding.choose("1");
-        Ok(())
+        Resumption::Approve => return Err(not("awaiting approval")),
+        Resumption::Clarify(choice) if outcome.status == Status::NeedsClarification => {
+            context.request.choice = Some(choice);
+            None
+        }
+        Resumption::Clarify(_) => return Err(not("waiting for a choice")),
+        Resumption::Repair if is_mendable => {
+            again("checked again for a repair", current.row_count.is_some()).filter(|draft| !draft.sql.is_empty())
+        }
+        Resumption::Repair => {
+            return Err(invalid(format!("record {} has nothing that a repair could mend", record.id)));
+        }
+        Resumption::Edit(sql) => {
+            context.runs_as_written = true;
+            Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() })
+        }
+    };
+    // "Yesterday" goes on meaning the day before the question was asked.
+    if outcome.today.is_some() {
+        Arc::make_mut(&mut context.shared).settings.today = outcome.today;
     }
+    context.request.question = record.question;
+    context.request.evidence = record.evidence;
+    context.request.follows = outcome.follows;
+    budget.usage = outcome.usage;
+    budget.usage_before = outcome.usage;
+    log.resumed_at = attempts.len();
+    log.entries.extend(attempts.into_iter().map(|attempt| LogEntry::new(attempt, Verdict::Faulty)));
+    Ok(first)
+}
 
+/// Reads the request, opens its record, and gives the SQL that came with it.
+pub(super) async fn open(
+    mut context: RequestContext,
+    mut budget: Budget,
+) -> Result<(RepairLoop, Option<Draft>), EngineError> {
+    let mut log = AttemptLog::default();
+    let first = match context.request.resumes.clone() {
+        Some((id, how)) => {
+            let saved = journal::load(&context.shared, &id).await.map_err(invalid)?;
+            resume(&mut context, &mut budget, &mut log, saved, how)?
+        }
+        None => context.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() }),
+    };
+    context.understand().await?;
+    let journal = match &context.request.resumes {
+        Some((id, _)) => Journal::continuing(&context.shared, Some(id.clone()), Some(context.events.clone())),
+        None if context.request.is_recorded => {
+            Journal::begin(&context.shared, &context.request, context.events.clone()).await
+        }
+        None => Journal::default(),
+    };
+    if let Some(id) = journal.id() {
+        context.emit(Event::Recorded(id));
+    }
+    Ok((RepairLoop::new(context, budget, log, journal), first))
+}
+
+pub(super) async fn draft_from_example(context: &mut RequestContext) -> Option<Draft> {
+    let request = &context.request;
+    if request.task != Task::Ask || request.is_trial || request.choice.is_some() {
+        return None;
+    }
+    // A follow-up is kept under its own words after those that it follows.
+    let mut questions =
+        context.understanding.earlier.as_ref().map(|earlier| earlier.questions.clone()).unwrap_or_default();
+    questions.push(request.question.clone()?);
+    let example_cache = context.shared.example_cache(&context.view).await;
+    let stored = example_cache.same(&questions.join(" "), request.evidence.as_deref())?;
+    let example = stored.brought_to(&context.view, context.shared.settings.date());
+    if let Some(cause) = &example.outdated {
+        context
+            .emit(Event::Notice(format!("example {} is set aside, because {cause}; correct or remove it", example.id)));
+        return None;
+    }
+    let mut assumptions = Vec::new();
+    if let Some(as_of) = stored.as_of
+        && example.sql != stored.sql
+    {
+        let message =
+            sentence!("this query was verified on {}, and its dates have been moved with the calendar", as_of);
+        assumptions.push(Assumption::new(Violation::new(RuleId::MOVED_DATES, Severity::Note, message)));
+    }
+    context.example = Some(example.id);
+    context.runs_as_written = true;
+    Some(Draft {
+        origin: Origin::Example,
+        sql: example.sql,
+        reason: Some("verified for this question".into()),
+        assumptions,
+        ..Draft::default()
+    })
+}
+
+/// A question is interrupted only if its readings cannot be shown to give the same numbers.
+pub(super) async fn settle_readings(context: &mut RequestContext, budget: &Budget) -> Result<(), Halt> {
+    if let Some(why) = context.understanding.unanswerable() {
+        return Err(Halt::Unanswerable(why));
+    }
+    if context.understanding.open.is_empty() {
+        return Ok(());
+    }
+    let mut results: Vec<Vec<Option<f64>>> = Vec::new();
+    // Before approval, nothing but single tables may be read.
+    for sql in
+        context.understanding.probes(&context.view).filter(|_| !context.shared.settings.confirm).ok_or(Halt::Unclear)?
+    {
+        let probe = context.executor().read_small(QueryPurpose::Comparison, &sql, context.shared.settings.probe_budget);
+        let Probed::Rows(rows) = budget.clock.bound(probe).await? else { return Err(Halt::Unclear) };
+        results.push(rows.rows.iter().flatten().map(Value::as_f64).collect());
+        if results.last() != results.first() {
+            return Err(Halt::Unclear);
+        }
+    }
+    context.understanding.choose("1");
+    Ok(())
+}

@@ -34,7 +34,12 @@ impl RepairLoop {
     pub async fn run(&mut self, mut draft: Draft, notes: Option<&str>) -> Result<(), Halt> {
         loop {
             self.context.emit(Event::Stage(Stage::Checking));
-            let mut examiner = Examiner { context: &mut self.context, budget: &mut self.budget, log: &self.log, memory: &mut self.memory };
+            let mut examiner = Examiner {
+                context: &mut self.context,
+                budget: &mut self.budget,
+                log: &self.log,
+                memory: &mut self.memory,
+            };
             let entry = examiner.examine(draft).await;
             let brings_news = !self.log.repeats_evidence(&entry);
             self.keep(entry).await;
@@ -80,6 +85,7 @@ impl RepairLoop {
         let first = self.log.entries.get(if is_approval { 0 } else { self.log.resumed_at });
         let first_was_given = first.is_some_and(|first| first.attempt.origin != Origin::Model);
         let shared = &self.context.shared;
-        shared.models.contains_key(&Purpose::Repair) && self.budget.allows_model_call(&shared.settings, since, first_was_given)
+        shared.models.contains_key(&Purpose::Repair)
+            && self.budget.allows_model_call(&shared.settings, since, first_was_given)
     }
 }

@@ -24,10 +24,22 @@ pub(super) struct RequestContext {
 }
 
 impl RequestContext {
-    pub async fn new(shared: Arc<Shared>, request: Request, events: mpsc::UnboundedSender<Event>) -> Result<Self, EngineError> {
+    pub async fn new(
+        shared: Arc<Shared>,
+        request: Request,
+        events: mpsc::UnboundedSender<Event>,
+    ) -> Result<Self, EngineError> {
         request.validate().map_err(invalid)?;
         let view = shared.view().await?;
-        Ok(Self { shared, view, request, events, understanding: Understanding::default(), example: None, runs_as_written: false })
+        Ok(Self {
+            shared,
+            view,
+            request,
+            events,
+            understanding: Understanding::default(),
+            example: None,
+            runs_as_written: false,
+        })
     }
 
     pub fn emit(&self, event: Event) {

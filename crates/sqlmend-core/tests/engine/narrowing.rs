@@ -1,9 +1,9 @@
 //! A dashboard's filter covers the whole of a query and keeps its meaning, or is not applied.
 
-use sqlmend_sql::{Guard, RowCondition};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::restriction;
 use sqlmend_core::Request;
+use sqlmend_sql::{Guard, RowCondition};
 
 use crate::support::{builder, rows, shops};
 

@@ -197,10 +197,12 @@ fn main() -> ExitCode {
                 }));
             }
             if dialect == Dialect::Sqlite && !cases.is_empty() {
-let scrambled = cases.clone();
-let own_shop = shop.clone();
-tests.push(Trial::test(format!("{}::scrambled", cases[0].rule), move || Ok(runtime.block_on(transcript::decisions_ignore_words(&own_shop, &scrambled))?)));
-let shop = shop.clone();
+                let scrambled = cases.clone();
+                let own_shop = shop.clone();
+                tests.push(Trial::test(format!("{}::scrambled", cases[0].rule), move || {
+                    Ok(runtime.block_on(transcript::decisions_ignore_words(&own_shop, &scrambled))?)
+                }));
+                let shop = shop.clone();
                 tests.push(Trial::test(format!("{}::words", cases[0].rule), move || {
                     let words = runtime.block_on(transcript::words(&shop, &cases));
                     insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {

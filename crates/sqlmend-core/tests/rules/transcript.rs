@@ -68,7 +68,8 @@ pub async fn decisions_ignore_words(shop: &Shop, cases: &[Case]) -> Result<(), S
             let answer = case.answer(&builder.open().await.unwrap(), Request::fix(&case.sql)).await;
             let queries: Vec<String> = answer.attempts.into_iter().map(|attempt| attempt.sql).collect();
             let prompts = script.prompts().concat();
-            let tables: Vec<String> = prompts.lines().filter(|line| line.starts_with("CREATE")).map(str::to_owned).collect();
+            let tables: Vec<String> =
+                prompts.lines().filter(|line| line.starts_with("CREATE")).map(str::to_owned).collect();
             let alternatives: Vec<String> = answer.alternatives.into_iter().map(|other| other.sql).collect();
             decisions.push((answer.status, answer.sql, queries, tables, alternatives));
         }

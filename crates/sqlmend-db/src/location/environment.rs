@@ -100,7 +100,9 @@ fn refuse_unmet_demands(variables: Variables) -> Result<(), LocationError> {
         demands.push("PGSSLMINPROTOCOLVERSION");
     }
     if let Some(name) = demands.into_iter().find(|name| variables(name).is_some_and(|value| !value.is_empty())) {
-        return Err(LocationError(format!("{name} asks for a check that sqlmend cannot make; unset it to connect without that check")));
+        return Err(LocationError(format!(
+            "{name} asks for a check that sqlmend cannot make; unset it to connect without that check"
+        )));
     }
     if in_home(variables, ".postgresql/root.crl").is_some() {
         let cause = "~/.postgresql/root.crl lists revoked certificates, which sqlmend cannot check; move it to connect without that check";
@@ -118,7 +120,6 @@ pub(super) fn add_session_variables(server: &mut Server, variables: Variables) {
         }
     }
 }
-
 
 pub(super) fn add_home_files(server: &mut Server, variables: Variables) {
     if server.password_file.is_none() {

@@ -106,7 +106,10 @@ impl Location {
             Place::Server(server) => {
                 // Under row security, each role that a URL switches to sees another database.
                 let options = server.session_options();
-                match options.split_whitespace().find_map(|option| option.trim_start_matches(['-', 'c']).strip_prefix("role=")) {
+                match options
+                    .split_whitespace()
+                    .find_map(|option| option.trim_start_matches(['-', 'c']).strip_prefix("role="))
+                {
                     Some(role) => format!("{}?role={role}", server.identity()),
                     None => server.identity(),
                 }

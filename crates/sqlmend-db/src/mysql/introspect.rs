@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Result};
-use sqlmend_sql::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
+use sqlmend_sql::{columns_behind_generated, reads_of_view};
 
 type TableRow = (String, String, String, Option<String>, Option<u64>);
 type ColumnRow = (String, String, String, String, String, Option<String>, String, Option<String>);

@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rusqlite::{Connection, Result};
-use sqlmend_sql::{columns_behind_generated, reads_of_view};
 use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind};
+use sqlmend_sql::{columns_behind_generated, reads_of_view};
 
 /// Tables up to this size are counted; larger ones are estimated.
 const COUNTED_ROWS: i64 = 5_000;

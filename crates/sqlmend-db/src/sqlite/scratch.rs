@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, params_from_iter};
-use sqlmend_sql::Runnable;
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Table, Type, Value};
+use sqlmend_sql::Runnable;
 
 use super::{STEPS_BETWEEN_CHECKS, introspect, read};
 use crate::connector::{Limits, Outcome};

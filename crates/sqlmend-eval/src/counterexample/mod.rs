@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use sqlmend_sql::{Admitted, Guard, Rejection};
 use sqlmend_catalog::{Catalog, ColumnId, Policy, Rows, Value, same_result};
 use sqlmend_db::{Limits, Scratch};
+use sqlmend_sql::{Admitted, Guard, Rejection};
 
 use self::rows::{Data, World};
 
@@ -41,8 +41,11 @@ struct Trial<'a> {
 }
 
 fn admitted(guard: &Guard, queries: [&str; 2]) -> Result<Vec<Admitted>, String> {
-    let admit =
-        |sql| guard.admit(sql).map_err(|(Rejection::Syntax(finding) | Rejection::Refused(finding))| finding.message.render(sqlmend_sql::Audience::Trusted));
+    let admit = |sql| {
+        guard.admit(sql).map_err(|(Rejection::Syntax(finding) | Rejection::Refused(finding))| {
+            finding.message.render(sqlmend_sql::Audience::Trusted)
+        })
+    };
     queries.into_iter().map(admit).collect()
 }
 
@@ -54,7 +57,10 @@ impl Trial<'_> {
         }
         let run = |query: &Admitted| {
             self.scratch
-                .fetch(query.runnable().map_err(|finding| finding.message.render(sqlmend_sql::Audience::Trusted))?, LIMITS)
+                .fetch(
+                    query.runnable().map_err(|finding| finding.message.render(sqlmend_sql::Audience::Trusted))?,
+                    LIMITS,
+                )
                 .map_err(|error| error.message)
         };
         self.queries.iter().map(run).collect()

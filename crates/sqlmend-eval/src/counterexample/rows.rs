@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use jiff::ToSpan;
-use sqlmend_sql::{Admitted, Guard};
 use sqlmend_catalog::{ColumnId, TableId, Type, Value};
+use sqlmend_sql::{Admitted, Guard};
 
 const MONTH_EDGES: [&str; 5] = ["2023-12-31", "2024-01-01", "2024-01-31", "2024-02-01", "2024-02-29"];
 

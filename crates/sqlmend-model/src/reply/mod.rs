@@ -3,8 +3,8 @@
 mod choice;
 mod json;
 
-use sqlmend_sql::{Statement, find_statements};
 use sqlmend_catalog::Dialect;
+use sqlmend_sql::{Statement, find_statements};
 
 const REASONING_TAGS: [&str; 5] = ["think", "thinking", "reasoning", "thought", "scratchpad"];
 const UNANSWERABLE: &str = "UNANSWERABLE";

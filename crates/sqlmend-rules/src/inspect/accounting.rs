@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use sqlmend_catalog::ColumnId;
+use sqlmend_sql::{Definition, WordRole, Wording};
 
 use super::Scene;
-use sqlmend_sql::{Definition, WordRole, Wording};
 
 fn add_filtered_columns(definition: &Definition, columns: &mut BTreeSet<ColumnId>) {
     for form in &definition.forms {

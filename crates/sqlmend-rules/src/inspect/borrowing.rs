@@ -1,11 +1,11 @@
 //! Carries an expression over from another query: a metric's definition, or the query before a follow-up.
 
 use sqlmend_catalog::TableId;
-
-use super::Scene;
 use sqlmend_sql::Admitted;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{SelectId, SourceId};
+
+use super::Scene;
 
 impl Scene<'_> {
     /// The one entry of a FROM clause that reads this table.

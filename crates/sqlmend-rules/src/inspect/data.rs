@@ -3,15 +3,12 @@
 
 use std::borrow::Cow;
 
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
-use sqlmend_sql::StoredText;
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
-
-use super::{Extent, Reach, Scene, Observed};
 use sqlmend_sql::links::Link;
 use sqlmend_sql::tree::{Origin, SelectId};
-use sqlmend_sql::{Edit, Span, text};
+use sqlmend_sql::{Edit, Sentence, Span, StoredText, sentence, text};
+
+use super::{Extent, Observed, Reach, Scene};
 
 /// How many rows a probe reads where a sample will do.
 pub(super) const SAMPLE_ROWS: usize = 20_000;

@@ -1,9 +1,10 @@
 //! Edits that several rules make to a query's clauses.
 
-use super::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::SelectId;
 use sqlmend_sql::{Edit, Span};
+
+use super::Scene;
 
 impl Scene<'_> {
     /// An expression that is safe to put beside any operator.

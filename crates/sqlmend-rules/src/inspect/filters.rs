@@ -1,11 +1,11 @@
 //! Comparisons of a stored column with a literal, wherever they stand.
 
 use sqlmend_catalog::ColumnId;
+use sqlmend_sql::comparisons::{Test, tests};
+use sqlmend_sql::node::{Comparison, Node};
+use sqlmend_sql::tree::{Clause, SelectId};
 
 use super::Scene;
-use sqlmend_sql::comparisons::{Test, tests};
-use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::tree::{Clause, SelectId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Filter<'a> {

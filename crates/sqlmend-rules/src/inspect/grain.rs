@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use sqlmend_catalog::{ColumnId, Type};
-
-use super::data::SAMPLE_ROWS;
-use super::{Scene, Observed};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::{Origin, SelectId, Slot, SourceId};
+
+use super::data::SAMPLE_ROWS;
+use super::{Observed, Scene};
 
 /// What is the same throughout a set of joined rows.
 #[derive(Default)]

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
-
-use super::Scene;
 use sqlmend_sql::links::Link;
 use sqlmend_sql::node::{Binding, Node, Op};
 use sqlmend_sql::tree::{JoinKind, SelectId, SourceId};
-use sqlmend_sql::{Edit, Remedy};
+use sqlmend_sql::{Edit, Remedy, sentence};
+
+use super::Scene;
 
 const MAX_STEPS: usize = 4;
 /// Bounds the search in a schema where everything links to everything.
@@ -113,7 +112,10 @@ impl<'a> Scene<'a> {
                 Some(sentence!("the tables were matched on {}, which pairs all rows that share a parent", taken))
             }
             // The query ran, and now reads tables that its author never named.
-            [only] if only.steps.len() > 1 && self.error.is_none() => Some(sentence!("further tables were brought in to match on {}; check that this is the link that was meant", taken)),
+            [only] if only.steps.len() > 1 && self.error.is_none() => Some(sentence!(
+                "further tables were brought in to match on {}; check that this is the link that was meant",
+                taken
+            )),
             _ => None,
         };
         Remedy::likely(sentence!("{} on {}", verb, taken), edits).doubted(doubt).restructuring()

@@ -13,12 +13,11 @@ mod question;
 mod scene;
 
 use sqlmend_catalog::{EngineError, Rows};
+use sqlmend_sql::{Admitted, Guard, Intent, Violation};
 
 pub(crate) use self::evidence::Observed;
 pub use self::evidence::{Evidence, Extent, Probe, Probed, Reach};
 pub(crate) use self::scene::Scene;
-use sqlmend_sql::{Admitted, Violation, Guard, Intent};
-
 
 /// A query and all that is known of how it fared.
 pub struct Subject<'a> {
@@ -36,7 +35,6 @@ pub struct Subject<'a> {
     pub reach: Reach,
     pub disabled: &'a [String],
 }
-
 
 /// More would bury the reader, and cost more probes than a budget allows.
 pub(crate) const MAX_FINDINGS_A_RULE: usize = 24;

@@ -1,12 +1,12 @@
 //! Places where a query matches one stored column with another: joins, and comparisons with a subquery.
 
 use sqlmend_catalog::ColumnId;
-
-use super::Scene;
-use super::joining::Route;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId, Slot};
 use sqlmend_sql::{Edit, Remedy};
+
+use super::Scene;
+use super::joining::Route;
 
 pub(crate) struct Pairing<'a> {
     pub select: SelectId,

@@ -3,17 +3,15 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqlmend_sql::RuleId;
-use sqlmend_sql::Sentence;
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
-
-use super::filters::Filter;
-use super::question::Question;
-use super::{Evidence, Extent, Probe, Probed, Reach, Observed, Subject};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
 use sqlmend_sql::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
-use sqlmend_sql::{Violation, Guard, Intent, Permits, Severity, Span};
+use sqlmend_sql::{Guard, Intent, Permits, RuleId, Sentence, Severity, Span, Violation};
+
+use super::filters::Filter;
+use super::question::Question;
+use super::{Evidence, Extent, Observed, Probe, Probed, Reach, Subject};
 
 /// For one look at one query. What lies beyond is listed as unchecked.
 const MAX_PROBES: usize = 300;
@@ -81,7 +79,13 @@ impl<'a> Scene<'a> {
     }
 
     /// Asks for the rows of a probe. `subject` says what it looks at, should it not finish.
-    pub fn probe(&self, reach: Reach, extent: Extent, sql: String, subject: impl FnOnce() -> String) -> Observed<&'a Rows> {
+    pub fn probe(
+        &self,
+        reach: Reach,
+        extent: Extent,
+        sql: String,
+        subject: impl FnOnce() -> String,
+    ) -> Observed<&'a Rows> {
         if self.reach < reach {
             return Observed::Unknown;
         }

@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::node::{Binding, Node};
 use sqlmend_sql::tree::{JoinKind, SelectId, Slot};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// Several of the query's tables have a column of this name.

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
-use sqlmend_sql::Sentence;
-use super::Rule;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::Slot;
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Sentence, Violation};
+
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// AND binds tighter than OR, so a filter applies to only one of the alternatives.
@@ -55,7 +55,8 @@ fn finding(scene: &Scene, node: &Node) -> Option<Violation> {
     );
     Some(Violation {
         evidence: scene.changed_result(&edits),
-        ..finding.with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(Sentence::from(DOUBT)))
+        ..finding
+            .with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(Sentence::from(DOUBT)))
     })
 }
 

@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::{Clause, SelectId};
-use sqlmend_sql::{Violation, Remedy, Severity};
+use sqlmend_sql::{Remedy, Severity, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A column stands beside an aggregate without being grouped, and its value comes from an arbitrary row.
@@ -38,8 +38,11 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
     let keys = bare.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(", ");
     let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
     let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
-        true => Remedy::likely(sentence!("group by {}", keys), [scene.add_grouping(id, &keys)])
-            .doubted(sentence!("GROUP BY {} was added; if one overall figure was meant, {} should go instead", keys, keys)),
+        true => Remedy::likely(sentence!("group by {}", keys), [scene.add_grouping(id, &keys)]).doubted(sentence!(
+            "GROUP BY {} was added; if one overall figure was meant, {} should go instead",
+            keys,
+            keys
+        )),
         false => Remedy::hint("group by it, aggregate it, or leave it out"),
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());

@@ -1,13 +1,13 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::comparisons::{Test, tests};
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::{Clause, Slot};
-use sqlmend_sql::{Edit, Violation, Remedy, dates};
+use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// Two conditions on one column cannot both hold, so no row passes.

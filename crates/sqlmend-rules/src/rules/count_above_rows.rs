@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::SelectId;
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A count over a join is larger than any of the joined tables.
@@ -34,7 +34,9 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<V
             scene.catalog.sql_name(column.table)
         );
         scene
-            .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || scene.source_name(source).to_owned())
+            .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || {
+                scene.source_name(source).to_owned()
+            })
             .known()?
             .number(0)
     };

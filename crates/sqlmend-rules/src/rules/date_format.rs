@@ -1,14 +1,12 @@
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, Type, Value};
+use sqlmend_sql::comparisons::Test;
+use sqlmend_sql::dates::{self, ISO, Spelt};
+use sqlmend_sql::node::{Comparison, Node};
+use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
-use sqlmend_sql::dates::{self, ISO, Spelt};
 use crate::inspect::Scene;
-use sqlmend_sql::comparisons::{Test};
-use crate::inspect::filters::{Filter};
-use sqlmend_sql::node::{Comparison, Node};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
     /// A date is spelt differently from how the column stores dates.
@@ -56,7 +54,10 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             let own = written.readings.first()?.strftime("%Y%m%d").to_string();
             let finding = scene.warning(
                 span,
-                sentence!("{} holds dates as numbers, so comparing it with text ignores the date", scene.quote(subject.span)),
+                sentence!(
+                    "{} holds dates as numbers, so comparing it with text ignores the date",
+                    scene.quote(subject.span)
+                ),
             );
             return Some(
                 finding
@@ -67,7 +68,10 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
         Some(Some((example @ Value::Integer(number), None))) if *number > 100_000_000 => {
             let finding = scene.warning(
                 span,
-                sentence!("{} holds numbers, not dates as text, so this comparison ignores the date", scene.quote(subject.span)),
+                sentence!(
+                    "{} holds numbers, not dates as text, so this comparison ignores the date",
+                    scene.quote(subject.span)
+                ),
             );
             return Some(
                 finding.with_evidence(sentence!("it holds {}", example)).with_hint("convert the date to Unix time"),
@@ -76,11 +80,18 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
         None if subject.ty.is_dated() => (None, Some(ISO), written.time),
         _ => return None,
     };
-    let message = sentence!("{} is not how {} spells dates, so they do not compare as dates", scene.text(filter.literal), scene.quote(subject.span));
+    let message = sentence!(
+        "{} is not how {} spells dates, so they do not compare as dates",
+        scene.text(filter.literal),
+        scene.quote(subject.span)
+    );
     let finding = match (&written.readings[..], pattern) {
         ([], _) => scene.fault(span, sentence!("{} is not a day of the calendar", scene.text(filter.literal))),
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
-            let message = sentence!("{} holds dates as text in a form that does not sort, so this comparison is not by date", scene.quote(subject.span));
+            let message = sentence!(
+                "{} holds dates as text in a form that does not sort, so this comparison is not by date",
+                scene.quote(subject.span)
+            );
             scene.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
         }
         // These engines read a literal that starts with the year as a date, however it is punctuated.
@@ -109,9 +120,11 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             }
             respelt(scene, filter, message, &own)
         }
-        ([first, second, ..], _) => scene
-            .fault(span, message)
-            .with_hint(sentence!("it could be {} or {}; write the one that is meant, year first", first, second)),
+        ([first, second, ..], _) => scene.fault(span, message).with_hint(sentence!(
+            "it could be {} or {}; write the one that is meant, year first",
+            first,
+            second
+        )),
     };
     Some(Violation { evidence: example.map(|value| sentence!("it holds {}", scene.examples(&[value], 1))), ..finding })
 }
@@ -147,8 +160,10 @@ fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Violation> {
             call.arguments().len() > position + 1 || example.as_f64().is_some_and(|number| (1e6..1e7).contains(&number))
         }
     };
-    let message =
-        sentence!("SQLite's date functions read only year-month-day, which {} does not hold", scene.quote(argument.span));
+    let message = sentence!(
+        "SQLite's date functions read only year-month-day, which {} does not hold",
+        scene.quote(argument.span)
+    );
     let fix = is_unix_time
         .then(|| Remedy::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
     (!readable).then(|| {
@@ -169,7 +184,10 @@ fn unsortable(scene: &Scene, node: &Node) -> Option<Violation> {
         .iter()
         .map(|value| dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty()))
         .collect::<Option<_>>()?;
-    let message = sentence!("{} holds dates as text in a form that does not sort, so this order is not by date", scene.quote(node.span));
+    let message = sentence!(
+        "{} holds dates as text in a form that does not sort, so this order is not by date",
+        scene.quote(node.span)
+    );
     let finding =
         scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
     spelt

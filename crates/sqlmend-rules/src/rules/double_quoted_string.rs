@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A double-quoted word was read as a string.
@@ -62,7 +62,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
         findings.push(if is_column && stands_as_column(scene, select, clause, node) {
             let name = scene.dialect.quote(text);
             let fix = Remedy::likely(sentence!("use the column {}", name), [Edit::replace(node.span, name)]);
-            scene.fault(node.span, sentence!("{} is a string on this server, and not the column", quoted)).with_remedy(fix)
+            scene
+                .fault(node.span, sentence!("{} is a string on this server, and not the column", quoted))
+                .with_remedy(fix)
         } else if is_column {
             scene.note(node.span, sentence!("{} is a string on this server, although a column has that name", quoted))
         } else {

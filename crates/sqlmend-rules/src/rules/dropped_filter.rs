@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::node::{Comparison, Node};
+use sqlmend_sql::{Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Comparison, Node};
-use sqlmend_sql::{Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// The answer to a follow-up leaves out a filter of the question before it.
@@ -43,11 +43,18 @@ fn check(scene: &Scene) -> Vec<Violation> {
         }
         let was = filter.span.of(earlier.sql());
         let restore = |main| {
-            Some(Remedy::likely(sentence!("keep {}", was), scene.add_condition(main, &scene.borrowed(main, earlier, filter)?)))
+            Some(Remedy::likely(
+                sentence!("keep {}", was),
+                scene.add_condition(main, &scene.borrowed(main, earlier, filter)?),
+            ))
         };
-        let fix =
-            scene.tree.main().and_then(restore).unwrap_or_else(|| Remedy::hint(sentence!("keep {}, joining its table", was)));
-        let message = sentence!("the earlier question was limited to {}, and this query is not, so it covers more", was);
+        let fix = scene
+            .tree
+            .main()
+            .and_then(restore)
+            .unwrap_or_else(|| Remedy::hint(sentence!("keep {}, joining its table", was)));
+        let message =
+            sentence!("the earlier question was limited to {}, and this query is not, so it covers more", was);
         Some(scene.warning(Default::default(), message).with_remedy(fix))
     };
     earlier.tree.own_filters().into_iter().filter_map(dropped).collect()

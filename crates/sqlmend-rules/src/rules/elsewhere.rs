@@ -1,6 +1,7 @@
 //! Findings that the guard and the loop raise, listed here so that every name has an explanation.
 
 use sqlmend_sql::RuleId;
+
 use super::Rule;
 
 pub(super) const RULES: &[Rule] = &[

@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::pairings::Pairing;
-use crate::inspect::{Scene, Observed};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// Two columns are matched that have no value in common.
@@ -36,14 +36,22 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
     let first = catalog.label(a);
     let second = catalog.label(b);
     let message = sentence!("no value of {} occurs in {}, so this matches nothing", first, second);
-    let evidence =
-        sentence!("{} holds {}; {} holds {}", first, scene.examples(&own.list, 3), second, scene.examples(&theirs.list, 3));
+    let evidence = sentence!(
+        "{} holds {}; {} holds {}",
+        first,
+        scene.examples(&own.list, 3),
+        second,
+        scene.examples(&theirs.list, 3)
+    );
     let folded = |text: &str| format!("LOWER(TRIM({text}))");
     let finding = match overlaps(&folded(&scene.text_sql(a)), &folded(&scene.text_sql(b))) {
         Observed::Known(true) => {
             let edits = pairing.sides.map(|side| Edit::replace(side.span, folded(scene.text(side))));
-            let hint =
-                sentence!("the values differ only in case or padding; compare {} with {}", edits[0].text, edits[1].text);
+            let hint = sentence!(
+                "the values differ only in case or padding; compare {} with {}",
+                edits[0].text,
+                edits[1].text
+            );
             scene.note(pairing.node.span, message).with_remedy(Remedy::hint(hint))
         }
         _ if related => return None,

@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::SelectId;
-use sqlmend_sql::{Violation, Span};
+use sqlmend_sql::{Span, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The query found nothing, and this is the condition that matched no row (a note).

@@ -1,7 +1,7 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::{Span, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::{Violation, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// MySQL or MariaDB ran the query, but warned about it.

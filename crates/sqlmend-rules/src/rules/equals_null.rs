@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// A value is compared with NULL by `=` or `<>`, which is never true.
@@ -21,8 +21,10 @@ fn check(scene: &Scene) -> Vec<Violation> {
             Comparison::NotEqual => "IS NOT NULL",
             _ => return None,
         };
-        let fix =
-            Remedy::certain(sentence!("use {}", test), [Edit::replace(node.span, format!("{} {test}", scene.text(value)))]);
+        let fix = Remedy::certain(
+            sentence!("use {}", test),
+            [Edit::replace(node.span, format!("{} {test}", scene.text(value)))],
+        );
         Some(
             scene
                 .warning(node.span, sentence!("{} is never true, whatever the rows hold", scene.quote(node.span)))

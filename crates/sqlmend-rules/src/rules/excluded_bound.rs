@@ -1,10 +1,10 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::comparisons::Test;
+use sqlmend_sql::node::Comparison;
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::comparisons::{Test};
-use crate::inspect::filters::{Filter};
-use sqlmend_sql::node::Comparison;
-use sqlmend_sql::{Edit, Violation, Remedy};
+use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
     /// The question says "at least 3", and the query says `> 3`.

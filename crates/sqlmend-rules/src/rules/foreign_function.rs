@@ -1,11 +1,10 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{Dialect, Type};
+use sqlmend_sql::node::Node;
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use super::translation::{Shift, date_part, days_between, formatted, shifted, truncated};
 use crate::inspect::Scene;
-use sqlmend_sql::node::Node;
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// The query calls a function that belongs to another engine, or to none.
@@ -155,7 +154,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let engine = scene.dialect.name();
         let fix = Remedy::certain(sentence!("write {} as {} does", name, engine), [Edit::replace(node.span, own)]);
         Some(
-            scene.error(node.span, sentence!("{} has no function {} that takes these arguments", engine, name)).with_remedy(fix),
+            scene
+                .error(node.span, sentence!("{} has no function {} that takes these arguments", engine, name))
+                .with_remedy(fix),
         )
     };
     scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()

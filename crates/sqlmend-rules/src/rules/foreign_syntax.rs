@@ -1,12 +1,11 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{Dialect, IntervalForm, LimitForm, Type};
+use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::syntax::Kind;
+use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
 use super::translation::{Shift, date_part, shifted};
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Arithmetic, Node, Op};
-use sqlmend_sql::syntax::Kind;
-use sqlmend_sql::{Edit, Violation, Remedy, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The query uses another engine's syntax.

@@ -1,11 +1,10 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::ErrorClass;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::tree::{Clause, SelectId};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// A column stands beside an aggregate, and is not in GROUP BY.
@@ -55,9 +54,10 @@ fn lacking(scene: &Scene, id: SelectId) -> Option<Violation> {
             "for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY",
         ),
         true => Remedy::likely(description, edits),
-        false => {
-            Remedy::likely(description, edits).doubted(sentence!("{} was added to GROUP BY, which may split the groups that were meant", keys.join(", ")))
-        }
+        false => Remedy::likely(description, edits).doubted(sentence!(
+            "{} was added to GROUP BY, which may split the groups that were meant",
+            keys.join(", ")
+        )),
     }))
 }
 
@@ -67,12 +67,12 @@ fn aggregate_as_key(scene: &Scene, id: SelectId) -> Option<Violation> {
         select.group_by.iter().partition(|key| scene.tree.unaliased(key).has_aggregate());
     let finding = scene.error(wrong.first()?.span, "an aggregate cannot be a key of GROUP BY");
     let kept = right.iter().map(|key| scene.text(key)).collect::<Vec<_>>().join(", ");
-    Some(
-        finding.with_remedy(
-            (!right.is_empty())
-                .then_some(Remedy::likely(sentence!("group by {} only", kept), [Edit::replace(select.spans.group_by?, kept)])),
-        ),
-    )
+    Some(finding.with_remedy(
+        (!right.is_empty()).then_some(Remedy::likely(
+            sentence!("group by {} only", kept),
+            [Edit::replace(select.spans.group_by?, kept)],
+        )),
+    ))
 }
 
 /// The MySQL family's HAVING sees only what is selected or grouped, and calls any other column unknown.

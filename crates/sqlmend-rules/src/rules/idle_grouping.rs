@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::Scene;
 use sqlmend_sql::tree::{Select, SelectId};
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// Rows are grouped by their own key and then counted, so every count is 1.

@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::node::Op;
+use sqlmend_sql::{Span, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::Op;
-use sqlmend_sql::{Violation, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The answer rests on a decision that was made when a file was imported.

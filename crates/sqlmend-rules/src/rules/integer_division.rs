@@ -1,12 +1,12 @@
 use sqlmend_catalog::Type;
-
-use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Observed};
 use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::{Clause, SelectId};
 use sqlmend_sql::typing::{keeping_fraction, loses_places};
-use sqlmend_sql::{Violation, Remedy};
+use sqlmend_sql::{Remedy, Violation};
+
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.

@@ -1,12 +1,11 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::Type;
+use sqlmend_sql::comparisons::Test;
+use sqlmend_sql::node::{Comparison, Op};
+use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
-use sqlmend_sql::comparisons::{Test};
-use crate::inspect::filters::{Filter};
-use crate::inspect::{Scene, Observed};
-use sqlmend_sql::node::{Comparison, Op};
-use sqlmend_sql::{Edit, Violation, Remedy, dates};
+use crate::inspect::filters::Filter;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// Timestamps are compared with a bare date, which leaves out all of that day after midnight.
@@ -62,7 +61,11 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
     );
     let finding = scene.warning(
         filter.node.span,
-        sentence!("{} has a time of day, so this range ends as {} begins, and leaves out that day's rows", subject, day),
+        sentence!(
+            "{} has a time of day, so this range ends as {} begins, and leaves out that day's rows",
+            subject,
+            day
+        ),
     );
     Some(Violation { evidence, ..finding.with_remedy(fix) })
 }

@@ -1,9 +1,9 @@
 use sqlmend_catalog::Value;
+use sqlmend_sql::Violation;
+use sqlmend_sql::node::{Arithmetic, Node, Op};
 
 use super::Rule;
-use sqlmend_sql::Violation;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Arithmetic, Node, Op};
 
 pub(super) const RULE: Rule = rule! {
     /// The whole answer is NULL, which is not the same as 0.

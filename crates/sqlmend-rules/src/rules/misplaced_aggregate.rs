@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::{Clause, Select, SelectId};
-use sqlmend_sql::{Edit, Violation, Remedy, Span};
+use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// An aggregate stands in WHERE, or inside another aggregate.

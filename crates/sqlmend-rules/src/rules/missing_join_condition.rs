@@ -1,11 +1,11 @@
 use std::collections::HashMap;
 
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::{JoinKind, SelectId, SourceId};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// Nothing links a table to the others, so each of its rows is paired with each of theirs.
@@ -37,7 +37,8 @@ fn islands(scene: &Scene, select: SelectId) -> HashMap<SourceId, SourceId> {
 fn fix(scene: &Scene, select: SelectId, joined: SourceId) -> Option<Remedy> {
     let source = scene.tree.source(joined);
     let routes = scene.routes_to(joined, None);
-    let nothing = Node { op: sqlmend_sql::node::Op::Null, children: Vec::new(), span: source.span, ty: Default::default() };
+    let nothing =
+        Node { op: sqlmend_sql::node::Op::Null, children: Vec::new(), span: source.span, ty: Default::default() };
     let (mut edits, condition) = scene.bridge(joined, routes.first()?, None, &nothing)?;
     match (&source.join.on, source.join.kind) {
         // An ON that compares a column with itself was meant to be this condition.
@@ -80,7 +81,11 @@ fn in_select(scene: &Scene, id: SelectId) -> Option<Violation> {
             !scene.search_column(column, "1", "LIMIT 2").map(|rows| rows.rows.len() > 1).is_false()
         })
     };
-    let message = sentence!("nothing links {} to {}, so every row of one is paired with every row of the other", scene.source_name(apart), scene.source_name(first));
+    let message = sentence!(
+        "nothing links {} to {}, so every row of one is paired with every row of the other",
+        scene.source_name(apart),
+        scene.source_name(first)
+    );
     (fix.is_some() || (has_several_rows(apart) && has_several_rows(first)))
         .then(|| scene.warning(scene.tree.source(apart).span, message).with_remedy(fix))
 }

@@ -1,8 +1,7 @@
 //! The rules. Each file holds one: its explanation, how it is detected and how it is fixed.
 
-use sqlmend_sql::RuleId;
-use sqlmend_sql::Permits;
-use sqlmend_sql::Violation;
+use sqlmend_sql::{Permits, RuleId, Violation};
+
 use crate::inspect::Scene;
 
 pub(crate) use self::unknown_column::scales_by_hundred;

@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::Scene;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::spelling::stems;
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A total of an amount is negative.

@@ -1,8 +1,9 @@
-use super::Rule;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{QueryId, SelectId};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Violation};
+
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The list of a NOT IN holds a NULL, so the condition is true for no row.

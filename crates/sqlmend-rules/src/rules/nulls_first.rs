@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::tree::{Select, SelectId};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::tree::{Select, SelectId};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// NULLs sort first, so a top-N returns rows that have no value at all.
@@ -44,8 +44,9 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         ordering.node.span,
         sentence!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)),
     );
-    (starts_with_null && !scene.would_change(&edits).is_false())
-        .then(|| finding.with_evidence("the first row has NULL there").with_remedy(Remedy::likely("sort NULLs last", edits)))
+    (starts_with_null && !scene.would_change(&edits).is_false()).then(|| {
+        finding.with_evidence("the first row has NULL there").with_remedy(Remedy::likely("sort NULLs last", edits))
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

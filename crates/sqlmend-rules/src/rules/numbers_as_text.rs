@@ -1,11 +1,10 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::Type;
+use sqlmend_sql::node::Node;
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use super::text_as_number::is_number;
 use crate::inspect::Scene;
-use sqlmend_sql::node::Node;
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// Numbers that are stored as text are sorted or compared as text, where '9' comes after '100'.
@@ -44,7 +43,10 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Violation>
         node.span,
         if is_whole { format!("CAST({own} AS INTEGER)") } else { scene.dialect.cast_to_number(own) },
     )];
-    let message = sentence!("{} holds numbers as text, so they are ordered as text: '9' comes after '100'", scene.catalog.label(column));
+    let message = sentence!(
+        "{} holds numbers as text, so they are ordered as text: '9' comes after '100'",
+        scene.catalog.label(column)
+    );
     if numbers < values.len() {
         return Some(
             scene
@@ -54,17 +56,22 @@ fn finding(scene: &Scene, node: &Node, bound: Option<&str>) -> Option<Violation>
     }
     let as_number = |value: &sqlmend_catalog::Value| value.to_string().trim().parse::<f64>().ok();
     let cast = scene
-        .probe(crate::inspect::Reach::Query, crate::inspect::Extent::LikeQuery, sqlmend_sql::text::apply(scene.sql, &edits), || {
-            scene.catalog.label(column)
-        })
+        .probe(
+            crate::inspect::Reach::Query,
+            crate::inspect::Extent::LikeQuery,
+            sqlmend_sql::text::apply(scene.sql, &edits),
+            || scene.catalog.label(column),
+        )
         .known()?;
     let same = |(a, b): (&sqlmend_catalog::Value, _)| a == b || as_number(a).is_some_and(|a| Some(a) == as_number(b));
     let rows = scene.rows?;
     let unchanged = (rows.truncated || rows.rows.len() == cast.rows.len())
         && rows.rows.iter().flatten().zip(cast.rows.iter().flatten()).all(same);
     let fix = Remedy::likely(sentence!("compare {} as numbers", scene.quote(node.span)), edits.clone());
-    (!unchanged)
-        .then(|| Violation { evidence: scene.changed_result(&edits), ..scene.warning(node.span, message).with_remedy(fix) })
+    (!unchanged).then(|| Violation {
+        evidence: scene.changed_result(&edits),
+        ..scene.warning(node.span, message).with_remedy(fix)
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

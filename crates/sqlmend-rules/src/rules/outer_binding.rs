@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::SelectId;
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A subquery names a column that its own tables lack, and silently gets the outer query's.
@@ -22,7 +22,11 @@ fn strays(scene: &Scene, inner: SelectId, node: &Node) -> bool {
 
 fn blame(scene: &Scene, inner: SelectId, node: &Node) -> Violation {
     let tables: Vec<&str> = scene.tree.select(inner).sources.iter().map(|&source| scene.source_name(source)).collect();
-    let message = sentence!("{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own", scene.text(node), tables.join(" or "));
+    let message = sentence!(
+        "{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own",
+        scene.text(node),
+        tables.join(" or ")
+    );
     scene.fault(node.span, message)
 }
 
@@ -34,7 +38,8 @@ fn own_table(scene: &Scene, inner: SelectId, node: &Node) -> Option<Remedy> {
     let name = scene.catalog.sql_name(scene.tree.source(outer).table()?);
     let span = scene.tree.source(only).span;
     is_unused.then(|| {
-        Remedy::likely(sentence!("read {} for {}", name, scene.quote(span)), [Edit::replace(span, name)]).restructuring()
+        Remedy::likely(sentence!("read {} for {}", name, scene.quote(span)), [Edit::replace(span, name)])
+            .restructuring()
     })
 }
 

@@ -1,9 +1,9 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{JoinKind, Source, SourceId};
-use sqlmend_sql::{Violation, Remedy};
+use sqlmend_sql::{Remedy, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// WHERE tests a column of a LEFT JOIN's table, which removes the unmatched rows that the join was to keep.
@@ -43,7 +43,11 @@ fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Violation> {
         scene.add_to_on(on, &condition).into_iter().chain(scene.remove_conditions(filter, &undoing)).collect();
     let name = scene.source_name(id);
     let kept = scene.source_name(*select.sources.first()?);
-    let message = sentence!("this condition drops the rows of {} that have no such match in {}, so the LEFT JOIN acts as an inner one", kept, name);
+    let message = sentence!(
+        "this condition drops the rows of {} that have no such match in {}, so the LEFT JOIN acts as an inner one",
+        kept,
+        name
+    );
     let reads_source = |node: &Node| node.slots().any(|slot| slot.source == id);
     let shown: Vec<&Node> = select.items.iter().map(|item| &item.node).filter(|node| reads_source(node)).collect();
     let per_group = !select.group_by.is_empty()

@@ -1,12 +1,12 @@
 use std::collections::HashSet;
 
 use sqlmend_catalog::{Rows, Value};
+use sqlmend_sql::node::{Arithmetic, Op};
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::{Span, Violation};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Arithmetic, Op};
-use sqlmend_sql::spelling::stems;
-use sqlmend_sql::{Violation, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The result has another shape than the question asks for.

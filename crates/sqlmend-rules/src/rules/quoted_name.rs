@@ -1,10 +1,10 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::squeezed;
 use sqlmend_sql::tree::SelectId;
-use sqlmend_sql::{Edit, Violation, Remedy, Severity};
+use sqlmend_sql::{Edit, Remedy, Severity, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A column's name stands in single quotes, so it is a constant.

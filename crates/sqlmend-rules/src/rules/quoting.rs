@@ -1,7 +1,8 @@
+use sqlmend_sql::syntax::{Fault, Kind};
+use sqlmend_sql::{Edit, Remedy, Span, Violation};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::syntax::{Fault, Kind};
-use sqlmend_sql::{Edit, Violation, Remedy, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// A name or a string is quoted wrongly, or not at all.

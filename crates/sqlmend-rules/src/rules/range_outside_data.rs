@@ -1,11 +1,11 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::Scene;
-use sqlmend_sql::comparisons::{Test};
-use crate::inspect::filters::{Filter};
+use sqlmend_sql::comparisons::Test;
 use sqlmend_sql::node::Comparison;
 use sqlmend_sql::tree::Clause;
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
+use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
     /// A filter asks for dates or numbers beyond those that the table holds (a note).
@@ -32,8 +32,11 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
     let table = scene.catalog.sql_name(column.table);
     // Apart, each end is one step into an index. Together they make SQLite read the table.
     let sql = format!("SELECT (SELECT MIN({name}) FROM {table}), (SELECT MAX({name}) FROM {table})");
-    let rows =
-        scene.probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || scene.catalog.label(column)).known()?;
+    let rows = scene
+        .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || {
+            scene.catalog.label(column)
+        })
+        .known()?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
     let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {
@@ -50,8 +53,9 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
         Comparison::NotEqual => false,
     };
     let message = sentence!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
-    outside
-        .then(|| scene.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high)))
+    outside.then(|| {
+        scene.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high))
+    })
 }
 
 fn check(scene: &Scene) -> Vec<Violation> {

@@ -1,10 +1,10 @@
 use std::collections::HashSet;
 
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::tree::SourceId;
-use sqlmend_sql::{Edit, Violation, Remedy, Severity};
+use sqlmend_sql::{Edit, Remedy, Severity, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// A list of things shows the same thing several times, because a join repeats it.
@@ -33,7 +33,8 @@ fn finding(scene: &Scene) -> Option<Violation> {
     let &first = shown.first()?;
     let &repeating = many.first()?;
     let different = rows.rows.iter().map(|row| format!("{row:?}")).collect::<HashSet<_>>().len();
-    if different == rows.rows.len() || !matches!(scene.repetition(main, &shown, ""), Observed::Known(times) if times > 1.0)
+    if different == rows.rows.len()
+        || !matches!(scene.repetition(main, &shown, ""), Observed::Known(times) if times > 1.0)
     {
         return None;
     }
@@ -46,9 +47,15 @@ fn finding(scene: &Scene) -> Option<Violation> {
             sentence!("list each row of {} once", scene.source_name(first)),
             [Edit::insert(select.spans.items.start, "DISTINCT ")],
         ),
-        false => Remedy::hint(sentence!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating))),
+        false => {
+            Remedy::hint(sentence!("test {} with EXISTS or IN instead of joining it", scene.source_name(repeating)))
+        }
     };
-    let message = sentence!("the join with {} lists the same row of {} several times", scene.source_name(repeating), scene.source_name(first));
+    let message = sentence!(
+        "the join with {} lists the same row of {} several times",
+        scene.source_name(repeating),
+        scene.source_name(first)
+    );
     let severity = if fix.edits.is_empty() { Severity::Note } else { Severity::Warning };
     Some(
         scene

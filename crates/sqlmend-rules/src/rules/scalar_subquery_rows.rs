@@ -1,8 +1,8 @@
-use sqlmend_sql::sentence;
+use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
+
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// A subquery that stands for one value gives several.

@@ -1,12 +1,10 @@
-use sqlmend_sql::sentence;
 use jiff::civil::Date;
+use sqlmend_sql::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::{Departure, Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use sqlmend_sql::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
-use sqlmend_sql::Departure;
 use crate::inspect::{Reach, Scene};
-use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::{Edit, Violation, Remedy, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The query reads the database's clock, which is on another day than the one that the question is answered as of.
@@ -81,7 +79,9 @@ fn clock_read(scene: &Scene, node: &Node) -> Option<ClockRead> {
 
 fn day_seen_by(scene: &Scene, read: &ClockRead) -> Option<Date> {
     let rows = scene
-        .probe(Reach::BaseTables, crate::inspect::Extent::Sample, format!("SELECT {}", read.day_sql), || "the clock".into())
+        .probe(Reach::BaseTables, crate::inspect::Extent::Sample, format!("SELECT {}", read.day_sql), || {
+            "the clock".into()
+        })
         .known()?;
     rows.first()?.as_text()?.parse().ok()
 }
@@ -97,8 +97,12 @@ fn check(scene: &Scene) -> Vec<Violation> {
         if (seen - today).get_days().abs() <= i32::from(is_zone_harmless) {
             continue;
         }
-        let message =
-            sentence!("{} reads the database's clock, which says {}, but today is {}", scene.quote(read.span), seen, today);
+        let message = sentence!(
+            "{} reads the database's clock, which says {}, but today is {}",
+            scene.quote(read.span),
+            seen,
+            today
+        );
         let edits = reads.iter().filter_map(|read| read.edit.clone());
         let fix = Remedy::likely(sentence!("count from {}", today), edits).only_offered();
         return vec![scene.warning(read.span, message).with_remedy(fix).departing_from(Departure::Period)];

@@ -1,10 +1,10 @@
-use sqlmend_sql::sentence;
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Arithmetic, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::Item;
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A share of a whole is below 0% or above 100%.
@@ -36,7 +36,10 @@ fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
         .column(index)
         .filter_map(|value| value.as_f64())
         .find(|share| !(0.0..=whole * (1.0 + 1e-9)).contains(share))?;
-    let message = sentence!("a share lies between 0 and {}, but this does not, so its part and its whole count different things", whole);
+    let message = sentence!(
+        "a share lies between 0 and {}, but this does not, so its part and its whole count different things",
+        whole
+    );
     Some(
         if is_share { scene.warning(item.node.span, message) } else { scene.note(item.node.span, message) }
             .with_evidence(sentence!("it is {}", outside)),

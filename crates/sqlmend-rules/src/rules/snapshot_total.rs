@@ -1,12 +1,10 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::Dating;
-
-use super::Rule;
-use sqlmend_sql::Violation;
-use sqlmend_sql::Departure;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId, Slot};
+use sqlmend_sql::{Departure, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::Scene;
 
 pub(super) const RULE: Rule = rule! {
     /// A sum or a count adds up several dates of a table that the semantic file calls a snapshot.

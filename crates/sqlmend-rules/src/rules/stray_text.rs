@@ -1,10 +1,9 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::ErrorClass;
+use sqlmend_sql::syntax::{Fault, Kind};
+use sqlmend_sql::{Edit, Remedy, Span, StatementKind, Violation, find_statements, fingerprint, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::syntax::{Fault, Kind};
-use sqlmend_sql::{Edit, Violation, Remedy, Span, StatementKind, find_statements, fingerprint};
 
 pub(super) const RULE: Rule = rule! {
     /// Text that is not part of the query stands in or around it.
@@ -76,14 +75,12 @@ fn run_on(scene: &Scene) -> Option<Violation> {
 fn inside_the_query(scene: &Scene) -> Vec<Violation> {
     let tokens = scene.tokens();
     let mut findings = Vec::new();
-    let mut report = |message: &'static str, description: &'static str, edits: Vec<Edit>| {
-        findings.extend(
-            edits
-                .first()
-                .map(|edit| edit.span)
-                .map(|span| scene.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())),
-        );
-    };
+    let mut report =
+        |message: &'static str, description: &'static str, edits: Vec<Edit>| {
+            findings.extend(edits.first().map(|edit| edit.span).map(|span| {
+                scene.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
+            }));
+        };
     let is_escape = |&at: &usize| tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && tokens.is(at, "\\");
     let escapes_markdown =
         (0..tokens.len()).filter(is_escape).any(|at| scene.sql[tokens.span(at).end..].starts_with(['_', '*']));

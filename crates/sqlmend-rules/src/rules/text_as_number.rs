@@ -1,10 +1,9 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{Type, Value};
+use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::node::{Arithmetic, Node, Op};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// Text that is not a number is used as one, and silently counts as 0 or as its first digits.
@@ -74,8 +73,10 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
     let finding = match stripped(scene, operand, &others) {
         _ if others.is_empty() => return None,
         None if others.iter().all(is_date) => {
-            let finding = scene
-                .fault(node.span, sentence!("{} holds dates as text, so as a number each is only its first digits", label));
+            let finding = scene.fault(
+                node.span,
+                sentence!("{} holds dates as text, so as a number each is only its first digits", label),
+            );
             finding.with_hint(if node.op == Op::Arithmetic(Arithmetic::Subtract) {
                 "subtract day numbers, such as julianday() gives"
             } else {
@@ -91,7 +92,10 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
         fix => scene
             .fault(
                 operand.span,
-                sentence!("{} holds text that is not a number, so each value counts as 0 or as its first digits", label),
+                sentence!(
+                    "{} holds text that is not a number, so each value counts as 0 or as its first digits",
+                    label
+                ),
             )
             .with_remedy(fix),
     };

@@ -1,7 +1,6 @@
 //! Date arithmetic and formats, as each engine writes them.
 
 use sqlmend_catalog::{Dialect, Type};
-
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::singular;
 

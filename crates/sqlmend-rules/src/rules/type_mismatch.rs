@@ -1,12 +1,11 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ErrorClass, Type};
+use sqlmend_sql::comparisons::Test;
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::typing::{comparisons, typed_date};
+use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::comparisons::{Test};
-use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::typing::{comparisons, typed_date};
-use sqlmend_sql::{Edit, Violation, Remedy};
 
 pub(super) const RULE: Rule = rule! {
     /// PostgreSQL or Trino has no operator or function for values of these types.
@@ -37,7 +36,8 @@ fn is_quoted_number(node: &Node) -> bool {
 
 fn in_comparison(scene: &Scene, subject: &Node, test: Test, other: &Node) -> Option<Violation> {
     let respelt = |text: String| {
-        let fix = Remedy::certain(sentence!("write {} for {}", text, scene.text(other)), [Edit::replace(other.span, text)]);
+        let fix =
+            Remedy::certain(sentence!("write {} for {}", text, scene.text(other)), [Edit::replace(other.span, text)]);
         Some(
             scene
                 .error(

@@ -1,13 +1,12 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{Table, TableId};
-
-use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Binding, Name, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, nearest, stems};
 use sqlmend_sql::tree::{Origin, Source};
-use sqlmend_sql::{Edit, Violation, Remedy, Span};
+use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a table that does not exist.
@@ -95,8 +94,11 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Remedy> {
     Some(match grade {
         Likeness::Spelling if !other_schema => Remedy::certain(description, edits),
         Likeness::Spelling | Likeness::Wording | Likeness::Typo => Remedy::likely(description, edits),
-        _ => Remedy::likely(description, edits)
-            .doubted(sentence!("there is no table {}; {} was read instead, because it has the same columns", wanted, name)),
+        _ => Remedy::likely(description, edits).doubted(sentence!(
+            "there is no table {}; {} was read instead, because it has the same columns",
+            wanted,
+            name
+        )),
     })
 }
 
@@ -127,7 +129,8 @@ fn removal(scene: &Scene, source: &Source) -> Option<Remedy> {
     let previous = scene.tree.source(*select.sources[..position].last()?);
     edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
     let name = scene.quote(source.path_span()?);
-    let doubt = sentence!("there is no table {}; its join was removed, because the other tables can do without it", name);
+    let doubt =
+        sentence!("there is no table {}; its join was removed, because the other tables can do without it", name);
     if previous.join.using.is_empty() {
         Some(Remedy::likely(sentence!("remove the join with {}", name), edits).doubted(doubt).restructuring())
     } else {
@@ -152,7 +155,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
         };
         let hint = || {
             let near = nearest(wanted, tables);
-let names: Vec<String> = near.iter().map(|&id| scene.catalog.sql_name(id)).collect();
+            let names: Vec<String> = near.iter().map(|&id| scene.catalog.sql_name(id)).collect();
             Remedy::hint(sentence!("the nearest tables are {}", names.join(", "))).needing(near)
         };
         Some(

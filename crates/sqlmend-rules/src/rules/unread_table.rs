@@ -1,11 +1,10 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::links::entity;
+use sqlmend_sql::spelling::stems;
+use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
-use sqlmend_sql::links::entity;
-use sqlmend_sql::spelling::stems;
-use sqlmend_sql::{Violation, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The question is about the rows of a table that the query never reads.
@@ -35,7 +34,12 @@ fn check(scene: &Scene) -> Vec<Violation> {
     };
     let name = scene.catalog.sql_name(link.child());
     let (child, parent) = link.pairs[0];
-    let finding =
-        scene.warning(Span::default(), sentence!("the question is about {}, but the query never reads that table", name));
-    vec![finding.about([link.child()]).with_hint(sentence!("join {} on {} = {}", name, scene.catalog.sql_column(child), scene.catalog.sql_column(parent)))]
+    let finding = scene
+        .warning(Span::default(), sentence!("the question is about {}, but the query never reads that table", name));
+    vec![finding.about([link.child()]).with_hint(sentence!(
+        "join {} on {} = {}",
+        name,
+        scene.catalog.sql_column(child),
+        scene.catalog.sql_column(parent)
+    ))]
 }

@@ -1,12 +1,11 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::ColumnId;
-
-use super::Rule;
-use sqlmend_sql::Violation;
-use crate::inspect::pairings::Pairing;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::spelling::{Likeness, likeness};
+use sqlmend_sql::{Violation, sentence};
+
+use super::Rule;
+use crate::inspect::pairings::Pairing;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// Two columns that identify different things are matched, such as an order's id with a customer's.
@@ -46,7 +45,13 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
     if may_share_key || (named_alike && !both_own_keys && fix.is_none()) || first.table == second.table {
         return None;
     }
-    let message = sentence!("{} identifies a row of {}, but {} one of {}, so they match only by chance", catalog.label(a), catalog.table(first.table).name, catalog.label(b), catalog.table(second.table).name);
+    let message = sentence!(
+        "{} identifies a row of {}, but {} one of {}, so they match only by chance",
+        catalog.label(a),
+        catalog.table(first.table).name,
+        catalog.label(b),
+        catalog.table(second.table).name
+    );
     Some(scene.warning(pairing.node.span, message).with_remedy(fix))
 }
 

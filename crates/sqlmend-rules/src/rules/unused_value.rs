@@ -1,12 +1,11 @@
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::node::Op;
+use sqlmend_sql::spelling::{squeezed, words};
+use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Scene;
 use crate::inspect::filters::Filter;
-use sqlmend_sql::node::Op;
-use sqlmend_sql::spelling::{squeezed, words};
-use sqlmend_sql::{Violation, Span};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a stored value, and the query never uses it.
@@ -67,7 +66,9 @@ fn check(scene: &Scene) -> Vec<Violation> {
         if scene.filters().iter().any(is_its_row) {
             return None;
         }
-        let finding = scene.warning(Span::default(), sentence!("the question names {}, but the query never uses it", name)).about([column.table]);
+        let finding = scene
+            .warning(Span::default(), sentence!("the question names {}, but the query never uses it", name))
+            .about([column.table]);
         Some(finding.with_evidence(sentence!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
     };
     scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()

@@ -4,10 +4,10 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_sql::Guard;
 use sqlmend_context::Glossary;
 use sqlmend_core::Example;
 use sqlmend_eval::{Stats, trails};
+use sqlmend_sql::Guard;
 use sqlmend_store::Selection;
 
 use crate::app::State;

@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_sql::Guard;
 use sqlmend_context::Glossary;
 use sqlmend_core::{Answer, Status};
+use sqlmend_sql::Guard;
 
 use super::records::Opened;
 use crate::Caller;

@@ -6,8 +6,8 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
-use sqlmend_sql::Guard;
 use sqlmend_core::ImportOptions;
+use sqlmend_sql::Guard;
 use tokio::io::AsyncWriteExt;
 
 use crate::Caller;

@@ -8,11 +8,11 @@ use futures_util::future::join_all;
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::restriction;
 use sqlmend_core::Period;
 use sqlmend_core::internal::Dates;
+use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 
 use super::results::Viewing;

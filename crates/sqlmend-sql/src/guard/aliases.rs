@@ -29,7 +29,8 @@ pub(super) fn table_behind(alias: &str) -> Option<TableId> {
 pub(super) fn refuse_use(tokens: &Tokens) -> Result<(), Box<Violation>> {
     for at in 0..tokens.len() {
         if tokens.text(at).to_lowercase().contains(PREFIX) {
-            let message = crate::sentence!("names that begin with {} are reserved for the policy; choose another", PREFIX);
+            let message =
+                crate::sentence!("names that begin with {} are reserved for the policy; choose another", PREFIX);
             return Err(refusal(crate::RuleId::ROW_FILTER, message, tokens.span(at)).into());
         }
     }

@@ -13,21 +13,38 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> Sentence {
     let name = guard.catalog.plain_name(table);
     let is_view = guard.catalog.table(table).kind != TableKind::Table;
     match guard.access.denial(table) {
-        Some(Denial::NotFiltered) => sentence!("; where there are row filters, a table is open only if it is listed, filtered, or a child of a filtered one. \
-             If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter", line_that_opens(guard, &name)),
-        Some(Denial::ViewNotFiltered) if guard.catalog.table(table).kind == TableKind::Linked => sentence!("; it shows rows that other tables hold, without their row filters. Give it its own under `row_filters`, \
-             or add `shared_tables = [{}]` to the policy if every caller may read all of it", format!("{name:?}")),
-        Some(Denial::ViewNotFiltered) => sentence!("; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
-             or add `shared_tables = [{}]` to the policy if every caller may read all of it", format!("{name:?}")),
+        Some(Denial::NotFiltered) => sentence!(
+            "; where there are row filters, a table is open only if it is listed, filtered, or a child of a filtered one. \
+             If every caller may read all of it, add `{}` to the policy; otherwise give it a row filter",
+            line_that_opens(guard, &name)
+        ),
+        Some(Denial::ViewNotFiltered) if guard.catalog.table(table).kind == TableKind::Linked => sentence!(
+            "; it shows rows that other tables hold, without their row filters. Give it its own under `row_filters`, \
+             or add `shared_tables = [{}]` to the policy if every caller may read all of it",
+            format!("{name:?}")
+        ),
+        Some(Denial::ViewNotFiltered) => sentence!(
+            "; a view does not inherit the row filters of its tables. Give it its own under `row_filters`, \
+             or add `shared_tables = [{}]` to the policy if every caller may read all of it",
+            format!("{name:?}")
+        ),
         Some(Denial::ViewNotNamed) => {
-            sentence!("; a view could show what the policy withholds, so only its exact name opens it. Add {} to `tables`", format!("{name:?}"))
+            sentence!(
+                "; a view could show what the policy withholds, so only its exact name opens it. Add {} to `tables`",
+                format!("{name:?}")
+            )
         }
         Some(Denial::NotListed)
             if !guard.access.filtered_tables().is_empty() && !guard.access.filters_rows_of(table) =>
         {
-            sentence!("; if every caller may read all of it, add {} to `tables`; otherwise give it a row filter too", format!("{name:?}"))
+            sentence!(
+                "; if every caller may read all of it, add {} to `tables`; otherwise give it a row filter too",
+                format!("{name:?}")
+            )
         }
-        Some(Denial::NotListed) if is_view => sentence!("; to allow this view, add {} to `tables`", format!("{name:?}")),
+        Some(Denial::NotListed) if is_view => {
+            sentence!("; to allow this view, add {} to `tables`", format!("{name:?}"))
+        }
         Some(Denial::NotListed) => sentence!("; to allow it, add {} to `tables`", format!("{name:?}")),
         None => "".into(),
     }

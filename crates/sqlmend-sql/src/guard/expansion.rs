@@ -8,7 +8,7 @@ use super::refusal;
 use crate::node::{Binding, Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Origin, QueryId, SelectId, Slot, Tree};
-use crate::{Violation, Span};
+use crate::{Span, Violation};
 
 /// An engine needs a few hundred bytes for each.
 const MAX_TERMS: u64 = 200_000;
@@ -45,8 +45,11 @@ pub(super) fn check(tree: &Tree, tokens: &Tokens, dialect: Dialect) -> Result<()
     if added <= MAX_TERMS {
         return Ok(());
     }
-    let message = crate::sentence!("the database would write out each subquery wherever it is used, which makes this query more than {} \
-         terms long; use each computed column and WITH query fewer times, or take fewer steps", MAX_TERMS);
+    let message = crate::sentence!(
+        "the database would write out each subquery wherever it is used, which makes this query more than {} \
+         terms long; use each computed column and WITH query fewer times, or take fewer steps",
+        MAX_TERMS
+    );
     Err(refusal(crate::RuleId::SIZE_LIMIT, message, Span::default()).into())
 }
 

@@ -23,7 +23,7 @@ use crate::links::Links;
 use crate::resolve::resolve;
 use crate::syntax::{self, Tokens, Unreadable};
 use crate::tree::Tree;
-use crate::{Edit, Violation, Severity, Span, text};
+use crate::{Edit, Severity, Span, Violation, text};
 
 /// A catalog, a policy and one caller's attributes.
 #[derive(Debug)]
@@ -64,9 +64,15 @@ fn refusal(rule: crate::RuleId, message: impl Into<crate::Sentence>, span: Span)
 impl From<Unreadable> for Rejection {
     fn from(why: Unreadable) -> Self {
         match why {
-            Unreadable::Syntax(message, span) => Self::Syntax(refusal(crate::RuleId::SYNTAX, crate::Sentence::verbatim(message), span).into()),
-            Unreadable::Forbidden(message, span) => Self::Refused(refusal(crate::RuleId::READ_ONLY, crate::Sentence::verbatim(message), span).into()),
-            Unreadable::TooLarge(message) => Self::Refused(refusal(crate::RuleId::SIZE_LIMIT, crate::Sentence::verbatim(message), Span::default()).into()),
+            Unreadable::Syntax(message, span) => {
+                Self::Syntax(refusal(crate::RuleId::SYNTAX, crate::Sentence::verbatim(message), span).into())
+            }
+            Unreadable::Forbidden(message, span) => {
+                Self::Refused(refusal(crate::RuleId::READ_ONLY, crate::Sentence::verbatim(message), span).into())
+            }
+            Unreadable::TooLarge(message) => Self::Refused(
+                refusal(crate::RuleId::SIZE_LIMIT, crate::Sentence::verbatim(message), Span::default()).into(),
+            ),
         }
     }
 }

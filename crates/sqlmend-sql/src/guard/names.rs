@@ -5,7 +5,7 @@ use sqlmend_catalog::{ColumnId, Dialect, TableId};
 use super::{Guard, closed_tables, refusal};
 use crate::node::{Binding, Name, Node, Op, Reference};
 use crate::tree::{Origin, Slot, Source, Tree};
-use crate::{Violation, Span, functions};
+use crate::{Span, Violation, functions};
 
 /// `Err` refuses now. `Ok(Some)` is a name that we do not know: a typo if the engine rejects it, else a refusal.
 type Verdict = Result<Option<Violation>, Box<Violation>>;
@@ -25,7 +25,8 @@ fn is_system(path: &[Name], dialect: Dialect) -> bool {
 }
 
 fn system_catalog(name: &str, span: Span) -> Box<Violation> {
-    let message = crate::sentence!("{} is a system catalog; set `system_catalogs = true` in the policy to allow it", name);
+    let message =
+        crate::sentence!("{} is a system catalog; set `system_catalogs = true` in the policy to allow it", name);
     refusal(crate::RuleId::SYSTEM_CATALOG, message, span).into()
 }
 
@@ -35,7 +36,10 @@ fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verd
     if functions::is_allowed(&full_name) || guard.access.allows_function(&full_name) {
         return Ok(None);
     }
-    let message = crate::sentence!("the function {} is not on the allow-list; if it only reads, add it to `functions` in the policy", full_name);
+    let message = crate::sentence!(
+        "the function {} is not on the allow-list; if it only reads, add it to `functions` in the policy",
+        full_name
+    );
     let finding = refusal(crate::RuleId::FUNCTION_NOT_ALLOWED, message, span);
     if functions::is_harmful(name) || guard.catalog.functions.contains(name) {
         Err(finding.into())
@@ -56,7 +60,13 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
     if !matches!(source.origin, Origin::Cte(_)) && is_system(&source.path, guard.dialect()) {
         return if guard.access.system_catalogs { Ok(None) } else { Err(system_catalog(&name.text, span)) };
     }
-    let not_allowed = || refusal(crate::RuleId::TABLE_NOT_ALLOWED, crate::sentence!("the policy does not allow reading {}", name.text), span);
+    let not_allowed = || {
+        refusal(
+            crate::RuleId::TABLE_NOT_ALLOWED,
+            crate::sentence!("the policy does not allow reading {}", name.text),
+            span,
+        )
+    };
     match source.origin {
         Origin::Table(table) if !guard.access.allows_table(table) => {
             let mut finding = not_allowed();
@@ -64,12 +74,15 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
             Err(finding.into())
         }
         Origin::Table(table) if source.renames_columns && guard.access.hides_columns_of(table) => {
-            let message = crate::sentence!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
+            let message =
+                crate::sentence!("{} has hidden columns, so its columns cannot be renamed by position", name.text);
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into())
         }
         Origin::Table(table) if source.renames_columns && loses_columns(guard, table) => {
-            let message =
-                crate::sentence!("the account cannot read all of {}, so its columns cannot be renamed by position", name.text);
+            let message = crate::sentence!(
+                "the account cannot read all of {}, so its columns cannot be renamed by position",
+                name.text
+            );
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into())
         }
         Origin::Missing => {
@@ -98,7 +111,12 @@ fn field_call(guard: &Guard, name: &Name) -> Option<Violation> {
 fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verdict {
     let hidden = |slot: &Slot| tree.field(*slot).base.filter(|&column| !guard.access.allows_column(column));
     let refuse = |column: ColumnId| {
-        Err(refusal(crate::RuleId::HIDDEN_COLUMN, crate::sentence!("the policy hides {}", guard.catalog.label(column)), span).into())
+        Err(refusal(
+            crate::RuleId::HIDDEN_COLUMN,
+            crate::sentence!("the policy hides {}", guard.catalog.label(column)),
+            span,
+        )
+        .into())
     };
     match &reference.binding {
         Binding::Slot(slot) => hidden(slot).map_or(Ok(None), refuse),
@@ -108,8 +126,10 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
         Binding::WholeRow(source)
             if tree.source(*source).table().is_some_and(|table| guard.access.hides_columns_of(table)) =>
         {
-            let message =
-                crate::sentence!("the whole row of {} holds hidden columns; name the columns instead", reference.name.text);
+            let message = crate::sentence!(
+                "the whole row of {} holds hidden columns; name the columns instead",
+                reference.name.text
+            );
             Err(refusal(crate::RuleId::HIDDEN_COLUMN, message, span).into())
         }
         Binding::Missing => {
@@ -125,8 +145,10 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
             }
             let may_be_call = guard.dialect().facts().has_row_values && !reference.qualifier.is_empty();
             let message = crate::sentence!("{} is not a column that the policy allows", reference.name.text);
-            let unknown =
-                || field_call(guard, &reference.name).unwrap_or_else(|| refusal(crate::RuleId::HIDDEN_COLUMN, message, span));
+            let unknown = || {
+                field_call(guard, &reference.name)
+                    .unwrap_or_else(|| refusal(crate::RuleId::HIDDEN_COLUMN, message, span))
+            };
             Ok((may_be_call || guard.access.restricts_anything()).then(unknown))
         }
         Binding::Opaque if !reference.qualifier.is_empty() => Ok(field_call(guard, &reference.name)),

@@ -193,7 +193,9 @@ pub(super) fn query_cannot_fail(catalog: &Catalog, tree: &Tree) -> bool {
         // A bare column is converted to a truth value.
         (Op::And | Op::Or | Op::Not, parts) => parts.iter().all(|part| part.bare().reference().is_none()),
         (Op::Compare(_), [left, right]) => compares_safely(left, right) || compares_safely(right, left),
-        (Op::Between { .. } | Op::InList { .. }, [value, others @ ..]) => others.iter().all(|other| compares_safely(value, other)),
+        (Op::Between { .. } | Op::InList { .. }, [value, others @ ..]) => {
+            others.iter().all(|other| compares_safely(value, other))
+        }
         _ => false,
     };
     let joins_safely = tree.sources.iter().all(|source| {
@@ -202,8 +204,11 @@ pub(super) fn query_cannot_fail(catalog: &Catalog, tree: &Tree) -> bool {
             Origin::Function | Origin::Missing => false,
             _ => true,
         };
-        is_plain && source.join.using.iter().all(is_safe) && source.join.on.iter().all(|on| on.bare().reference().is_none())
+        is_plain
+            && source.join.using.iter().all(is_safe)
+            && source.join.on.iter().all(|on| on.bare().reference().is_none())
     });
-    let filters_safely = tree.selects.iter().flat_map(|select| &select.filter).all(|filter| filter.bare().reference().is_none());
+    let filters_safely =
+        tree.selects.iter().flat_map(|select| &select.filter).all(|filter| filter.bare().reference().is_none());
     joins_safely && filters_safely && tree.queries.iter().all(|query| !query.compound) && tree.nodes().all(is_safe)
 }

@@ -8,7 +8,7 @@ use super::{Guard, aliases, seasons, stand_in};
 use crate::node::{Binding, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Origin, Slot, Source, SourceId, Tree};
-use crate::{Edit, Violation, Severity, Span};
+use crate::{Edit, Severity, Span, Violation};
 
 #[derive(Default)]
 pub(super) struct Rewrite {
@@ -86,7 +86,11 @@ fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<
 fn note_on_suggested_key(guard: &Guard, table: TableId, span: Span) -> Option<Violation> {
     let link = guard.access.parent_keys(table).iter().find(|link| !link.is_declared)?;
     let child = guard.catalog.table(table);
-    let message = crate::sentence!("{} takes the row filter of the table that the name of its column {} points to", child.name, child.columns[link.key.columns[0]].name);
+    let message = crate::sentence!(
+        "{} takes the row filter of the table that the name of its column {} points to",
+        child.name,
+        child.columns[link.key.columns[0]].name
+    );
     Some(Violation::new(crate::RuleId::ROW_FILTER, Severity::Note, message).at(span))
 }
 
@@ -102,8 +106,12 @@ fn note_on_orphans(guard: &Guard, table: TableId, span: Span) -> Option<Violatio
     if keys.is_empty() || !guard.access.row_filters(table).is_empty() {
         return None;
     }
-    let message = crate::sentence!("rows of {} with no {} have no parent to take a row filter from, and are left out; \
-         to show them, give the table a row filter of its own", child.name, optional_columns.join(" and no "));
+    let message = crate::sentence!(
+        "rows of {} with no {} have no parent to take a row filter from, and are left out; \
+         to show them, give the table a row filter of its own",
+        child.name,
+        optional_columns.join(" and no ")
+    );
     Some(Violation::new(crate::RuleId::ROW_FILTER, Severity::Note, message).at(span))
 }
 
@@ -128,8 +136,10 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         let hides = guard.access.hides_columns_of(table);
         let star = stars.iter().find(|(_, sources)| hides && sources.contains(&id));
         if let Some((span, _)) = star {
-            let message =
-                crate::sentence!("* leaves out the columns of {} that the policy hides", guard.catalog.table(table).name);
+            let message = crate::sentence!(
+                "* leaves out the columns of {} that the policy hides",
+                guard.catalog.table(table).name
+            );
             rewrite.notes.push(Violation::new(crate::RuleId::HIDDEN_COLUMN, Severity::Note, message).at(*span));
         }
         rewrite.notes.extend(note_on_suggested_key(guard, table, span));

@@ -9,7 +9,7 @@ use super::{aliases, read, refusal, rewrite};
 use crate::node::{Binding, Node, Op};
 use crate::syntax::{Kind, Tokens, Unreadable};
 use crate::tree::{Origin, SourceId, Tree};
-use crate::{Edit, Violation, Span, text, typing};
+use crate::{Edit, Span, Violation, text, typing};
 
 #[derive(Debug)]
 pub(super) struct RowFilters(HashMap<TableId, Filter>);

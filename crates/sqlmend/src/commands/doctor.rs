@@ -85,7 +85,9 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
     for other in setup.store().for_database(name, database_key).namesakes(name).await.unwrap_or_default() {
         // A file that is still there has not moved, and no database changes its engine.
         let engine_of = |key: &str| key.split_once("://").map(|(scheme, _)| scheme.to_owned());
-        if std::path::Path::new(&other.database_key).exists() || engine_of(&other.database_key) != engine_of(database_key) {
+        if std::path::Path::new(&other.database_key).exists()
+            || engine_of(&other.database_key) != engine_of(database_key)
+        {
             continue;
         }
         let advice = format!(

@@ -1,8 +1,8 @@
 //! `rules`. Its Markdown is `docs/rules.md`.
 
 use serde_json::json;
-use sqlmend_sql::{Rule, rules};
 use sqlmend_core::Value;
+use sqlmend_rules::{Rule, rules};
 
 use crate::arguments::Format;
 use crate::exit::{Exit, Failure, Outcome};

@@ -8,7 +8,7 @@ pub mod trail;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use sqlmend_core::{Answer, Severity, Status, Value};
+use sqlmend_core::{Answer, Status, Value};
 
 use self::text::{BAD, CAUTION, FAINT, GOOD, fenced, markdown, plain, tell};
 use self::trail::Place;
@@ -204,11 +204,7 @@ pub fn verdict(answer: &Answer, format: Format, place: Option<Place>) -> io::Res
         }
         Format::Csv => cautions(answer).iter().for_each(|(label, caution)| tell(CAUTION, label, caution)),
     }
-    if !answer
-        .findings
-        .iter()
-        .any(|finding| finding.restates_error() && answer.attempts.len() == 1)
-    {
+    if !answer.findings.iter().any(|finding| finding.restates_error() && answer.attempts.len() == 1) {
         tell_why_not(answer);
     }
     let row = |finding: &sqlmend_core::Finding| {

@@ -1,11 +1,11 @@
 //! Fan-out where the join is in a CTE or subquery, and the aggregate is outside it.
 
-use sqlmend_sql::sentence;
-use super::{is_many_side, measured, noun, times_counted};
-use sqlmend_sql::Violation;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId, Slot};
+use sqlmend_sql::{Violation, sentence};
+
+use super::{is_many_side, measured, noun, times_counted};
+use crate::inspect::{Observed, Scene};
 
 pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Violation> {
     let slots: Vec<Slot> = call.arguments().iter().flat_map(measured).collect();
@@ -50,7 +50,13 @@ pub(super) fn finding(scene: &Scene, outer: SelectId, call: &Node) -> Option<Vio
     };
     let name = scene.handle(source);
     let joined = scene.source_name(joined);
-    let message = sentence!("the join with {} inside {} repeats each {}, so {} takes it several times", joined, name, noun(scene, first), scene.quote(call.span));
+    let message = sentence!(
+        "the join with {} inside {} repeats each {}, so {} takes it several times",
+        joined,
+        name,
+        noun(scene, first),
+        scene.quote(call.span)
+    );
     Some(Violation {
         evidence,
         ..scene.warning(call.span, message).with_hint(sentence!("aggregate {} before joining it", joined))

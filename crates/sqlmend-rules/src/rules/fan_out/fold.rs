@@ -1,10 +1,10 @@
 //! Folds the many side of a join to one row for each key, so that the join repeats nothing.
 
-use sqlmend_sql::sentence;
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, JoinKind, SelectId, Slot, SourceId};
-use sqlmend_sql::{Edit, Remedy, Span};
+use sqlmend_sql::{Edit, Remedy, Span, sentence};
+
+use crate::inspect::Scene;
 
 /// The many side, with the tables that hang from it, as one subquery.
 struct Branch<'s, 'a> {

@@ -1,15 +1,14 @@
 mod derived;
 mod fold;
 
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
-use super::Rule;
-use crate::inspect::grain::Fixed;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene, Observed};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::tree::{JoinKind, SelectId, Slot, SourceId};
-use sqlmend_sql::{Edit, Violation, Remedy};
+use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
+
+use super::Rule;
+use crate::inspect::grain::Fixed;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// A join repeats rows, and SUM, AVG or COUNT takes each once for every match.
@@ -106,13 +105,19 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy
         .arguments()
         .is_empty()
         .then(|| sentence!("COUNT(*) was taken to mean the number of {} rows, going by the question", noun));
-    let fix =
-        Remedy::likely(sentence!("count each {} once", noun), [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))]);
+    let fix = Remedy::likely(
+        sentence!("count each {} once", noun),
+        [Edit::replace(call.span, format!("COUNT(DISTINCT {key})"))],
+    );
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
 fn times_counted(scene: &Scene, source: SourceId, times: f64) -> Sentence {
-    sentence!("each {} is counted {} times on average", noun(scene, source), format!("{times:.*}", if times < 1.05 { 3 } else { 1 }))
+    sentence!(
+        "each {} is counted {} times on average",
+        noun(scene, source),
+        format!("{times:.*}", if times < 1.05 { 3 } else { 1 })
+    )
 }
 
 /// The terms of a sum or difference. Each can be repeated on its own.
@@ -187,13 +192,22 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
-    let message = sentence!("the join with {} repeats each {}, so {} {}", scene.source_name(joined), noun(scene, first), scene.quote(node.span), consequence);
+    let message = sentence!(
+        "the join with {} repeats each {}, so {} {}",
+        scene.source_name(joined),
+        noun(scene, first),
+        scene.quote(node.span),
+        consequence
+    );
     let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
     let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
     let fix = recount
         .or_else(|| if is_safe { fold::many_side(scene, select, first, &many) } else { None })
         .unwrap_or_else(|| {
-            Remedy::hint(sentence!("aggregate {} in a subquery before joining it, or test it with EXISTS", scene.source_name(joined)))
+            Remedy::hint(sentence!(
+                "aggregate {} in a subquery before joining it, or test it with EXISTS",
+                scene.source_name(joined)
+            ))
         });
     let is_harmless = call.name == "avg"
         && !fix.edits.is_empty()

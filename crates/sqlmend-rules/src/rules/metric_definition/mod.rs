@@ -1,14 +1,12 @@
 mod scale;
 
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
-use self::scale::scale;
-use super::Rule;
-use sqlmend_sql::Departure;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, SelectId};
-use sqlmend_sql::{Admitted, Definition, Edit, Violation, Remedy, Severity, Span};
+use sqlmend_sql::{Admitted, Definition, Departure, Edit, Remedy, Sentence, Severity, Span, Violation, sentence};
+
+use self::scale::scale;
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a metric or a term of the semantic file, and the query departs from its definition.
@@ -210,7 +208,10 @@ impl<'a> Form<'_, 'a> {
         }
         let edits =
             select.and_then(|select| Some(scene.add_condition(select, &scene.borrowed(select, self.defined, filter)?)));
-        if edits.as_ref().is_some_and(|edits| matches!(scene.would_change(edits), Observed::Known(false) | Observed::Pending)) {
+        if edits
+            .as_ref()
+            .is_some_and(|edits| matches!(scene.would_change(edits), Observed::Known(false) | Observed::Pending))
+        {
             return None;
         }
         let condition = filter.bare().span.of(self.defined.sql());
@@ -236,7 +237,8 @@ impl<'a> Form<'_, 'a> {
             Some(edits) if is_safe => Remedy::likely(description.clone(), edits),
             _ => self.in_place_of(&rivals, filter, select, &description),
         };
-        let message = sentence!("{} counts only rows where {}, and this query does not keep to them", self.name, condition);
+        let message =
+            sentence!("{} counts only rows where {}, and this query does not keep to them", self.name, condition);
         let span = rivals.first().map_or(Span::default(), |rival| rival.span);
         Some(Violation { evidence, ..scene.warning(span, message).with_remedy(fix) })
     }
@@ -273,7 +275,6 @@ impl<'a> Form<'_, 'a> {
         (true, findings)
     }
 }
-
 
 fn departures<'a>(scene: &Scene<'a>, definition: &'a Definition, is_part: bool) -> Vec<Violation> {
     let forms = definition.forms.iter().filter_map(|defined| {

@@ -3,11 +3,11 @@
 use jiff::ToSpan;
 use jiff::civil::{Date, DateTime};
 use sqlmend_catalog::{ColumnId, Type};
-
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::{SelectId, Slot};
 use sqlmend_sql::{Edit, Span, dates, text};
+
+use crate::inspect::{Observed, Scene};
 
 /// The conditions that one SELECT puts on one time column alone.
 pub(super) struct Range<'a> {
@@ -43,7 +43,9 @@ impl Range<'_> {
     pub fn pattern(scene: &Scene, column: ColumnId) -> Observed<&'static str> {
         match scene.catalog.column(column).ty {
             Type::Date if !scene.dialect.facts().stores_dates_as_text => return Observed::Known(dates::ISO),
-            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => return Observed::Known("%Y-%m-%d %H:%M:%S"),
+            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => {
+                return Observed::Known("%Y-%m-%d %H:%M:%S");
+            }
             _ => {}
         }
         let name = scene.column_sql(column);

@@ -1,17 +1,15 @@
 mod coverage;
 
-use sqlmend_sql::sentence;
 use sqlmend_catalog::ColumnId;
-
-use self::coverage::{Range, witnesses};
-use super::Rule;
 use sqlmend_sql::dates::TIME_WORDS;
-use sqlmend_sql::Departure;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::{Clause, Slot};
-use sqlmend_sql::{Edit, Violation, Fit, Remedy, Period, Span, dates, is_snapshot_date};
+use sqlmend_sql::{Departure, Edit, Fit, Period, Remedy, Span, Violation, dates, is_snapshot_date, sentence};
+
+use self::coverage::{Range, witnesses};
+use super::Rule;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
@@ -249,9 +247,16 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
             if is_snapshot {
-                return Remedy::hint(sentence!("keep the last date that is >= '{}' and < '{}'", period.start, period.end));
+                return Remedy::hint(sentence!(
+                    "keep the last date that is >= '{}' and < '{}'",
+                    period.start,
+                    period.end
+                ));
             }
-            Remedy::hint(sentence!("use {}", period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))))
+            Remedy::hint(sentence!(
+                "use {}",
+                period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))
+            ))
         };
         let fix = if is_lone { replacement(scene, range, period).unwrap_or_else(hint) } else { hint() };
         Some(scene.warning(range.span(), sentence!("this range {}", what)).with_remedy(fix).departing_from(*departure))

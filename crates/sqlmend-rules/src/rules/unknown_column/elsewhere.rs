@@ -1,14 +1,13 @@
 //! Mends an unknown column by changing which tables the query reads, or how they are joined.
 
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId};
-
-use super::{UnboundName, owner};
-use crate::inspect::Scene;
 use sqlmend_sql::node::{Binding, Comparison, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, stems};
 use sqlmend_sql::tree::{Clause, SelectId, Slot};
-use sqlmend_sql::{Edit, Remedy};
+use sqlmend_sql::{Edit, Remedy, sentence};
+
+use super::{UnboundName, owner};
+use crate::inspect::Scene;
 
 /// Any table might have a column that starts so, and another table's would mean something else.
 const ANY_TABLES_OWN: [&str; 9] =
@@ -80,7 +79,8 @@ pub(super) fn by_real_keys<'a>(scene: &Scene<'a>, unbound: &UnboundName, matched
     let holds_condition = |&source: &sqlmend_sql::tree::SourceId| {
         scene.tree.source(source).join.on.as_ref().is_some_and(|on| on.span.contains(unbound.node.span))
     };
-    let named: Vec<_> = [unbound.node, matched.other].into_iter().filter_map(|side| source(unbound.select, side)).collect();
+    let named: Vec<_> =
+        [unbound.node, matched.other].into_iter().filter_map(|side| source(unbound.select, side)).collect();
     let joined = sources.iter().copied().find(holds_condition).or(named.iter().copied().max())?;
     let earlier = named.into_iter().find(|&source| source < joined).or(sources.first().copied())?;
     if earlier != joined { scene.rejoin(unbound.select, matched.condition, [earlier, joined]) } else { None }
@@ -136,7 +136,8 @@ pub(super) fn in_another_table(scene: &Scene, unbound: &UnboundName) -> Option<R
         // `customer_name` for `customers.name`.
         columns = columns_like(scene, |real, table| {
             real.len() < unbound.name().len()
-                && likeness(unbound.name(), &format!("{table}_{real}"), "").is_some_and(|like| like <= Likeness::Wording)
+                && likeness(unbound.name(), &format!("{table}_{real}"), "")
+                    .is_some_and(|like| like <= Likeness::Wording)
         });
     }
     if let Some(&column) = columns.iter().find(|column| own.contains(&column.table)) {
@@ -175,10 +176,14 @@ pub(super) fn in_another_table(scene: &Scene, unbound: &UnboundName) -> Option<R
     edits.extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", scene.column_sql(*column)))));
     let table = &scene.catalog.table(route.end()).name;
     let fix = scene.along(&routes, &format!("take {} from {table}, joined", unbound.name()), edits);
-    let is_anyones =
-        qualifier.is_none() && stems(unbound.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
+    let is_anyones = qualifier.is_none()
+        && stems(unbound.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
     let doubt = || {
-        sentence!("{} was taken from {}, but it may have meant something of this query's own tables", unbound.name(), table)
+        sentence!(
+            "{} was taken from {}, but it may have meant something of this query's own tables",
+            unbound.name(),
+            table
+        )
     };
     Some(if is_anyones { fix.doubted(doubt()) } else { fix })
 }

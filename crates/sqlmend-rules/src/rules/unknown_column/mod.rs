@@ -1,14 +1,14 @@
 mod elsewhere;
 mod nearby;
 
-use sqlmend_sql::sentence;
-pub(crate) use self::nearby::scales_by_hundred;
-use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 use sqlmend_sql::node::{Binding, Node, Reference};
 use sqlmend_sql::spelling::{Likeness, nearest};
 use sqlmend_sql::tree::{Clause, SelectId, Slot, SourceId};
-use sqlmend_sql::{Violation, Remedy};
+use sqlmend_sql::{Remedy, Violation, sentence};
+
+pub(crate) use self::nearby::scales_by_hundred;
+use super::Rule;
+use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a column that its tables do not have.
@@ -56,11 +56,12 @@ fn hint(scene: &Scene, unbound: &UnboundName) -> Remedy {
     let named = slots.filter_map(|slot: Slot| Some((scene.tree.field(slot).name.clone()?, slot)));
     let near: Vec<String> = nearest(unbound.name(), named).into_iter().map(|slot| scene.spelt(slot)).collect();
     let mut columns = elsewhere::holders(scene, unbound.name());
-columns.truncate(5);
-let holders: Vec<String> = columns.iter().map(|&column| scene.catalog.label(column)).collect();
+    columns.truncate(5);
+    let holders: Vec<String> = columns.iter().map(|&column| scene.catalog.label(column)).collect();
     let other_tables =
         if holders.is_empty() { sentence!("") } else { sentence!("; other tables have {}", holders.join(", ")) };
-    Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables)).needing(columns.iter().map(|column| column.table))
+    Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables))
+        .needing(columns.iter().map(|column| column.table))
 }
 
 fn fix<'a>(scene: &Scene<'a>, unbound: &UnboundName<'a>) -> Option<Remedy> {

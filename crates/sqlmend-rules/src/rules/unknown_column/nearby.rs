@@ -1,19 +1,15 @@
 //! Mends an unknown column from the tables that the query already reads.
 
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
-use sqlmend_sql::Doubt;
 use sqlmend_catalog::Type;
+use sqlmend_sql::comparisons::tests;
+use sqlmend_sql::node::{Binding, Node, Op};
+use sqlmend_sql::spelling::{Likeness, likeness, squeezed, stems, unit_of};
+use sqlmend_sql::tree::{Clause, Slot, SourceId};
+use sqlmend_sql::{Doubt, Edit, Remedy, Sentence, sentence};
 
 use super::elsewhere::Matched;
 use super::{UnboundName, in_scope};
 use crate::inspect::Scene;
-use sqlmend_sql::comparisons::{tests};
-use sqlmend_sql::node::{Binding, Node, Op};
-use sqlmend_sql::spelling::{Likeness, likeness, squeezed, stems, unit_of};
-use sqlmend_sql::tree::{Clause, Slot, SourceId};
-use sqlmend_sql::{Edit, Remedy};
-
 
 pub(crate) fn scales_by_hundred(sql: &str) -> bool {
     let tight: String = sql.split_whitespace().collect();
@@ -55,11 +51,23 @@ fn renamed(scene: &Scene, unbound: &UnboundName, slot: Slot) -> (Sentence, Vec<E
 fn unit_doubt(scene: &Scene, wanted: &str, real: &str) -> Option<Doubt> {
     match (unit_of(wanted), unit_of(real)) {
         (None, Some(unit)) if ["cent", "fen", "pence"].contains(&unit.as_str()) => {
-            let reason = sentence!("{} was used for {}, but it is in hundredths ({}s), so figures from it are 100 times too large until divided by 100", real, wanted, unit);
+            let reason = sentence!(
+                "{} was used for {}, but it is in hundredths ({}s), so figures from it are 100 times too large until divided by 100",
+                real,
+                wanted,
+                unit
+            );
             (!scales_by_hundred(scene.sql)).then_some(Doubt { reason, is_about_hundredths: true })
         }
         (a, b) if a == b => None,
-        _ => Some(sentence!("{} was used for {}, but its name gives another unit, so figures from it may need converting", real, wanted).into()),
+        _ => Some(
+            sentence!(
+                "{} was used for {}, but its name gives another unit, so figures from it may need converting",
+                real,
+                wanted
+            )
+            .into(),
+        ),
     }
 }
 
@@ -82,8 +90,10 @@ pub(super) fn similar(scene: &Scene, unbound: &UnboundName, weakest: Likeness) -
     let guess = || sentence!("there is no column {}; {} was used, which may mean something else", unbound.name(), real);
     Some(match like {
         Likeness::Spelling => Remedy::certain(description, edits),
-        _ => Remedy::likely(description, edits)
-            .with_doubt(unit_doubt(scene, unbound.name(), real).or_else(|| (like == Likeness::Narrower).then(guess).map(Doubt::from))),
+        _ => Remedy::likely(description, edits).with_doubt(
+            unit_doubt(scene, unbound.name(), real)
+                .or_else(|| (like == Likeness::Narrower).then(guess).map(Doubt::from)),
+        ),
     })
 }
 
@@ -91,22 +101,22 @@ pub(super) fn similar(scene: &Scene, unbound: &UnboundName, weakest: Likeness) -
 pub(super) fn name_of_the_thing(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
     let sources = unbound.owner.map_or_else(|| scene.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
     let source = sources.into_iter().find(|&source| stems(scene.source_name(source)) == stems(unbound.name()))?;
-    let is_name = |slot: &Slot| {
-        scene
-            .tree
-            .field(*slot)
-            .name
-            .as_ref()
-            .is_some_and(|real| likeness("name", real, unbound.name()).is_some_and(|like| like <= Likeness::Wording))
-    };
+    let is_name =
+        |slot: &Slot| {
+            scene.tree.field(*slot).name.as_ref().is_some_and(|real| {
+                likeness("name", real, unbound.name()).is_some_and(|like| like <= Likeness::Wording)
+            })
+        };
     let (description, edits) = renamed(scene, unbound, scene.slots_of(source).find(is_name)?);
     Some(Remedy::likely(description, edits))
 }
 
 /// A select item's alias, used where the engine does not see it or spelt another way.
 pub(super) fn alias(scene: &Scene, unbound: &UnboundName) -> Option<Remedy> {
-    let mut items = scene.tree.select(unbound.select).items.iter().filter(|item| !item.node.span.contains(unbound.node.span));
-    let item = items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(unbound.name())))?;
+    let mut items =
+        scene.tree.select(unbound.select).items.iter().filter(|item| !item.node.span.contains(unbound.node.span));
+    let item =
+        items.find(|item| item.alias.as_ref().is_some_and(|alias| squeezed(alias) == squeezed(unbound.name())))?;
     let is_sound = item.node.walk().all(|part| part.reference().is_none_or(|found| found.binding != Binding::Missing));
     (is_sound && !item.node.call().is_some_and(|call| call.windowed && unbound.clause != Clause::OrderBy)).then(|| {
         Remedy::certain(
@@ -121,21 +131,28 @@ pub(super) fn under_another_alias(scene: &Scene, unbound: &UnboundName) -> Optio
         sources.iter().filter_map(|&source| slot_named(scene, source, unbound.name())).collect::<Vec<_>>()
     };
     let own = named(&scene.tree.select(unbound.select).sources);
-    let slots = if own.is_empty() && unbound.owner.is_some_and(|owner| scene.tree.source(owner).select != unbound.select) {
-        named(&in_scope(scene, unbound.select))
-    } else {
-        own
-    };
+    let slots =
+        if own.is_empty() && unbound.owner.is_some_and(|owner| scene.tree.source(owner).select != unbound.select) {
+            named(&in_scope(scene, unbound.select))
+        } else {
+            own
+        };
     let &first = slots.first()?;
     // `o.name` may mean the order's name, and the only `name` may be the customer's.
     let rival = unbound.owner.and_then(|_| similar(scene, unbound, Likeness::Wording));
     let (description, edits) = renamed(scene, unbound, first);
     if let Some(rival) = rival {
-        let mut equalities = scene.tree.conditions(unbound.select).filter_map(|(_, condition)| condition.equated_slots());
+        let mut equalities =
+            scene.tree.conditions(unbound.select).filter_map(|(_, condition)| condition.equated_slots());
         let is_joined_key = equalities.any(|(a, b)| {
             [(a, b), (b, a)].iter().any(|(own, other)| *own == first && Some(other.source) == unbound.owner)
         });
-        let doubt = sentence!("{} was used for {}, but one could also {}", scene.spelt(first), scene.text(unbound.node), rival.description);
+        let doubt = sentence!(
+            "{} was used for {}, but one could also {}",
+            scene.spelt(first),
+            scene.text(unbound.node),
+            rival.description
+        );
         return Some(if is_joined_key { Remedy::likely(description, edits).doubted(doubt) } else { rival });
     }
     let fixed = scene.fixed_by(unbound.select, &[], [first]);

@@ -1,15 +1,13 @@
 //! Other columns that do hold an absent value.
 
-use sqlmend_sql::Sentence;
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, TableId, Value};
-
-use super::{Absent, spellings};
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::node::Op;
 use sqlmend_sql::spelling::{contrasts, stems};
 use sqlmend_sql::tree::Slot;
-use sqlmend_sql::{Edit, Remedy};
+use sqlmend_sql::{Edit, Remedy, Sentence, sentence};
+
+use super::{Absent, spellings};
+use crate::inspect::{Observed, Scene};
 
 const MAX_TABLES: usize = 8;
 
@@ -114,10 +112,18 @@ pub(super) fn find(scene: &Scene, absent: &Absent, values: &[&Value]) -> Option<
     let description = sentence!("look for {} in {}", scene.text(filter.literal), catalog.label(holder));
     let rival = found.iter().skip(1).find(|(other, _)| other.table == holder.table);
     let doubt = rival.map(|(other, _)| {
-        sentence!("{} was looked for in {}, but {} holds it too", scene.text(filter.literal), catalog.label(holder), catalog.label(*other))
+        sentence!(
+            "{} was looked for in {}, but {} holds it too",
+            scene.text(filter.literal),
+            catalog.label(holder),
+            catalog.label(*other)
+        )
     });
     Some((
         evidence,
-        edits.map_or_else(|| Remedy::hint(description.clone()).needing([holder.table]), |edits| Remedy::likely(description.clone(), edits).doubted(doubt)),
+        edits.map_or_else(
+            || Remedy::hint(description.clone()).needing([holder.table]),
+            |edits| Remedy::likely(description.clone(), edits).doubted(doubt),
+        ),
     ))
 }

@@ -1,16 +1,15 @@
 mod holders;
 mod spellings;
 
-use sqlmend_sql::sentence;
 use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
-
-use super::Rule;
-use crate::inspect::filters::Filter;
-use crate::inspect::{Scene, Observed};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
-use sqlmend_sql::{Edit, Violation, Remedy, dates};
+use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
+
+use super::Rule;
+use crate::inspect::filters::Filter;
+use crate::inspect::{Observed, Scene};
 
 pub(super) const RULE: Rule = rule! {
     /// A filter compares a column with a value that no row holds.

@@ -1,10 +1,10 @@
 //! Stored values that mean the same as an absent one.
 
 use sqlmend_catalog::Value;
+use sqlmend_sql::spelling::{singular, squeezed, stems, words};
 
 use super::Absent;
 use crate::inspect::Scene;
-use sqlmend_sql::spelling::{singular, squeezed, stems, words};
 
 /// Endings that say what kind of thing a Chinese name is, and that people add or leave out freely.
 const KINDS: [&str; 14] =
