@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde::{Serialize};
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
 use sqlmend_sql::Guard;
 
@@ -100,3 +101,24 @@ pub fn describe(guard: &Guard, selection: &Selection, samples: &HashMap<TableId,
     }
     text
 }
+
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub tables: Vec<TableId>,
+    /// The characters that each takes without sample values.
+    pub(crate) sizes: Vec<usize>,
+    pub recalled: Vec<Recalled>,
+    /// For a table that is too wide, the columns that are shown.
+    pub narrowed: HashMap<TableId, HashSet<usize>>,
+    pub is_whole: bool,
+}
+
+/// A table in the prompt, and why it is there.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Recalled {
+    pub table: String,
+    pub reasons: Vec<String>,
+}
+

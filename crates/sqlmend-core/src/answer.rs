@@ -236,3 +236,16 @@ impl Answer {
         self.findings.iter().any(|finding| finding.severity > Severity::Note)
     }
 }
+
+/// How a follow-up was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FollowUp {
+    /// The questions that it builds on, oldest first.
+    pub questions: Vec<String>,
+    /// Filters and groupings, beside the earlier query's.
+    pub kept: Vec<String>,
+    pub added: Vec<String>,
+    pub dropped: Vec<String>,
+}
+

@@ -4,40 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::error::{Error};
 use sqlmend_context::SemanticFile;
 use sqlmend_db::{ImportOptions, Importing, Location};
 use sqlmend_store::{Store, StoreError};
 
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::prompts::Templates;
 use crate::source::{Setup, Source};
 use crate::{Embedder, Engine, Model, ModelError, Policy, Purpose, Settings};
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// Something that was given is wrong: a path, a URL, a policy, a template.
-    #[error("{0}")]
-    Configuration(String),
-    /// The database or the model is out of reach.
-    #[error("{0}")]
-    Unreachable(String),
-}
 
-impl From<StoreError> for Error {
-    fn from(cause: StoreError) -> Self {
-        Self::Configuration(cause.to_string())
-    }
-}
 
-impl From<ModelError> for Error {
-    fn from(cause: ModelError) -> Self {
-        match cause {
-            ModelError::Configuration(message) => Self::Configuration(message),
-            other => Self::Unreachable(other.to_string()),
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Builder {
@@ -215,4 +193,13 @@ impl Builder {
         shared.store = self.store.map(|store| store.for_database(&setup.name, &shared.database_key));
         Ok(Engine(Arc::new(shared)))
     }
+}
+
+impl Engine {
+    /// `database` is a `postgres://`, `mysql://`, `mariadb://` or `trino://` URL, or the path of a SQLite file, of a data
+    /// file such as a CSV or a workbook, or of a folder of those.
+    pub fn builder(database: impl Into<String>) -> Builder {
+        Builder::new(database.into())
+    }
+
 }

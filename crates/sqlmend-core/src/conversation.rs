@@ -1,5 +1,6 @@
 //! Follow-ups: whether a question leans on the one before it, and what it changed.
 
+use crate::answer::{FollowUp};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_sql::{Admitted, words};
@@ -14,17 +15,6 @@ const CHINESE_BACK_REFERENCES: [&str; 6] = ["呢", "其中", "这些", "他们",
 const LONGEST_FRAGMENT: usize = 7;
 const KEPT_QUESTIONS: usize = 6;
 
-/// How a follow-up was read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct FollowUp {
-    /// The questions that it builds on, oldest first.
-    pub questions: Vec<String>,
-    /// Filters and groupings, beside the earlier query's.
-    pub kept: Vec<String>,
-    pub added: Vec<String>,
-    pub dropped: Vec<String>,
-}
 
 /// The answer that a question follows.
 #[derive(Clone, Debug)]

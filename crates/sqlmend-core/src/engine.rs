@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use crate::shared::{Shared};
 use sqlmend_store::Store;
 use tokio::sync::{mpsc, watch};
 
-use crate::examples::Dates;
+use crate::moved_dates::{Dates};
 use crate::prompts::Templates;
 use crate::source::{Attributes, Source, View};
 use crate::{
@@ -18,66 +19,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
 
-#[derive(Clone)]
-pub(crate) struct Shared {
-    pub source: Arc<Source>,
-    pub settings: Settings,
-    pub models: HashMap<Purpose, Arc<dyn Model>>,
-    pub templates: Arc<Templates>,
-
-    pub voice: crate::voice::Voice,
-    pub store: Option<Store>,
-    /// Which database this is, whatever it is called.
-    pub database_key: String,
-    pub attributes: Attributes,
-    /// Whose records alone may be continued. With none, the account that runs this process may continue any.
-    pub caller: Option<String>,
-    /// Whose records the caller continues instead, as their reviewer.
-    pub principal: Option<String>,
-}
 
 /// The account that runs this process.
 pub fn account() -> String {
     ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
 }
 
-impl Shared {
-    pub fn policy_digest(&self) -> String {
-        let policy = &self.source.setup.policy;
-        let parts = serde_json::json!([
-            policy.tables,
-            policy.hidden_columns,
-            policy.row_filters,
-            policy.functions,
-            policy.system_catalogs
-        ]);
-        // Stored shares hold this digest, so a policy without shared tables must keep its own.
-        sqlmend_context::digest([parts.to_string()].into_iter().chain(policy.shared_tables.iter().cloned()))
-    }
-
-    pub async fn view(&self) -> Result<Arc<View>, EngineError> {
-        self.source.view(&self.attributes).await
-    }
-
-    pub fn owner(&self) -> String {
-        self.caller.clone().unwrap_or_else(account)
-    }
-
-    pub fn store(&self) -> Result<&Store, Error> {
-        self.store.as_ref().ok_or_else(|| Error::Configuration("this needs a history; give the builder one".into()))
-    }
-
-    pub fn may_share_values_with(&self, model: &dyn Model) -> bool {
-        self.settings.share_values || model.is_embedded()
-    }
-}
 
 impl Engine {
-    /// `database` is a `postgres://`, `mysql://`, `mariadb://` or `trino://` URL, or the path of a SQLite file, of a data
-    /// file such as a CSV or a workbook, or of a folder of those.
-    pub fn builder(database: impl Into<String>) -> Builder {
-        Builder::new(database.into())
-    }
 
     /// Starts a request. Poll the run within a Tokio runtime.
     pub fn start(&self, request: Request) -> Run {

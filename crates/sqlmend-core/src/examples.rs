@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::moved_dates::{Dates};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -10,63 +11,18 @@ use sqlmend_context::{digest, terms};
 use sqlmend_sql::{Guard, Rejection};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::source::{View, locked};
 use crate::{Engine, Error, Period, Request, Status, journal};
 
 /// Another process may add an example at any time.
 const CACHE_LIFE: Duration = Duration::from_secs(2);
 const AUDIENCE: &str = "audience";
-const SIMILAR_EXAMPLES: usize = 3;
-const LEAST_LIKENESS: f64 = 0.25;
-const LONGEST_SHOWN: usize = 1_500;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Example {
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub id: String,
-    pub question: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<String>,
-    pub sql: String,
-    /// The day from which the question's relative dates were counted. By default, the day that it is added.
-    pub as_of: Option<Date>,
-    /// Why it is set aside, if the schema, the policy or the calendar has outdated it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outdated: Option<String>,
-}
 
-/// A stored query on a later day.
-pub enum Dates {
-    /// The query to run, and the periods that it now covers.
-    Current { sql: String, periods: Vec<Period> },
-    /// Its dates stood for another period, and cannot be moved with certainty.
-    Outdated,
-}
 
-impl Dates {
-    pub(crate) fn of(view: &View, sql: &str, question: &str, as_of: Date, today: Date) -> Self {
-        let business_calendar = view.semantics.business_calendar;
-        let Some(sql) = business_calendar.moved_dates(sql, view.guard.dialect(), question, as_of, today) else {
-            return Self::Outdated;
-        };
-        let periods = business_calendar.periods(question, today, None).into_iter().map(|dated| dated.period).collect();
-        Self::Current { sql, periods }
-    }
-}
 
-/// One caller's examples, with the words of each question.
-pub(crate) struct ExampleCache {
-    read_at: Instant,
-    examples: Vec<(Example, Vec<String>)>,
-}
 
-/// Symbols stay, because "above -5" is not "above 5".
-fn normalised(question: &str) -> String {
-    let spaced = question.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    spaced.trim_end_matches(['?', '？', '.', '。', '!', '！', ' ']).to_owned()
-}
 
 fn outdated(guard: &Guard, sql: &str) -> Option<String> {
     match guard.admit(sql) {
@@ -109,29 +65,6 @@ impl Example {
     }
 }
 
-impl ExampleCache {
-    pub fn same(&self, question: &str, evidence: Option<&str>) -> Option<&Example> {
-        self.examples
-            .iter()
-            .map(|(example, _)| example)
-            .find(|example| example.asks(question) && example.evidence.as_deref() == evidence)
-    }
-
-    /// The likest first.
-    pub fn similar(&self, question: &str, admits: impl Fn(&Example) -> bool) -> Vec<&Example> {
-        let asked = if self.examples.is_empty() { Vec::new() } else { terms(question) };
-        let likeness = |own: &[String]| {
-            let shared = own.iter().filter(|term| asked.binary_search(term).is_ok()).count();
-            shared as f64 / (own.len() + asked.len() - shared).max(1) as f64
-        };
-        let mut scored: Vec<_> = self.examples.iter().map(|(example, own)| (likeness(own), example)).collect();
-        scored.retain(|(likeness, example)| {
-            *likeness >= LEAST_LIKENESS && example.sql.len() <= LONGEST_SHOWN && admits(example)
-        });
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored.into_iter().take(SIMILAR_EXAMPLES).map(|(_, example)| example).collect()
-    }
-}
 
 impl Shared {
     /// Examples hold stored values, so two names of one database share them only if both are shown the same data.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::source::{Indexed};
 use futures_util::future::join_all;
 use serde::Serialize;
 use sqlmend_catalog::TableId;
@@ -13,7 +14,7 @@ use sqlmend_db::Limits;
 use sqlmend_rules::Probed;
 use tokio::sync::OnceCell;
 
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::executor::{Executor, QueryPurpose};
 use crate::source::View;
 use crate::{Embedder, Event, ModelError};
@@ -45,11 +46,6 @@ pub struct IndexReport {
     pub values: u64,
 }
 
-pub(crate) struct Indexed {
-    pub values: ValueIndex,
-    pub report: IndexReport,
-    vectors: OnceCell<Vec<(TableId, Vec<f32>)>>,
-}
 
 fn unit_length(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);

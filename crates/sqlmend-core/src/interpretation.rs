@@ -4,7 +4,7 @@ use serde_json::json;
 use sqlmend_model::without_reasoning;
 use sqlmend_store::EntryKind;
 
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::grounding::Grounds;
 use crate::journal::Journal;
 use crate::{Answer, Ending, Error, Purpose, Severity, Status};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::{
     Alternative, Answer, Attempt, Choice, Definition, Engine, Error, Event, FollowUp, Period, Request, ResultColumn,
     Status, Usage,

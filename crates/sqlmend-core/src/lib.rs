@@ -16,6 +16,10 @@
 //! # }
 //! ```
 
+mod moved_dates;
+mod example;
+mod shared;
+mod error;
 mod allowance;
 mod analysis;
 mod answer;
@@ -42,11 +46,12 @@ mod voice;
 pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use answering::Context;
-pub use builder::{Builder, Error};
-pub use conversation::FollowUp;
+pub use builder::{Builder};
+pub use error::{Error};
+pub use answer::{FollowUp};
 pub use engine::Engine;
 pub use events::{Approval, Event, Run, Stage};
-pub use examples::Example;
+pub use example::{Example};
 pub use indexing::IndexReport;
 pub use request::Request;
 pub use settings::{Effort, Settings};
@@ -60,6 +65,6 @@ pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::account;
-    pub use crate::examples::Dates;
+    pub use crate::moved_dates::{Dates};
     pub use crate::journal::{Outcome, Saved};
 }

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use tokio::sync::{OnceCell};
+use sqlmend_context::{ValueIndex};
+use sqlmend_catalog::{TableId};
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 use sqlmend_sql::Guard;
 
-use crate::examples::ExampleCache;
-use crate::indexing::Indexed;
+use crate::example::{ExampleCache};
 use crate::{Embedder, EngineError, Error, Policy};
 
 /// Catches the changes that cause no error, such as a new table or key.
@@ -215,3 +217,10 @@ impl Source {
         locked(&self.schema).view(&self.setup.policy, attributes)
     }
 }
+
+pub(crate) struct Indexed {
+    pub values: ValueIndex,
+    pub report: IndexReport,
+    vectors: OnceCell<Vec<(TableId, Vec<f32>)>>,
+}
+

@@ -12,11 +12,9 @@ mod heap;
 mod kernel;
 mod locate;
 mod prefixes;
-mod steering;
 mod transformer;
 mod vocabulary;
 mod weights;
-mod writing;
 
 #[cfg(test)]
 mod tests;

@@ -17,5 +17,6 @@ pub use counterexample::{Counterexample, distinguish};
 pub use judging::{Mode, Outcome, Verdict};
 pub use replay::Recorder;
 pub use report::{Comparison, Report, Summary};
-pub use run::{Folder, Manifest, Plan};
+pub use run::{Folder, Plan};
+pub use report::{Manifest};
 pub use trails::{Form, Stats, Tally, Trail, trails};

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use sqlmend_context::{digest};
+use serde::{Deserialize};
+use jiff::civil::{Date};
 use minijinja::Environment;
 use minijinja::value::Serde;
 use serde::Serialize;
@@ -254,3 +257,16 @@ impl Report {
         self.render("junit.xml", include_str!("../templates/junit.xml"))
     }
 }
+
+/// What a run's results depend on, beside its cases.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub model: String,
+    pub is_embedded: bool,
+    pub today: Date,
+    /// A digest of the database, the settings, the templates and the semantic file.
+    pub setup: String,
+    /// For a million tokens in, and a million out.
+    pub prices: Option<(f64, f64)>,
+}
+

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use crate::report::{Manifest};
 use futures_util::{StreamExt, stream};
 use jiff::civil::Date;
 use serde::de::DeserializeOwned;
@@ -21,17 +22,6 @@ const MANIFEST: &str = "run.json";
 const RESULTS: &str = "results.jsonl";
 const REPLIES: &str = "replies.jsonl";
 
-/// What a run's results depend on, beside its cases.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Manifest {
-    pub model: String,
-    pub is_embedded: bool,
-    pub today: Date,
-    /// A digest of the database, the settings, the templates and the semantic file.
-    pub setup: String,
-    /// For a million tokens in, and a million out.
-    pub prices: Option<(f64, f64)>,
-}
 
 pub struct Folder(pub PathBuf);
 

@@ -1,10 +1,10 @@
 //! Runs the rules over a query.
 
 use sqlmend_catalog::{EngineError, ErrorClass};
-use sqlmend_sql::tree::Tree;
+use sqlmend_sql::tree::{Tree};
 use sqlmend_sql::{Departure, Permits, RuleId, Sentence, Severity, Violation};
 
-use crate::inspect::{Evidence, MAX_FINDINGS_A_RULE, Probe, Scene, Subject};
+use crate::inspect::{Evidence, MAX_FINDINGS_A_RULE, Probe, Inspection, Subject};
 use crate::rules::{METRIC_DEFINITION, When, rules};
 
 /// Some rules compare each part of a query with every other.
@@ -22,9 +22,9 @@ pub struct Report {
 }
 
 /// The engine's own words, for an error that no rule explains.
-fn unexplained(scene: &Scene, error: &EngineError) -> Violation {
-    let byte = error.position.and_then(|position| scene.sql.char_indices().nth(position.saturating_sub(1)));
-    let span = byte.map(|(byte, _)| scene.tokens().span(scene.tokens().at(byte)));
+fn unexplained(inspection: &Inspection, error: &EngineError) -> Violation {
+    let byte = error.position.and_then(|position| inspection.sql.char_indices().nth(position.saturating_sub(1)));
+    let span = byte.map(|(byte, _)| inspection.tokens().span(inspection.tokens().at(byte)));
     Violation::new(RuleId::DATABASE, Severity::Error, Sentence::verbatim(&error.message))
         .permitting(Permits::LeavingOutBadRows)
         .at(span.unwrap_or_default())
@@ -32,10 +32,10 @@ fn unexplained(scene: &Scene, error: &EngineError) -> Violation {
 
 pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
     let unparsed = Tree::default();
-    let scene = Scene::new(subject, subject.admitted.map_or(&unparsed, |admitted| &admitted.tree), evidence);
+    let inspection = Inspection::new(subject, subject.admitted.map_or(&unparsed, |admitted| &admitted.tree), evidence);
     let fault = subject.error.filter(|error| error.class.is_fault_of_sql());
     let parsed = subject.admitted.is_some();
-    let is_too_large = scene.nodes.iter().filter(|(_, _, node)| !node.is_literal()).count() > MAX_PARTS;
+    let is_too_large = inspection.nodes.iter().filter(|(_, _, node)| !node.is_literal()).count() > MAX_PARTS;
     let applies = |when: When| match when {
         _ if is_too_large => false,
         When::Unreadable => fault.is_some_and(|error| error.class == ErrorClass::Syntax),
@@ -50,7 +50,7 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
     let mut departures = Vec::new();
     let mut were_definitions_checked = false;
     for rule in rules().filter(|rule| applies(rule.when) && !subject.disabled.iter().any(|name| name == rule.name)) {
-        let mut found = scene.run(rule.id(), rule.permits, rule.check);
+        let mut found = inspection.run(rule.id(), rule.permits, rule.check);
         departures.extend(found.iter().filter_map(|finding| finding.departs_from));
         were_definitions_checked |= rule.id() == METRIC_DEFINITION;
         found.dedup();
@@ -62,7 +62,7 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         findings.extend(found);
     }
     if findings.iter().all(|finding| finding.severity != Severity::Error) {
-        findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&scene, error))));
+        findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&inspection, error))));
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
     // A misspelt value or a repeated row spoils a definition as surely as a missing filter does.
@@ -72,9 +72,9 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         && !is_in_doubt
         && !departures.contains(&Departure::Definition)
         && !subject.intent.definitions.is_empty()
-        && scene.wording().is_read_whole();
+        && inspection.defined().wording().is_read_whole();
     let follows_periods = !departures.contains(&Departure::Period);
-    let (wanted, mut unchecked) = scene.into_open_questions();
+    let (wanted, mut unchecked) = inspection.into_open_questions();
     unchecked
         .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
     Report { violations: findings, wanted, unchecked, follows_definitions, follows_periods }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use crate::caller::{Caller};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -14,29 +15,7 @@ use crate::Proxy;
 use crate::app::App;
 use crate::problem::{Problem, Reply};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// Asks, and sees their own records.
-    #[default]
-    Analyst,
-    /// Also corrects the records that are handed over by people with the same attributes, and manages examples.
-    Reviewer,
-    /// Also reads the server's metrics.
-    Admin,
-}
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Caller {
-    pub name: String,
-    pub role: Role,
-    /// With none, all.
-    pub sources: Option<Vec<String>>,
-    pub attributes: BTreeMap<String, String>,
-    /// The token that they signed in with.
-    #[serde(skip)]
-    pub token_id: Option<String>,
-}
 
 /// A token as it is stored: by the hash of its secret, which is also its id.
 #[derive(Serialize)]
@@ -62,18 +41,6 @@ pub async fn tokens(store: &Store, id: Option<String>) -> Result<Vec<Token>, Sto
         .collect())
 }
 
-/// Revokes a token by its id, or all of a name's, with the share links that they made. Says how many tokens.
-pub async fn revoke(store: &Store, id_or_name: &str) -> Result<usize, StoreError> {
-    let mut revoked = 0;
-    for token in tokens(store, None).await? {
-        if token.id != id_or_name && token.caller.name != id_or_name {
-            continue;
-        }
-        revoked += store.remove(DocumentKind::Token, Scope::id(&token.id)).await?;
-        crate::api::shares::remove_links_of(store, &token).await?;
-    }
-    Ok(revoked)
-}
 
 impl Caller {
     /// Makes a token for this caller. Gives its secret, which is kept nowhere, and its id.

@@ -12,10 +12,10 @@ use sqlmend_core::{Builder, Engine};
 use sqlmend_store::Store;
 
 use crate::claims::Claims;
-use crate::gate::Buckets;
+use crate::buckets::{Buckets};
 use crate::metrics::Metrics;
 use crate::problem::{Problem, Reply};
-use crate::runs::Runs;
+use crate::running::{Runs};
 use crate::{Caller, Role};
 
 /// The `[server]` table of the configuration.
@@ -73,7 +73,7 @@ pub(crate) struct App {
     pub needs_login: bool,
     pub runs: Runs,
     pub claims: Arc<Claims>,
-    pub uploads: crate::uploads::Engines,
+    pub uploads: crate::caches::Engines,
     pub buckets: Buckets,
     pub tiles: crate::dashboards::Cache,
     pub metrics: Metrics,
@@ -82,9 +82,6 @@ pub(crate) struct App {
 
 pub(crate) type State = axum::extract::State<Arc<App>>;
 
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Default for Options {
     fn default() -> Self {

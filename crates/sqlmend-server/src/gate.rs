@@ -13,7 +13,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::access::identify;
-use crate::app::{App, State, locked};
+use crate::app::{App, State};
+use crate::locking::{locked};
 use crate::problem::{Problem, Reply};
 
 const REQUEST_ID: &str = "x-request-id";
@@ -31,25 +32,7 @@ const SAFETY_HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-/// For each caller, the requests that they may still make, and when that was.
-#[derive(Default)]
-pub(crate) struct Buckets(Mutex<HashMap<String, (f64, Instant)>>);
 
-impl Buckets {
-    /// A second's worth may come at once.
-    fn take(&self, key: &str, rate: f64) -> bool {
-        let mut buckets = locked(&self.0);
-        if buckets.len() > MAX_BUCKETS {
-            buckets.retain(|_, (_, then)| then.elapsed().as_secs() < 1);
-        }
-        let (left, then) = buckets.entry(key.to_owned()).or_insert((rate, Instant::now()));
-        *left = rate.min(*left + rate * then.elapsed().as_secs_f64());
-        *then = Instant::now();
-        let is_allowed = *left >= 1.0;
-        *left -= f64::from(u8::from(is_allowed));
-        is_allowed
-    }
-}
 
 /// Keeps other sites' pages out, including those that point their own name at this machine.
 fn check_site(app: &App, headers: &HeaderMap) -> Reply<()> {

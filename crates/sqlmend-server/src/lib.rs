@@ -2,6 +2,11 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod caches;
+mod buckets;
+mod running;
+mod caller;
+mod locking;
 mod access;
 mod api;
 mod app;
@@ -19,7 +24,9 @@ mod schema;
 mod sources;
 mod uploads;
 
-pub use access::{Caller, Role, Token, revoke, tokens};
+pub use access::{Token, tokens};
+pub use api::shares::{revoke};
+pub use caller::{Caller, Role};
 pub use app::{FileOpener, Options, Proxy, Service};
 pub use listen::serve;
 pub use mcp::serve_stdio;

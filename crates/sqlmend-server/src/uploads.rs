@@ -17,7 +17,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::OnceCell;
 
 use crate::Caller;
-use crate::app::{App, locked};
+use crate::app::{App};
+use crate::locking::{locked};
 use crate::problem::{Problem, Reply};
 
 const PART_BYTES: u64 = 3 << 20;
@@ -25,9 +26,6 @@ const OPEN_AT_ONCE: usize = 32;
 /// A younger folder may be an upload that is still arriving.
 const ORPHAN_AGE: Duration = Duration::from_hours(1);
 
-/// By version.
-#[derive(Default)]
-pub(crate) struct Engines(Mutex<HashMap<String, Arc<OnceCell<Engine>>>>);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Upload {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use sqlmend_catalog::{Catalog, ColumnId, TableId, Value};
 
 use crate::node::{Binding, Comparison, Node, Op};
-use crate::tree::{Clause, SelectId, Tree};
+use crate::tree::{Clause, Tree};
+use crate::ids::{SelectId};
 use crate::{Admitted, Edit, Span, text};
 
 /// Recursive CTEs lead back to themselves.

@@ -3,7 +3,7 @@
 use sqlmend_catalog::Type;
 
 use crate::Span;
-use crate::tree::{QueryId, SelectId, Slot, SourceId};
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 
 #[derive(Clone, Debug)]
 pub struct Node {

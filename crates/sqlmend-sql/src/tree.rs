@@ -1,25 +1,14 @@
 //! A query with every name bound. The guard, the policy and the rules all read this, and nothing else binds names.
 
+use crate::ids::{QueryId, SelectId, SourceId, Slot};
 use sqlmend_catalog::{ColumnId, TableId, Type};
 
 use crate::Span;
 use crate::node::{Binding, Name, Node, Op, Reference};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct QueryId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SelectId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SourceId(pub usize);
 
-/// One column of one entry in a FROM clause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Slot {
-    pub source: SourceId,
-    pub position: usize,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {

@@ -6,7 +6,7 @@ use sqlmend_catalog::{Catalog, Dialect, Type};
 use crate::comparisons::{Test, tests};
 use crate::node::{Arithmetic, Comparison, Node, Op};
 use crate::tree::Tree;
-use crate::{Edit, Guard, dates, text};
+use crate::{Edit, dates, text};
 
 /// Each subject and other side whose types must agree. Unlike `tests`, it has NOT BETWEEN and lists of any length.
 pub fn comparisons(node: &Node) -> Vec<(&Node, Test, &Node)> {
@@ -88,17 +88,3 @@ pub fn keeping_fraction(dialect: Dialect, dividend: &Node, divisor: &Node) -> Ed
     }
 }
 
-impl Guard {
-    /// SQL that sqlmend itself has put together, with its dates and decimals spelt as this engine needs them.
-    pub fn with_typed_literals(&self, sql: String) -> String {
-        let dialect = self.dialect();
-        let Some(query) = dialect.facts().needs_typed_literals.then(|| self.admit(&sql).ok()).flatten() else {
-            return sql;
-        };
-        let compared = query.tree.nodes().flat_map(comparisons);
-        let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
-        let divisions = query.tree.nodes().filter(|node| loses_places(dialect, node));
-        let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
-        text::apply(&sql, &dates.chain(fractions).collect::<Vec<_>>())
-    }
-}

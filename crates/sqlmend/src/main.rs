@@ -6,7 +6,6 @@ mod config;
 mod exit;
 mod input;
 mod live;
-mod models;
 mod output;
 mod setup;
 
@@ -15,7 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tokio::runtime::Builder;
 
-use crate::arguments::{Arguments, Command};
+use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Failure;
 
 fn main() -> ExitCode {

@@ -4,6 +4,7 @@ mod lexicon;
 
 use std::collections::{HashMap, HashSet};
 
+use crate::schema_text::{Selection, Recalled};
 use serde::Serialize;
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_sql::{Guard, words};
@@ -40,24 +41,7 @@ pub struct Clues<'a> {
     pub similarities: Vec<(TableId, f32)>,
 }
 
-/// A table in the prompt, and why it is there.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Recalled {
-    pub table: String,
-    pub reasons: Vec<String>,
-}
 
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub tables: Vec<TableId>,
-    /// The characters that each takes without sample values.
-    pub(crate) sizes: Vec<usize>,
-    pub recalled: Vec<Recalled>,
-    /// For a table that is too wide, the columns that are shown.
-    pub narrowed: HashMap<TableId, HashSet<usize>>,
-    pub is_whole: bool,
-}
 
 impl Recalled {
     /// Whether something in the question pointed to it.

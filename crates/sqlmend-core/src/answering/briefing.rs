@@ -12,7 +12,7 @@ use super::budget::Budget;
 use super::draft::Halt;
 use super::log::{AttemptLog, LogEntry};
 use super::request_context::RequestContext;
-use crate::indexing::Indexed;
+use crate::source::{Indexed};
 use crate::privacy::Masks;
 use crate::prompts::{Briefing, Failure, Previous};
 use crate::source::invalid;

@@ -29,7 +29,7 @@ use self::draft::{Draft, Halt};
 use self::log::AttemptLog;
 use self::repair_loop::RepairLoop;
 use self::request_context::RequestContext;
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::journal::Outcome;
 use crate::privacy::Masks;
 use crate::{Answer, Effort, EngineError, Error, Event, Purpose, Request};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use crate::conversation::{Earlier, leans_on_earlier};
-use crate::engine::Shared;
+use crate::shared::{Shared};
 use crate::executor::Executor;
 use crate::source::{View, invalid};
 use crate::understanding::Understanding;

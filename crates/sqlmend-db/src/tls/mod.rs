@@ -13,7 +13,6 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use sqlmend_catalog::{EngineError, ErrorClass};
 
 use self::verifier::Verifier;
-use crate::connector::Outcome;
 
 static SYSTEM_ROOTS: LazyLock<Vec<CertificateDer<'static>>> =
     LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
@@ -59,7 +58,7 @@ fn unusable(path: &Path, cause: impl std::fmt::Display) -> EngineError {
     EngineError::new(ErrorClass::Input, format!("cannot use {} for TLS: {cause}; give a PEM file", path.display()))
 }
 
-fn certificates(path: &Path) -> Outcome<Vec<CertificateDer<'static>>> {
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, EngineError> {
     let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     match read.map_err(|cause| unusable(path, cause))? {
         found if found.is_empty() => Err(unusable(path, "it holds no certificate")),
@@ -69,7 +68,7 @@ fn certificates(path: &Path) -> Outcome<Vec<CertificateDer<'static>>> {
 
 impl Tls {
     /// The authorities that must have signed the server's certificate, if that is to be checked at all.
-    pub fn roots(&self) -> Outcome<Option<Vec<CertificateDer<'static>>>> {
+    pub fn roots(&self) -> Result<Option<Vec<CertificateDer<'static>>>, EngineError> {
         match &self.authority {
             _ if self.mode == TlsMode::Disable => Ok(None),
             Authority::File(path) => certificates(path).map(Some),
@@ -95,7 +94,7 @@ impl Tls {
     }
 
     /// `saw_certificate` is set when a server starts a handshake.
-    pub fn client_config(&self, saw_certificate: Arc<AtomicBool>) -> Outcome<ClientConfig> {
+    pub fn client_config(&self, saw_certificate: Arc<AtomicBool>) -> Result<ClientConfig, EngineError> {
         let invalid = |cause: rustls::Error| {
             EngineError::new(ErrorClass::Input, format!("the TLS settings cannot be used: {cause}"))
         };

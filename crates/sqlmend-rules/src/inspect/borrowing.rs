@@ -3,29 +3,41 @@
 use sqlmend_catalog::TableId;
 use sqlmend_sql::Admitted;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::tree::{SelectId, SourceId};
+use sqlmend_sql::ids::{SelectId, SourceId};
 
-use super::Scene;
+use super::Inspection;
 
-impl Scene<'_> {
+/// How a query stands to the business's definitions.
+#[derive(Clone, Copy)]
+pub(crate) struct Defined<'s, 'a> {
+    pub(super) inspection: &'s Inspection<'a>,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn defined(&self) -> Defined<'_, 'a> {
+        Defined { inspection: self }
+    }
+}
+
+impl<'s> Defined<'s, '_> {
     /// The one entry of a FROM clause that reads this table.
-    pub fn only_source(&self, select: SelectId, table: TableId) -> Option<SourceId> {
+    pub fn only_source(self, select: SelectId, table: TableId) -> Option<SourceId> {
         let mut sources =
-            self.tree.select(select).sources.iter().filter(|&&id| self.tree.source(id).table() == Some(table));
+            self.inspection.tree.select(select).sources.iter().filter(|&&id| self.inspection.tree.source(id).table() == Some(table));
         let first = sources.next().copied();
         if sources.next().is_none() { first } else { None }
     }
 
     /// The other query's expression as this SELECT would spell it, if it reads the same tables.
-    pub fn borrowed(&self, select: SelectId, other: &Admitted, node: &Node) -> Option<String> {
-        let handle = |table| self.only_source(select, table).map(|source| self.handle(source).to_owned());
+    pub fn borrowed(self, select: SelectId, other: &Admitted, node: &Node) -> Option<String> {
+        let handle = |table| self.only_source(select, table).map(|source| self.inspection.handle(source).to_owned());
         let node = node.bare();
-        let text = other.requalified(self.catalog, node, &handle)?;
+        let text = other.requalified(self.inspection.catalog, node, &handle)?;
         Some(if node.op == Op::Or { format!("({text})") } else { text })
     }
 
     /// The conditions anywhere in this query that test one of the columns that the other query's condition tests.
-    pub fn rival_conditions(&self, other: &Admitted, condition: &Node) -> Vec<&Node> {
+    pub fn rival_conditions(self, other: &Admitted, condition: &Node) -> Vec<&'s Node> {
         let columns = other.tree.lineage(condition);
         let is_test = |node: &Node| {
             node.equated_slots().is_none()
@@ -39,13 +51,13 @@ impl Scene<'_> {
                         | Op::IsNull { .. }
                 )
         };
-        let nodes = self.nodes.iter().map(|&(_, _, node)| node);
-        nodes.filter(|node| is_test(node) && !self.tree.lineage(node).is_disjoint(&columns)).collect()
+        let nodes = self.inspection.nodes.iter().map(|&(_, _, node)| node);
+        nodes.filter(|node| is_test(node) && !self.inspection.tree.lineage(node).is_disjoint(&columns)).collect()
     }
 
-    pub fn has_condition(&self, other: &Admitted, condition: &Node) -> bool {
+    pub fn has_condition(self, other: &Admitted, condition: &Node) -> bool {
         let wanted = other.tree.canonical(condition);
         let same_size = |node: &Node| node.children.len() == condition.bare().children.len();
-        self.nodes.iter().any(|(_, _, node)| same_size(node) && self.tree.canonical(node) == wanted)
+        self.inspection.nodes.iter().any(|(_, _, node)| same_size(node) && self.inspection.tree.canonical(node) == wanted)
     }
 }

@@ -3,9 +3,10 @@
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::comparisons::{Test, tests};
 use sqlmend_sql::node::{Comparison, Node};
-use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Clause};
 
-use super::Scene;
+use super::Inspection;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Filter<'a> {
@@ -34,7 +35,7 @@ impl Filter<'_> {
     }
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Inspection<'a> {
     pub fn filters(&self) -> &[Filter<'a>] {
         self.filters.get_or_init(|| {
             let filters = self.nodes.iter().flat_map(|&(select, clause, node)| {

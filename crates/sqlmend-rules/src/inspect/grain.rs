@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use sqlmend_catalog::{ColumnId, Type};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::tree::{Origin, SelectId, Slot, SourceId};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::tree::{Origin};
 
 use super::data::SAMPLE_ROWS;
-use super::{Observed, Scene};
+use super::{Observed, Inspection};
 
 /// What is the same throughout a set of joined rows.
 #[derive(Default)]
@@ -23,30 +24,42 @@ impl Fixed {
     }
 }
 
-impl<'a> Scene<'a> {
+/// What one row of a query stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct Grain<'s, 'a> {
+    pub(super) inspection: &'s Inspection<'a>,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn grain(&self) -> Grain<'_, 'a> {
+        Grain { inspection: self }
+    }
+}
+
+impl<'a> Grain<'_, 'a> {
     /// Whether a SELECT gives at most one row, whatever the data.
-    pub fn gives_one_row(&self, id: SelectId) -> bool {
-        let select = self.tree.select(id);
+    pub fn gives_one_row(self, id: SelectId) -> bool {
+        let select = self.inspection.tree.select(id);
         select.limit.is_some_and(|limit| limit <= 1)
             || select.sources.is_empty()
-            || (self.tree.is_aggregated(id) && select.group_by.is_empty())
+            || (self.inspection.tree.is_aggregated(id) && select.group_by.is_empty())
     }
 
     /// The columns by which a subquery in FROM is grouped, if it shows them all.
-    fn derived_key(&self, source: SourceId) -> Option<Vec<usize>> {
-        let id = self.tree.only_select(self.tree.query_behind(source)?)?;
-        let select = self.tree.select(id);
+    fn derived_key(self, source: SourceId) -> Option<Vec<usize>> {
+        let id = self.inspection.tree.only_select(self.inspection.tree.query_behind(source)?)?;
+        let select = self.inspection.tree.select(id);
         let shown =
-            |key: &Node| select.items.iter().position(|item| item.node.same_as(self.tree.unaliased(key), self.sql));
+            |key: &Node| select.items.iter().position(|item| item.node.same_as(self.inspection.tree.unaliased(key), self.inspection.sql));
         if self.gives_one_row(id) {
             return Some(Vec::new());
         }
         if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) || select.group_by.is_empty() {
-            let fields = &self.tree.source(source).fields;
+            let fields = &self.inspection.tree.source(source).fields;
             let passed_on = || {
                 let &[only] = &select.sources[..] else { return None };
-                let table = self.tree.source(only).table()?;
-                let key = &self.catalog.table(table).primary_key;
+                let table = self.inspection.tree.source(only).table()?;
+                let key = &self.inspection.catalog.table(table).primary_key;
                 let shown = |&position: &usize| {
                     fields.iter().position(|field| field.base == Some(ColumnId { table, position }))
                 };
@@ -57,38 +70,38 @@ impl<'a> Scene<'a> {
         select.group_by.iter().map(shown).collect()
     }
 
-    fn is_key(&self, source: SourceId, positions: &[usize]) -> bool {
-        match self.tree.source(source).origin {
-            Origin::Table(table) => self.catalog.table(table).is_unique_on(positions),
+    fn is_key(self, source: SourceId, positions: &[usize]) -> bool {
+        match self.inspection.tree.source(source).origin {
+            Origin::Table(table) => self.inspection.catalog.table(table).is_unique_on(positions),
             _ => self.derived_key(source).is_some_and(|key| key.iter().all(|part| positions.contains(part))),
         }
     }
 
-    pub fn fixed_positions(&self, fixed: &Fixed, source: SourceId) -> Vec<usize> {
-        (0..self.tree.source(source).fields.len())
+    pub fn fixed_positions(self, fixed: &Fixed, source: SourceId) -> Vec<usize> {
+        (0..self.inspection.tree.source(source).fields.len())
             .filter(|&position| fixed.slots.contains(&Slot { source, position }))
             .collect()
     }
 
     /// All that follows, through equalities and declared keys, from one row of each source and from the given columns.
-    pub fn fixed_by(&self, select: SelectId, sources: &[SourceId], slots: impl IntoIterator<Item = Slot>) -> Fixed {
+    pub fn fixed_by(self, select: SelectId, sources: &[SourceId], slots: impl IntoIterator<Item = Slot>) -> Fixed {
         let mut fixed = Fixed { sources: sources.iter().copied().collect(), slots: slots.into_iter().collect() };
-        let equalities = self
+        let equalities = self.inspection
             .tree
             .conditions(select)
             .filter_map(|(_, node)| node.comparison().filter(|(_, test, _)| *test == Comparison::Equal));
         let sides: Vec<(Slot, Vec<Slot>)> = equalities
             .flat_map(|(left, _, right)| [(left, right), (right, left)])
-            .filter_map(|(column, value)| Some((column.slot()?, self.slots_within(value))))
+            .filter_map(|(column, value)| Some((column.slot()?, self.inspection.slots_within(value))))
             .collect();
         loop {
             let before = fixed.slots.len() + fixed.sources.len();
             for (slot, inputs) in &sides {
-                if inputs.iter().all(|&input| fixed.holds(input) || self.tree.source(input.source).select != select) {
+                if inputs.iter().all(|&input| fixed.holds(input) || self.inspection.tree.source(input.source).select != select) {
                     fixed.slots.insert(*slot);
                 }
             }
-            for &source in &self.tree.select(select).sources {
+            for &source in &self.inspection.tree.select(select).sources {
                 if !fixed.sources.contains(&source) && self.is_key(source, &self.fixed_positions(&fixed, source)) {
                     fixed.sources.insert(source);
                 }
@@ -99,46 +112,46 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn grouping_slots(&self, select: SelectId) -> Vec<Slot> {
-        self.tree.select(select).group_by.iter().filter_map(|key| self.tree.unaliased(key).slot()).collect()
+    pub fn grouping_slots(self, select: SelectId) -> Vec<Slot> {
+        self.inspection.tree.select(select).group_by.iter().filter_map(|key| self.inspection.tree.unaliased(key).slot()).collect()
     }
 
-    pub fn grouping_sql(&self, select: SelectId) -> Vec<String> {
-        self.tree.select(select).group_by.iter().map(|key| self.text(self.tree.unaliased(key)).to_owned()).collect()
+    pub fn grouping_sql(self, select: SelectId) -> Vec<String> {
+        self.inspection.tree.select(select).group_by.iter().map(|key| self.inspection.text(self.inspection.tree.unaliased(key)).to_owned()).collect()
     }
 
     /// The sources that can match one row of `kept` several times.
-    pub fn multipliers(&self, select: SelectId, kept: &[SourceId]) -> (Vec<SourceId>, Fixed) {
+    pub fn multipliers(self, select: SelectId, kept: &[SourceId]) -> (Vec<SourceId>, Fixed) {
         let fixed = self.fixed_by(select, kept, self.grouping_slots(select));
-        let sources = self.tree.select(select).sources.iter().copied();
+        let sources = self.inspection.tree.select(select).sources.iter().copied();
         (sources.filter(|source| !fixed.sources.contains(source)).collect(), fixed)
     }
 
     /// Expressions that tell a source's rows apart.
-    pub fn identity(&self, source: SourceId) -> Observed<Vec<String>> {
+    pub fn identity(self, source: SourceId) -> Observed<Vec<String>> {
         let spelt = |positions: &[usize]| {
-            positions.iter().map(|&position| self.spelt(Slot { source, position })).collect::<Vec<_>>()
+            positions.iter().map(|&position| self.inspection.spelt(Slot { source, position })).collect::<Vec<_>>()
         };
-        let Some(id) = self.tree.source(source).table() else {
+        let Some(id) = self.inspection.tree.source(source).table() else {
             return self.derived_key(source).map_or(Observed::Unknown, |key| Observed::Known(spelt(&key)));
         };
-        let table = self.catalog.table(id);
+        let table = self.inspection.catalog.table(id);
         let visible =
-            |key: &[usize]| !key.is_empty() && key.iter().all(|&position| self.may_show(Slot { source, position }));
+            |key: &[usize]| !key.is_empty() && key.iter().all(|&position| self.inspection.may_show(Slot { source, position }));
         if visible(&table.primary_key) {
             return Observed::Known(spelt(&table.primary_key));
         }
-        if self.dialect.facts().has_rowid
+        if self.inspection.dialect.facts().has_rowid
             && table.kind == sqlmend_catalog::TableKind::Table
-            && !self.guard.access().restricts(id)
+            && !self.inspection.guard.access().restricts(id)
         {
-            return Observed::Known(vec![format!("{}.rowid", self.handle(source))]);
+            return Observed::Known(vec![format!("{}.rowid", self.inspection.handle(source))]);
         }
-        let comparable = |slot: &Slot| !matches!(self.tree.field(*slot).ty, Type::Json | Type::Binary);
-        let every_column = self.slots_of(source).filter(comparable).map(|slot| slot.position).collect();
+        let comparable = |slot: &Slot| !matches!(self.inspection.tree.field(*slot).ty, Type::Json | Type::Binary);
+        let every_column = self.inspection.slots_of(source).filter(comparable).map(|slot| slot.position).collect();
         let named_key = key_position(table).map(|position| vec![position]).filter(|key| visible(key));
         for key in named_key.into_iter().chain([every_column]) {
-            match self.is_unique(id, &key) {
+            match self.inspection.data().is_unique(id, &key) {
                 Observed::Known(false) => {}
                 seen => return seen.map(|_| spelt(&key)),
             }
@@ -147,7 +160,7 @@ impl<'a> Scene<'a> {
     }
 
     /// How many times, on average, the join gives each row of the sources within its group.
-    pub fn repetition(&self, select: SelectId, sources: &[SourceId], condition: &str) -> Observed<f64> {
+    pub fn repetition(self, select: SelectId, sources: &[SourceId], condition: &str) -> Observed<f64> {
         let mut keys = self.grouping_sql(select);
         for &source in sources {
             match self.identity(source) {
@@ -163,10 +176,10 @@ impl<'a> Scene<'a> {
                 "SELECT SUM(n), COUNT(*) FROM (SELECT COUNT(*) AS n FROM (SELECT 1 AS one{} {rows}) AS joined {grouping}) AS repeats",
                 items.concat()
             );
-            self.probe_part(select, &sql)
+            self.inspection.data().probe_part(select, &sql)
                 .map(|rows| (rows.number(0).unwrap_or(0.0), rows.number(1).unwrap_or(0.0).max(1.0)))
         };
-        let rows = self.rows_sql(select, condition);
+        let rows = self.inspection.data().rows_sql(select, condition);
         // A sample that shows repeats is proof, though its figure may be low. One that shows none is not.
         counted(format!("{rows} LIMIT {}", 10 * SAMPLE_ROWS)).and_then(|(joined, distinct)| {
             if joined > distinct || joined < (10 * SAMPLE_ROWS) as f64 {
@@ -178,15 +191,15 @@ impl<'a> Scene<'a> {
     }
 
     /// The parts of a grouped SELECT's expression that are neither aggregated nor keys of the grouping.
-    pub fn ungrouped<'n>(&self, select: SelectId, node: &'n Node) -> Vec<&'n Node> {
-        let keys = &self.tree.select(select).group_by;
+    pub fn ungrouped<'n>(self, select: SelectId, node: &'n Node) -> Vec<&'n Node> {
+        let keys = &self.inspection.tree.select(select).group_by;
         // ROLLUP, CUBE and GROUPING SETS hold their keys as children.
         let listed =
             keys.iter().filter(|key| key.op == Op::Other || key.calls(&["rollup", "cube"])).flat_map(Node::walk);
-        let keys: Vec<&Node> = keys.iter().chain(listed).map(|key| self.tree.unaliased(key)).collect();
-        let is_key = |part: &Node| keys.iter().any(|key| key.same_as(part, self.sql));
+        let keys: Vec<&Node> = keys.iter().chain(listed).map(|key| self.inspection.tree.unaliased(key)).collect();
+        let is_key = |part: &Node| keys.iter().any(|key| key.same_as(part, self.inspection.sql));
         let own = |part: &&Node| {
-            part.reference().is_some() && part.slot().is_some_and(|slot| self.tree.source(slot.source).select == select)
+            part.reference().is_some() && part.slot().is_some_and(|slot| self.inspection.tree.source(slot.source).select == select)
         };
         node.walk_while(|part| !part.is_aggregate() && !is_key(part)).filter(own).filter(|part| !is_key(part)).collect()
     }

@@ -10,14 +10,14 @@ pub(crate) mod grain;
 pub(crate) mod joining;
 pub(crate) mod pairings;
 mod question;
-mod scene;
+mod inspection;
 
 use sqlmend_catalog::{EngineError, Rows};
 use sqlmend_sql::{Admitted, Guard, Intent, Violation};
 
 pub(crate) use self::evidence::Observed;
 pub use self::evidence::{Evidence, Extent, Probe, Probed, Reach};
-pub(crate) use self::scene::Scene;
+pub(crate) use self::inspection::Inspection;
 
 /// A query and all that is known of how it fared.
 pub struct Subject<'a> {

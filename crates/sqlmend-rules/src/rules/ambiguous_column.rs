@@ -1,9 +1,10 @@
 use sqlmend_sql::node::{Binding, Node};
-use sqlmend_sql::tree::{JoinKind, SelectId, Slot};
+use sqlmend_sql::ids::{SelectId, Slot};
+use sqlmend_sql::tree::{JoinKind};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// Several of the query's tables have a column of this name.
@@ -13,16 +14,16 @@ pub(super) const RULE: Rule = rule! {
     name: "ambiguous-column", when: Failed, permits: Names, check: check
 };
 
-fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Remedy> {
+fn choice(inspection: &Inspection, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Remedy> {
     let qualify = |slot: Slot| {
-        (sentence!("use {} for {}", scene.spelt(slot), scene.text(node)), [Edit::replace(node.span, scene.spelt(slot))])
+        (sentence!("use {} for {}", inspection.spelt(slot), inspection.text(node)), [Edit::replace(node.span, inspection.spelt(slot))])
     };
     let &first = slots.first()?;
     if !node.reference().is_some_and(|found| found.qualifier.is_empty()) {
         return None;
     }
     let equalities: Vec<(Slot, Slot)> =
-        scene.tree.conditions(select).filter_map(|(_, condition)| condition.equated_slots()).collect();
+        inspection.tree.conditions(select).filter_map(|(_, condition)| condition.equated_slots()).collect();
     let mut equal = vec![first];
     for _ in 0..equalities.len() {
         let reached = equalities
@@ -31,29 +32,29 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
             .find(|(a, b)| equal.contains(a) && !equal.contains(b));
         equal.extend(reached.map(|(_, next)| next));
     }
-    let kinds = || scene.tree.select(select).sources.iter().map(|&source| scene.tree.source(source).join.kind);
+    let kinds = || inspection.tree.select(select).sources.iter().map(|&source| inspection.tree.source(source).join.kind);
     if slots.iter().all(|slot| equal.contains(slot))
         && !kinds().any(|kind| matches!(kind, JoinKind::Right | JoinKind::Full))
     {
-        let mut shown = scene.tree.select(select).items.iter().filter_map(|item| item.node.slot());
+        let mut shown = inspection.tree.select(select).items.iter().filter_map(|item| item.node.slot());
         let (description, edits) =
-            qualify(shown.find(|slot| slots.contains(slot) && !scene.tree.has_outer_join(select)).unwrap_or(first));
+            qualify(shown.find(|slot| slots.contains(slot) && !inspection.tree.has_outer_join(select)).unwrap_or(first));
         // Under an outer join, counting one side or the other gives different numbers.
-        let counted = scene.tree.has_outer_join(select)
-            && scene.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
-        let doubt = sentence!("{} was counted, which includes rows without a match", scene.spelt(first));
+        let counted = inspection.tree.has_outer_join(select)
+            && inspection.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
+        let doubt = sentence!("{} was counted, which includes rows without a match", inspection.spelt(first));
         return Some(if counted {
             Remedy::likely(description, edits).doubted(doubt)
         } else {
             Remedy::certain(description, edits)
         });
     }
-    let mut conditions = scene.tree.conditions(select).filter_map(|(_, condition)| condition.comparison());
+    let mut conditions = inspection.tree.conditions(select).filter_map(|(_, condition)| condition.comparison());
     let partner = conditions.find_map(|(left, _, right)| {
         [(left, right), (right, left)].into_iter().find(|(side, _)| side.span == node.span)?.1.slot()
     });
     let in_joins = |slot: &Slot| equalities.iter().any(|(a, b)| a == slot || b == slot);
-    let used: Vec<Slot> = scene.tree.nodes_of(select).filter_map(|(_, other)| other.slot()).collect();
+    let used: Vec<Slot> = inspection.tree.nodes_of(select).filter_map(|(_, other)| other.slot()).collect();
     let tests: [&dyn Fn(&Slot) -> bool; 3] = [
         &|slot| partner.is_some_and(|partner| partner.source != slot.source),
         &|slot| used.contains(slot) && !in_joins(slot),
@@ -68,19 +69,19 @@ fn choice(scene: &Scene, select: SelectId, node: &Node, slots: &[Slot]) -> Optio
     let (description, edits) = qualify(chosen);
     let rival = slots.iter().find(|&&slot| slot != chosen && settled.is_none());
     let doubt =
-        rival.map(|&rival| sentence!("{} was used, but {} would fit too", scene.spelt(chosen), scene.spelt(rival)));
+        rival.map(|&rival| sentence!("{} was used, but {} would fit too", inspection.spelt(chosen), inspection.spelt(rival)));
     Some(Remedy::likely(description, edits).doubted(doubt))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |&(select, _, node): &(SelectId, _, &Node)| {
         let Binding::Ambiguous(slots) = &node.reference()?.binding else { return None };
-        let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| scene.may_show(slot)).collect();
-        let names: Vec<String> = slots.iter().map(|&slot| scene.spelt(slot)).collect();
-        let finding = scene.error(node.span, sentence!("{} could be {}", scene.text(node), names.join(" or ")));
+        let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| inspection.may_show(slot)).collect();
+        let names: Vec<String> = slots.iter().map(|&slot| inspection.spelt(slot)).collect();
+        let finding = inspection.error(node.span, sentence!("{} could be {}", inspection.text(node), names.join(" or ")));
         Some(finding.with_remedy(
-            choice(scene, select, node, &slots).unwrap_or_else(|| Remedy::hint("give each table its own alias")),
+            choice(inspection, select, node, &slots).unwrap_or_else(|| Remedy::hint("give each table its own alias")),
         ))
     };
-    scene.nodes.iter().filter_map(finding).take(MAX_FINDINGS_A_RULE).collect()
+    inspection.nodes.iter().filter_map(finding).take(MAX_FINDINGS_A_RULE).collect()
 }

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::tree::Slot;
+use sqlmend_sql::ids::{Slot};
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation};
 
 use super::Rule;
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// AND binds tighter than OR, so a filter applies to only one of the alternatives.
@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = rule! {
 
 const DOUBT: &str = "parentheses were put around the OR; if the other filter was meant for one alternative only, the first query was right";
 
-fn finding(scene: &Scene, node: &Node) -> Option<Violation> {
+fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let Op::Or = &node.op else { return None };
     let [first, middle @ .., last] = &node.children[..] else { return None };
     let parts = |side: &'_ Node| if side.op == Op::And { side.children.len() } else { 1 };
@@ -44,22 +44,22 @@ fn finding(scene: &Scene, node: &Node) -> Option<Violation> {
     let edits = [Edit::insert(opening.span.start, "("), Edit::insert(closing.span.end, ")")];
     if !same_column
         || !is_lopsided
-        || scene.question.says("or else|否则")
-        || matches!(scene.would_change(&edits), Observed::Known(false) | Observed::Pending)
+        || inspection.question.says("or else|否则")
+        || matches!(inspection.data().would_change(&edits), Observed::Known(false) | Observed::Pending)
     {
         return None;
     }
-    let finding = scene.warning(
+    let finding = inspection.warning(
         node.span,
         "AND binds tighter than OR, so the other conditions apply to only one of these alternatives",
     );
     Some(Violation {
-        evidence: scene.changed_result(&edits),
+        evidence: inspection.data().changed_result(&edits),
         ..finding
             .with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(Sentence::from(DOUBT)))
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.nodes.iter().filter_map(|(_, _, node)| finding(scene, node)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.nodes.iter().filter_map(|(_, _, node)| finding(inspection, node)).collect()
 }

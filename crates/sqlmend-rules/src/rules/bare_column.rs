@@ -1,9 +1,10 @@
 use sqlmend_sql::node::Node;
-use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Remedy, Severity, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A column stands beside an aggregate without being grouped, and its value comes from an arbitrary row.
@@ -14,31 +15,31 @@ pub(super) const RULE: Rule = rule! {
     name: "bare-column", when: Prepared, permits: GroupingKeys, check: check
 };
 
-fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
-    let tree = scene.tree;
-    let select = scene.tree.select(id);
+fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
+    let tree = inspection.tree;
+    let select = inspection.tree.select(id);
     let aggregates: Vec<&Node> = tree.nodes_of(id).map(|(_, node)| node).filter(|node| node.is_aggregate()).collect();
     let extremes: Vec<&&Node> = aggregates.iter().filter(|node| node.calls(&["min", "max"])).collect();
     let has_one_extreme =
-        extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, scene.sql)));
-    if !tree.is_aggregated(id) || (has_one_extreme && scene.dialect.facts().takes_bare_columns_from_extreme_row) {
+        extremes.first().is_some_and(|first| extremes.iter().all(|other| other.same_as(first, inspection.sql)));
+    if !tree.is_aggregated(id) || (has_one_extreme && inspection.dialect.facts().takes_bare_columns_from_extreme_row) {
         return None;
     }
-    let fixed = scene.fixed_by(id, &[], scene.grouping_slots(id));
+    let fixed = inspection.grain().fixed_by(id, &[], inspection.grain().grouping_slots(id));
     let shown = tree.expressions(id).filter(|(clause, _)| matches!(clause, Clause::Items | Clause::Having));
     let mut bare: Vec<&Node> = shown
-        .flat_map(|(_, node)| scene.ungrouped(id, node))
+        .flat_map(|(_, node)| inspection.grain().ungrouped(id, node))
         .filter(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)))
         .collect();
     bare.dedup_by_key(|part| part.slot());
     let (column, values) = bare.iter().take(8).find_map(|part| {
-        let counts = scene.with_extra_item(id, &format!("COUNT(DISTINCT {})", scene.text(part))).known()?;
+        let counts = inspection.data().with_extra_item(id, &format!("COUNT(DISTINCT {})", inspection.text(part))).known()?;
         Some((part, counts.iter().filter_map(|count| count.as_f64()).find(|&count| count > 1.0)?))
     })?;
-    let keys = bare.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(", ");
+    let keys = bare.iter().map(|part| inspection.text(part)).collect::<Vec<_>>().join(", ");
     let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
     let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
-        true => Remedy::likely(sentence!("group by {}", keys), [scene.add_grouping(id, &keys)]).doubted(sentence!(
+        true => Remedy::likely(sentence!("group by {}", keys), [inspection.editor().add_grouping(id, &keys)]).doubted(sentence!(
             "GROUP BY {} was added; if one overall figure was meant, {} should go instead",
             keys,
             keys
@@ -47,17 +48,17 @@ fn finding(scene: &Scene, id: SelectId) -> Option<Violation> {
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
     let severity = if picks_groups { Severity::Note } else { Severity::Warning };
-    let finding = scene.finding(
+    let finding = inspection.finding(
         severity,
         column.span,
-        sentence!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", scene.text(column)),
+        sentence!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", inspection.text(column)),
     );
     Some(finding.with_evidence(sentence!("one group has {} different values", values)).with_remedy(fix))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if !scene.dialect.facts().accepts_bare_columns {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if !inspection.dialect.facts().accepts_bare_columns {
         return Vec::new();
     }
-    scene.tree.all_selects().filter_map(|(id, _)| finding(scene, id)).collect()
+    inspection.tree.all_selects().filter_map(|(id, _)| finding(inspection, id)).collect()
 }

@@ -3,11 +3,12 @@ use std::collections::HashMap;
 
 use sqlmend_sql::comparisons::{Test, tests};
 use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::tree::{Clause, Slot};
+use sqlmend_sql::ids::{Slot};
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// Two conditions on one column cannot both hold, so no row passes.
@@ -53,7 +54,7 @@ fn excludes(subject: &Node, (first, a, _): Bound, (second, b, _): Bound) -> bool
     }
 }
 
-fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Option<Violation> {
+fn among<'a>(inspection: &Inspection, conditions: impl Iterator<Item = &'a Node>) -> Option<Violation> {
     let mut bounds: HashMap<Slot, Vec<Bound>> = HashMap::new();
     for condition in
         conditions.map(Node::bare).filter(|condition| matches!(condition.op, Op::Compare(_) | Op::Between { .. }))
@@ -70,14 +71,14 @@ fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Optio
             };
             return Some(if rival.span == condition.span {
                 let edits =
-                    [Edit::replace(other.span, scene.text(literal)), Edit::replace(literal.span, scene.text(other))];
-                scene
+                    [Edit::replace(other.span, inspection.text(literal)), Edit::replace(literal.span, inspection.text(other))];
+                inspection
                     .warning(condition.span, "BETWEEN needs its lower bound first, so no row passes")
                     .with_remedy(Remedy::likely("exchange the bounds", edits))
             } else {
                 let message =
-                    sentence!("no row can have both {} and {}", scene.quote(rival.span), scene.quote(condition.span));
-                scene
+                    sentence!("no row can have both {} and {}", inspection.quote(rival.span), inspection.quote(condition.span));
+                inspection
                     .warning(rival.span.to(condition.span), message)
                     .with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")
             });
@@ -86,15 +87,15 @@ fn among<'a>(scene: &Scene, conditions: impl Iterator<Item = &'a Node>) -> Optio
     None
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let required = scene.tree.all_selects().filter_map(|(id, _)| {
-        among(scene, scene.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node))
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let required = inspection.tree.all_selects().filter_map(|(id, _)| {
+        among(inspection, inspection.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node))
     });
-    let chains = scene
+    let chains = inspection
         .nodes
         .iter()
         .filter(|(_, _, node)| node.op == Op::And)
-        .filter_map(|(_, _, node)| among(scene, node.children.iter()));
+        .filter_map(|(_, _, node)| among(inspection, node.children.iter()));
     let mut findings: Vec<Violation> = required.chain(chains).collect();
     findings.sort_by_key(|finding| finding.span);
     findings

@@ -1,9 +1,9 @@
 use sqlmend_sql::node::Node;
-use sqlmend_sql::tree::SelectId;
+use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A count over a join is larger than any of the joined tables.
@@ -12,9 +12,9 @@ pub(super) const RULE: Rule = rule! {
     name: "count-above-rows", when: Answered, permits: Counting, check: check
 };
 
-fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<Violation> {
-    let sources = &scene.tree.select(main).sources;
-    let mut tables = scene.tables_of(sources);
+fn finding(inspection: &Inspection, main: SelectId, index: usize, item: &Node) -> Option<Violation> {
+    let sources = &inspection.tree.select(main).sources;
+    let mut tables = inspection.joins().tables_of(sources);
     tables.sort();
     tables.dedup();
     let counts_rows = item.is_aggregate() && item.calls(&["count"]) && !item.call()?.distinct;
@@ -22,20 +22,20 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<V
     if !counts_rows
         || tables.len() < 2
         || tables.len() != sources.len()
-        || sources.iter().any(|&source| scene.multipliers(main, &[source]).0.is_empty())
+        || sources.iter().any(|&source| inspection.grain().multipliers(main, &[source]).0.is_empty())
     {
         return None;
     }
-    let count = scene.rows?.column(index).filter_map(|value| value.as_f64()).fold(0.0, f64::max);
+    let count = inspection.rows?.column(index).filter_map(|value| value.as_f64()).fold(0.0, f64::max);
     let size = |&source| {
-        let column = scene.slots_of(source).find_map(|slot| scene.tree.stored(slot))?;
+        let column = inspection.slots_of(source).find_map(|slot| inspection.tree.stored(slot))?;
         let sql = format!(
             "SELECT COUNT(*) FROM (SELECT 1 AS one FROM {} LIMIT {count}) AS first_rows",
-            scene.catalog.sql_name(column.table)
+            inspection.catalog.sql_name(column.table)
         );
-        scene
+        inspection
             .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || {
-                scene.source_name(source).to_owned()
+                inspection.source_name(source).to_owned()
             })
             .known()?
             .number(0)
@@ -43,7 +43,7 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<V
     let sizes: Vec<Option<f64>> = sources.iter().map(size).collect();
     let largest = sizes.into_iter().collect::<Option<Vec<f64>>>()?.into_iter().fold(0.0, f64::max);
     let finding =
-        scene.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
+        inspection.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
     (count > largest).then(|| {
         finding
             .with_evidence(sentence!("it is {}, and the largest table has {} rows", count, largest))
@@ -51,6 +51,6 @@ fn finding(scene: &Scene, main: SelectId, index: usize, item: &Node) -> Option<V
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.shown_items().filter_map(|(index, item)| finding(scene, scene.tree.main()?, index, &item.node)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.shown_items().filter_map(|(index, item)| finding(inspection, inspection.tree.main()?, index, &item.node)).collect()
 }

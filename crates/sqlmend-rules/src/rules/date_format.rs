@@ -5,7 +5,7 @@ use sqlmend_sql::node::{Comparison, Node};
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
@@ -18,9 +18,9 @@ pub(super) const RULE: Rule = rule! {
 };
 
 /// One stored value, with how it spells its date.
-fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<Spelt<'a>>)> {
-    let name = scene.column_sql(column);
-    let rows = scene.search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 20")).known()?;
+fn stored<'a>(inspection: &Inspection<'a>, column: ColumnId) -> Option<(&'a Value, Option<Spelt<'a>>)> {
+    let name = inspection.data().column_sql(column);
+    let rows = inspection.data().search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 20")).known()?;
     let spelt =
         |value: &'a Value| Some((value, dates::read(value.as_text()?).filter(|spelt| !spelt.readings.is_empty())?));
     let dated: Vec<_> = rows.column(0).filter_map(spelt).collect();
@@ -29,34 +29,34 @@ fn stored<'a>(scene: &Scene<'a>, column: ColumnId) -> Option<(&'a Value, Option<
     odd_one.map(|(value, spelt)| (*value, Some(spelt.clone()))).or_else(|| Some((rows.first()?, None)))
 }
 
-fn respelt(scene: &Scene, filter: &Filter, message: Sentence, text: &str) -> Violation {
-    let literal = scene.dialect.string(text);
+fn respelt(inspection: &Inspection, filter: &Filter, message: Sentence, text: &str) -> Violation {
+    let literal = inspection.dialect.string(text);
     let fix = Remedy::certain(
-        sentence!("write {} for {}", literal, scene.text(filter.literal)),
+        sentence!("write {} for {}", literal, inspection.text(filter.literal)),
         [Edit::replace(filter.literal.span, literal)],
     );
-    scene.fault(filter.literal.span, message).with_remedy(fix)
+    inspection.fault(filter.literal.span, message).with_remedy(fix)
 }
 
-fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
+fn literal(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     let text = filter.literal.text()?;
     let span = filter.literal.span;
     let subject = filter.subject;
     let written = dates::read(if filter.is_like() { text.trim_end_matches('%') } else { text })?;
     let as_text =
-        if scene.dialect.facts().stores_dates_as_text || subject.ty == Type::Text { filter.column } else { None };
-    let (example, pattern, stored_time) = match as_text.map(|column| stored(scene, column)) {
+        if inspection.dialect.facts().stores_dates_as_text || subject.ty == Type::Text { filter.column } else { None };
+    let (example, pattern, stored_time) = match as_text.map(|column| stored(inspection, column)) {
         Some(Some((example, Some(spelt)))) => (Some(example), spelt.sortable, spelt.time),
         Some(Some((example @ Value::Integer(10_000_101..=29_991_231), None))) if written.sortable != Some("%Y%m%d") => {
             if written.readings.len() != 1 {
                 return None;
             }
             let own = written.readings.first()?.strftime("%Y%m%d").to_string();
-            let finding = scene.warning(
+            let finding = inspection.warning(
                 span,
                 sentence!(
                     "{} holds dates as numbers, so comparing it with text ignores the date",
-                    scene.quote(subject.span)
+                    inspection.quote(subject.span)
                 ),
             );
             return Some(
@@ -66,11 +66,11 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             );
         }
         Some(Some((example @ Value::Integer(number), None))) if *number > 100_000_000 => {
-            let finding = scene.warning(
+            let finding = inspection.warning(
                 span,
                 sentence!(
                     "{} holds numbers, not dates as text, so this comparison ignores the date",
-                    scene.quote(subject.span)
+                    inspection.quote(subject.span)
                 ),
             );
             return Some(
@@ -82,22 +82,22 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
     };
     let message = sentence!(
         "{} is not how {} spells dates, so they do not compare as dates",
-        scene.text(filter.literal),
-        scene.quote(subject.span)
+        inspection.text(filter.literal),
+        inspection.quote(subject.span)
     );
     let finding = match (&written.readings[..], pattern) {
-        ([], _) => scene.fault(span, sentence!("{} is not a day of the calendar", scene.text(filter.literal))),
+        ([], _) => inspection.fault(span, sentence!("{} is not a day of the calendar", inspection.text(filter.literal))),
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
             let message = sentence!(
                 "{} holds dates as text in a form that does not sort, so this comparison is not by date",
-                scene.quote(subject.span)
+                inspection.quote(subject.span)
             );
-            scene.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
+            inspection.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
         }
         // These engines read a literal that starts with the year as a date, however it is punctuated.
         (_, None) => return None,
         _ if example.is_none()
-            && !scene.dialect.facts().stores_dates_as_text
+            && !inspection.dialect.facts().stores_dates_as_text
             && text.starts_with(|c: char| c.is_ascii_digit())
             && text.get(..4)?.parse::<u16>().is_ok()
             && text.is_ascii() =>
@@ -118,19 +118,19 @@ fn literal(scene: &Scene, filter: &Filter) -> Option<Violation> {
             if own == text {
                 return None;
             }
-            respelt(scene, filter, message, &own)
+            respelt(inspection, filter, message, &own)
         }
-        ([first, second, ..], _) => scene.fault(span, message).with_hint(sentence!(
+        ([first, second, ..], _) => inspection.fault(span, message).with_hint(sentence!(
             "it could be {} or {}; write the one that is meant, year first",
             first,
             second
         )),
     };
-    Some(Violation { evidence: example.map(|value| sentence!("it holds {}", scene.examples(&[value], 1))), ..finding })
+    Some(Violation { evidence: example.map(|value| sentence!("it holds {}", inspection.data().examples(&[value], 1))), ..finding })
 }
 
 /// `strftime('%m', day) = 3` compares the text '03' with a number.
-fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Violation> {
+fn formatted_part(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     if !filter.subject.calls(&["strftime"]) || filter.is_like() {
         return None;
     }
@@ -139,19 +139,19 @@ fn formatted_part(scene: &Scene, filter: &Filter) -> Option<Violation> {
         .iter()
         .find(|(known, _)| *known == format)?
         .1;
-    let number: u32 = filter.literal.text().unwrap_or(scene.text(filter.literal)).parse().ok()?;
+    let number: u32 = filter.literal.text().unwrap_or(inspection.text(filter.literal)).parse().ok()?;
     let own = format!("{number:0width$}");
-    let message = sentence!("strftime gives text such as '{}', which never equals {}", own, scene.text(filter.literal));
-    (filter.literal.text() != Some(&own)).then(|| respelt(scene, filter, message, &own))
+    let message = sentence!("strftime gives text such as '{}', which never equals {}", own, inspection.text(filter.literal));
+    (filter.literal.text() != Some(&own)).then(|| respelt(inspection, filter, message, &own))
 }
 
-fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Violation> {
+fn unreadable_argument(inspection: &Inspection, call: &Node) -> Option<Violation> {
     let position = usize::from(call.calls(&["strftime"]));
     let argument = call.arguments().get(position)?;
     if !call.calls(&["strftime", "date", "datetime", "julianday"]) {
         return None;
     }
-    let (example, spelt) = stored(scene, scene.tree.base(argument)?)?;
+    let (example, spelt) = stored(inspection, inspection.tree.base(argument)?)?;
     let is_unix_time = example.as_f64().is_some_and(|number| number > 1e8);
     let readable = match (example, spelt) {
         (Value::Text(_), Some(spelt)) => spelt.sortable == Some(ISO),
@@ -162,22 +162,22 @@ fn unreadable_argument(scene: &Scene, call: &Node) -> Option<Violation> {
     };
     let message = sentence!(
         "SQLite's date functions read only year-month-day, which {} does not hold",
-        scene.quote(argument.span)
+        inspection.quote(argument.span)
     );
     let fix = is_unix_time
         .then(|| Remedy::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
     (!readable).then(|| {
-        scene
+        inspection
             .warning(call.span, message)
-            .with_evidence(sentence!("it holds {}", scene.examples(&[example], 1)))
+            .with_evidence(sentence!("it holds {}", inspection.data().examples(&[example], 1)))
             .with_remedy(fix)
     })
 }
 
 /// Sorting `12/31/2024` as text puts it after `01/02/2025`.
-fn unsortable(scene: &Scene, node: &Node) -> Option<Violation> {
-    let values = scene
-        .values(if node.ty == Type::Text && scene.rows.is_some() { scene.tree.base(node)? } else { return None })
+fn unsortable(inspection: &Inspection, node: &Node) -> Option<Violation> {
+    let values = inspection.data()
+        .values(if node.ty == Type::Text && inspection.rows.is_some() { inspection.tree.base(node)? } else { return None })
         .known()?
         .list;
     let spelt: Vec<Spelt> = values
@@ -186,22 +186,22 @@ fn unsortable(scene: &Scene, node: &Node) -> Option<Violation> {
         .collect::<Option<_>>()?;
     let message = sentence!(
         "{} holds dates as text in a form that does not sort, so this order is not by date",
-        scene.quote(node.span)
+        inspection.quote(node.span)
     );
     let finding =
-        scene.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
+        inspection.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
     spelt
         .iter()
         .any(|spelt| spelt.sortable.is_none())
-        .then(|| finding.with_evidence(sentence!("it holds {}", scene.examples(&values, 2))))
+        .then(|| finding.with_evidence(sentence!("it holds {}", inspection.data().examples(&values, 2))))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let mut findings: Vec<Violation> = scene.filters().iter().filter_map(|filter| literal(scene, filter)).collect();
-    findings.extend(scene.ordered_values().filter_map(|node| unsortable(scene, node)));
-    if scene.dialect.facts().stores_dates_as_text {
-        findings.extend(scene.filters().iter().filter_map(|filter| formatted_part(scene, filter)));
-        findings.extend(scene.nodes.iter().filter_map(|(_, _, node)| unreadable_argument(scene, node)));
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let mut findings: Vec<Violation> = inspection.filters().iter().filter_map(|filter| literal(inspection, filter)).collect();
+    findings.extend(inspection.ordered_values().filter_map(|node| unsortable(inspection, node)));
+    if inspection.dialect.facts().stores_dates_as_text {
+        findings.extend(inspection.filters().iter().filter_map(|filter| formatted_part(inspection, filter)));
+        findings.extend(inspection.nodes.iter().filter_map(|(_, _, node)| unreadable_argument(inspection, node)));
     }
     findings
 }

@@ -2,7 +2,7 @@ use sqlmend_sql::node::{Comparison, Node};
 use sqlmend_sql::{Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The answer to a follow-up leaves out a filter of the question before it.
@@ -15,29 +15,29 @@ pub(super) const RULE: Rule = rule! {
 const LIFTS: &str = "all|overall|everyone|everybody|everything|ever|in total|altogether|without|remove|drop|ignore|regardless|\
     including|总共|一共|所有|全部|不限|去掉|不管|包括";
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let intent = scene.intent;
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let intent = inspection.intent;
     let Some(earlier) = intent.earlier.as_ref() else { return Vec::new() };
-    if scene.question.says(LIFTS) {
+    if inspection.question.says(LIFTS) {
         return Vec::new();
     }
     let dropped = |filter: &Node| {
         let columns = earlier.tree.lineage(filter);
         let is_settled_elsewhere = |column: &_| {
-            intent.released.contains(column) || (!intent.periods.is_empty() && scene.may_be_dated(*column))
+            intent.released.contains(column) || (!intent.periods.is_empty() && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(*column)))
         };
         // "And 华东?" may replace a filter on `english_name` with one on `name`.
-        let refilters_lookup = scene.filters().iter().filter_map(|new| new.column).any(|new| {
-            let table = scene.catalog.table(new.table);
+        let refilters_lookup = inspection.filters().iter().filter_map(|new| new.column).any(|new| {
+            let table = inspection.catalog.table(new.table);
             table.foreign_keys.is_empty()
                 && table.is_unique_on(&[new.position])
                 && columns.iter().any(|old| old.table == new.table)
         });
         if columns.iter().any(is_settled_elsewhere)
             || refilters_lookup
-            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _))) && scene.groups_by_any(&columns))
-            || scene.has_condition(earlier, filter)
-            || !scene.rival_conditions(earlier, filter).is_empty()
+            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _))) && inspection.defined().groups_by_any(&columns))
+            || inspection.defined().has_condition(earlier, filter)
+            || !inspection.defined().rival_conditions(earlier, filter).is_empty()
         {
             return None;
         }
@@ -45,17 +45,17 @@ fn check(scene: &Scene) -> Vec<Violation> {
         let restore = |main| {
             Some(Remedy::likely(
                 sentence!("keep {}", was),
-                scene.add_condition(main, &scene.borrowed(main, earlier, filter)?),
+                inspection.editor().add_condition(main, &inspection.defined().borrowed(main, earlier, filter)?),
             ))
         };
-        let fix = scene
+        let fix = inspection
             .tree
             .main()
             .and_then(restore)
             .unwrap_or_else(|| Remedy::hint(sentence!("keep {}, joining its table", was)));
         let message =
             sentence!("the earlier question was limited to {}, and this query is not, so it covers more", was);
-        Some(scene.warning(Default::default(), message).with_remedy(fix))
+        Some(inspection.warning(Default::default(), message).with_remedy(fix))
     };
     earlier.tree.own_filters().into_iter().filter_map(dropped).collect()
 }

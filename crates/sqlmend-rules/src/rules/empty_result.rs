@@ -1,9 +1,9 @@
 use sqlmend_sql::node::Node;
-use sqlmend_sql::tree::SelectId;
+use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// The query found nothing, and this is the condition that matched no row (a note).
@@ -15,24 +15,24 @@ pub(super) const RULE: Rule = rule! {
 
 const MAX_CONDITIONS: usize = 10;
 
-fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
-    let select = scene.tree.select(id);
+fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, String)> {
+    let select = inspection.tree.select(id);
     let from = select.spans.from?;
     let conditions = select.filter.as_ref().map(Node::conjuncts).unwrap_or_default();
     let (joins, filters): (Vec<&Node>, Vec<&Node>) = conditions.iter().partition(|part| part.equated_slots().is_some());
     let any_row = |parts: &[&Node]| {
-        let all: Vec<String> = joins.iter().chain(parts).map(|part| scene.operand(part)).collect();
+        let all: Vec<String> = joins.iter().chain(parts).map(|part| inspection.editor().operand(part)).collect();
         let filter = if all.is_empty() { String::new() } else { format!("WHERE {}", all.join(" AND ")) };
         // With no filter, the first row is usually at hand.
         let extent = if parts.is_empty() { crate::inspect::Extent::LikeQuery } else { crate::inspect::Extent::Whole };
-        scene
-            .probe_under_with(id, extent, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(scene.sql)))
+        inspection.data()
+            .probe_under_with(id, extent, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(inspection.sql)))
             .map(|rows| !rows.rows.is_empty())
     };
     let whole = any_row(&filters);
     let reads_one_large_table = match select.sources[..] {
         [source] => {
-            scene.slots_of(source).filter_map(|slot| scene.tree.stored(slot)).any(|column| scene.is_large(column.table))
+            inspection.slots_of(source).filter_map(|slot| inspection.tree.stored(slot)).any(|column| inspection.data().is_large(column.table))
         }
         _ => false,
     };
@@ -40,30 +40,30 @@ fn cause(scene: &Scene, id: SelectId) -> Option<(Span, String)> {
     let alone: Vec<Observed<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
     match (whole, alone.iter().position(|seen| seen.is_false())) {
         (Observed::Known(true), _) => {
-            select.spans.having.map(|having| (having, format!("no group has {}", scene.quote(having))))
+            select.spans.having.map(|having| (having, format!("no group has {}", inspection.quote(having))))
         }
         _ if unfiltered.is_false() && select.sources.len() == 1 => {
-            Some((from, format!("{} has no rows", scene.quote(from))))
+            Some((from, format!("{} has no rows", inspection.quote(from))))
         }
         _ if unfiltered.is_false() => Some((from, "the join matches no rows, before any filter".into())),
-        (_, Some(index)) => Some((filters[index].span, format!("no row has {}", scene.quote(filters[index].span)))),
+        (_, Some(index)) => Some((filters[index].span, format!("no row has {}", inspection.quote(filters[index].span)))),
         (Observed::Known(false), None) => {
-            select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", scene.quote(filter))))
+            select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", inspection.quote(filter))))
         }
         _ => None,
     }
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if !scene.found_nothing() {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if !inspection.found_nothing() {
         return Vec::new();
     }
-    let finding = match scene.tree.main().and_then(|main| cause(scene, main)) {
-        Some((span, why)) => Some(scene.note(span, sentence!("the query found nothing: {}", why))),
-        None => scene
+    let finding = match inspection.tree.main().and_then(|main| cause(inspection, main)) {
+        Some((span, why)) => Some(inspection.note(span, sentence!("the query found nothing: {}", why))),
+        None => inspection
             .rows
             .filter(|rows| rows.rows.is_empty())
-            .map(|_| scene.note(Span::default(), "the query found nothing")),
+            .map(|_| inspection.note(Span::default(), "the query found nothing")),
     };
     finding.into_iter().collect()
 }

@@ -2,7 +2,7 @@ use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A value is compared with NULL by `=` or `<>`, which is never true.
@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = rule! {
     name: "equals-null", when: Prepared, check: check
 };
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |node: &Node| {
         let Op::Compare(comparison) = &node.op else { return None };
         let [left, right] = &node.children[..] else { return None };
@@ -23,13 +23,13 @@ fn check(scene: &Scene) -> Vec<Violation> {
         };
         let fix = Remedy::certain(
             sentence!("use {}", test),
-            [Edit::replace(node.span, format!("{} {test}", scene.text(value)))],
+            [Edit::replace(node.span, format!("{} {test}", inspection.text(value)))],
         );
         Some(
-            scene
-                .warning(node.span, sentence!("{} is never true, whatever the rows hold", scene.quote(node.span)))
+            inspection
+                .warning(node.span, sentence!("{} is never true, whatever the rows hold", inspection.quote(node.span)))
                 .with_remedy(fix),
         )
     };
-    scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
+    inspection.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
 }

@@ -3,7 +3,7 @@ use sqlmend_sql::node::Comparison;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
@@ -17,28 +17,28 @@ const AT_LEAST: &str = "at least #|no less than #|no fewer than #|# or more|至�
 const AT_MOST: &str =
     "at most #|no more than #|not more than #|not have more than #|# or fewer|# or less|至多#|不超过#|不高于#";
 
-fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
+fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     let (phrases, operator) = match filter.test {
         Test::Compare(Comparison::Greater) => (AT_LEAST, " >= "),
         Test::Compare(Comparison::Less) => (AT_MOST, " <= "),
         _ => return None,
     };
-    let number = scene.text(filter.literal);
-    let is_only_use = scene.question.text.matches(number).count() == 1
-        && scene.filters().iter().filter(|other| scene.text(other.literal) == number).count() == 1
+    let number = inspection.text(filter.literal);
+    let is_only_use = inspection.question.text.matches(number).count() == 1
+        && inspection.filters().iter().filter(|other| inspection.text(other.literal) == number).count() == 1
         && filter.subject.span < filter.literal.span;
-    let edits = [Edit::replace(scene.between(filter.subject, filter.literal), operator)];
-    if !is_only_use || !scene.question.says(&phrases.replace('#', number)) || !scene.would_change(&edits).is_true() {
+    let edits = [Edit::replace(inspection.editor().between(filter.subject, filter.literal), operator)];
+    if !is_only_use || !inspection.question.says(&phrases.replace('#', number)) || !inspection.data().would_change(&edits).is_true() {
         return None;
     }
     let finding =
-        scene.warning(filter.node.span, sentence!("the question includes {} itself, but this leaves it out", number));
+        inspection.warning(filter.node.span, sentence!("the question includes {} itself, but this leaves it out", number));
     Some(Violation {
-        evidence: scene.changed_result(&edits),
+        evidence: inspection.data().changed_result(&edits),
         ..finding.with_remedy(Remedy::likely(sentence!("include {}", number), edits))
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.filters().iter().filter_map(|filter| finding(scene, filter)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.filters().iter().filter_map(|filter| finding(inspection, filter)).collect()
 }

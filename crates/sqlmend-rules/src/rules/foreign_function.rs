@@ -4,7 +4,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use super::translation::{Shift, date_part, days_between, formatted, shifted, truncated};
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The query calls a function that belongs to another engine, or to none.
@@ -37,25 +37,25 @@ fn lacks(dialect: Dialect, name: &str) -> bool {
     nowhere.split_whitespace().chain(own.split_whitespace()).any(|lacking| lacking == name)
 }
 
-fn as_date(scene: &Scene, node: &Node) -> String {
+fn as_date(inspection: &Inspection, node: &Node) -> String {
     match node.text() {
         Some(text) if text.eq_ignore_ascii_case("now") => "CURRENT_TIMESTAMP".to_owned(),
         // These engines have no date functions for text.
-        _ if node.ty == Type::Text && !scene.dialect.facts().coerces_text => {
-            format!("CAST({} AS TIMESTAMP)", scene.text(node))
+        _ if node.ty == Type::Text && !inspection.dialect.facts().coerces_text => {
+            format!("CAST({} AS TIMESTAMP)", inspection.text(node))
         }
-        _ => scene.operand(node),
+        _ => inspection.editor().operand(node),
     }
 }
 
 /// SQLite's `date('now', 'start of month', '-1 month')`.
-fn modified_date(scene: &Scene, name: &str, start: &Node, modifiers: &[Node]) -> Option<String> {
+fn modified_date(inspection: &Inspection, name: &str, start: &Node, modifiers: &[Node]) -> Option<String> {
     let is_now = start.text().is_some_and(|text| text.eq_ignore_ascii_case("now"));
-    let mut date = as_date(scene, start);
+    let mut date = as_date(inspection, start);
     for modifier in modifiers {
         date = match modifier.text()?.strip_prefix("start of ") {
-            Some(unit) => truncated(scene.dialect, unit, &date)?,
-            None => shifted(scene.dialect, &date, Type::Unknown, &Shift::from_text(modifier.text()?)?),
+            Some(unit) => truncated(inspection.dialect, unit, &date)?,
+            None => shifted(inspection.dialect, &date, Type::Unknown, &Shift::from_text(modifier.text()?)?),
         };
     }
     match name {
@@ -64,10 +64,10 @@ fn modified_date(scene: &Scene, name: &str, start: &Node, modifiers: &[Node]) ->
     }
 }
 
-fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> {
-    let dialect = scene.dialect;
-    let date = |node: &Node| as_date(scene, node);
-    let word = |node: &Node| node.text().unwrap_or(scene.text(node)).to_lowercase();
+fn about_dates(inspection: &Inspection, name: &str, arguments: &[Node]) -> Option<String> {
+    let dialect = inspection.dialect;
+    let date = |node: &Node| as_date(inspection, node);
+    let word = |node: &Node| node.text().unwrap_or(inspection.text(node)).to_lowercase();
     match (name, arguments) {
         ("now" | "getdate" | "sysdate", []) => Some("CURRENT_TIMESTAMP".into()),
         ("curdate" | "today", []) => Some("CURRENT_DATE".into()),
@@ -99,16 +99,16 @@ fn about_dates(scene: &Scene, name: &str, arguments: &[Node]) -> Option<String> 
             }
             Dialect::MySql(_) | Dialect::MariaDb(_) => format!("(TO_SECONDS({}) / 86400 + 1721059.5)", date(value)),
         }),
-        ("date" | "datetime", [start, modifiers @ ..]) => modified_date(scene, name, start, modifiers),
+        ("date" | "datetime", [start, modifiers @ ..]) => modified_date(inspection, name, start, modifiers),
         _ => None,
     }
 }
 
-fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
-    let dialect = scene.dialect;
+fn about_values(inspection: &Inspection, name: &str, node: &Node) -> Option<String> {
+    let dialect = inspection.dialect;
     let plain = node.children.len() == node.arguments().len();
-    let texts: Vec<&str> = node.arguments().iter().map(|argument| scene.text(argument)).collect();
-    let operands: Vec<String> = node.arguments().iter().map(|argument| scene.operand(argument)).collect();
+    let texts: Vec<&str> = node.arguments().iter().map(|argument| inspection.text(argument)).collect();
+    let operands: Vec<String> = node.arguments().iter().map(|argument| inspection.editor().operand(argument)).collect();
     let find = |text: &str, part: &str| format!("{}({text}, {part})", dialect.facts().position_function);
     let distinct = if node.call()?.distinct { "DISTINCT " } else { "" };
     Some(match (name, &texts[..]) {
@@ -146,18 +146,18 @@ fn about_values(scene: &Scene, name: &str, node: &Node) -> Option<String> {
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |node: &Node| {
-        let call = node.call().filter(|call| call.schema.is_none() && lacks(scene.dialect, &call.name))?;
-        let own = about_dates(scene, &call.name, node.arguments()).or_else(|| about_values(scene, &call.name, node))?;
+        let call = node.call().filter(|call| call.schema.is_none() && lacks(inspection.dialect, &call.name))?;
+        let own = about_dates(inspection, &call.name, node.arguments()).or_else(|| about_values(inspection, &call.name, node))?;
         let name = call.name.to_uppercase();
-        let engine = scene.dialect.name();
+        let engine = inspection.dialect.name();
         let fix = Remedy::certain(sentence!("write {} as {} does", name, engine), [Edit::replace(node.span, own)]);
         Some(
-            scene
+            inspection
                 .error(node.span, sentence!("{} has no function {} that takes these arguments", engine, name))
                 .with_remedy(fix),
         )
     };
-    scene.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
+    inspection.nodes.iter().filter_map(|(_, _, node)| finding(node)).collect()
 }

@@ -5,7 +5,7 @@ use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
 use super::translation::{Shift, date_part, shifted};
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The query uses another engine's syntax.
@@ -16,20 +16,20 @@ pub(super) const RULE: Rule = rule! {
     name: "foreign-syntax", when: Always, check: check
 };
 
-fn translated(scene: &Scene, span: Span, edits: impl IntoIterator<Item = Edit>) -> Violation {
-    let what = scene.quote(span);
-    let engine = scene.dialect.name();
-    scene
+fn translated(inspection: &Inspection, span: Span, edits: impl IntoIterator<Item = Edit>) -> Violation {
+    let what = inspection.quote(span);
+    let engine = inspection.dialect.name();
+    inspection
         .fault(span, sentence!("{} is not {} syntax", what, engine))
         .with_remedy(Remedy::certain(sentence!("write {} as {} does", what, engine), edits))
 }
 
-fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
-    let tokens = scene.tokens();
-    let dialect = scene.dialect;
+fn in_tokens(inspection: &Inspection, at: usize) -> Option<Violation> {
+    let tokens = inspection.tokens();
+    let dialect = inspection.dialect;
     let is_number = |at: usize| tokens.kind(at) == Some(Kind::Number);
     let replaced = |last: usize, text: String| {
-        Some(translated(scene, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]))
+        Some(translated(inspection, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]))
     };
     match tokens.text(at).to_ascii_lowercase().as_str() {
         "top" if tokens.follows(at, "select distinct") && (is_number(at + 1) || is_number(at + 2)) => {
@@ -46,7 +46,7 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
                 Edit::delete(Span::new(tokens.span(at).start, tokens.span(last + 1).start)),
                 Edit::insert(tokens.span(end).end, format!(" LIMIT {count}")),
             ];
-            Some(translated(scene, tokens.span_between(at, last), edits))
+            Some(translated(inspection, tokens.span_between(at, last), edits))
         }
         "fetch"
             if !dialect.facts().has_fetch_first
@@ -79,12 +79,12 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
             let first = open + 1 + usize::from(tokens.is(open + 1, "distinct"));
             let argument = tokens.span_between(first, at.checked_sub(2)?);
             let condition = tokens.span_between(at + 3, last - 1);
-            let value = if tokens.is(first, "*") { "1" } else { argument.of(scene.sql) };
+            let value = if tokens.is(first, "*") { "1" } else { argument.of(inspection.sql) };
             let edits = [
-                Edit::replace(argument, format!("CASE WHEN {} THEN {value} END", condition.of(scene.sql))),
+                Edit::replace(argument, format!("CASE WHEN {} THEN {value} END", condition.of(inspection.sql))),
                 Edit::delete(Span::new(tokens.span(at - 1).end, tokens.span(last).end)),
             ];
-            Some(translated(scene, tokens.span(at), edits))
+            Some(translated(inspection, tokens.span(at), edits))
         }
         "minus" if tokens.is(at + 1, "select") => replaced(at, "EXCEPT".into()),
         "separator"
@@ -112,7 +112,7 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
                 None => (at + 2, Shift::new(&tokens.value(at + 1), tokens.text(at + 2))?),
             };
             let own = format!("INTERVAL '{}' {}", shift.amount, shift.unit.to_uppercase());
-            if !tokens.span_between(at, last).of(scene.sql).eq_ignore_ascii_case(&own) {
+            if !tokens.span_between(at, last).of(inspection.sql).eq_ignore_ascii_case(&own) {
                 replaced(last, own.clone())
             } else {
                 None
@@ -129,9 +129,9 @@ fn in_tokens(scene: &Scene, at: usize) -> Option<Violation> {
     }
 }
 
-fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
+fn cast(inspection: &Inspection, value: &str, target: &str) -> Option<String> {
     let ty = Type::from_declared(target);
-    let own = match scene.dialect {
+    let own = match inspection.dialect {
         Dialect::Sqlite => match ty {
             Type::Date => return Some(format!("DATE({value})")),
             Type::Timestamp => return Some(format!("DATETIME({value})")),
@@ -150,8 +150,8 @@ fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
             Type::Float => "DOUBLE",
             Type::Decimal if !target.contains('(') => "DECIMAL(38, 10)",
             Type::Decimal => &target.replace("numeric", "decimal"),
-            Type::Text => scene.dialect.facts().text_type,
-            Type::Timestamp => scene.dialect.facts().timestamp_type,
+            Type::Text => inspection.dialect.facts().text_type,
+            Type::Timestamp => inspection.dialect.facts().timestamp_type,
             Type::Date => "DATE",
             _ => return None,
         },
@@ -159,17 +159,17 @@ fn cast(scene: &Scene, value: &str, target: &str) -> Option<String> {
     Some(format!("CAST({value} AS {})", own.to_uppercase()))
 }
 
-fn concatenated<'a>(scene: &Scene<'a>, node: &Node) -> Vec<&'a str> {
+fn concatenated<'a>(inspection: &Inspection<'a>, node: &Node) -> Vec<&'a str> {
     if node.op == Op::Pipes {
-        node.children.iter().flat_map(|side| concatenated(scene, side)).collect()
+        node.children.iter().flat_map(|side| concatenated(inspection, side)).collect()
     } else {
-        vec![scene.text(node)]
+        vec![inspection.text(node)]
     }
 }
 
 /// In `a = 1 || b = 2`, OR is meant, though the parser binds `1 || b` first.
-fn joins_conditions(scene: &Scene, node: &Node) -> bool {
-    let tokens = scene.tokens();
+fn joins_conditions(inspection: &Inspection, node: &Node) -> bool {
+    let tokens = inspection.tokens();
     let tests = "= <> != < > <= >= <=> like regexp";
     let before = tokens.at(node.span.start);
     let after = tokens.at(node.span.end);
@@ -179,34 +179,34 @@ fn joins_conditions(scene: &Scene, node: &Node) -> bool {
 }
 
 /// In `SUM(is_late || is_lost)`, OR is meant. A key is no flag, so it is being joined as text.
-fn may_join_flags(scene: &Scene, node: &Node) -> bool {
+fn may_join_flags(inspection: &Inspection, node: &Node) -> bool {
     let is_flag = |side: &Node| {
         side.ty.is_number()
-            && !scene.tree.base(side).is_some_and(|column| {
-                scene.catalog.table(column.table).keys().any(|key| key.contains(&column.position))
+            && !inspection.tree.base(side).is_some_and(|column| {
+                inspection.catalog.table(column.table).keys().any(|key| key.contains(&column.position))
             })
     };
     node.children.iter().all(is_flag)
 }
 
-fn in_tree(scene: &Scene, node: &Node) -> Option<Violation> {
-    let dialect = scene.dialect;
-    let failed = scene.error.is_some_and(|error| error.class.is_fault_of_sql());
-    let replaced = |text: String| Some(translated(scene, node.span, [Edit::replace(node.span, text)]));
+fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
+    let dialect = inspection.dialect;
+    let failed = inspection.error.is_some_and(|error| error.class.is_fault_of_sql());
+    let replaced = |text: String| Some(translated(inspection, node.span, [Edit::replace(node.span, text)]));
     let misread = |message: &'static str, text: String| {
         let fix = Remedy::certain(sentence!("write {}", text), [Edit::replace(node.span, text)]);
-        Some(scene.warning(node.span, message).with_remedy(fix))
+        Some(inspection.warning(node.span, message).with_remedy(fix))
     };
     match (&node.op, &node.children[..]) {
         (Op::Pipes, sides)
             if dialect.pipes_mean_or()
                 && sides.iter().all(|side| side.ty != Type::Boolean)
-                && !joins_conditions(scene, node)
-                && !may_join_flags(scene, node) =>
+                && !joins_conditions(inspection, node)
+                && !may_join_flags(inspection, node) =>
         {
             misread(
                 "|| means OR here, so this gives 0 or 1 instead of joined text",
-                format!("CONCAT({})", concatenated(scene, node).join(", ")),
+                format!("CONCAT({})", concatenated(inspection, node).join(", ")),
             )
         }
         (Op::Cast { postfix: false, target }, [value])
@@ -214,21 +214,21 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Violation> {
         {
             misread(
                 "SQLite has no date type, so this cast keeps only the year",
-                cast(scene, scene.text(value), target)?,
+                cast(inspection, inspection.text(value), target)?,
             )
         }
         (Op::Arithmetic(Arithmetic::Subtract), [later, earlier])
             if dialect.facts().subtracts_dates_as_numbers && later.ty.is_dated() && earlier.ty.is_dated() =>
         {
             let finding =
-                scene.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
+                inspection.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
             Some(finding.with_hint("use DATEDIFF for days, or TIMESTAMPDIFF with a unit"))
         }
         _ if !failed => None,
         (Op::Cast { postfix, target }, [value]) => {
             let is_typed_literal = !postfix && value.span.end == node.span.end;
             let lacking = match dialect {
-                Dialect::Sqlite if is_typed_literal => return replaced(scene.text(value).to_owned()),
+                Dialect::Sqlite if is_typed_literal => return replaced(inspection.text(value).to_owned()),
                 Dialect::Sqlite => "",
                 Dialect::Postgres => "signed unsigned double datetime",
                 Dialect::MySql(_) => "int integer bigint numeric text varchar timestamp",
@@ -241,63 +241,63 @@ fn in_tree(scene: &Scene, node: &Node) -> Option<Violation> {
             if !is_foreign {
                 return None;
             }
-            replaced(cast(scene, scene.text(value), target)?)
+            replaced(cast(inspection, inspection.text(value), target)?)
         }
         (Op::Like { negated, ignores_case: true }, [value, pattern])
             if !dialect.facts().has_ilike && !dialect.facts().reads_like_without_case =>
         {
             replaced(format!(
                 "LOWER({}) {}LIKE LOWER({})",
-                scene.text(value),
+                inspection.text(value),
                 if *negated { "NOT " } else { "" },
-                scene.text(pattern)
+                inspection.text(pattern)
             ))
         }
         (Op::Extract(unit), [value]) if dialect.facts().stores_dates_as_text => {
-            replaced(date_part(dialect, unit, scene.text(value))?)
+            replaced(date_part(dialect, unit, inspection.text(value))?)
         }
         (Op::Arithmetic(sign @ (Arithmetic::Add | Arithmetic::Subtract)), [date, interval])
             if dialect.facts().interval_form == IntervalForm::None =>
         {
             let shift = Shift::from_interval(interval)?.times(if *sign == Arithmetic::Add { 1 } else { -1 });
-            replaced(shifted(dialect, scene.text(date), date.ty, &shift))
+            replaced(shifted(dialect, inspection.text(date), date.ty, &shift))
         }
         _ => None,
     }
 }
 
 /// The MySQL family sorts NULLs low, and has no words to say otherwise.
-fn null_orderings(scene: &Scene) -> Vec<Violation> {
+fn null_orderings(inspection: &Inspection) -> Vec<Violation> {
     let orderings =
-        scene.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| !scene.dialect.facts().has_nulls_last);
+        inspection.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| !inspection.dialect.facts().has_nulls_last);
     let finding = |ordering: &sqlmend_sql::tree::Ordering| {
-        let tokens = scene.tokens();
+        let tokens = inspection.tokens();
         let first = ordering.nulls_first?;
         let after = tokens.at(ordering.node.span.end);
         let nulls = (after..after + 2).find(|&at| tokens.is(at, "nulls"))?;
         let mut edits = vec![Edit::delete(Span::new(tokens.span(nulls - 1).end, tokens.span(nulls + 1).end))];
         if first == ordering.descending {
-            let key = scene.operand(scene.tree.unaliased(&ordering.node));
+            let key = inspection.editor().operand(inspection.tree.unaliased(&ordering.node));
             edits.push(Edit::insert(
                 ordering.node.span.start,
                 format!("{key} IS {}NULL, ", if first { "NOT " } else { "" }),
             ));
         }
-        Some(translated(scene, tokens.span_between(nulls, nulls + 1), edits))
+        Some(translated(inspection, tokens.span_between(nulls, nulls + 1), edits))
     };
     orderings.filter_map(finding).collect()
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut findings = Vec::new();
-    if scene.error.is_some_and(|error| error.class.is_fault_of_sql()) {
-        findings.extend((0..scene.tokens().len()).filter_map(|at| in_tokens(scene, at)));
-        findings.extend(null_orderings(scene));
+    if inspection.error.is_some_and(|error| error.class.is_fault_of_sql()) {
+        findings.extend((0..inspection.tokens().len()).filter_map(|at| in_tokens(inspection, at)));
+        findings.extend(null_orderings(inspection));
     }
-    for (_, _, node) in &scene.nodes {
+    for (_, _, node) in &inspection.nodes {
         let is_inner_pipes = node.op == Op::Pipes
             && findings.last().and_then(|last: &Violation| last.span).is_some_and(|span| span.contains(node.span));
-        findings.extend(if !is_inner_pipes { in_tree(scene, node) } else { None });
+        findings.extend(if !is_inner_pipes { in_tree(inspection, node) } else { None });
     }
     findings
 }

@@ -1,8 +1,9 @@
-use sqlmend_sql::tree::{Select, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Select};
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// Rows are grouped by their own key and then counted, so every count is 1.
@@ -11,16 +12,16 @@ pub(super) const RULE: Rule = rule! {
     name: "idle-grouping", when: Prepared, check: check
 };
 
-fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
+fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Violation> {
     let grouping = select.spans.group_by?;
-    let (_, count) = scene.tree.nodes_of(id).find(|(_, node)| node.is_aggregate() && node.calls(&["count"]))?;
+    let (_, count) = inspection.tree.nodes_of(id).find(|(_, node)| node.is_aggregate() && node.calls(&["count"]))?;
     let is_single =
         |fixed: crate::inspect::grain::Fixed| select.sources.iter().all(|source| fixed.sources.contains(source));
     // An outer join counts 0 or 1 on purpose, and a filter on the key asks about one row on purpose.
-    let has_outer_join = scene.tree.has_outer_join(id);
+    let has_outer_join = inspection.tree.has_outer_join(id);
     let is_idle = !has_outer_join
-        && is_single(scene.fixed_by(id, &[], scene.grouping_slots(id)))
-        && !is_single(scene.fixed_by(id, &[], []));
+        && is_single(inspection.grain().fixed_by(id, &[], inspection.grain().grouping_slots(id)))
+        && !is_single(inspection.grain().fixed_by(id, &[], []));
     // Looking for repeats of a key is a fair test of the data.
     let seeks_repeats = select
         .having
@@ -28,16 +29,16 @@ fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         .and_then(|having| having.comparison())
         .is_some_and(|(_, _, bound)| bound.number() == Some(1.0));
     let message =
-        sentence!("{} identifies one row, so {} is 1 in every group", scene.quote(grouping), scene.quote(count.span));
+        sentence!("{} identifies one row, so {} is 1 in every group", inspection.quote(grouping), inspection.quote(count.span));
     (is_idle && !seeks_repeats && count.walk().all(|part| part.span == count.span || part.children.is_empty())).then(
         || {
-            scene
+            inspection
                 .warning(grouping, message)
                 .with_hint("join the table whose rows are to be counted, or group by what they are counted for")
         },
     )
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.tree.all_selects().filter_map(|(id, select)| finding(scene, id, select)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.tree.all_selects().filter_map(|(id, select)| finding(inspection, id, select)).collect()
 }

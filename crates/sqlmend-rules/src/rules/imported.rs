@@ -2,7 +2,7 @@ use sqlmend_sql::node::Op;
 use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The answer rests on a decision that was made when a file was imported.
@@ -12,23 +12,23 @@ pub(super) const RULE: Rule = rule! {
     name: "imported", when: Answered, check: check
 };
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let mut tables: Vec<_> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let mut tables: Vec<_> = inspection.tree.sources.iter().filter_map(|source| source.table()).collect();
     tables.sort();
     tables.dedup();
     // The notes quote cells, which a policy may withhold.
     tables
-        .retain(|&table| !scene.catalog.table(table).import_notes.is_empty() && !scene.guard.access().restricts(table));
+        .retain(|&table| !inspection.catalog.table(table).import_notes.is_empty() && !inspection.guard.access().restricts(table));
     let mut findings = Vec::new();
-    for (id, table) in tables.into_iter().map(|id| (id, scene.catalog.table(id))) {
+    for (id, table) in tables.into_iter().map(|id| (id, inspection.catalog.table(id))) {
         let is_read = |position: usize| {
-            scene.nodes.iter().any(|(_, _, node)| {
+            inspection.nodes.iter().any(|(_, _, node)| {
                 matches!(node.op, Op::Star(..))
-                    || scene.tree.base(node).is_some_and(|column| column.table == id && column.position == position)
+                    || inspection.tree.base(node).is_some_and(|column| column.table == id && column.position == position)
             })
         };
         let relevant = table.import_notes.iter().filter(|(column, _)| column.is_none_or(is_read));
-        findings.extend(relevant.map(|(_, note)| scene.note(Span::default(), sentence!("{}: {}", table.name, note))));
+        findings.extend(relevant.map(|(_, note)| inspection.note(Span::default(), sentence!("{}: {}", table.name, note))));
     }
     findings
 }

@@ -1,12 +1,13 @@
 use sqlmend_catalog::Type;
 use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::tree::{Clause, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::typing::{keeping_fraction, loses_places};
 use sqlmend_sql::{Remedy, Violation};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
@@ -20,9 +21,9 @@ pub(super) const RULE: Rule = rule! {
 /// Dividing such a column picks out some of its digits.
 const CODES: [&str; 7] = ["id", "key", "code", "date", "year", "zip", "sk"];
 
-fn may_be_integer(scene: &Scene, node: &Node) -> bool {
+fn may_be_integer(inspection: &Inspection, node: &Node) -> bool {
     // SQLite keeps a whole number in a DECIMAL column as an integer.
-    let is_loose = scene.dialect.facts().stores_whole_decimals_as_integers
+    let is_loose = inspection.dialect.facts().stores_whole_decimals_as_integers
         && matches!(node.ty, Type::Decimal | Type::Unknown)
         && !node.walk().any(|part| {
             part.ty == Type::Float
@@ -32,17 +33,17 @@ fn may_be_integer(scene: &Scene, node: &Node) -> bool {
     node.ty == Type::Integer || is_loose
 }
 
-fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: &Node) -> bool {
-    let is_key = scene
+fn rounds_on_purpose(inspection: &Inspection, select: SelectId, division: &Node, divisor: &Node) -> bool {
+    let is_key = inspection
         .tree
         .select(select)
         .group_by
         .iter()
-        .any(|key| scene.tree.unaliased(key).walk().any(|part| part.same_as(division, scene.sql)));
+        .any(|key| inspection.tree.unaliased(key).walk().any(|part| part.same_as(division, inspection.sql)));
     let is_calendar =
         division.walk().any(|part| part.calls(&["strftime", "month", "year"]) || matches!(part.op, Op::Extract(_)))
             && divisor.number().is_some();
-    let mut around = scene
+    let mut around = inspection
         .tree
         .nodes_of(select)
         .map(|(_, node)| node)
@@ -55,11 +56,11 @@ fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: 
         | Op::InList { .. }
         | Op::Compare(Comparison::Equal | Comparison::NotEqual) => true,
         Op::Cast { .. } => outer.ty == Type::Integer,
-        _ => outer.calls(&["floor", "trunc"]) || scene.text(outer).to_lowercase().starts_with("floor"),
+        _ => outer.calls(&["floor", "trunc"]) || inspection.text(outer).to_lowercase().starts_with("floor"),
     });
     let dividend = division.children[0].bare();
-    let keeps_remainder = scene.tree.nodes_of(select).any(|(_, other)| {
-        other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, scene.sql)
+    let keeps_remainder = inspection.tree.nodes_of(select).any(|(_, other)| {
+        other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, inspection.sql)
     });
     // `(n + 9) / 10` rounds up.
     let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add)
@@ -70,18 +71,18 @@ fn rounds_on_purpose(scene: &Scene, select: SelectId, division: &Node, divisor: 
     is_key || is_calendar || is_rounded || keeps_remainder || rounds_up || cuts_code
 }
 
-fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Option<Violation> {
+fn finding(inspection: &Inspection, select: SelectId, clause: Clause, node: &Node) -> Option<Violation> {
     let Op::Arithmetic(Arithmetic::Divide) = &node.op else { return None };
     let [dividend, divisor] = &node.children[..] else { return None };
-    let is_whole = may_be_integer(scene, dividend) && may_be_integer(scene, divisor);
+    let is_whole = may_be_integer(inspection, dividend) && may_be_integer(inspection, divisor);
     if clause == Clause::GroupBy
-        || !(is_whole || loses_places(scene.dialect, node))
-        || rounds_on_purpose(scene, select, node, divisor)
+        || !(is_whole || loses_places(inspection.dialect, node))
+        || rounds_on_purpose(inspection, select, node, divisor)
     {
         return None;
     }
-    let edits = [keeping_fraction(scene.dialect, dividend, divisor)];
-    match scene.would_change(&edits) {
+    let edits = [keeping_fraction(inspection.dialect, dividend, divisor)];
+    match inspection.data().would_change(&edits) {
         Observed::Known(true) => {}
         Observed::Unknown if node.ty == Type::Integer || !is_whole => {}
         _ => return None,
@@ -91,17 +92,17 @@ fn finding(scene: &Scene, select: SelectId, clause: Clause, node: &Node) -> Opti
     } else {
         "the quotient is rounded to as few decimal places as its two sides have"
     };
-    let finding = scene.warning(node.span, message);
+    let finding = inspection.warning(node.span, message);
     Some(Violation {
-        evidence: scene.changed_result(&edits),
+        evidence: inspection.data().changed_result(&edits),
         ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if scene.dialect.facts().divides_integers_exactly {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if inspection.dialect.facts().divides_integers_exactly {
         return Vec::new();
     }
-    let nodes = scene.nodes.iter();
-    nodes.filter_map(|&(select, clause, node)| finding(scene, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
+    let nodes = inspection.nodes.iter();
+    nodes.filter_map(|&(select, clause, node)| finding(inspection, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
 }

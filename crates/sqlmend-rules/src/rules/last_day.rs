@@ -5,7 +5,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
 use crate::inspect::filters::Filter;
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// Timestamps are compared with a bare date, which leaves out all of that day after midnight.
@@ -15,51 +15,51 @@ pub(super) const RULE: Rule = rule! {
     name: "between-last-day", when: Prepared, check: check
 };
 
-fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
+fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     let Test::Compare(comparison @ (Comparison::LessOrEqual | Comparison::Equal)) = filter.test else {
         return None;
     };
     let column = filter.column?;
-    let may_hold_times = filter.subject.ty != Type::Date || scene.dialect.facts().stores_dates_as_text;
+    let may_hold_times = filter.subject.ty != Type::Date || inspection.dialect.facts().stores_dates_as_text;
     let day = dates::plain(filter.literal.text()?)?;
     if !may_hold_times || !matches!(filter.node.op, Op::Compare(_) | Op::Between { .. }) {
         return None;
     }
     let next = day.tomorrow().ok()?;
-    let name = scene.column_sql(column);
-    let subject = scene.text(filter.subject);
+    let name = inspection.data().column_sql(column);
+    let subject = inspection.text(filter.subject);
     // From the first of one month to the first of another, the end is meant to be left out.
     let starts_a_month = |other: &Filter| {
         other.column == filter.column
             && other.test == Test::Compare(Comparison::GreaterOrEqual)
             && other.literal.text().and_then(dates::plain).is_some_and(|start| start.day() == 1 && start < day)
     };
-    if day.day() == 1 && scene.filters().iter().any(starts_a_month) {
+    if day.day() == 1 && inspection.filters().iter().any(starts_a_month) {
         return None;
     }
     let evidence =
-        match scene.search_column(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
-            Observed::Known(rows) => Some(sentence!("it holds {}", scene.examples(&[rows.first()?], 1))),
+        match inspection.data().search_column(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
+            Observed::Known(rows) => Some(sentence!("it holds {}", inspection.data().examples(&[rows.first()?], 1))),
             Observed::Unknown if filter.subject.ty == Type::Timestamp => None,
             _ => return None,
         };
     let range = match (&filter.node.op, comparison) {
         (Op::Between { negated: true }, _) => {
-            format!("({subject} < {} OR {subject} >= '{next}')", scene.text(&filter.node.children[1]))
+            format!("({subject} < {} OR {subject} >= '{next}')", inspection.text(&filter.node.children[1]))
         }
         (Op::Between { .. }, _) => {
-            format!("{subject} >= {} AND {subject} < '{next}'", scene.text(&filter.node.children[1]))
+            format!("{subject} >= {} AND {subject} < '{next}'", inspection.text(&filter.node.children[1]))
         }
         (_, Comparison::Equal) => format!("{subject} >= '{day}' AND {subject} < '{next}'"),
         _ => format!("{subject} < '{next}'"),
     };
     let is_required =
-        scene.tree.conditions(filter.select).any(|(_, condition)| condition.bare().span == filter.node.span);
+        inspection.tree.conditions(filter.select).any(|(_, condition)| condition.bare().span == filter.node.span);
     let fix = Remedy::likely(
         sentence!("include the whole of {}", day),
         [Edit::replace(filter.node.span, if is_required { range } else { format!("({range})") })],
     );
-    let finding = scene.warning(
+    let finding = inspection.warning(
         filter.node.span,
         sentence!(
             "{} has a time of day, so this range ends as {} begins, and leaves out that day's rows",
@@ -70,8 +70,8 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
     Some(Violation { evidence, ..finding.with_remedy(fix) })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let negated = scene.nodes.iter().filter_map(|&(select, clause, node)| {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let negated = inspection.nodes.iter().filter_map(|&(select, clause, node)| {
         let Op::Between { negated: true } = &node.op else {
             return None;
         };
@@ -83,10 +83,10 @@ fn check(scene: &Scene) -> Vec<Violation> {
             clause,
             node,
             subject,
-            column: scene.tree.base(subject),
+            column: inspection.tree.base(subject),
             test: Test::Compare(Comparison::LessOrEqual),
             literal,
         })
     });
-    scene.filters().iter().copied().chain(negated).filter_map(|filter| finding(scene, &filter)).collect()
+    inspection.filters().iter().copied().chain(negated).filter_map(|filter| finding(inspection, &filter)).collect()
 }

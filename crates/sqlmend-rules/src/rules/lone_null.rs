@@ -3,7 +3,7 @@ use sqlmend_sql::Violation;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The whole answer is NULL, which is not the same as 0.
@@ -12,19 +12,19 @@ pub(super) const RULE: Rule = rule! {
     name: "lone-null", when: Answered, check: check
 };
 
-fn finding(scene: &Scene) -> Option<Violation> {
-    let main = scene.tree.main()?;
-    let [row] = &scene.rows?.rows[..] else { return None };
+fn finding(inspection: &Inspection) -> Option<Violation> {
+    let main = inspection.tree.main()?;
+    let [row] = &inspection.rows?.rows[..] else { return None };
     if !row.iter().all(Value::is_null) {
         return None;
     }
-    let item = &scene.tree.select(main).items.first()?.node;
+    let item = &inspection.tree.select(main).items.first()?.node;
     let is_sum = |node: &&Node| matches!(node.op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
-    let is_null = |term: &Node| Some(scene.with_extra_item(main, scene.text(term)).known()?.first()?.is_null());
+    let is_null = |term: &Node| Some(inspection.data().with_extra_item(main, inspection.text(term)).known()?.first()?.is_null());
     let wiped_out = item.walk_while(|node| !node.is_aggregate()).filter(is_sum).take(4).find_map(|sum| {
         let is_total = |term: &Node| {
             term.bare().calls(&["sum"])
-                || term.bare().subquery().is_some_and(|_| scene.text(term).to_lowercase().contains("sum("))
+                || term.bare().subquery().is_some_and(|_| inspection.text(term).to_lowercase().contains("sum("))
         };
         match sum.children.iter().map(is_null).collect::<Vec<_>>()[..] {
             [Some(false), Some(true)] if is_total(&sum.children[1]) => Some(&sum.children[1]),
@@ -33,14 +33,14 @@ fn finding(scene: &Scene) -> Option<Violation> {
         }
     });
     Some(match wiped_out {
-        Some(term) => scene
+        Some(term) => inspection
             .warning(term.span, "this total is NULL because it has no rows, and that makes the whole answer NULL")
             .with_evidence("the other term has a value")
             .with_hint("if no rows means 0, wrap it in COALESCE(…, 0)"),
-        None => scene.note(item.span, "the answer is NULL, not 0: there was no value to give"),
+        None => inspection.note(item.span, "the answer is NULL, not 0: there was no value to give"),
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    finding(scene).into_iter().collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    finding(inspection).into_iter().collect()
 }

@@ -1,9 +1,10 @@
 use sqlmend_sql::node::Node;
-use sqlmend_sql::tree::{Clause, Select, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Clause, Select};
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// An aggregate stands in WHERE, or inside another aggregate.
@@ -13,27 +14,27 @@ pub(super) const RULE: Rule = rule! {
     name: "misplaced-aggregate", when: Failed, permits: Nesting, check: check
 };
 
-fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
+fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Violation> {
     let filter = select.filter.as_ref()?;
-    let aggregates = |node: &Node| node.walk().any(|part| scene.tree.unaliased(part).has_aggregate());
+    let aggregates = |node: &Node| node.walk().any(|part| inspection.tree.unaliased(part).has_aggregate());
     let (misplaced, others): (Vec<&Node>, Vec<&Node>) =
         filter.conjuncts().into_iter().partition(|part| aggregates(part));
     let first = misplaced.first()?;
-    let compares_rows = misplaced.iter().any(|part| !scene.ungrouped(id, part).is_empty());
+    let compares_rows = misplaced.iter().any(|part| !inspection.grain().ungrouped(id, part).is_empty());
     let fix = if !select.group_by.is_empty() && !compares_rows {
-        let condition = scene.conjunction(&misplaced);
-        let edits = scene.remove_conditions(filter, &misplaced).into_iter().chain(scene.add_having(id, &condition));
+        let condition = inspection.editor().conjunction(&misplaced);
+        let edits = inspection.editor().remove_conditions(filter, &misplaced).into_iter().chain(inspection.editor().add_having(id, &condition));
         Remedy::certain("move the condition to HAVING", edits).restructuring()
     } else if select.group_by.is_empty() && compares_rows {
-        let mut rows = format!("FROM {}", select.spans.from?.of(scene.sql));
+        let mut rows = format!("FROM {}", select.spans.from?.of(inspection.sql));
         if !others.is_empty() {
-            rows += &format!(" WHERE {}", others.iter().map(|part| scene.text(part)).collect::<Vec<_>>().join(" AND "));
+            rows += &format!(" WHERE {}", others.iter().map(|part| inspection.text(part)).collect::<Vec<_>>().join(" AND "));
         }
         let calls = misplaced
             .iter()
             .flat_map(|part| part.walk_while(|node| !node.is_aggregate()))
             .filter(|node| node.is_aggregate());
-        let edits = calls.map(|call| Edit::replace(call.span, format!("(SELECT {} {rows})", scene.text(call))));
+        let edits = calls.map(|call| Edit::replace(call.span, format!("(SELECT {} {rows})", inspection.text(call))));
         let doubt = others
             .iter()
             .any(|part| part.equated_slots().is_none())
@@ -43,20 +44,20 @@ fn in_where(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
         && !select.items.is_empty()
         && select.items.iter().all(|item| item.node.slot().is_some())
     {
-        let keys = select.items.iter().map(|item| scene.text(&item.node)).collect::<Vec<_>>().join(", ");
-        let edits = scene.remove_conditions(filter, &misplaced).into_iter();
+        let keys = select.items.iter().map(|item| inspection.text(&item.node)).collect::<Vec<_>>().join(", ");
+        let edits = inspection.editor().remove_conditions(filter, &misplaced).into_iter();
         let grouping =
-            Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", scene.conjunction(&misplaced)));
+            Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", inspection.editor().conjunction(&misplaced)));
         Remedy::likely(sentence!("group by {}, and move the condition to HAVING", keys), edits.chain([grouping]))
             .doubted(sentence!("the query had no GROUP BY, so it was grouped by {}", keys))
             .restructuring()
     } else {
         Remedy::hint("group the rows and use HAVING, or compute the aggregate in a subquery")
     };
-    Some(scene.error(first.span, "WHERE filters single rows, so it cannot use an aggregate").with_remedy(fix))
+    Some(inspection.error(first.span, "WHERE filters single rows, so it cannot use an aggregate").with_remedy(fix))
 }
 
-fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Option<Violation> {
+fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node) -> Option<Violation> {
     let inner = outer.arguments().iter().flat_map(Node::walk).find(|part| part.is_aggregate())?;
     if !outer.is_aggregate() {
         return None;
@@ -64,7 +65,7 @@ fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Optio
     let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
     let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
         let rest = Span::new(select.spans.items.end, select.spans.core.end);
-        let subquery = format!(" FROM (SELECT {} AS per_group{}) AS grouped", scene.text(inner), rest.of(scene.sql));
+        let subquery = format!(" FROM (SELECT {} AS per_group{}) AS grouped", inspection.text(inner), rest.of(inspection.sql));
         Remedy::likely(
             "compute the inner aggregate in a subquery",
             [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)],
@@ -73,12 +74,12 @@ fn nested(scene: &Scene, select: &Select, clause: Clause, outer: &Node) -> Optio
     } else {
         Remedy::hint("compute the inner aggregate in a subquery, and the outer one over its rows")
     };
-    Some(scene.error(outer.span, "an aggregate cannot hold another").with_remedy(fix))
+    Some(inspection.error(outer.span, "an aggregate cannot hold another").with_remedy(fix))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let filters = scene.tree.all_selects().filter_map(|(id, select)| in_where(scene, id, select));
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let filters = inspection.tree.all_selects().filter_map(|(id, select)| in_where(inspection, id, select));
     filters
-        .chain(scene.nodes.iter().filter_map(|&(id, clause, node)| nested(scene, scene.tree.select(id), clause, node)))
+        .chain(inspection.nodes.iter().filter_map(|&(id, clause, node)| nested(inspection, inspection.tree.select(id), clause, node)))
         .collect()
 }

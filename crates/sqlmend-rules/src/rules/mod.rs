@@ -2,7 +2,7 @@
 
 use sqlmend_sql::{Permits, RuleId, Violation};
 
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(crate) use self::unknown_column::scales_by_hundred;
 
@@ -13,7 +13,7 @@ pub struct Rule {
     documentation: &'static str,
     pub(crate) when: When,
     pub(crate) permits: Permits,
-    pub(crate) check: fn(&Scene) -> Vec<Violation>,
+    pub(crate) check: fn(&Inspection) -> Vec<Violation>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

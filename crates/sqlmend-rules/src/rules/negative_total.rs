@@ -3,7 +3,7 @@ use sqlmend_sql::spelling::stems;
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A total of an amount is negative.
@@ -17,37 +17,37 @@ const AMOUNTS: &str = "amount revenue sale price cost total quantity spend spent
 const SIGNED: &str =
     "profit net balance change diff difference delta growth margin remaining variance loss gain 利润 余额";
 
-fn finding(scene: &Scene, index: usize, name: &str, item: &Node) -> Option<Violation> {
-    let total = scene.rows?.column(index).filter_map(|value| value.as_f64()).find(|&total| total < 0.0)?;
+fn finding(inspection: &Inspection, index: usize, name: &str, item: &Node) -> Option<Violation> {
+    let total = inspection.rows?.column(index).filter_map(|value| value.as_f64()).find(|&total| total < 0.0)?;
     let sum = item.walk().find(|part| part.is_aggregate() && part.calls(&["sum", "total"]))?;
-    let words = [stems(name), stems(scene.text(item))].concat();
+    let words = [stems(name), stems(inspection.text(item))].concat();
     let has = |list: &str| list.split(' ').any(|word| words.iter().any(|own| own == word));
     if !has(AMOUNTS) || has(SIGNED) {
         return None;
     }
     let column = if item.bare().span == sum.span {
-        sum.arguments().first().and_then(|argument| scene.tree.base(argument))
+        sum.arguments().first().and_then(|argument| inspection.tree.base(argument))
     } else {
         None
     };
     let evidence = sentence!("it is {}", total);
     Some(
-        match column.filter(|&column| scene.any_row(column, &format!("{} > 0", scene.column_sql(column))).is_false()) {
-            Some(column) => scene
+        match column.filter(|&column| inspection.data().any_row(column, &format!("{} > 0", inspection.data().column_sql(column))).is_false()) {
+            Some(column) => inspection
                 .warning(
                     item.span,
-                    sentence!("{} is stored with a minus sign, so its total is negative", scene.catalog.label(column)),
+                    sentence!("{} is stored with a minus sign, so its total is negative", inspection.catalog.label(column)),
                 )
                 .with_hint("negate the total, if a size was asked for"),
-            None => scene.note(item.span, "this total of an amount is negative"),
+            None => inspection.note(item.span, "this total of an amount is negative"),
         }
         .with_evidence(evidence),
     )
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection
         .shown_items()
-        .filter_map(|(index, item)| finding(scene, index, item.alias.as_deref().unwrap_or_default(), &item.node))
+        .filter_map(|(index, item)| finding(inspection, index, item.alias.as_deref().unwrap_or_default(), &item.node))
         .collect()
 }

@@ -1,8 +1,9 @@
-use sqlmend_sql::tree::{Select, SelectId};
+use sqlmend_sql::ids::{SelectId};
+use sqlmend_sql::tree::{Select};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// NULLs sort first, so a top-N returns rows that have no value at all.
@@ -11,44 +12,44 @@ pub(super) const RULE: Rule = rule! {
     name: "nulls-first", when: Prepared, check: check
 };
 
-fn finding(scene: &Scene, id: SelectId, select: &Select) -> Option<Violation> {
+fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Violation> {
     let ordering = select.order_by.first().filter(|ordering| {
-        select.limited && ordering.nulls_first.is_none() && ordering.descending != scene.dialect.facts().sorts_nulls_low
+        select.limited && ordering.nulls_first.is_none() && ordering.descending != inspection.dialect.facts().sorts_nulls_low
     })?;
-    let key = scene.tree.unaliased(&ordering.node);
-    let has_outer_join = scene.tree.has_outer_join(id);
-    let is_required = |slot| scene.tree.stored(slot).is_some_and(|column| !scene.catalog.column(column).nullable);
+    let key = inspection.tree.unaliased(&ordering.node);
+    let has_outer_join = inspection.tree.has_outer_join(id);
+    let is_required = |slot| inspection.tree.stored(slot).is_some_and(|column| !inspection.catalog.column(column).nullable);
     if key.calls(&["count", "coalesce"])
-        || scene.question.says("never|null|nulls|missing|从未|为空")
+        || inspection.question.says("never|null|nulls|missing|从未|为空")
         || (!has_outer_join && key.slots().all(is_required))
     {
         return None;
     }
-    let shown = if scene.tree.main() == Some(id) && select.items.len() == scene.tree.root().outputs.len() {
-        select.items.iter().position(|item| item.node.same_as(key, scene.sql))
+    let shown = if inspection.tree.main() == Some(id) && select.items.len() == inspection.tree.root().outputs.len() {
+        select.items.iter().position(|item| item.node.same_as(key, inspection.sql))
     } else {
         None
     };
-    let starts_with_null = match shown.zip(scene.rows) {
+    let starts_with_null = match shown.zip(inspection.rows) {
         Some((column, rows)) => rows.column(column).next()?.is_null(),
-        None => scene.with_extra_item(id, scene.text(key)).known()?.first()?.is_null(),
+        None => inspection.data().with_extra_item(id, inspection.text(key)).known()?.first()?.is_null(),
     };
-    let after = scene.tokens().at(ordering.node.span.end);
+    let after = inspection.tokens().at(ordering.node.span.end);
     let end =
-        if scene.tokens().is_any(after, "asc desc") { scene.tokens().span(after).end } else { ordering.node.span.end };
-    let edits = [match !scene.dialect.facts().has_nulls_last {
-        true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", scene.operand(key))),
+        if inspection.tokens().is_any(after, "asc desc") { inspection.tokens().span(after).end } else { ordering.node.span.end };
+    let edits = [match !inspection.dialect.facts().has_nulls_last {
+        true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", inspection.editor().operand(key))),
         false => Edit::insert(end, " NULLS LAST"),
     }];
-    let finding = scene.warning(
+    let finding = inspection.warning(
         ordering.node.span,
-        sentence!("NULLs sort first here, so the top rows are those with no {}", scene.quote(key.span)),
+        sentence!("NULLs sort first here, so the top rows are those with no {}", inspection.quote(key.span)),
     );
-    (starts_with_null && !scene.would_change(&edits).is_false()).then(|| {
+    (starts_with_null && !inspection.data().would_change(&edits).is_false()).then(|| {
         finding.with_evidence("the first row has NULL there").with_remedy(Remedy::likely("sort NULLs last", edits))
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.tree.all_selects().filter_map(|(id, select)| finding(scene, id, select)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.tree.all_selects().filter_map(|(id, select)| finding(inspection, id, select)).collect()
 }

@@ -1,9 +1,10 @@
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::tree::{JoinKind, Source, SourceId};
+use sqlmend_sql::ids::{SourceId};
+use sqlmend_sql::tree::{JoinKind, Source};
 use sqlmend_sql::{Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// WHERE tests a column of a LEFT JOIN's table, which removes the unmatched rows that the join was to keep.
@@ -29,8 +30,8 @@ fn rejects_unmatched(condition: &Node, source: SourceId) -> bool {
     }
 }
 
-fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Violation> {
-    let select = scene.tree.select(source.select);
+fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Violation> {
+    let select = inspection.tree.select(source.select);
     let on = source.join.on.as_ref()?;
     if source.join.kind != JoinKind::Left {
         return None;
@@ -38,11 +39,11 @@ fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Violation> {
     let filter = select.filter.as_ref()?;
     let undoing: Vec<&Node> = filter.conjuncts().into_iter().filter(|part| rejects_unmatched(part, id)).collect();
     let first = undoing.first()?;
-    let condition = scene.conjunction(&undoing);
+    let condition = inspection.editor().conjunction(&undoing);
     let edits: Vec<_> =
-        scene.add_to_on(on, &condition).into_iter().chain(scene.remove_conditions(filter, &undoing)).collect();
-    let name = scene.source_name(id);
-    let kept = scene.source_name(*select.sources.first()?);
+        inspection.editor().add_to_on(on, &condition).into_iter().chain(inspection.editor().remove_conditions(filter, &undoing)).collect();
+    let name = inspection.source_name(id);
+    let kept = inspection.source_name(*select.sources.first()?);
     let message = sentence!(
         "this condition drops the rows of {} that have no such match in {}, so the LEFT JOIN acts as an inner one",
         kept,
@@ -56,23 +57,23 @@ fn finding(scene: &Scene, id: SourceId, source: &Source) -> Option<Violation> {
         && !shown.is_empty()
         && shown.iter().all(|node| node.has_aggregate());
     let counts_rows =
-        scene.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
-    let wants_all = scene.question.says("including|include|even|whether or not|if any|zero|包括|即使|哪怕");
-    let expects_matches = scene.question.says("that|who|whose|which|with|where") && !wants_all;
+        inspection.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
+    let wants_all = inspection.question.says("including|include|even|whether or not|if any|zero|包括|即使|哪怕");
+    let expects_matches = inspection.question.says("that|who|whose|which|with|where") && !wants_all;
     let description = "move the condition to ON, which keeps them";
-    let finding = match scene.would_change(&edits).known()? {
+    let finding = match inspection.data().would_change(&edits).known()? {
         false => return None,
         true if per_group && !counts_rows && !expects_matches => {
-            scene.warning(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).restructuring())
+            inspection.warning(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).restructuring())
         }
-        true if wants_all || (!shown.is_empty() && scene.question.text.is_empty()) => {
-            scene.warning(first.span, message).with_hint(description)
+        true if wants_all || (!shown.is_empty() && inspection.question.text.is_empty()) => {
+            inspection.warning(first.span, message).with_hint(description)
         }
-        true => scene.note(first.span, message).with_hint(description),
+        true => inspection.note(first.span, message).with_hint(description),
     };
-    Some(Violation { evidence: scene.changed_result(&edits), ..finding })
+    Some(Violation { evidence: inspection.data().changed_result(&edits), ..finding })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.tree.all_sources().filter_map(|(id, source)| finding(scene, id, source)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.tree.all_sources().filter_map(|(id, source)| finding(inspection, id, source)).collect()
 }

@@ -1,10 +1,10 @@
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::squeezed;
-use sqlmend_sql::tree::SelectId;
+use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Edit, Remedy, Severity, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A column's name stands in single quotes, so it is a constant.
@@ -13,46 +13,46 @@ pub(super) const RULE: Rule = rule! {
     name: "quoted-name", when: Prepared, check: check
 };
 
-fn named(scene: &Scene, select: SelectId, text: &str) -> Option<String> {
-    let select = scene.tree.select(select);
+fn named(inspection: &Inspection, select: SelectId, text: &str) -> Option<String> {
+    let select = inspection.tree.select(select);
     let is_it = |name: &String| squeezed(name) == squeezed(text) && !squeezed(text).is_empty();
     let item = select.items.iter().find(|item| item.alias.as_ref().is_some_and(is_it) && item.node.text().is_none());
-    let mut slots = select.sources.iter().flat_map(|&source| scene.slots_of(source));
+    let mut slots = select.sources.iter().flat_map(|&source| inspection.slots_of(source));
     let column =
-        || slots.find(|&slot| scene.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| scene.spelt(slot));
-    item.map(|item| scene.operand(&item.node)).or_else(column)
+        || slots.find(|&slot| inspection.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| inspection.spelt(slot));
+    item.map(|item| inspection.editor().operand(&item.node)).or_else(column)
 }
 
-fn unquoted(scene: &Scene, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
-    let name = named(scene, select, node.text()?)?;
-    let fix = Remedy::likely(sentence!("use {} for {}", name, scene.text(node)), [Edit::replace(node.span, name)]);
-    let severity = if scene.would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
-    let message = sentence!("{} is a string, not a column, so {}", scene.quote(node.span), consequence);
-    Some(scene.finding(severity, node.span, message).with_remedy(fix))
+fn unquoted(inspection: &Inspection, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
+    let name = named(inspection, select, node.text()?)?;
+    let fix = Remedy::likely(sentence!("use {} for {}", name, inspection.text(node)), [Edit::replace(node.span, name)]);
+    let severity = if inspection.data().would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
+    let message = sentence!("{} is a string, not a column, so {}", inspection.quote(node.span), consequence);
+    Some(inspection.finding(severity, node.span, message).with_remedy(fix))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut findings = Vec::new();
-    for (id, select) in scene.tree.all_selects() {
+    for (id, select) in inspection.tree.all_selects() {
         for key in select.order_by.iter().map(|ordering| &ordering.node).filter(|key| key.text().is_some()) {
             findings.push(
-                unquoted(scene, id, key, "it sorts nothing")
-                    .unwrap_or_else(|| scene.warning(key.span, "sorting by a string sorts nothing")),
+                unquoted(inspection, id, key, "it sorts nothing")
+                    .unwrap_or_else(|| inspection.warning(key.span, "sorting by a string sorts nothing")),
             );
         }
         findings
-            .extend(select.group_by.iter().filter_map(|key| unquoted(scene, id, key, "all rows fall into one group")));
+            .extend(select.group_by.iter().filter_map(|key| unquoted(inspection, id, key, "all rows fall into one group")));
         // With an alias, or in a UNION, such a string is a label.
-        let items = select.items.iter().filter(|item| item.alias.is_none() && scene.tree.main() == Some(id));
-        findings.extend(items.filter_map(|item| unquoted(scene, id, &item.node, "every row shows the same word")));
+        let items = select.items.iter().filter(|item| item.alias.is_none() && inspection.tree.main() == Some(id));
+        findings.extend(items.filter_map(|item| unquoted(inspection, id, &item.node, "every row shows the same word")));
     }
-    for &(select, _, node) in &scene.nodes {
+    for &(select, _, node) in &inspection.nodes {
         match (&node.op, &node.children[..]) {
             (Op::Call(call), [only]) if call.aggregate && (call.name != "count" || call.distinct) => {
-                findings.extend(unquoted(scene, select, only, "no data is aggregated"))
+                findings.extend(unquoted(inspection, select, only, "no data is aggregated"))
             }
             (Op::Compare(_) | Op::Like { .. }, [left, right]) if right.is_literal() => {
-                findings.extend(unquoted(scene, select, left, "the condition ignores the data"))
+                findings.extend(unquoted(inspection, select, left, "the condition ignores the data"))
             }
             _ => {}
         }

@@ -2,7 +2,7 @@ use sqlmend_sql::syntax::{Fault, Kind};
 use sqlmend_sql::{Edit, Remedy, Span, Violation};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A name or a string is quoted wrongly, or not at all.
@@ -12,21 +12,21 @@ pub(super) const RULE: Rule = rule! {
     name: "quoting", when: Unreadable, check: check
 };
 
-type Finder = fn(&Scene) -> Vec<Edit>;
+type Finder = fn(&Inspection) -> Vec<Edit>;
 
-fn apostrophes(scene: &Scene) -> Vec<Edit> {
-    let tokens = scene.tokens();
+fn apostrophes(inspection: &Inspection) -> Vec<Edit> {
+    let tokens = inspection.tokens();
     // Only the first can be trusted: after it, strings and code have changed places.
     let broken = (0..tokens.len()).find_map(|at| {
         let text = tokens.text(at);
         let end = tokens.span(at).end;
-        let runs_on = tokens.kind(at) == Some(Kind::Text) && scene.sql[end..].contains('\'');
+        let runs_on = tokens.kind(at) == Some(Kind::Text) && inspection.sql[end..].contains('\'');
         let inside_word = text.trim_end_matches('\'').ends_with(char::is_alphanumeric)
             && tokens.span(at + 1).start == end
             && tokens.kind(at + 1) == Some(Kind::Word)
             && !tokens.is_any(at + 1, "and or then else end from order group limit");
         match runs_on {
-            true if text.ends_with("\\'") && !scene.dialect.escapes_with_backslash() => {
+            true if text.ends_with("\\'") && !inspection.dialect.escapes_with_backslash() => {
                 Some(Edit::replace(Span::new(end - 2, end - 1), "'"))
             }
             true if inside_word => Some(Edit::insert(end, "'")),
@@ -36,8 +36,8 @@ fn apostrophes(scene: &Scene) -> Vec<Edit> {
     broken.into_iter().collect()
 }
 
-fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
-    let tokens = scene.tokens();
+fn foreign_quotes(inspection: &Inspection) -> Vec<Edit> {
+    let tokens = inspection.tokens();
     let mut edits = Vec::<Edit>::new();
     let mut resume = 0;
     for at in 0..tokens.len() {
@@ -48,12 +48,12 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
             _ if start < resume || is_string => continue,
             Some('`')
                 if tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter))
-                    && !scene.sql[start..].starts_with("``") =>
+                    && !inspection.sql[start..].starts_with("``") =>
             {
                 '`'
             }
             Some('[')
-                if scene.dialect.facts().grammar == sqlmend_catalog::Grammar::MySql
+                if inspection.dialect.facts().grammar == sqlmend_catalog::Grammar::MySql
                     || tokens.follows(at, "select from join by where and or on , . ( as") =>
             {
                 ']'
@@ -63,13 +63,13 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
             _ => continue,
         };
         let inner_start = start + text.chars().next().map_or(0, char::len_utf8);
-        let Some(length) = scene.sql[inner_start..].chars().take(200).position(|found| found == close) else {
+        let Some(length) = inspection.sql[inner_start..].chars().take(200).position(|found| found == close) else {
             continue;
         };
-        let inner: String = scene.sql[inner_start..].chars().take(length).collect();
+        let inner: String = inspection.sql[inner_start..].chars().take(length).collect();
         resume = inner_start + inner.len() + close.len_utf8();
         if !inner.is_empty() && !inner.contains('\n') {
-            let requoted = if close.is_ascii() { scene.dialect.quote(&inner) } else { scene.dialect.string(&inner) };
+            let requoted = if close.is_ascii() { inspection.dialect.quote(&inner) } else { inspection.dialect.string(&inner) };
             edits.push(Edit::replace(Span::new(start, resume), requoted));
         }
     }
@@ -77,22 +77,22 @@ fn foreign_quotes(scene: &Scene) -> Vec<Edit> {
 }
 
 /// Where double quotes make a string, one that stands where only a name can.
-fn strings_as_names(scene: &Scene) -> Vec<Edit> {
-    let tokens = scene.tokens();
+fn strings_as_names(inspection: &Inspection) -> Vec<Edit> {
+    let tokens = inspection.tokens();
     let mut edits = Vec::new();
     for at in 0..tokens.len() {
         let is_string = tokens.kind(at) == Some(Kind::Text) && tokens.text(at).starts_with('"');
-        let is_table = tokens.follows(at, "from join , with") && !scene.catalog.namesakes(&tokens.value(at)).is_empty();
+        let is_table = tokens.follows(at, "from join , with") && !inspection.catalog.namesakes(&tokens.value(at)).is_empty();
         if is_string && (is_table || tokens.follows(at, ". with") || tokens.is(at + 1, ".")) {
-            edits.push(Edit::replace(tokens.span(at), scene.dialect.quote(&tokens.value(at))));
+            edits.push(Edit::replace(tokens.span(at), inspection.dialect.quote(&tokens.value(at))));
         }
     }
     edits
 }
 
 /// Whether a reserved word stands where only a name can.
-fn stands_as_name(scene: &Scene, at: usize) -> bool {
-    let tokens = scene.tokens();
+fn stands_as_name(inspection: &Inspection, at: usize) -> bool {
+    let tokens = inspection.tokens();
     let opens = tokens.follows(at, "select distinct from join by where and or on having , ( . as = < > <= >= <> + - /");
     let closes = at + 1 == tokens.len()
         || tokens.is_any(
@@ -102,26 +102,26 @@ fn stands_as_name(scene: &Scene, at: usize) -> bool {
     let is_keyword = tokens.is(at + 1, "by")
         || tokens.is_any(at, "null true false not case end select current_date current_time current_timestamp");
     let is_table = tokens.follows(at, "from join") && !tokens.is(at + 1, "(") && !tokens.is_any(at, "lateral only");
-    let after_dot_is_fine = tokens.follows(at, ".") && scene.dialect.facts().takes_keywords_after_dots;
+    let after_dot_is_fine = tokens.follows(at, ".") && inspection.dialect.facts().takes_keywords_after_dots;
     ((opens && closes) || is_table)
         && !is_keyword
         && !after_dot_is_fine
         && !(tokens.is(at, "from") && tokens.follows(at, ",") && !tokens.is_any(at + 1, ", from"))
 }
 
-fn bare_names(scene: &Scene) -> Vec<Edit> {
-    let tokens = scene.tokens();
-    let lowercase = scene.sql.to_ascii_lowercase();
-    let access = scene.guard.access();
-    let tables = access.tables(scene.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
+fn bare_names(inspection: &Inspection) -> Vec<Edit> {
+    let tokens = inspection.tokens();
+    let lowercase = inspection.sql.to_ascii_lowercase();
+    let access = inspection.guard.access();
+    let tables = access.tables(inspection.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
     let mut names: Vec<&str> = tables
         .flat_map(|(id, table)| {
             access
-                .columns(scene.catalog, id)
-                .map(|column| scene.catalog.column(column).name.as_str())
+                .columns(inspection.catalog, id)
+                .map(|column| inspection.catalog.column(column).name.as_str())
                 .chain([table.name.as_str()])
         })
-        .filter(|name| !name.is_empty() && scene.dialect.identifier(&name.to_lowercase()) != name.to_lowercase())
+        .filter(|name| !name.is_empty() && inspection.dialect.identifier(&name.to_lowercase()) != name.to_lowercase())
         .collect();
     names.sort_by_key(|name| std::cmp::Reverse(name.len()));
     let mut edits = Vec::new();
@@ -133,18 +133,18 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
         let is_here = |name: &&&str| {
             let rest = lowercase[start..].strip_prefix(&name.to_ascii_lowercase());
             rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
-                && (!scene.dialect.reserves(name) || stands_as_name(scene, at))
+                && (!inspection.dialect.reserves(name) || stands_as_name(inspection, at))
         };
         let is_alias =
-            || tokens.follows(at, "as") && scene.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
+            || tokens.follows(at, "as") && inspection.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
         // `FROM order` may mean `orders`, which the rule for unknown tables can say once this parses.
         let is_table = || {
             tokens.follows(at, "from join")
                 && tokens.is_any(at, "order group user")
-                && scene.dialect.reserves(tokens.text(at))
+                && inspection.dialect.reserves(tokens.text(at))
                 && !tokens.is(at + 1, "by")
         };
-        let is_foreign_word = !scene.dialect.facts().takes_unquoted_non_ascii_names
+        let is_foreign_word = !inspection.dialect.facts().takes_unquoted_non_ascii_names
             && tokens.kind(at) == Some(Kind::Word)
             && !tokens.text(at).is_ascii();
         let known = names.iter().find(is_here).copied();
@@ -153,13 +153,13 @@ fn bare_names(scene: &Scene) -> Vec<Edit> {
             && start >= resume
         {
             resume = start + name.len();
-            edits.push(Edit::replace(Span::new(start, resume), scene.dialect.quote(name)));
+            edits.push(Edit::replace(Span::new(start, resume), inspection.dialect.quote(name)));
         }
     }
     edits
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let faults: [(Finder, &str, &str); 4] = [
         (apostrophes, "this apostrophe ends the string early", "double the apostrophe"),
         (foreign_quotes, "this database does not read these quotes", "use this database's quotes"),
@@ -171,8 +171,8 @@ fn check(scene: &Scene) -> Vec<Violation> {
         ),
     ];
     let finding = faults.into_iter().find_map(|(find, message, description)| {
-        let edits = find(scene);
-        Some(scene.error(edits.first()?.span, message).with_remedy(Remedy::certain(description, edits)))
+        let edits = find(inspection);
+        Some(inspection.error(edits.first()?.span, message).with_remedy(Remedy::certain(description, edits)))
     });
     finding.into_iter().collect()
 }

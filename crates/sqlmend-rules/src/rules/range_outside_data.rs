@@ -1,10 +1,10 @@
 use sqlmend_sql::comparisons::Test;
 use sqlmend_sql::node::Comparison;
-use sqlmend_sql::tree::Clause;
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
@@ -15,30 +15,30 @@ pub(super) const RULE: Rule = rule! {
     name: "range-outside-data", when: Answered, check: check
 };
 
-fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
+fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     let Test::Compare(comparison) = filter.test else { return None };
     let Clause::Where = filter.clause else { return None };
     // `strftime('%Y', day) = '2031'` is about the range of `day`.
     let column = filter
         .column
-        .or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| scene.tree.base(part)))?;
+        .or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| inspection.tree.base(part)))?;
     let is_ranged = filter.column.is_none()
         || filter.literal.number().is_some()
         || filter.literal.text().and_then(sqlmend_sql::dates::read).is_some();
     if !is_ranged {
         return None;
     }
-    let name = scene.column_sql(column);
-    let table = scene.catalog.sql_name(column.table);
+    let name = inspection.data().column_sql(column);
+    let table = inspection.catalog.sql_name(column.table);
     // Apart, each end is one step into an index. Together they make SQLite read the table.
     let sql = format!("SELECT (SELECT MIN({name}) FROM {table}), (SELECT MAX({name}) FROM {table})");
-    let rows = scene
+    let rows = inspection
         .probe(crate::inspect::Reach::BaseTables, crate::inspect::Extent::LikeQuery, sql, || {
-            scene.catalog.label(column)
+            inspection.catalog.label(column)
         })
         .known()?;
     let [low, high] = &rows.rows.first()?[..] else { return None };
-    let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
+    let wanted = filter.literal.text().unwrap_or(inspection.text(filter.literal));
     let order = |bound: &sqlmend_catalog::Value| match bound.as_f64() {
         Some(number) => filter.literal.number()?.partial_cmp(&number),
         None if wanted.len() < 4 => None,
@@ -52,15 +52,15 @@ fn finding(scene: &Scene, filter: &Filter) -> Option<Violation> {
         Comparison::Equal => above || below,
         Comparison::NotEqual => false,
     };
-    let message = sentence!("{} lies outside the range of {}", scene.text(filter.literal), scene.catalog.label(column));
+    let message = sentence!("{} lies outside the range of {}", inspection.text(filter.literal), inspection.catalog.label(column));
     outside.then(|| {
-        scene.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high))
+        inspection.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high))
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if !scene.found_nothing() {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if !inspection.found_nothing() {
         return Vec::new();
     }
-    scene.filters().iter().filter_map(|filter| finding(scene, filter)).collect()
+    inspection.filters().iter().filter_map(|filter| finding(inspection, filter)).collect()
 }

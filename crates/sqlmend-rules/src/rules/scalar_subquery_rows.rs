@@ -2,7 +2,7 @@ use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A subquery that stands for one value gives several.
@@ -12,58 +12,58 @@ pub(super) const RULE: Rule = rule! {
     name: "scalar-subquery-rows", when: Prepared, check: check
 };
 
-fn finding(scene: &Scene, parent: Option<&Node>, node: &Node) -> Option<Violation> {
+fn finding(inspection: &Inspection, parent: Option<&Node>, node: &Node) -> Option<Violation> {
     let Op::Subquery(query) = node.op else { return None };
-    let entry = &scene.tree.queries[query.0];
+    let entry = &inspection.tree.queries[query.0];
     let &first = entry.arms.first()?;
-    let is_pinned = || scene.fixed_by(first, &[], []).sources.len() == scene.tree.select(first).sources.len();
+    let is_pinned = || inspection.grain().fixed_by(first, &[], []).sources.len() == inspection.tree.select(first).sources.len();
     if entry.limit == Some(1)
         || entry.outputs.len() != 1
-        || (!entry.compound && (scene.gives_one_row(first) || is_pinned()))
+        || (!entry.compound && (inspection.grain().gives_one_row(first) || is_pinned()))
     {
         return None;
     }
-    let failed = scene.error.is_some_and(|error| matches!(error.code.as_deref(), Some("21000" | "1242")));
+    let failed = inspection.error.is_some_and(|error| matches!(error.code.as_deref(), Some("21000" | "1242")));
     // Whoever sorts it means its first row.
-    let is_sorted = !entry.compound && !entry.limited && !scene.tree.select(first).order_by.is_empty();
-    if !failed && (is_sorted || !scene.dialect.facts().takes_first_row_of_scalar_subquery) {
+    let is_sorted = !entry.compound && !entry.limited && !inspection.tree.select(first).order_by.is_empty();
+    if !failed && (is_sorted || !inspection.dialect.facts().takes_first_row_of_scalar_subquery) {
         return None;
     }
     let values =
-        scene.probe_part(first, &format!("SELECT DISTINCT * FROM {} AS several LIMIT 4", scene.text(node))).known();
+        inspection.data().probe_part(first, &format!("SELECT DISTINCT * FROM {} AS several LIMIT 4", inspection.text(node))).known();
     let values: Vec<_> = values.into_iter().flat_map(|rows| rows.column(0)).collect();
     let fix = match parent.and_then(Node::comparison).filter(|(_, _, right)| right.span == node.span) {
         _ if is_sorted => {
-            Remedy::likely("take its first row", [Edit::insert(scene.tree.select(first).spans.whole.end, " LIMIT 1")])
+            Remedy::likely("take its first row", [Edit::insert(inspection.tree.select(first).spans.whole.end, " LIMIT 1")])
         }
         Some((left, Comparison::Equal, _)) => {
-            Remedy::likely("match any of its values", [Edit::replace(scene.between(left, node), " IN ")])
+            Remedy::likely("match any of its values", [Edit::replace(inspection.editor().between(left, node), " IN ")])
         }
         Some((left, Comparison::NotEqual, _)) => {
-            Remedy::likely("match none of its values", [Edit::replace(scene.between(left, node), " NOT IN ")])
+            Remedy::likely("match none of its values", [Edit::replace(inspection.editor().between(left, node), " NOT IN ")])
         }
         _ => Remedy::hint("reduce it to one value with an aggregate, or match it to the outer row"),
     };
     let is_bound = parent.and_then(Node::comparison).is_some_and(|(_, comparison, _)| comparison.is_ordering());
     let is_harmless =
-        || is_bound || (values.len() > 1 && !fix.edits.is_empty() && scene.would_change(&fix.edits).is_false());
+        || is_bound || (values.len() > 1 && !fix.edits.is_empty() && inspection.data().would_change(&fix.edits).is_false());
     let takes_first = "this subquery gives several values, and only the first is used";
     let finding = match failed {
-        true => scene.error(node.span, "this subquery must give one row, but gives several"),
-        false if is_harmless() => scene.note(node.span, takes_first),
-        false => scene.warning(node.span, takes_first),
+        true => inspection.error(node.span, "this subquery must give one row, but gives several"),
+        false if is_harmless() => inspection.note(node.span, takes_first),
+        false => inspection.warning(node.span, takes_first),
     };
-    let evidence = (!values.is_empty()).then(|| sentence!("it gives {}", scene.examples(&values, 3)));
+    let evidence = (!values.is_empty()).then(|| sentence!("it gives {}", inspection.data().examples(&values, 3)));
     (failed || values.len() > 1).then(|| Violation { evidence, ..finding.with_remedy(fix) })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     // Under ANY, ALL and ARRAY, several rows are expected.
     let parents =
-        scene.nodes.iter().filter(|(_, _, node)| node.op != Op::Other && !node.calls(&["array", "any", "all", "some"]));
+        inspection.nodes.iter().filter(|(_, _, node)| node.op != Op::Other && !node.calls(&["array", "any", "all", "some"]));
     let operands = parents
-        .flat_map(|(_, _, parent)| parent.children.iter().filter_map(|child| finding(scene, Some(parent), child)));
+        .flat_map(|(_, _, parent)| parent.children.iter().filter_map(|child| finding(inspection, Some(parent), child)));
     let items =
-        scene.tree.selects.iter().flat_map(|select| &select.items).filter_map(|item| finding(scene, None, &item.node));
+        inspection.tree.selects.iter().flat_map(|select| &select.items).filter_map(|item| finding(inspection, None, &item.node));
     operands.chain(items).collect()
 }

@@ -1,10 +1,10 @@
 use sqlmend_sql::node::{Arithmetic, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::tree::Item;
+use sqlmend_sql::tree::{Item};
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// A share of a whole is below 0% or above 100%.
@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = rule! {
 
 const CHANGES: &str = "growth|change|increase|decrease|rise|drop|more|less|higher|lower|difference|diff|yoy|mom|margin|return|target|quota|budget|增长|同比|环比|变化|完成";
 
-fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
+fn finding(inspection: &Inspection, index: usize, item: &Item) -> Option<Violation> {
     item.node
         .walk()
         .find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
@@ -26,12 +26,12 @@ fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
         list.split('|').any(|word| words.iter().any(|own| own == word) || (!word.is_ascii() && name.contains(word)))
     };
     let is_share = is_named("share|percent|percentage|pct|proportion|fraction|占比|比例")
-        || scene.question.says("percentage of|percent of|share of|proportion of|fraction of|占比");
-    if !(is_share || is_named("rate|ratio|率")) || is_named(CHANGES) || scene.question.says(CHANGES) {
+        || inspection.question.says("percentage of|percent of|share of|proportion of|fraction of|占比");
+    if !(is_share || is_named("rate|ratio|率")) || is_named(CHANGES) || inspection.question.says(CHANGES) {
         return None;
     }
     let whole = if item.node.walk().any(|part| part.number() == Some(100.0)) { 100.0 } else { 1.0 };
-    let outside = scene
+    let outside = inspection
         .rows?
         .column(index)
         .filter_map(|value| value.as_f64())
@@ -41,11 +41,11 @@ fn finding(scene: &Scene, index: usize, item: &Item) -> Option<Violation> {
         whole
     );
     Some(
-        if is_share { scene.warning(item.node.span, message) } else { scene.note(item.node.span, message) }
+        if is_share { inspection.warning(item.node.span, message) } else { inspection.note(item.node.span, message) }
             .with_evidence(sentence!("it is {}", outside)),
     )
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.shown_items().filter_map(|(index, item)| finding(scene, index, item)).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.shown_items().filter_map(|(index, item)| finding(inspection, index, item)).collect()
 }

@@ -3,7 +3,7 @@ use sqlmend_sql::syntax::{Fault, Kind};
 use sqlmend_sql::{Edit, Remedy, Span, StatementKind, Violation, find_statements, fingerprint, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// Text that is not part of the query stands in or around it.
@@ -29,64 +29,64 @@ fn first_only(edits: impl IntoIterator<Item = Edit>) -> Remedy {
     Remedy::likely("keep only the first of several queries", edits).doubted(doubt).restructuring()
 }
 
-fn around_the_query(scene: &Scene) -> Option<Violation> {
-    let statements = find_statements(scene.sql, scene.dialect);
+fn around_the_query(inspection: &Inspection) -> Option<Violation> {
+    let statements = find_statements(inspection.sql, inspection.dialect);
     let queries: Vec<_> =
         statements.iter().filter(|found| matches!(found.kind, StatementKind::Query | StatementKind::Broken)).collect();
     let first = queries.iter().find(|found| found.fenced).or(queries.first())?;
     let before = Span::new(0, first.span.start);
-    let after = Span::new(first.span.end, scene.sql.len());
-    let is_stray = |span: &Span| !fingerprint(span.of(scene.sql), scene.dialect).is_empty();
+    let after = Span::new(first.span.end, inspection.sql.len());
+    let is_stray = |span: &Span| !fingerprint(span.of(inspection.sql), inspection.dialect).is_empty();
     let stray = [before, after].into_iter().find(is_stray)?;
     // In `SELECT a FROM (SELECT …`, what precedes a statement may be a broken part of it.
-    if before.of(scene.sql).trim_end().ends_with('(') {
+    if before.of(inspection.sql).trim_end().ends_with('(') {
         return None;
     }
     let edits = [Edit::delete(before), Edit::delete(after)];
     let same = |other: Span| {
-        fingerprint(other.of(scene.sql), scene.dialect) == fingerprint(first.span.of(scene.sql), scene.dialect)
+        fingerprint(other.of(inspection.sql), inspection.dialect) == fingerprint(first.span.of(inspection.sql), inspection.dialect)
     };
     Some(if queries.iter().all(|other| same(other.span)) {
-        scene
+        inspection
             .error(stray, "this text is not part of the query")
             .with_remedy(Remedy::certain("remove the text around the query", edits).restructuring())
     } else {
-        scene.error(stray, "only one statement can run, but there are several").with_remedy(first_only(edits))
+        inspection.error(stray, "only one statement can run, but there are several").with_remedy(first_only(edits))
     })
 }
 
 /// A second query that follows the first with no semicolon.
-fn run_on(scene: &Scene) -> Option<Violation> {
-    let tokens = scene.tokens();
+fn run_on(inspection: &Inspection) -> Option<Violation> {
+    let tokens = inspection.tokens();
     let second = tokens
         .level(0)
         .filter(|&at| tokens.is(at, "select"))
         .skip(1)
         .find(|&at| !tokens.follows(at, "union intersect except minus all distinct"))?;
-    let rest = Span::new(tokens.span(second - 1).end, scene.sql.len());
+    let rest = Span::new(tokens.span(second - 1).end, inspection.sql.len());
     let fix = first_only([Edit::delete(rest)]);
-    scene
+    inspection
         .guard
-        .admit(&scene.sql[..rest.start])
+        .admit(&inspection.sql[..rest.start])
         .is_ok()
-        .then(|| scene.error(tokens.span(second), "a second query starts here").with_remedy(fix))
+        .then(|| inspection.error(tokens.span(second), "a second query starts here").with_remedy(fix))
 }
 
-fn inside_the_query(scene: &Scene) -> Vec<Violation> {
-    let tokens = scene.tokens();
+fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
+    let tokens = inspection.tokens();
     let mut findings = Vec::new();
     let mut report =
         |message: &'static str, description: &'static str, edits: Vec<Edit>| {
             findings.extend(edits.first().map(|edit| edit.span).map(|span| {
-                scene.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
+                inspection.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
             }));
         };
     let is_escape = |&at: &usize| tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && tokens.is(at, "\\");
     let escapes_markdown =
-        (0..tokens.len()).filter(is_escape).any(|at| scene.sql[tokens.span(at).end..].starts_with(['_', '*']));
+        (0..tokens.len()).filter(is_escape).any(|at| inspection.sql[tokens.span(at).end..].starts_with(['_', '*']));
     // Whoever escaped the names escaped the strings too.
     let escapes =
-        ["\\_", "\\*"].into_iter().flat_map(|escape| scene.sql.match_indices(escape)).filter(|_| escapes_markdown);
+        ["\\_", "\\*"].into_iter().flat_map(|escape| inspection.sql.match_indices(escape)).filter(|_| escapes_markdown);
     report(
         "a backslash from Markdown is not SQL",
         "remove the Markdown escapes",
@@ -128,12 +128,12 @@ fn inside_the_query(scene: &Scene) -> Vec<Violation> {
     findings
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if scene.failed_with(ErrorClass::Syntax) {
-        around_the_query(scene).or_else(|| run_on(scene)).into_iter().chain(inside_the_query(scene)).collect()
-    } else if scene.failed_with(ErrorClass::UnknownColumn) || scene.failed_with(ErrorClass::UnknownTable) {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if inspection.failed_with(ErrorClass::Syntax) {
+        around_the_query(inspection).or_else(|| run_on(inspection)).into_iter().chain(inside_the_query(inspection)).collect()
+    } else if inspection.failed_with(ErrorClass::UnknownColumn) || inspection.failed_with(ErrorClass::UnknownTable) {
         // `a，b` parses, as one name.
-        inside_the_query(scene)
+        inside_the_query(inspection)
     } else {
         Vec::new()
     }

@@ -3,7 +3,7 @@ use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// Text that is not a number is used as one, and silently counts as 0 or as its first digits.
@@ -20,7 +20,7 @@ pub(super) fn is_number(value: &Value) -> bool {
 }
 
 /// The operands that a node reads as numbers.
-fn coerced<'a>(scene: &Scene, node: &'a Node) -> &'a [Node] {
+fn coerced<'a>(inspection: &Inspection, node: &'a Node) -> &'a [Node] {
     match (&node.op, &node.children[..]) {
         (Op::Call(_), _) if node.calls(&["sum", "avg", "total", "round", "abs"]) => {
             &node.arguments()[..node.arguments().len().min(1)]
@@ -28,7 +28,7 @@ fn coerced<'a>(scene: &Scene, node: &'a Node) -> &'a [Node] {
         (Op::Arithmetic(_), operands) => operands,
         (Op::Cast { .. }, operand) if node.ty.is_number() => operand,
         (Op::Compare(_), [subject, other])
-            if scene.dialect.facts().compares_text_with_numbers_as_numbers && other.number().is_some() =>
+            if inspection.dialect.facts().compares_text_with_numbers_as_numbers && other.number().is_some() =>
         {
             std::slice::from_ref(subject)
         }
@@ -36,7 +36,7 @@ fn coerced<'a>(scene: &Scene, node: &'a Node) -> &'a [Node] {
     }
 }
 
-fn stripped(scene: &Scene, operand: &Node, others: &[&Value]) -> Option<Remedy> {
+fn stripped(inspection: &Inspection, operand: &Node, others: &[&Value]) -> Option<Remedy> {
     let texts: Vec<&str> =
         others.iter().filter_map(|value| value.as_text()).filter(|text| !text.trim().is_empty()).collect();
     let marks: Vec<&str> =
@@ -50,30 +50,30 @@ fn stripped(scene: &Scene, operand: &Node, others: &[&Value]) -> Option<Remedy> 
     };
     let one_currency = marks.iter().filter(|mark| **mark != ",").count() <= 1;
     let cleaned =
-        marks.iter().fold(scene.text(operand).to_owned(), |sql, mark| format!("REPLACE({sql}, '{mark}', '')"));
+        marks.iter().fold(inspection.text(operand).to_owned(), |sql, mark| format!("REPLACE({sql}, '{mark}', '')"));
     (!marks.is_empty() && one_currency && texts.iter().all(is_clean)).then(|| {
         Remedy::likely(
             "strip currency signs and thousands separators",
-            [Edit::replace(operand.span, scene.dialect.cast_to_number(&cleaned))],
+            [Edit::replace(operand.span, inspection.dialect.cast_to_number(&cleaned))],
         )
     })
 }
 
-fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
-    let may_be_text = operand.ty == Type::Text || (scene.dialect.facts().stores_dates_as_text && operand.ty.is_dated());
-    let column = scene
+fn finding(inspection: &Inspection, node: &Node, operand: &Node) -> Option<Violation> {
+    let may_be_text = operand.ty == Type::Text || (inspection.dialect.facts().stores_dates_as_text && operand.ty.is_dated());
+    let column = inspection
         .tree
         .base(operand)
-        .filter(|&column| may_be_text && scene.catalog.column(column).enum_values.is_empty())?;
-    let values = scene.values(column).known()?.list;
+        .filter(|&column| may_be_text && inspection.catalog.column(column).enum_values.is_empty())?;
+    let values = inspection.data().values(column).known()?.list;
     let others: Vec<&Value> = values.iter().copied().filter(|value| !is_number(value)).collect();
     let is_date = |value: &&Value| value.as_text().and_then(sqlmend_sql::dates::read).is_some();
-    let evidence = sentence!("it holds {}", scene.examples(&others, 3));
-    let label = scene.catalog.label(column);
-    let finding = match stripped(scene, operand, &others) {
+    let evidence = sentence!("it holds {}", inspection.data().examples(&others, 3));
+    let label = inspection.catalog.label(column);
+    let finding = match stripped(inspection, operand, &others) {
         _ if others.is_empty() => return None,
         None if others.iter().all(is_date) => {
-            let finding = scene.fault(
+            let finding = inspection.fault(
                 node.span,
                 sentence!("{} holds dates as text, so as a number each is only its first digits", label),
             );
@@ -83,13 +83,13 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
                 "use date functions"
             })
         }
-        None if others.len() * 2 <= values.len() && scene.error.is_none() => {
-            scene.note(operand.span, sentence!("some values of {} are not numbers, and count as 0", label))
+        None if others.len() * 2 <= values.len() && inspection.error.is_none() => {
+            inspection.note(operand.span, sentence!("some values of {} are not numbers, and count as 0", label))
         }
-        fix if !scene.dialect.facts().coerces_text => {
-            scene.fault(operand.span, sentence!("{} holds text that is not a number", label)).with_remedy(fix)
+        fix if !inspection.dialect.facts().coerces_text => {
+            inspection.fault(operand.span, sentence!("{} holds text that is not a number", label)).with_remedy(fix)
         }
-        fix => scene
+        fix => inspection
             .fault(
                 operand.span,
                 sentence!(
@@ -102,12 +102,12 @@ fn finding(scene: &Scene, node: &Node, operand: &Node) -> Option<Violation> {
     Some(finding.with_evidence(evidence))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    if !scene.dialect.facts().coerces_text && scene.error.is_none() {
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    if !inspection.dialect.facts().coerces_text && inspection.error.is_none() {
         return Vec::new();
     }
-    let nodes = scene.nodes.iter();
+    let nodes = inspection.nodes.iter();
     nodes
-        .flat_map(|(_, _, node)| coerced(scene, node).iter().filter_map(|operand| finding(scene, node, operand)))
+        .flat_map(|(_, _, node)| coerced(inspection, node).iter().filter_map(|operand| finding(inspection, node, operand)))
         .collect()
 }

@@ -6,7 +6,7 @@ use sqlmend_sql::tree::{Origin, Source};
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a table that does not exist.
@@ -17,9 +17,9 @@ pub(super) const RULE: Rule = rule! {
 };
 
 /// Each qualifier that refers to the source, with the column that it qualifies.
-fn uses<'a>(scene: &Scene<'a>, source: &Source) -> Vec<(&'a Name, Option<&'a Name>)> {
-    let within = scene.tree.select(source.select).spans.whole;
-    let qualified = scene.nodes.iter().filter(|(_, _, node)| within.contains(node.span)).filter_map(|&(_, _, node)| {
+fn uses<'a>(inspection: &Inspection<'a>, source: &Source) -> Vec<(&'a Name, Option<&'a Name>)> {
+    let within = inspection.tree.select(source.select).spans.whole;
+    let qualified = inspection.nodes.iter().filter(|(_, _, node)| within.contains(node.span)).filter_map(|&(_, _, node)| {
         match &node.op {
             Op::Column(reference) if reference.binding == Binding::Opaque => {
                 Some((reference.qualifier.last()?, Some(&reference.name)))
@@ -35,15 +35,15 @@ fn uses<'a>(scene: &Scene<'a>, source: &Source) -> Vec<(&'a Name, Option<&'a Nam
         .collect()
 }
 
-fn columns_read<'a>(scene: &Scene<'a>, source: &Source) -> Vec<&'a str> {
-    let bare = scene.tree.nodes_of(source.select).filter_map(|(_, node)| Node::reference(node));
+fn columns_read<'a>(inspection: &Inspection<'a>, source: &Source) -> Vec<&'a str> {
+    let bare = inspection.tree.nodes_of(source.select).filter_map(|(_, node)| Node::reference(node));
     let bare = bare.filter(|found| {
         found.qualifier.is_empty() && found.binding == Binding::Opaque && found.name.quote != Some('"')
     });
     let is_alias = |name: &&Name| {
-        scene.tree.select(source.select).items.iter().any(|item| item.alias.as_ref() == Some(&name.text))
+        inspection.tree.select(source.select).items.iter().any(|item| item.alias.as_ref() == Some(&name.text))
     };
-    let qualified = uses(scene, source).into_iter().filter_map(|(_, column)| column);
+    let qualified = uses(inspection, source).into_iter().filter_map(|(_, column)| column);
     bare.map(|found| &found.name)
         .filter(|name| !is_alias(name))
         .chain(qualified)
@@ -51,12 +51,12 @@ fn columns_read<'a>(scene: &Scene<'a>, source: &Source) -> Vec<&'a str> {
         .collect()
 }
 
-fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Remedy> {
-    let catalog = scene.catalog;
-    let columns = columns_read(scene, source);
-    let tables = || scene.guard.access().tables(catalog);
+fn replacement(inspection: &Inspection, source: &Source, wanted: &str) -> Option<Remedy> {
+    let catalog = inspection.catalog;
+    let columns = columns_read(inspection, source);
+    let tables = || inspection.guard.access().tables(catalog);
     let shown = |id: TableId, name: &str| {
-        scene.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name))
+        inspection.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name))
     };
     let held = |id: TableId| columns.iter().filter(|name| shown(id, name)).count();
     let like = |table: &Table| {
@@ -84,9 +84,9 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Remedy> {
     let name = catalog.sql_name(table);
     let mut edits = vec![Edit::replace(source.path_span()?, &name)];
     if source.alias.is_none() {
-        let bare_name = scene.dialect.identifier(&catalog.table(table).name);
+        let bare_name = inspection.dialect.identifier(&catalog.table(table).name);
         edits.extend(
-            uses(scene, source).into_iter().map(|(qualifier, _)| Edit::replace(qualifier.span, bare_name.clone())),
+            uses(inspection, source).into_iter().map(|(qualifier, _)| Edit::replace(qualifier.span, bare_name.clone())),
         );
     }
     let description = sentence!("read {} for {}", name, wanted);
@@ -103,32 +103,32 @@ fn replacement(scene: &Scene, source: &Source, wanted: &str) -> Option<Remedy> {
 }
 
 /// A table that was invented as a bridge, or to hold columns which the query's other tables have.
-fn removal(scene: &Scene, source: &Source) -> Option<Remedy> {
-    let select = scene.tree.select(source.select);
+fn removal(inspection: &Inspection, source: &Source) -> Option<Remedy> {
+    let select = inspection.tree.select(source.select);
     let on = source.join.on.as_ref()?;
     let from = select.spans.from?;
-    let position = select.sources.iter().position(|&other| scene.tree.source(other).span == source.span)?;
+    let position = select.sources.iter().position(|&other| inspection.tree.source(other).span == source.span)?;
     // If a later join names it, that condition is then mended by the real keys.
     let is_bridge = position + 1 < select.sources.len();
     let holder = |name: &Name| {
-        let slots = select.sources.iter().flat_map(|&other| scene.slots_of(other));
+        let slots = select.sources.iter().flat_map(|&other| inspection.slots_of(other));
         let named: Vec<_> = slots
             .filter(|&slot| {
-                scene.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&name.text))
+                inspection.tree.field(slot).name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&name.text))
             })
             .collect();
         if named.len() == 1 { named.first().copied() } else { None }
     };
-    let outside = uses(scene, source).into_iter().filter(|(qualifier, _)| !from.contains(qualifier.span));
+    let outside = uses(inspection, source).into_iter().filter(|(qualifier, _)| !from.contains(qualifier.span));
     let mut edits: Vec<Edit> = outside
-        .map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), scene.spelt(holder(column?)?))))
+        .map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), inspection.spelt(holder(column?)?))))
         .collect::<Option<_>>()?;
     if !is_bridge && edits.is_empty() {
         return None;
     }
-    let previous = scene.tree.source(*select.sources[..position].last()?);
+    let previous = inspection.tree.source(*select.sources[..position].last()?);
     edits.push(Edit::delete(Span::new(previous.join.on.as_ref().map_or(previous.span, |on| on.span).end, on.span.end)));
-    let name = scene.quote(source.path_span()?);
+    let name = inspection.quote(source.path_span()?);
     let doubt =
         sentence!("there is no table {}; its join was removed, because the other tables can do without it", name);
     if previous.join.using.is_empty() {
@@ -138,36 +138,36 @@ fn removal(scene: &Scene, source: &Source) -> Option<Remedy> {
     }
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |source: &Source| {
         let wanted = &source.path.last()?.text;
         let span = source.path_span()?;
-        if scene.guard.access().system_catalogs && !scene.error?.message.contains(wanted.as_str()) {
+        if inspection.guard.access().system_catalogs && !inspection.error?.message.contains(wanted.as_str()) {
             return None;
         }
-        let tables = scene.guard.access().tables(scene.catalog).map(|(id, table)| (table.name.clone(), id));
+        let tables = inspection.guard.access().tables(inspection.catalog).map(|(id, table)| (table.name.clone(), id));
         let is_named_like_a_table = || {
-            scene
+            inspection
                 .guard
                 .access()
-                .tables(scene.catalog)
+                .tables(inspection.catalog)
                 .any(|(_, table)| likeness(wanted, &table.name, "").is_some_and(|like| like <= Likeness::Narrower))
         };
         let hint = || {
             let near = nearest(wanted, tables);
-            let names: Vec<String> = near.iter().map(|&id| scene.catalog.sql_name(id)).collect();
+            let names: Vec<String> = near.iter().map(|&id| inspection.catalog.sql_name(id)).collect();
             Remedy::hint(sentence!("the nearest tables are {}", names.join(", "))).needing(near)
         };
         Some(
-            scene.error(span, sentence!("there is no table {}", wanted)).with_remedy(
-                removal(scene, source)
+            inspection.error(span, sentence!("there is no table {}", wanted)).with_remedy(
+                removal(inspection, source)
                     .filter(|_| !is_named_like_a_table())
-                    .or_else(|| replacement(scene, source, wanted))
+                    .or_else(|| replacement(inspection, source, wanted))
                     .unwrap_or_else(hint),
             ),
         )
     };
-    scene
+    inspection
         .tree
         .sources
         .iter()

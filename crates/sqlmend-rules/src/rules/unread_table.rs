@@ -4,7 +4,7 @@ use sqlmend_sql::spelling::stems;
 use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
     /// The question is about the rows of a table that the query never reads.
@@ -14,32 +14,32 @@ pub(super) const RULE: Rule = rule! {
     name: "unread-table", when: Answered, check: check
 };
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let read: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
-    let links = read.iter().flat_map(|&table| scene.guard.links().touching(table));
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let read: Vec<TableId> = inspection.tree.sources.iter().filter_map(|source| source.table()).collect();
+    let links = read.iter().flat_map(|&table| inspection.guard.links().touching(table));
     let mut unread = links.filter(|link| !read.contains(&link.child()));
     let is_missed = |table: TableId| {
-        let thing = entity(scene.catalog.table(table));
+        let thing = entity(inspection.catalog.table(table));
         let holds = |words: &[String]| !thing.is_empty() && words.windows(thing.len()).any(|run| run == thing);
         let stands_in = |&own: &TableId| {
-            let column = |column: ColumnId| &scene.catalog.column(column).name;
+            let column = |column: ColumnId| &inspection.catalog.column(column).name;
             let names =
-                scene.guard.access().columns(scene.catalog, own).map(column).chain([&scene.catalog.table(own).name]);
+                inspection.guard.access().columns(inspection.catalog, own).map(column).chain([&inspection.catalog.table(own).name]);
             names.into_iter().any(|name| holds(&stems(name)))
         };
-        holds(scene.question.stems()) && !holds(&stems(scene.sql)) && !read.iter().any(stands_in)
+        holds(inspection.question.stems()) && !holds(&stems(inspection.sql)) && !read.iter().any(stands_in)
     };
-    let Some(link) = unread.find(|link| scene.intent.definitions.is_empty() && is_missed(link.child())) else {
+    let Some(link) = unread.find(|link| inspection.intent.definitions.is_empty() && is_missed(link.child())) else {
         return Vec::new();
     };
-    let name = scene.catalog.sql_name(link.child());
+    let name = inspection.catalog.sql_name(link.child());
     let (child, parent) = link.pairs[0];
-    let finding = scene
+    let finding = inspection
         .warning(Span::default(), sentence!("the question is about {}, but the query never reads that table", name));
     vec![finding.about([link.child()]).with_hint(sentence!(
         "join {} on {} = {}",
         name,
-        scene.catalog.sql_column(child),
-        scene.catalog.sql_column(parent)
+        inspection.catalog.sql_column(child),
+        inspection.catalog.sql_column(parent)
     ))]
 }

@@ -5,7 +5,7 @@ use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
 use crate::inspect::pairings::Pairing;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// Two columns that identify different things are matched, such as an order's id with a customer's.
@@ -16,29 +16,29 @@ pub(super) const RULE: Rule = rule! {
 };
 
 /// The key that a column is, or that it refers to in the end.
-fn identifies(scene: &Scene, column: ColumnId) -> Option<ColumnId> {
-    let links = scene.guard.links();
+fn identifies(inspection: &Inspection, column: ColumnId) -> Option<ColumnId> {
+    let links = inspection.guard.links();
     let parent =
-        |&child: &ColumnId| links.parents(child).find(|(_, link)| scene.confirms(link)).map(|(parent, _)| parent);
+        |&child: &ColumnId| links.parents(child).find(|(_, link)| inspection.data().confirms(link)).map(|(parent, _)| parent);
     let root = std::iter::successors(Some(column), parent).take(8).last()?;
     let is_referred_to = links
         .touching(column.table)
         .any(|link| link.declared && link.pairs.iter().any(|(_, parent)| *parent == column));
-    (root != column || is_referred_to || key_position(scene.catalog.table(column.table)) == Some(column.position))
+    (root != column || is_referred_to || key_position(inspection.catalog.table(column.table)) == Some(column.position))
         .then_some(root)
 }
 
-fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
+fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
     let [a, b] = pairing.columns;
-    let catalog = scene.catalog;
-    if scene.guard.links().relates(a, b) {
+    let catalog = inspection.catalog;
+    if inspection.guard.links().relates(a, b) {
         return None;
     }
-    let first = identifies(scene, a)?;
-    let second = identifies(scene, b)?;
+    let first = identifies(inspection, a)?;
+    let second = identifies(inspection, b)?;
     let named_alike = likeness(&catalog.column(a).name, &catalog.column(b).name, "") == Some(Likeness::Spelling);
     let both_own_keys = (first, second) == (a, b);
-    let fix = scene.repair(pairing);
+    let fix = inspection.joins().repair(pairing);
     // Two tables may share one key without declaring it. Only a real link between them shows that these do not.
     let may_share_key =
         both_own_keys && (fix.is_none() || (named_alike && !catalog.column(a).name.eq_ignore_ascii_case("id")));
@@ -52,9 +52,9 @@ fn finding(scene: &Scene, pairing: &Pairing) -> Option<Violation> {
         catalog.label(b),
         catalog.table(second.table).name
     );
-    Some(scene.warning(pairing.node.span, message).with_remedy(fix))
+    Some(inspection.warning(pairing.node.span, message).with_remedy(fix))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    scene.pairings().iter().filter_map(|pairing| finding(scene, pairing)).take(MAX_FINDINGS_A_RULE).collect()
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    inspection.joins().pairings().iter().filter_map(|pairing| finding(inspection, pairing)).take(MAX_FINDINGS_A_RULE).collect()
 }

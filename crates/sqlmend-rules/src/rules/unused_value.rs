@@ -4,7 +4,7 @@ use sqlmend_sql::spelling::{squeezed, words};
 use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 use crate::inspect::filters::Filter;
 
 pub(super) const RULE: Rule = rule! {
@@ -18,11 +18,11 @@ pub(super) const RULE: Rule = rule! {
 const MAX_NAMES: usize = 4;
 const MAX_TABLES: usize = 6;
 
-fn nearby_tables(scene: &Scene) -> Vec<TableId> {
-    let own: Vec<TableId> = scene.tree.sources.iter().filter_map(|source| source.table()).collect();
+fn nearby_tables(inspection: &Inspection) -> Vec<TableId> {
+    let own: Vec<TableId> = inspection.tree.sources.iter().filter_map(|source| source.table()).collect();
     let neighbours = own
         .iter()
-        .flat_map(|&table| scene.guard.links().touching(table))
+        .flat_map(|&table| inspection.guard.links().touching(table))
         .flat_map(|link| [link.parent(), link.child()]);
     let mut tables = Vec::new();
     for table in own.iter().copied().chain(neighbours) {
@@ -31,45 +31,45 @@ fn nearby_tables(scene: &Scene) -> Vec<TableId> {
     tables
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let literals: Vec<String> = scene
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let literals: Vec<String> = inspection
         .nodes
         .iter()
         .filter_map(|(_, _, node)| if let Op::Text(text) = &node.op { Some(squeezed(text)) } else { None })
         .collect();
-    let sql = squeezed(scene.sql);
+    let sql = squeezed(inspection.sql);
     let is_used = |name: &str| {
         words(name).iter().any(|word| sql.contains(word))
             || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal))
     };
     let finding = |name: &str| {
         let (column, value) =
-            nearby_tables(scene).into_iter().flat_map(|table| scene.columns_holding(table, name, None)).next()?;
+            nearby_tables(inspection).into_iter().flat_map(|table| inspection.data().columns_holding(table, name, None)).next()?;
         // An id that stands in for the name may be the right one.
         let is_its_row = |filter: &Filter| {
             let stands_for = |key: &ColumnId| key.table == column.table;
             let own = if filter.literal.number().is_some() { filter.column } else { None };
             let key = own.and_then(|own| {
-                [own].into_iter().chain(scene.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
+                [own].into_iter().chain(inspection.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
             });
             let row = |key| {
                 format!(
                     "{} = {} AND {} = {}",
-                    scene.column_sql(key),
-                    scene.text(filter.literal),
-                    scene.column_sql(column),
-                    scene.dialect.string(&value.to_string())
+                    inspection.data().column_sql(key),
+                    inspection.text(filter.literal),
+                    inspection.data().column_sql(column),
+                    inspection.dialect.string(&value.to_string())
                 )
             };
-            key.is_some_and(|key| !scene.any_row_in_table(column, &row(key)).is_false())
+            key.is_some_and(|key| !inspection.data().any_row_in_table(column, &row(key)).is_false())
         };
-        if scene.filters().iter().any(is_its_row) {
+        if inspection.filters().iter().any(is_its_row) {
             return None;
         }
-        let finding = scene
+        let finding = inspection
             .warning(Span::default(), sentence!("the question names {}, but the query never uses it", name))
             .about([column.table]);
-        Some(finding.with_evidence(sentence!("{} holds {}", scene.catalog.label(column), scene.examples(&[value], 1))))
+        Some(finding.with_evidence(sentence!("{} holds {}", inspection.catalog.label(column), inspection.data().examples(&[value], 1))))
     };
-    scene.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
+    inspection.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
 }

@@ -135,3 +135,17 @@ pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
     .await
     .map(Json)
 }
+
+/// Revokes a token by its id, or all of a name's, with the share links that they made. Says how many tokens.
+pub async fn revoke(store: &Store, id_or_name: &str) -> Result<usize, StoreError> {
+    let mut revoked = 0;
+    for token in tokens(store, None).await? {
+        if token.id != id_or_name && token.caller.name != id_or_name {
+            continue;
+        }
+        revoked += store.remove(DocumentKind::Token, Scope::id(&token.id)).await?;
+        crate::api::shares::remove_links_of(store, &token).await?;
+    }
+    Ok(revoked)
+}
+

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crate::caches::{Ran};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,7 +13,8 @@ use sqlmend_core::{Answer, Engine, Request, Severity};
 use sqlmend_store::{Document, DocumentKind};
 use tokio::sync::OnceCell;
 
-use crate::app::{App, locked};
+use crate::app::{App};
+use crate::locking::{locked};
 use crate::problem::Reply;
 
 const FAILURE_LIFE: Duration = Duration::from_secs(10);
@@ -21,21 +23,8 @@ const CACHE_BYTES: usize = 32 << 20;
 const VALUE_BYTES: usize = size_of::<Value>();
 const TILE_ROWS: usize = 500;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Ran {
-    ended_at: Timestamp,
-    /// Of the database's file, when the query began.
-    data_version: Option<String>,
-    bytes: usize,
-    /// The fields of a tile that its query decides.
-    pub shown: Value,
-}
 
-type Slot = Arc<OnceCell<Arc<Ran>>>;
 
-/// Results by source, policy, attributes and query. Viewers who come while one is running wait for it.
-#[derive(Default)]
-pub(crate) struct Cache(Mutex<(usize, HashMap<String, Slot>)>);
 
 /// One look at a dashboard.
 pub(super) struct Viewing<'a> {

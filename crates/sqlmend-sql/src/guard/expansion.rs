@@ -7,7 +7,8 @@ use sqlmend_catalog::Dialect;
 use super::refusal;
 use crate::node::{Binding, Node, Op};
 use crate::syntax::Tokens;
-use crate::tree::{Origin, QueryId, SelectId, Slot, Tree};
+use crate::tree::{Origin, Tree};
+use crate::ids::{QueryId, SelectId, Slot};
 use crate::{Span, Violation};
 
 /// An engine needs a few hundred bytes for each.

@@ -8,7 +8,8 @@ use super::inherited_filters::{self, Filter};
 use super::{aliases, read, refusal, rewrite};
 use crate::node::{Binding, Node, Op};
 use crate::syntax::{Kind, Tokens, Unreadable};
-use crate::tree::{Origin, SourceId, Tree};
+use crate::tree::{Origin, Tree};
+use crate::ids::{SourceId};
 use crate::{Edit, Span, Violation, text, typing};
 
 #[derive(Debug)]

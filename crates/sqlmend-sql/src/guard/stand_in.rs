@@ -5,7 +5,8 @@ use sqlmend_catalog::TableId;
 use super::{Guard, aliases, pushdown, seasons};
 use crate::Edit;
 use crate::syntax::Tokens;
-use crate::tree::{Slot, SourceId, Tree};
+use crate::tree::{Tree};
+use crate::ids::{Slot, SourceId};
 
 pub(super) fn subquery(
     guard: &Guard,

@@ -7,7 +7,8 @@ use sqlmend_catalog::ColumnId;
 use super::RowCondition;
 use crate::node::{Node, Op};
 use crate::syntax::Tokens;
-use crate::tree::{Clause, Origin, SelectId, Slot, Tree};
+use crate::tree::{Clause, Origin, Tree};
+use crate::ids::{SelectId, Slot};
 use crate::{Admitted, Guard, dates};
 
 /// Aggregates that choose a row, such as the first, and do not add rows up.

@@ -6,7 +6,8 @@ use sqlmend_catalog::TableId;
 
 use super::RowCondition;
 use crate::node::{Node, Op};
-use crate::tree::{Clause, JoinKind, QueryId, SelectId, Slot, SourceId, Tree};
+use crate::tree::{Clause, JoinKind, Tree};
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use crate::{Admitted, Guard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

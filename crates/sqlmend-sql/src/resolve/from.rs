@@ -6,7 +6,8 @@ use sqlparser::ast::{self, JoinConstraint, JoinOperator, JsonTableColumn, TableA
 use super::{Resolved, Resolver};
 use crate::Span;
 use crate::node::{Binding, Comparison, Name, Node, Op, Reference};
-use crate::tree::{Clause, Field, Join, JoinKind, Origin, QueryId, Select, SelectId, Slot, Source, SourceId};
+use crate::tree::{Clause, Field, Join, JoinKind, Origin, Select, Source};
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 
 fn named(name: &str, ty: Type) -> Field {
     Field { name: Some(name.to_owned()), ty, ..Field::default() }

@@ -6,7 +6,8 @@ use sqlparser::tokenizer;
 
 use super::{Frame, Resolved, Resolver};
 use crate::node::{Binding, Name, Node, Op, Reference};
-use crate::tree::{Clause, Field, SelectId, Slot, Source, SourceId};
+use crate::tree::{Clause, Field, Source};
+use crate::ids::{SelectId, Slot, SourceId};
 
 /// PostgreSQL silently cuts longer names.
 const POSTGRES_NAME_BYTES: usize = 63;

@@ -3,7 +3,6 @@
 pub mod commands;
 mod lexer;
 mod limits;
-pub mod naming;
 mod parser;
 pub mod statements;
 mod tokens;

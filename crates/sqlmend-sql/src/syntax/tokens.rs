@@ -76,6 +76,10 @@ impl<'a> Tokens<'a> {
         Self { sql, dialect, list, partners }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn len(&self) -> usize {
         self.list.len()
     }

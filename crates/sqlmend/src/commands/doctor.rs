@@ -10,7 +10,8 @@ use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
 use crate::setup::{Models, Setup};
-use crate::{models, output};
+use crate::{output};
+use crate::setup::models;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

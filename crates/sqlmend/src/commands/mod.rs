@@ -1,5 +1,6 @@
 //! One file for each command.
 
+pub mod command_line;
 mod analyze;
 mod answer;
 mod batch;
@@ -23,7 +24,8 @@ pub use self::analyze::Analyze;
 pub use self::eval::Eval;
 pub use self::serve::TokenAction;
 pub use self::store::StoreAction;
-use crate::arguments::{Arguments, Command, ExampleAction};
+use crate::arguments::{ExampleAction};
+use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Outcome;
 use crate::input;
 use crate::setup::{Models, Setup};

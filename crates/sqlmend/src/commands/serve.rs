@@ -8,7 +8,7 @@ use sqlmend_server::{Caller, Role, Service, Token, tokens};
 
 use crate::arguments::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
-use crate::models;
+use crate::setup::models;
 use crate::output::{self, text};
 use crate::setup::{Models, Setup, home};
 

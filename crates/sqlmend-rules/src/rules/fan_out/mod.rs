@@ -3,12 +3,13 @@ mod fold;
 
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
-use sqlmend_sql::tree::{JoinKind, SelectId, Slot, SourceId};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::tree::{JoinKind};
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::grain::Fixed;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// A join repeats rows, and SUM, AVG or COUNT takes each once for every match.
@@ -34,9 +35,9 @@ fn measured(node: &Node) -> Vec<Slot> {
 }
 
 /// Whether a source holds several rows for one key of the join.
-fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Observed<bool> {
-    let positions = scene.fixed_positions(fixed, source);
-    let Some(table) = scene.tree.source(source).table() else {
+fn is_many_side(inspection: &Inspection, fixed: &Fixed, source: SourceId) -> Observed<bool> {
+    let positions = inspection.grain().fixed_positions(fixed, source);
+    let Some(table) = inspection.tree.source(source).table() else {
         return Observed::Unknown;
     };
     let refers = |link: &sqlmend_sql::links::Link| {
@@ -44,36 +45,36 @@ fn is_many_side(scene: &Scene, fixed: &Fixed, source: SourceId) -> Observed<bool
             && link.child() == table
             && link.pairs.iter().all(|(child, _)| positions.contains(&child.position))
     };
-    if scene.guard.links().touching(table).any(refers) {
+    if inspection.guard.links().touching(table).any(refers) {
         Observed::Known(true)
     } else {
-        scene.is_unique(table, &positions).map(|unique| !unique)
+        inspection.data().is_unique(table, &positions).map(|unique| !unique)
     }
 }
 
-fn noun(scene: &Scene, source: SourceId) -> String {
-    scene.tree.source(source).table().map_or_else(
-        || format!("row of {}", scene.handle(source)),
-        |table| entity(scene.catalog.table(table)).join(" "),
+fn noun(inspection: &Inspection, source: SourceId) -> String {
+    inspection.tree.source(source).table().map_or_else(
+        || format!("row of {}", inspection.handle(source)),
+        |table| entity(inspection.catalog.table(table)).join(" "),
     )
 }
 
 /// The source whose rows a COUNT is meant to count.
-fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Option<SourceId> {
+fn counted(inspection: &Inspection, select: SelectId, call: &Node, slots: &[Slot]) -> Option<SourceId> {
     let asked_for = |source: &SourceId| {
-        scene
+        inspection
             .tree
             .source(*source)
             .table()
-            .is_some_and(|table| scene.question.counts(&entity(scene.catalog.table(table))))
+            .is_some_and(|table| inspection.question.counts(&entity(inspection.catalog.table(table))))
     };
-    let sources = &scene.tree.select(select).sources;
-    let one_per_group = scene.fixed_by(select, &[], scene.grouping_slots(select)).sources;
+    let sources = &inspection.tree.select(select).sources;
+    let one_per_group = inspection.grain().fixed_by(select, &[], inspection.grain().grouping_slots(select)).sources;
     // Under a part that counts joined rows, the whole must count them too.
     let counts_joined_rows = |part: &Node| {
         part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none()
     };
-    let mut ratios = scene
+    let mut ratios = inspection
         .tree
         .nodes_of(select)
         .filter(|(_, node)| node.op == Op::Arithmetic(Arithmetic::Divide) && node.span.contains(call.span));
@@ -82,7 +83,7 @@ fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Opti
     }
     let candidate = match slots {
         [] if call.arguments().iter().all(Node::is_literal) => {
-            if scene.tree.main() != Some(select) {
+            if inspection.tree.main() != Some(select) {
                 return None;
             }
             sources.iter().copied().find(asked_for)?
@@ -92,15 +93,15 @@ fn counted(scene: &Scene, select: SelectId, call: &Node, slots: &[Slot]) -> Opti
     };
     // Counting a group's own row is a common way to count its matches.
     let is_grouped = one_per_group.contains(&candidate)
-        || scene.grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
-    let is_identified = |slot: &Slot| scene.identity(candidate).known() == Some(vec![scene.spelt(*slot)]);
+        || inspection.grain().grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
+    let is_identified = |slot: &Slot| inspection.grain().identity(candidate).known() == Some(vec![inspection.spelt(*slot)]);
     (!is_grouped && (asked_for(&candidate) || slots.iter().all(is_identified))).then_some(candidate)
 }
 
-fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy> {
-    let [key] = &scene.identity(source).known()?[..] else { return None };
-    let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| scene.spelt(slot) == *key));
-    let noun = noun(scene, source);
+fn distinct_count(inspection: &Inspection, call: &Node, source: SourceId) -> Option<Remedy> {
+    let [key] = &inspection.grain().identity(source).known()?[..] else { return None };
+    let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| inspection.spelt(slot) == *key));
+    let noun = noun(inspection, source);
     let doubt = call
         .arguments()
         .is_empty()
@@ -112,10 +113,10 @@ fn distinct_count(scene: &Scene, call: &Node, source: SourceId) -> Option<Remedy
     (is_key && !call.call()?.filtered).then(|| fix.doubted(doubt))
 }
 
-fn times_counted(scene: &Scene, source: SourceId, times: f64) -> Sentence {
+fn times_counted(inspection: &Inspection, source: SourceId, times: f64) -> Sentence {
     sentence!(
         "each {} is counted {} times on average",
-        noun(scene, source),
+        noun(inspection, source),
         format!("{times:.*}", if times < 1.05 { 3 } else { 1 })
     )
 }
@@ -129,18 +130,18 @@ fn terms(node: &Node) -> Vec<&Node> {
 }
 
 /// A list price that is summed over its sales is meant to count once for each of them.
-fn is_unit_price(scene: &Scene, slot: &Slot) -> bool {
-    let name = scene.tree.field(*slot).name.as_deref().unwrap_or_default().to_lowercase();
+fn is_unit_price(inspection: &Inspection, slot: &Slot) -> bool {
+    let name = inspection.tree.field(*slot).name.as_deref().unwrap_or_default().to_lowercase();
     ["price", "rate", "单价", "价格"].iter().any(|word| name.contains(word)) && !name.contains("total")
 }
 
-fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) -> Option<Violation> {
+fn finding(inspection: &Inspection, select: SelectId, node: &Node, term: Option<&Node>) -> Option<Violation> {
     let call =
         node.call().filter(|call| call.aggregate && !call.distinct && node.calls(&["sum", "avg", "total", "count"]))?;
     let mut slots: Vec<Slot> = term.map(measured).unwrap_or_default();
-    slots.retain(|slot| scene.tree.source(slot.source).select == select);
+    slots.retain(|slot| inspection.tree.source(slot.source).select == select);
     let mut kept: Vec<SourceId> = if call.name == "count" {
-        vec![counted(scene, select, node, &slots)?]
+        vec![counted(inspection, select, node, &slots)?]
     } else {
         slots.iter().map(|slot| slot.source).collect()
     };
@@ -148,83 +149,83 @@ fn finding(scene: &Scene, select: SelectId, node: &Node, term: Option<&Node>) ->
     kept.dedup();
     let &first = kept.first()?;
     // The average of one row's value is that value, however often it is repeated.
-    let grouped = scene.grouping_slots(select);
+    let grouped = inspection.grain().grouping_slots(select);
     if call.name == "avg"
-        && kept.iter().all(|source| scene.fixed_by(select, &[], grouped.clone()).sources.contains(source))
+        && kept.iter().all(|source| inspection.grain().fixed_by(select, &[], grouped.clone()).sources.contains(source))
     {
         return None;
     }
-    let (many, fixed) = scene.multipliers(select, &kept);
+    let (many, fixed) = inspection.grain().multipliers(select, &kept);
     // A row that an outer join failed to match is all NULLs, and adds nothing.
-    let is_optional = scene
+    let is_optional = inspection
         .tree
         .select(select)
         .sources
         .iter()
-        .any(|&source| matches!(scene.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
-        || kept.iter().any(|&source| scene.tree.source(source).join.kind == JoinKind::Left);
+        .any(|&source| matches!(inspection.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
+        || kept.iter().any(|&source| inspection.tree.source(source).join.kind == JoinKind::Left);
     let argument = node.arguments().first().filter(|argument| is_optional || !matches!(argument.op, Op::Column(_)));
     let mut contributes = argument
         .map(|argument| {
             format!(
                 "{} {}",
-                scene.operand(argument),
+                inspection.editor().operand(argument),
                 if matches!(argument.op, Op::Case { .. }) && call.name == "sum" { "<> 0" } else { "IS NOT NULL" }
             )
         })
         .unwrap_or_default();
     if call.filtered {
-        contributes = scene.operand(node.children.last()?);
+        contributes = inspection.editor().operand(node.children.last()?);
     }
     let joined = many
         .iter()
         .copied()
-        .find(|&source| !scene.fixed_positions(&fixed, source).is_empty())
+        .find(|&source| !inspection.grain().fixed_positions(&fixed, source).is_empty())
         .or(many.first().copied())?;
     // Asked first, because a sample settles it where measuring the join could use up the budget.
-    let sides: Vec<Observed<bool>> = many.iter().map(|&source| is_many_side(scene, &fixed, source)).collect();
+    let sides: Vec<Observed<bool>> = many.iter().map(|&source| is_many_side(inspection, &fixed, source)).collect();
     if sides.contains(&Observed::Pending) || sides.iter().all(|side| side.is_false()) {
         return None;
     }
-    let evidence = match scene.repetition(select, &kept, &contributes) {
-        Observed::Known(times) if times > 1.0 => Some(times_counted(scene, first, times)),
+    let evidence = match inspection.grain().repetition(select, &kept, &contributes) {
+        Observed::Known(times) if times > 1.0 => Some(times_counted(inspection, first, times)),
         Observed::Unknown if sides.iter().any(|side| side.is_true()) => None,
         _ => return None,
     };
     let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
     let message = sentence!(
         "the join with {} repeats each {}, so {} {}",
-        scene.source_name(joined),
-        noun(scene, first),
-        scene.quote(node.span),
+        inspection.source_name(joined),
+        noun(inspection, first),
+        inspection.quote(node.span),
         consequence
     );
-    let recount = if call.name == "count" { distinct_count(scene, node, first) } else { None };
-    let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(scene, slot));
+    let recount = if call.name == "count" { distinct_count(inspection, node, first) } else { None };
+    let is_safe = call.name == "count" || !slots.iter().any(|slot| is_unit_price(inspection, slot));
     let fix = recount
-        .or_else(|| if is_safe { fold::many_side(scene, select, first, &many) } else { None })
+        .or_else(|| if is_safe { fold::many_side(inspection, select, first, &many) } else { None })
         .unwrap_or_else(|| {
             Remedy::hint(sentence!(
                 "aggregate {} in a subquery before joining it, or test it with EXISTS",
-                scene.source_name(joined)
+                inspection.source_name(joined)
             ))
         });
     let is_harmless = call.name == "avg"
         && !fix.edits.is_empty()
-        && matches!(scene.would_change(&fix.edits), Observed::Known(false) | Observed::Pending);
-    (!is_harmless).then(|| Violation { evidence, ..scene.warning(node.span, message).with_remedy(fix) })
+        && matches!(inspection.data().would_change(&fix.edits), Observed::Known(false) | Observed::Pending);
+    (!is_harmless).then(|| Violation { evidence, ..inspection.warning(node.span, message).with_remedy(fix) })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     let in_join = |select: SelectId, call: &Node| match call.arguments().first() {
-        _ if scene.tree.select(select).sources.len() < 2 => None,
+        _ if inspection.tree.select(select).sources.len() < 2 => None,
         Some(argument) if call.calls(&["sum", "total"]) => {
-            terms(argument).into_iter().find_map(|term| finding(scene, select, call, Some(term)))
+            terms(argument).into_iter().find_map(|term| finding(inspection, select, call, Some(term)))
         }
-        argument => finding(scene, select, call, argument),
+        argument => finding(inspection, select, call, argument),
     };
-    let aggregates = scene.nodes.iter().filter(|(_, _, node)| node.is_aggregate());
+    let aggregates = inspection.nodes.iter().filter(|(_, _, node)| node.is_aggregate());
     let findings = aggregates
-        .filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(scene, select, call)));
+        .filter_map(|&(select, _, call)| in_join(select, call).or_else(|| derived::finding(inspection, select, call)));
     findings.take(MAX_FINDINGS_A_RULE).collect()
 }

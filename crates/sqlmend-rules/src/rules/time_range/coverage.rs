@@ -4,10 +4,10 @@ use jiff::ToSpan;
 use jiff::civil::{Date, DateTime};
 use sqlmend_catalog::{ColumnId, Type};
 use sqlmend_sql::node::Node;
-use sqlmend_sql::tree::{SelectId, Slot};
+use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::{Edit, Span, dates, text};
 
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 /// The conditions that one SELECT puts on one time column alone.
 pub(super) struct Range<'a> {
@@ -40,16 +40,16 @@ impl Range<'_> {
     }
 
     /// How the column spells a moment. Unknown unless it holds ISO dates.
-    pub fn pattern(scene: &Scene, column: ColumnId) -> Observed<&'static str> {
-        match scene.catalog.column(column).ty {
-            Type::Date if !scene.dialect.facts().stores_dates_as_text => return Observed::Known(dates::ISO),
-            Type::Timestamp if !scene.dialect.facts().stores_dates_as_text => {
+    pub fn pattern(inspection: &Inspection, column: ColumnId) -> Observed<&'static str> {
+        match inspection.catalog.column(column).ty {
+            Type::Date if !inspection.dialect.facts().stores_dates_as_text => return Observed::Known(dates::ISO),
+            Type::Timestamp if !inspection.dialect.facts().stores_dates_as_text => {
                 return Observed::Known("%Y-%m-%d %H:%M:%S");
             }
             _ => {}
         }
-        let name = scene.column_sql(column);
-        scene.search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 1")).and_then(|rows| {
+        let name = inspection.data().column_sql(column);
+        inspection.data().search_column(column, &name, &format!("WHERE {name} IS NOT NULL LIMIT 1")).and_then(|rows| {
             let spelt = rows.first().and_then(|value| dates::read(value.as_text()?));
             match spelt.filter(|spelt| spelt.sortable == Some(dates::ISO)).map(|spelt| spelt.time.chars().next()) {
                 Some(None) => Observed::Known(dates::ISO),
@@ -60,11 +60,11 @@ impl Range<'_> {
         })
     }
 
-    fn holds_at(&self, scene: &Scene, moment: &str) -> String {
-        let column = scene.catalog.column(self.column);
+    fn holds_at(&self, inspection: &Inspection, moment: &str) -> String {
+        let column = inspection.catalog.column(self.column);
         let literal = match column.ty {
-            ty if !ty.is_dated() || scene.dialect.facts().stores_dates_as_text => format!("'{moment}'"),
-            Type::Timestamp if scene.dialect.facts().timestamp_type == "DATETIME" => {
+            ty if !ty.is_dated() || inspection.dialect.facts().stores_dates_as_text => format!("'{moment}'"),
+            Type::Timestamp if inspection.dialect.facts().timestamp_type == "DATETIME" => {
                 format!("CAST('{moment}' AS DATETIME)")
             }
             _ => format!("CAST('{moment}' AS {})", column.declared_type),
@@ -73,7 +73,7 @@ impl Range<'_> {
             let within = |span: Span| Span::new(span.start - condition.span.start, span.end - condition.span.start);
             let uses = condition.walk().filter(|node| node.reference().is_some());
             let edits: Vec<Edit> = uses.map(|node| Edit::replace(within(node.span), &literal)).collect();
-            format!("({})", text::apply(scene.text(condition), &edits))
+            format!("({})", text::apply(inspection.text(condition), &edits))
         };
         format!(
             "CASE WHEN {} THEN 1 ELSE 0 END",
@@ -82,12 +82,12 @@ impl Range<'_> {
     }
 
     /// The first witness that the conditions get wrong, as the column would spell it.
-    pub fn mistake(&self, scene: &Scene, witnesses: &[Witness]) -> Observed<Option<(String, bool)>> {
-        Self::pattern(scene, self.column).and_then(|pattern| {
+    pub fn mistake(&self, inspection: &Inspection, witnesses: &[Witness]) -> Observed<Option<(String, bool)>> {
+        Self::pattern(inspection, self.column).and_then(|pattern| {
             let moments: Vec<String> =
                 witnesses.iter().map(|(moment, _)| moment.strftime(pattern).to_string()).collect();
-            let items: Vec<String> = moments.iter().map(|moment| self.holds_at(scene, moment)).collect();
-            scene.probe_part(self.select, &format!("SELECT {}", items.join(", "))).map(|rows| {
+            let items: Vec<String> = moments.iter().map(|moment| self.holds_at(inspection, moment)).collect();
+            inspection.data().probe_part(self.select, &format!("SELECT {}", items.join(", "))).map(|rows| {
                 let is_wrong = |&index: &usize| (rows.number(index) == Some(1.0)) != witnesses[index].1;
                 (0..moments.len()).find(is_wrong).map(|index| (moments[index].clone(), witnesses[index].1))
             })

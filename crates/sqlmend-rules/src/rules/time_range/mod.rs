@@ -4,12 +4,13 @@ use sqlmend_catalog::ColumnId;
 use sqlmend_sql::dates::TIME_WORDS;
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::tree::{Clause, Slot};
+use sqlmend_sql::ids::{Slot};
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Departure, Edit, Fit, Period, Remedy, Span, Violation, dates, is_snapshot_date, sentence};
 
 use self::coverage::{Range, witnesses};
 use super::Rule;
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
@@ -27,21 +28,16 @@ const COMPARES: &str = "compare|compared|comparison|versus|vs|than|growth|grow|g
 /// With these, the period's edges may rightly be some hours off.
 const NAMES_A_ZONE: &str = "utc|gmt|time zone|timezone|时区";
 
-impl Scene<'_> {
-    pub fn may_be_dated(&self, column: ColumnId) -> bool {
-        dates::may_hold_dates(self.catalog.column(column))
-    }
-}
 
-fn ranges<'a>(scene: &Scene<'a>) -> Vec<Range<'a>> {
+fn ranges<'a>(inspection: &Inspection<'a>) -> Vec<Range<'a>> {
     let mut ranges: Vec<Range> = Vec::new();
-    for (select, _) in scene.tree.all_selects() {
-        for (_, node) in scene.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
+    for (select, _) in inspection.tree.all_selects() {
+        for (_, node) in inspection.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
         {
             let Some(slot) = node.slots().next().filter(|&first| node.slots().all(|slot| slot == first)) else {
                 continue;
             };
-            let Some(column) = scene.tree.field(slot).base.filter(|&column| scene.may_be_dated(column)) else {
+            let Some(column) = inspection.tree.field(slot).base.filter(|&column| sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column))) else {
                 continue;
             };
             match ranges.iter_mut().find(|range| (range.select, range.slot) == (select, slot)) {
@@ -59,20 +55,20 @@ fn told(period: &Period) -> String {
 
 /// What the range gets wrong about the period, under every accepted reading of it.
 fn mistake(
-    scene: &Scene,
+    inspection: &Inspection,
     range: &Range,
     period: &Period,
     fit: Fit,
     may_be_wider: bool,
 ) -> Observed<Option<(String, bool)>> {
-    let may_be_narrower = is_snapshot_date(scene.catalog, range.column);
+    let may_be_narrower = is_snapshot_date(inspection.catalog, range.column);
     let test = |start, end, slack| {
-        let mut moments = witnesses(start, end, slack, scene.intent.today);
+        let mut moments = witnesses(start, end, slack, inspection.intent.today);
         moments.retain(|(_, belongs)| if *belongs { !may_be_narrower } else { !may_be_wider });
         if moments.is_empty() {
             return Observed::Known(None);
         }
-        range.mistake(scene, &moments)
+        range.mistake(inspection, &moments)
     };
     match fit {
         Fit::Rolling(start, end) => {
@@ -80,31 +76,31 @@ fn mistake(
             let whole = test(start, end, 0);
             whole.and_then(|whole| rolling.map(|rolling| whole.and(rolling)))
         }
-        _ => test(period.start, period.end, scene.question.says(NAMES_A_ZONE).into()),
+        _ => test(period.start, period.end, inspection.question.says(NAMES_A_ZONE).into()),
     }
 }
 
-fn mistake_outside(scene: &Scene, range: &Range, period: &Period) -> Observed<Option<(String, bool)>> {
-    let mut moments = witnesses(period.start, period.end, 0, scene.intent.today);
+fn mistake_outside(inspection: &Inspection, range: &Range, period: &Period) -> Observed<Option<(String, bool)>> {
+    let mut moments = witnesses(period.start, period.end, 0, inspection.intent.today);
     moments.retain(|(_, belongs)| !belongs);
-    range.mistake(scene, &moments)
+    range.mistake(inspection, &moments)
 }
 
 /// Each part of a metric such as `{revenue} - {refunds}` must keep to the period by its own time column.
-fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Violation> {
-    let times = &scene.intent.metric_times;
-    let is_derived = scene.intent.definitions.iter().any(|named| !named.parts.is_empty());
+fn unlimited_parts(inspection: &Inspection, ranges: &[Range], period: &Period) -> Vec<Violation> {
+    let times = &inspection.intent.metric_times;
+    let is_derived = inspection.intent.definitions.iter().any(|named| !named.parts.is_empty());
     let is_unlimited = |time: &&ColumnId| {
-        scene.tree.sources.iter().any(|source| source.table() == Some(time.table))
-            && !scene.nodes.iter().any(|(_, _, node)| {
-                scene.tree.base(node).is_some_and(|column| column.table == time.table && scene.may_be_dated(column))
+        inspection.tree.sources.iter().any(|source| source.table() == Some(time.table))
+            && !inspection.nodes.iter().any(|(_, _, node)| {
+                inspection.tree.base(node).is_some_and(|column| column.table == time.table && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column)))
             })
     };
     let finding = |time: &ColumnId| {
-        let message = sentence!("{} is read for all time, but {}", scene.catalog.table(time.table).name, told(period));
-        scene
+        let message = sentence!("{} is read for all time, but {}", inspection.catalog.table(time.table).name, told(period));
+        inspection
             .warning(Span::default(), message)
-            .with_hint(sentence!("total it by itself, with {}", period.condition(&scene.catalog.sql_column(*time))))
+            .with_hint(sentence!("total it by itself, with {}", period.condition(&inspection.catalog.sql_column(*time))))
             .departing_from(Departure::Period)
     };
     times
@@ -116,25 +112,25 @@ fn unlimited_parts(scene: &Scene, ranges: &[Range], period: &Period) -> Vec<Viol
 }
 
 /// The column that the metric is dated by, if the range is on another of the same table.
-fn proper_slot(scene: &Scene, range: &Range) -> Option<Slot> {
-    if scene.intent.metric_times.is_empty() || !scene.wording().is_read_whole() {
+fn proper_slot(inspection: &Inspection, range: &Range) -> Option<Slot> {
+    if inspection.intent.metric_times.is_empty() || !inspection.defined().wording().is_read_whole() {
         return None;
     }
     // "Orders paid last month" has chosen `paid_at`.
-    let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && scene.question.stems().contains(word);
-    let times = Some(&scene.intent.metric_times)?;
-    if stems(&scene.catalog.column(range.column).name).iter().any(is_asked) {
+    let is_asked = |word: &String| !TIME_WORDS.contains(&word.as_str()) && inspection.question.stems().contains(word);
+    let times = Some(&inspection.intent.metric_times)?;
+    if stems(&inspection.catalog.column(range.column).name).iter().any(is_asked) {
         return None;
     }
     let proper = times.iter().find(|time| time.table == range.column.table && !times.contains(&range.column))?;
-    scene.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
+    inspection.tree.stored(range.slot).map(|_| Slot { position: proper.position, ..range.slot })
 }
 
-fn replacement(scene: &Scene, range: &Range, period: &Period) -> Option<Remedy> {
-    let condition = period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)));
-    let clause = scene.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
+fn replacement(inspection: &Inspection, range: &Range, period: &Period) -> Option<Remedy> {
+    let condition = period.condition(&inspection.spelt(proper_slot(inspection, range).unwrap_or(range.slot)));
+    let clause = inspection.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
     let kept = clause.conjuncts().into_iter().filter(|part| range.conditions.iter().all(|old| old.span != part.span));
-    let mut parts: Vec<String> = kept.map(|part| scene.conjunction(&[part])).collect();
+    let mut parts: Vec<String> = kept.map(|part| inspection.editor().conjunction(&[part])).collect();
     parts.push(condition.clone());
     Some(Remedy::likely(
         sentence!("read \"{}\" as {}", period.phrase, condition),
@@ -142,48 +138,48 @@ fn replacement(scene: &Scene, range: &Range, period: &Period) -> Option<Remedy> 
     ))
 }
 
-fn missing(scene: &Scene, period: &Period) -> Option<Violation> {
-    let tests_time = scene.nodes.iter().any(|&(_, clause, node)| {
+fn missing(inspection: &Inspection, period: &Period) -> Option<Violation> {
+    let tests_time = inspection.nodes.iter().any(|&(_, clause, node)| {
         let is_condition = matches!(clause, Clause::Where | Clause::Having | Clause::On)
             || node.comparison().is_some()
             || matches!(node.op, Op::Between { .. });
         let is_timely = |column: &ColumnId| {
-            let name = &scene.catalog.column(*column).name;
-            (is_condition && scene.may_be_dated(*column))
+            let name = &inspection.catalog.column(*column).name;
+            (is_condition && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(*column)))
                 || stems(name).iter().any(|word| ["last", "previous", "ytd", "current"].contains(&word.as_str()))
         };
-        scene.tree.lineage(node).iter().any(is_timely)
+        inspection.tree.lineage(node).iter().any(is_timely)
     });
-    let slots = scene.tree.all_sources().flat_map(|(source, _)| scene.slots_of(source));
-    let columns: Vec<(Slot, ColumnId)> = slots.filter_map(|slot| Some((slot, scene.tree.stored(slot)?))).collect();
+    let slots = inspection.tree.all_sources().flat_map(|(source, _)| inspection.slots_of(source));
+    let columns: Vec<(Slot, ColumnId)> = slots.filter_map(|slot| Some((slot, inspection.tree.stored(slot)?))).collect();
     let among =
         |wanted: &[ColumnId]| columns.iter().copied().filter(|(_, column)| wanted.contains(column)).collect::<Vec<_>>();
-    let mut defined = among(&scene.intent.metric_times);
+    let mut defined = among(&inspection.intent.metric_times);
     // "How many customers do we have today?" asks for the present state.
-    let is_present = period.start == scene.intent.today && defined.is_empty();
+    let is_present = period.start == inspection.intent.today && defined.is_empty();
     if defined.is_empty() {
-        defined = among(&scene.intent.usual_times);
+        defined = among(&inspection.intent.usual_times);
     }
     let holds_dates = |&(_, column): &(Slot, ColumnId)| {
-        scene.catalog.column(column).ty.is_dated()
-            || (scene.may_be_dated(column) && Range::pattern(scene, column).known().is_some())
+        inspection.catalog.column(column).ty.is_dated()
+            || (sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column)) && Range::pattern(inspection, column).known().is_some())
     };
     if tests_time || is_present || (defined.is_empty() && !columns.iter().any(holds_dates)) {
         return None;
     }
     let fix = match defined[..] {
-        [(_, column)] if is_snapshot_date(scene.catalog, column) => {
+        [(_, column)] if is_snapshot_date(inspection.catalog, column) => {
             Remedy::hint(sentence!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
         }
-        [(slot, column)] if !scene.question.says(COMPARES) && Range::pattern(scene, column).known().is_some() => {
-            let condition = period.condition(&scene.spelt(slot));
-            let edits = scene.add_condition(scene.tree.source(slot.source).select, &condition);
+        [(slot, column)] if !inspection.question.says(COMPARES) && Range::pattern(inspection, column).known().is_some() => {
+            let condition = period.condition(&inspection.spelt(slot));
+            let edits = inspection.editor().add_condition(inspection.tree.source(slot.source).select, &condition);
             Remedy::likely(sentence!("read \"{}\" as {}", period.phrase, condition), edits)
         }
         _ => Remedy::hint(sentence!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
     };
     let message = sentence!("the query covers all time, but {}", told(period));
-    Some(scene.warning(Span::default(), message).with_remedy(fix).departing_from(Departure::Period))
+    Some(inspection.warning(Span::default(), message).with_remedy(fix).departing_from(Departure::Period))
 }
 
 fn has_only_an_end(range: &Range) -> bool {
@@ -194,27 +190,27 @@ fn has_only_an_end(range: &Range) -> bool {
     })
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
-    let all = &scene.intent.periods;
+fn check(inspection: &Inspection) -> Vec<Violation> {
+    let all = &inspection.intent.periods;
     let periods: Vec<&(Period, Fit)> = all.iter().filter(|(_, fit)| *fit != Fit::Landmark).collect();
     let Some((first, _)) = periods.first() else { return Vec::new() };
-    let ranges = ranges(scene);
+    let ranges = ranges(inspection);
     if ranges.is_empty() {
-        return Vec::from_iter(missing(scene, first));
+        return Vec::from_iter(missing(inspection, first));
     }
-    let may_be_wider = all.len() > 1 || scene.question.says(COMPARES);
+    let may_be_wider = all.len() > 1 || inspection.question.says(COMPARES);
     let finding = |(period, fit): &(Period, Fit)| {
         let mut faults = Vec::new();
         let outcomes: Vec<_> =
-            ranges.iter().map(|range| (range, mistake(scene, range, period, *fit, may_be_wider))).collect();
+            ranges.iter().map(|range| (range, mistake(inspection, range, period, *fit, may_be_wider))).collect();
         for (range, outcome) in outcomes {
             let wrong_moment = outcome.known()?;
             let departure = if wrong_moment.is_some() { Departure::Period } else { Departure::Definition };
-            let what = match (wrong_moment, proper_slot(scene, range)) {
+            let what = match (wrong_moment, proper_slot(inspection, range)) {
                 (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
                 (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
                 (None, Some(proper)) => {
-                    format!("is on {}, but the metric is dated by {}", scene.spelt(range.slot), scene.spelt(proper))
+                    format!("is on {}, but the metric is dated by {}", inspection.spelt(range.slot), inspection.spelt(proper))
                 }
                 (None, None) => return None,
             };
@@ -222,7 +218,7 @@ fn check(scene: &Scene) -> Vec<Violation> {
         }
         let (range, what, departure) = faults.first()?;
         // Another date in the question may be what this range is for.
-        let has_other_date = scene
+        let has_other_date = inspection
             .question
             .text
             .replace(&period.phrase, "")
@@ -236,13 +232,13 @@ fn check(scene: &Scene) -> Vec<Violation> {
             .filter_map(|node| dates::read(node.text()?)?.readings.pop());
         let is_within = what.starts_with("leaves out")
             && { literals }.any(|day| period.start < day && day < period.end)
-            && mistake_outside(scene, range, period).known().is_none_or(|mistake| mistake.is_none());
-        let is_snapshot = is_snapshot_date(scene.catalog, range.column);
+            && mistake_outside(inspection, range, period).known().is_none_or(|mistake| mistake.is_none());
+        let is_snapshot = is_snapshot_date(inspection.catalog, range.column);
         // "Overdue last month" may rightly be about everything up to some date.
-        if !is_snapshot && has_only_an_end(range) && !scene.wording().is_read_whole() {
+        if !is_snapshot && has_only_an_end(range) && !inspection.defined().wording().is_read_whole() {
             let message = sentence!("this range has no start, so it {}", what);
-            let offered = replacement(scene, range, period).map(Remedy::only_offered);
-            return Some(Violation { remedy: offered, ..scene.note(range.span(), message) }.departing_from(*departure));
+            let offered = replacement(inspection, range, period).map(Remedy::only_offered);
+            return Some(Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure));
         }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
@@ -255,11 +251,12 @@ fn check(scene: &Scene) -> Vec<Violation> {
             }
             Remedy::hint(sentence!(
                 "use {}",
-                period.condition(&scene.spelt(proper_slot(scene, range).unwrap_or(range.slot)))
+                period.condition(&inspection.spelt(proper_slot(inspection, range).unwrap_or(range.slot)))
             ))
         };
-        let fix = if is_lone { replacement(scene, range, period).unwrap_or_else(hint) } else { hint() };
-        Some(scene.warning(range.span(), sentence!("this range {}", what)).with_remedy(fix).departing_from(*departure))
+        let fix = if is_lone { replacement(inspection, range, period).unwrap_or_else(hint) } else { hint() };
+        Some(inspection.warning(range.span(), sentence!("this range {}", what)).with_remedy(fix).departing_from(*departure))
     };
-    periods.iter().copied().filter_map(finding).chain(unlimited_parts(scene, &ranges, first)).collect()
+    periods.iter().copied().filter_map(finding).chain(unlimited_parts(inspection, &ranges, first)).collect()
 }
+

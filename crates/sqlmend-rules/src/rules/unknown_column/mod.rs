@@ -3,12 +3,13 @@ mod nearby;
 
 use sqlmend_sql::node::{Binding, Node, Reference};
 use sqlmend_sql::spelling::{Likeness, nearest};
-use sqlmend_sql::tree::{Clause, SelectId, Slot, SourceId};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Remedy, Violation, sentence};
 
 pub(crate) use self::nearby::scales_by_hundred;
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Scene};
+use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a column that its tables do not have.
@@ -37,57 +38,57 @@ impl UnboundName<'_> {
 }
 
 /// The sources that a SELECT can see, its own first.
-fn in_scope(scene: &Scene, select: SelectId) -> Vec<SourceId> {
-    let selects = std::iter::successors(Some(select), |&inner| scene.tree.select(inner).parent);
-    selects.flat_map(|id| scene.tree.select(id).sources.iter().copied()).collect()
+fn in_scope(inspection: &Inspection, select: SelectId) -> Vec<SourceId> {
+    let selects = std::iter::successors(Some(select), |&inner| inspection.tree.select(inner).parent);
+    selects.flat_map(|id| inspection.tree.select(id).sources.iter().copied()).collect()
 }
 
-fn owner(scene: &Scene, select: SelectId, reference: &Reference) -> Option<SourceId> {
+fn owner(inspection: &Inspection, select: SelectId, reference: &Reference) -> Option<SourceId> {
     let qualifier = &reference.qualifier.last()?.text;
     let is_named =
         |name: Option<&sqlmend_sql::node::Name>| name.is_some_and(|name| name.text.eq_ignore_ascii_case(qualifier));
-    let sources = in_scope(scene, select);
-    let by_handle = sources.iter().find(|&&source| is_named(scene.tree.source(source).handle()));
-    by_handle.or_else(|| sources.iter().find(|&&source| is_named(scene.tree.source(source).path.last()))).copied()
+    let sources = in_scope(inspection, select);
+    let by_handle = sources.iter().find(|&&source| is_named(inspection.tree.source(source).handle()));
+    by_handle.or_else(|| sources.iter().find(|&&source| is_named(inspection.tree.source(source).path.last()))).copied()
 }
 
-fn hint(scene: &Scene, unbound: &UnboundName) -> Remedy {
-    let slots = in_scope(scene, unbound.select).into_iter().flat_map(|source| scene.slots_of(source));
-    let named = slots.filter_map(|slot: Slot| Some((scene.tree.field(slot).name.clone()?, slot)));
-    let near: Vec<String> = nearest(unbound.name(), named).into_iter().map(|slot| scene.spelt(slot)).collect();
-    let mut columns = elsewhere::holders(scene, unbound.name());
+fn hint(inspection: &Inspection, unbound: &UnboundName) -> Remedy {
+    let slots = in_scope(inspection, unbound.select).into_iter().flat_map(|source| inspection.slots_of(source));
+    let named = slots.filter_map(|slot: Slot| Some((inspection.tree.field(slot).name.clone()?, slot)));
+    let near: Vec<String> = nearest(unbound.name(), named).into_iter().map(|slot| inspection.spelt(slot)).collect();
+    let mut columns = elsewhere::holders(inspection, unbound.name());
     columns.truncate(5);
-    let holders: Vec<String> = columns.iter().map(|&column| scene.catalog.label(column)).collect();
+    let holders: Vec<String> = columns.iter().map(|&column| inspection.catalog.label(column)).collect();
     let other_tables =
         if holders.is_empty() { sentence!("") } else { sentence!("; other tables have {}", holders.join(", ")) };
     Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables))
         .needing(columns.iter().map(|column| column.table))
 }
 
-fn fix<'a>(scene: &Scene<'a>, unbound: &UnboundName<'a>) -> Option<Remedy> {
-    if let Some(matched) = elsewhere::matched_with(scene, unbound) {
-        return nearby::related_key(scene, unbound, &matched)
-            .or_else(|| elsewhere::by_real_keys(scene, unbound, &matched))
-            .or_else(|| nearby::similar(scene, unbound, Likeness::Typo));
+fn fix<'a>(inspection: &Inspection<'a>, unbound: &UnboundName<'a>) -> Option<Remedy> {
+    if let Some(matched) = elsewhere::matched_with(inspection, unbound) {
+        return nearby::related_key(inspection, unbound, &matched)
+            .or_else(|| elsewhere::by_real_keys(inspection, unbound, &matched))
+            .or_else(|| nearby::similar(inspection, unbound, Likeness::Typo));
     }
-    nearby::similar(scene, unbound, Likeness::Spelling)
-        .or_else(|| nearby::alias(scene, unbound))
-        .or_else(|| nearby::under_another_alias(scene, unbound))
-        .or_else(|| nearby::similar(scene, unbound, Likeness::Wording))
-        .or_else(|| nearby::name_of_the_thing(scene, unbound))
-        .or_else(|| nearby::double_quoted_text(scene, unbound))
-        .or_else(|| elsewhere::in_another_table(scene, unbound))
-        .or_else(|| nearby::similar(scene, unbound, Likeness::Narrower))
-        .or_else(|| nearby::unquoted_value(scene, unbound))
+    nearby::similar(inspection, unbound, Likeness::Spelling)
+        .or_else(|| nearby::alias(inspection, unbound))
+        .or_else(|| nearby::under_another_alias(inspection, unbound))
+        .or_else(|| nearby::similar(inspection, unbound, Likeness::Wording))
+        .or_else(|| nearby::name_of_the_thing(inspection, unbound))
+        .or_else(|| nearby::double_quoted_text(inspection, unbound))
+        .or_else(|| elsewhere::in_another_table(inspection, unbound))
+        .or_else(|| nearby::similar(inspection, unbound, Likeness::Narrower))
+        .or_else(|| nearby::unquoted_value(inspection, unbound))
 }
 
-fn check<'a>(scene: &Scene<'a>) -> Vec<Violation> {
-    let mut unbound: Vec<UnboundName> = scene
+fn check<'a>(inspection: &Inspection<'a>) -> Vec<Violation> {
+    let mut unbound: Vec<UnboundName> = inspection
         .nodes
         .iter()
         .filter_map(|&(select, clause, node)| {
             let reference = node.reference().filter(|reference| reference.binding == Binding::Missing)?;
-            Some(UnboundName { select, clause, node, reference, owner: owner(scene, select, reference) })
+            Some(UnboundName { select, clause, node, reference, owner: owner(inspection, select, reference) })
         })
         .take(MAX_FINDINGS_A_RULE)
         .collect();
@@ -96,13 +97,13 @@ fn check<'a>(scene: &Scene<'a>) -> Vec<Violation> {
     unbound.sort_by_key(|unbound| (std::cmp::Reverse(unbound.select), unbound.clause != Clause::On));
     let finding = |unbound: &UnboundName<'a>| {
         let message = match (unbound.owner, unbound.reference.qualifier.last()) {
-            (Some(source), _) if nearby::slot_named(scene, source, unbound.name()).is_none() => {
-                sentence!("{} has no column {}", scene.source_name(source), unbound.name())
+            (Some(source), _) if nearby::slot_named(inspection, source, unbound.name()).is_none() => {
+                sentence!("{} has no column {}", inspection.source_name(source), unbound.name())
             }
             (_, Some(qualifier)) => sentence!("no table here goes by the name {}", qualifier.text),
             _ => sentence!("there is no column {} in this query's tables", unbound.name()),
         };
-        scene.error(unbound.node.span, message).with_remedy(fix(scene, unbound).unwrap_or_else(|| hint(scene, unbound)))
+        inspection.error(unbound.node.span, message).with_remedy(fix(inspection, unbound).unwrap_or_else(|| hint(inspection, unbound)))
     };
     unbound.iter().map(finding).collect()
 }

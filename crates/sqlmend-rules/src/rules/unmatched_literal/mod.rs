@@ -9,7 +9,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
 use crate::inspect::filters::Filter;
-use crate::inspect::{Observed, Scene};
+use crate::inspect::{Observed, Inspection};
 
 pub(super) const RULE: Rule = rule! {
     /// A filter compares a column with a value that no row holds.
@@ -32,36 +32,36 @@ struct Absent<'a> {
 }
 
 /// The column under `LOWER`, `UPPER` or `TRIM`, with the expression for a probe of its table.
-fn tested_column(scene: &Scene, subject: &Node) -> Option<(ColumnId, String)> {
+fn tested_column(inspection: &Inspection, subject: &Node) -> Option<(ColumnId, String)> {
     match (subject.call(), subject.arguments()) {
         (Some(call), [inner]) if subject.calls(&["lower", "upper"]) => {
-            tested_column(scene, inner).map(|(column, sql)| (column, format!("{}({sql})", call.name)))
+            tested_column(inspection, inner).map(|(column, sql)| (column, format!("{}({sql})", call.name)))
         }
-        _ => scene.tree.base(subject).map(|column| (column, scene.column_sql(column).into_owned())),
+        _ => inspection.tree.base(subject).map(|column| (column, inspection.data().column_sql(column).into_owned())),
     }
 }
 
-fn is_key(scene: &Scene, column: ColumnId) -> bool {
-    key_position(scene.catalog.table(column.table)) == Some(column.position)
-        || scene.guard.links().parents(column).next().is_some()
+fn is_key(inspection: &Inspection, column: ColumnId) -> bool {
+    key_position(inspection.catalog.table(column.table)) == Some(column.position)
+        || inspection.guard.links().parents(column).next().is_some()
 }
 
-fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
-    let (column, subject) = tested_column(scene, filter.subject)?;
+fn absent<'a>(inspection: &Inspection, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
+    let (column, subject) = tested_column(inspection, filter.subject)?;
     if filter.is_ordering() {
         return None;
     }
-    let stored = scene.catalog.column(column);
-    let wanted = filter.literal.text().unwrap_or(scene.text(filter.literal));
+    let stored = inspection.catalog.column(column);
+    let wanted = filter.literal.text().unwrap_or(inspection.text(filter.literal));
     let is_proven =
-        !filter.is_negated() && filter.node.children.len() == 2 && scene.result_proves(filter.select, filter.node);
-    let is_plain_number = wanted.parse::<f64>().is_ok() && stored.ty != Type::Text && !is_key(scene, column);
+        !filter.is_negated() && filter.node.children.len() == 2 && inspection.result_proves(filter.select, filter.node);
+    let is_plain_number = wanted.parse::<f64>().is_ok() && stored.ty != Type::Text && !is_key(inspection, column);
     let has_own_rule = dates::read(wanted).is_some()
         || (stored.ty.is_dated() && wanted.starts_with(|c: char| c.is_ascii_digit()) && filter.is_like());
     if is_proven
         || is_plain_number
         || has_own_rule
-        || (filter.column.is_some() && !filter.is_like() && scene.is_common_value(column, wanted))
+        || (filter.column.is_some() && !filter.is_like() && inspection.data().is_common_value(column, wanted))
         || wanted.trim().is_empty()
         || matches!(stored.ty, Type::Json | Type::Binary)
     {
@@ -71,8 +71,8 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
     let as_text = filter.literal.text().is_some()
         && filter.column.is_some()
         && (stored.ty.is_number() && wanted.parse::<f64>().is_err() || !stored.enum_values.is_empty());
-    let subject = if as_text { scene.text_sql(column) } else { subject };
-    let literal = filter.literal.text().map_or(wanted.to_owned(), |text| scene.dialect.string(text));
+    let subject = if as_text { inspection.data().text_sql(column) } else { subject };
+    let literal = filter.literal.text().map_or(wanted.to_owned(), |text| inspection.dialect.string(text));
     let operator = match filter.node.op {
         Op::Like { .. } if filter.node.children.len() > 2 => return None,
         Op::Like { ignores_case: true, .. } => "ILIKE",
@@ -81,49 +81,49 @@ fn absent<'a>(scene: &Scene, filter: &'a Filter<'a>) -> Option<Absent<'a>> {
     };
     let wanted = if filter.is_like() { wanted.trim_matches('%') } else { wanted }.to_owned();
     let condition = format!("{subject} {operator} {literal}");
-    let is_absent = scene.any_row(column, &condition).is_false();
-    let is_only_sampled = scene.is_missing_from_sample(column, &condition);
+    let is_absent = inspection.data().any_row(column, &condition).is_false();
+    let is_only_sampled = inspection.data().is_missing_from_sample(column, &condition);
     (is_absent || is_only_sampled).then_some(Absent { filter, column, wanted, is_only_sampled })
 }
 
 /// Stored values that hold the wanted text or are held by it.
-fn resembling<'a>(scene: &Scene<'a>, absent: &Absent) -> Observed<Vec<&'a Value>> {
-    let name = scene.column_sql(absent.column);
-    let text = scene.text_sql(absent.column);
+fn resembling<'a>(inspection: &Inspection<'a>, absent: &Absent) -> Observed<Vec<&'a Value>> {
+    let name = inspection.data().column_sql(absent.column);
+    let text = inspection.data().text_sql(absent.column);
     let stem = spellings::stem(&absent.wanted.trim().to_lowercase()).to_owned();
     let pattern: String = stem
         .chars()
         .map(|c| if c.is_alphanumeric() && (c.is_ascii() || !c.is_lowercase()) { c } else { '%' })
         .collect();
     let rest =
-        format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", scene.dialect.string(&format!("%{pattern}%")));
-    scene
+        format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", inspection.dialect.string(&format!("%{pattern}%")));
+    inspection.data()
         .search_column(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
         .map(|rows| rows.column(0).collect())
 }
 
-fn substitute(scene: &Scene, absent: &Absent, stored: &[&Value]) -> Remedy {
+fn substitute(inspection: &Inspection, absent: &Absent, stored: &[&Value]) -> Remedy {
     let filter = absent.filter;
     let literals =
-        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| scene.dialect.string(text)));
+        stored.iter().map(|value| value.as_text().map_or(value.to_string(), |text| inspection.dialect.string(text)));
     let list = literals.collect::<Vec<_>>().join(", ");
     let edit = match (&filter.node.op, stored) {
         (Op::Like { .. }, [Value::Text(text), ..]) => Edit::replace(
             filter.literal.span,
-            scene.dialect.string(&filter.literal.text().unwrap_or_default().replacen(&absent.wanted, text, 1)),
+            inspection.dialect.string(&filter.literal.text().unwrap_or_default().replacen(&absent.wanted, text, 1)),
         ),
         (Op::Compare(_), [_, _, ..]) => Edit::replace(
             filter.node.span,
-            format!("{} {}IN ({list})", scene.text(filter.subject), if filter.is_negated() { "NOT " } else { "" }),
+            format!("{} {}IN ({list})", inspection.text(filter.subject), if filter.is_negated() { "NOT " } else { "" }),
         ),
         (Op::Case { .. }, [_, _, ..]) => return Remedy::hint(sentence!("it is stored as {}", list)),
         _ => Edit::replace(filter.literal.span, &list),
     };
-    Remedy::likely(sentence!("use the stored {} for {}", list, scene.text(filter.literal)), [edit])
+    Remedy::likely(sentence!("use the stored {} for {}", list, inspection.text(filter.literal)), [edit])
 }
 
 /// Why the value looks like a mistake although nothing stored resembles it.
-fn is_out_of_place(scene: &Scene, absent: &Absent, values: &[&Value], complete: bool) -> bool {
+fn is_out_of_place(inspection: &Inspection, absent: &Absent, values: &[&Value], complete: bool) -> bool {
     let texts: Vec<String> = values.iter().map(ToString::to_string).collect();
     let is_word = absent.wanted.chars().filter(|c| c.is_alphabetic()).count() >= 2;
     let holds_codes =
@@ -134,51 +134,51 @@ fn is_out_of_place(scene: &Scene, absent: &Absent, values: &[&Value], complete: 
         && complete
         && texts.len() <= 20
         && absent.wanted.chars().any(|c| c > '\u{2e80}');
-    let is_invented = scene.question.is_english() && !scene.question.suggests(&absent.wanted);
+    let is_invented = inspection.question.is_english() && !inspection.question.suggests(&absent.wanted);
     (is_word && (holds_codes || holds_numbers)) || holds_other_script || is_invented
 }
 
 /// A sample cannot show that a value is absent. It can show another spelling, and the query's own rows whether it matters.
-fn other_spelling(scene: &Scene, absent: &Absent) -> Option<Violation> {
+fn other_spelling(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
     absent.filter.column?;
-    let sample = scene.values(absent.column).known()?;
-    let same = spellings::same_meaning(scene, absent, &sample.list, false);
+    let sample = inspection.data().values(absent.column).known()?;
+    let same = spellings::same_meaning(inspection, absent, &sample.list, false);
     if same.is_empty() {
         return None;
     }
-    let fix = substitute(scene, absent, &same);
-    if scene.would_change(&fix.edits).is_false() {
+    let fix = substitute(inspection, absent, &same);
+    if inspection.data().would_change(&fix.edits).is_false() {
         return None;
     }
-    let literal = scene.text(absent.filter.literal);
-    let message = sentence!("the first rows of {} do not have {}", scene.catalog.label(absent.column), literal);
+    let literal = inspection.text(absent.filter.literal);
+    let message = sentence!("the first rows of {} do not have {}", inspection.catalog.label(absent.column), literal);
     let doubt = sentence!("rows that were not read may have {}", literal);
-    let finding = scene.fault(absent.filter.literal.span, message);
-    Some(finding.with_evidence(sentence!("they hold {}", scene.examples(&same, 12))).with_remedy(fix.doubted(doubt)))
+    let finding = inspection.fault(absent.filter.literal.span, message);
+    Some(finding.with_evidence(sentence!("they hold {}", inspection.data().examples(&same, 12))).with_remedy(fix.doubted(doubt)))
 }
 
-fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
+fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
     if absent.is_only_sampled {
-        return other_spelling(scene, absent);
+        return other_spelling(inspection, absent);
     }
     let filter = absent.filter;
-    let label = scene.catalog.label(absent.column);
-    let message = sentence!("no row has {} in {}", scene.text(filter.literal), label);
-    let is_number = scene.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
-    if is_number && scene.is_large(absent.column.table) {
+    let label = inspection.catalog.label(absent.column);
+    let message = sentence!("no row has {} in {}", inspection.text(filter.literal), label);
+    let is_number = inspection.catalog.column(absent.column).ty.is_number() && absent.wanted.parse::<f64>().is_ok();
+    if is_number && inspection.data().is_large(absent.column.table) {
         // A number has no other spelling to look for.
-        return (!filter.is_negated()).then(|| scene.note(filter.literal.span, message));
+        return (!filter.is_negated()).then(|| inspection.note(filter.literal.span, message));
     }
-    let sample = scene.values(absent.column);
-    let near = resembling(scene, absent);
+    let sample = inspection.data().values(absent.column);
+    let near = resembling(inspection, absent);
     let (sample, near) = match (sample, near) {
         (Observed::Pending, _) | (_, Observed::Pending) => return None,
         (sample, near) => (sample.known().filter(|sample| !sample.list.is_empty())?, near.known().unwrap_or_default()),
     };
     let mut values = near;
     values.extend(sample.list.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
-    let holds = |values: &[&Value]| sentence!("it holds {}", scene.examples(values, 12));
-    let same = spellings::same_meaning(scene, absent, &values, sample.complete);
+    let holds = |values: &[&Value]| sentence!("it holds {}", inspection.data().examples(values, 12));
+    let same = spellings::same_meaning(inspection, absent, &values, sample.complete);
     if !same.is_empty() {
         let folded = |value: &&Value| {
             Value::Text(if filter.subject.calls(&["upper"]) {
@@ -190,14 +190,14 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
         let folded: Vec<Value> = same.iter().map(folded).collect();
         let stored = if filter.column.is_some() { same.clone() } else { folded.iter().collect() };
         return Some(
-            scene
+            inspection
                 .fault(filter.literal.span, message)
                 .with_evidence(holds(&same))
-                .with_remedy(substitute(scene, absent, &stored)),
+                .with_remedy(substitute(inspection, absent, &stored)),
         );
     }
-    if let Some((evidence, fix)) = holders::find(scene, absent, &values) {
-        return Some(scene.fault(filter.node.span, message).with_evidence(evidence).with_remedy(fix));
+    if let Some((evidence, fix)) = holders::find(inspection, absent, &values) {
+        return Some(inspection.fault(filter.node.span, message).with_evidence(evidence).with_remedy(fix));
     }
     let wanted_words = words(&absent.wanted);
     let is_near = |value: &&Value| {
@@ -218,28 +218,28 @@ fn finding(scene: &Scene, absent: &Absent) -> Option<Violation> {
     };
     let similar: Vec<&Value> = values.iter().copied().filter(is_near).collect();
     if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
-        let hint = sentence!("use {} only if it means the same", scene.examples(&similar, 5));
-        return Some(scene.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
+        let hint = sentence!("use {} only if it means the same", inspection.data().examples(&similar, 5));
+        return Some(inspection.fault(filter.literal.span, message).with_evidence(holds(&similar)).with_hint(hint));
     }
-    let finding = match is_out_of_place(scene, absent, &sample.list, sample.complete) {
+    let finding = match is_out_of_place(inspection, absent, &sample.list, sample.complete) {
         true if !filter.is_negated()
-            || absent.wanted.contains(char::is_alphabetic) && !scene.question.is_english()
-            || scene.question.suggests(&absent.wanted) =>
+            || absent.wanted.contains(char::is_alphabetic) && !inspection.question.is_english()
+            || inspection.question.suggests(&absent.wanted) =>
         {
-            scene.fault(filter.node.span, message)
+            inspection.fault(filter.node.span, message)
         }
         _ if filter.is_negated() => return None,
-        _ => scene.note(filter.literal.span, message),
+        _ => inspection.note(filter.literal.span, message),
     };
     Some(finding.with_evidence(holds(&sample.list)))
 }
 
-fn check(scene: &Scene) -> Vec<Violation> {
+fn check(inspection: &Inspection) -> Vec<Violation> {
     // PostgreSQL rejects a word that an enum or a number cannot hold. Any other error comes first.
-    if scene.error.is_some_and(|error| {
+    if inspection.error.is_some_and(|error| {
         error.class.is_fault_of_sql() && !matches!(error.class, ErrorClass::Data | ErrorClass::Type)
     }) {
         return Vec::new();
     }
-    scene.filters().iter().filter_map(|filter| finding(scene, &absent(scene, filter)?)).collect()
+    inspection.filters().iter().filter_map(|filter| finding(inspection, &absent(inspection, filter)?)).collect()
 }

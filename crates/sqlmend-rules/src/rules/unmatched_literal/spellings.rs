@@ -4,7 +4,7 @@ use sqlmend_catalog::Value;
 use sqlmend_sql::spelling::{singular, squeezed, stems, words};
 
 use super::Absent;
-use crate::inspect::Scene;
+use crate::inspect::Inspection;
 
 /// Endings that say what kind of thing a Chinese name is, and that people add or leave out freely.
 const KINDS: [&str; 14] =
@@ -47,13 +47,13 @@ fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Opt
     if ends && codes_come_first { before } else { None }
 }
 
-pub(super) fn same_meaning<'a>(scene: &Scene, absent: &Absent, values: &[&'a Value], complete: bool) -> Vec<&'a Value> {
+pub(super) fn same_meaning<'a>(inspection: &Inspection, absent: &Absent, values: &[&'a Value], complete: bool) -> Vec<&'a Value> {
     let wanted = folded(&absent.wanted);
-    let stored = scene.catalog.column(absent.column);
+    let stored = inspection.catalog.column(absent.column);
     let matching = |test: &dyn Fn(&str) -> bool| {
         values.iter().copied().filter(|value| test(&value.to_string())).collect::<Vec<_>>()
     };
-    let own_words = [stems(&stored.name), stems(&scene.catalog.table(absent.column.table).name)].concat();
+    let own_words = [stems(&stored.name), stems(&inspection.catalog.table(absent.column.table).name)].concat();
     // `North region` in a column `region`.
     let essence = |text: &str| {
         words(text)

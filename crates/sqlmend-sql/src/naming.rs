@@ -2,7 +2,7 @@
 
 use sqlmend_catalog::{Dialect, TableId};
 
-use super::{Kind, Tokens};
+use crate::syntax::{Kind, Tokens};
 use crate::Guard;
 use crate::spelling::{likeness, stems};
 

@@ -6,7 +6,7 @@ use sqlmend_model::Steering;
 use sqlmend_sql::{Stray, fingerprint};
 
 use crate::Outcome;
-use crate::writing::{Choice, Writer};
+use crate::generate::writing::{Choice, Writer};
 
 pub(crate) const FENCE: &str = "```";
 const MAX_TURNS: usize = 12;

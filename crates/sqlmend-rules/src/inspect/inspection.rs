@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
-use sqlmend_sql::tree::{Clause, Item, SelectId, Slot, SourceId, Tree};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::tree::{Clause, Item, Tree};
 use sqlmend_sql::{Guard, Intent, Permits, RuleId, Sentence, Severity, Span, Violation};
 
 use super::filters::Filter;
@@ -17,7 +18,7 @@ use super::{Evidence, Extent, Observed, Probe, Probed, Reach, Subject};
 const MAX_PROBES: usize = 300;
 const QUOTED_CHARACTERS: usize = 80;
 
-pub(crate) struct Scene<'a> {
+pub(crate) struct Inspection<'a> {
     pub guard: &'a Guard,
     pub catalog: &'a Catalog,
     pub dialect: Dialect,
@@ -38,7 +39,7 @@ pub(crate) struct Scene<'a> {
     unchecked: RefCell<BTreeMap<&'static str, BTreeSet<String>>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Inspection<'a> {
     pub(crate) fn new(subject: &Subject<'a>, tree: &'a Tree, evidence: &'a Evidence) -> Self {
         Self {
             guard: subject.guard,
@@ -61,7 +62,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub(crate) fn run(&self, rule: RuleId, permits: Permits, check: fn(&Scene) -> Vec<Violation>) -> Vec<Violation> {
+    pub(crate) fn run(&self, rule: RuleId, permits: Permits, check: fn(&Inspection) -> Vec<Violation>) -> Vec<Violation> {
         self.rule.set(rule);
         check(self).into_iter().map(|violation| violation.permitting(permits)).collect()
     }

@@ -1,5 +1,7 @@
 //! Settles each setting: flags beat the environment, which beats the file.
 
+pub mod models;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -15,7 +17,7 @@ use crate::arguments::{Format, Options};
 use crate::config::{Config, ModelChoice, PurposeChoice, Source, password_from};
 use crate::exit::{Failure, Outcome};
 use crate::live::Live;
-use crate::{input, models};
+use crate::input;
 
 pub const DEMO: &str = "demo";
 

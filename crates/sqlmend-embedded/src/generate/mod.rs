@@ -1,5 +1,8 @@
 //! The form of a reply, for each purpose.
 
+pub(crate) mod steering;
+pub(crate) mod writing;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -8,11 +11,11 @@ use sqlmend_model::{Completion, Ending, Prompt, Purpose, Timing};
 
 use crate::Outcome;
 use crate::prefixes::Prefixes;
-use crate::steering::FENCE;
+use crate::generate::steering::FENCE;
 use crate::transformer::Transformer;
 use crate::vocabulary::Vocabulary;
 use crate::weights::Weights;
-use crate::writing::Writer;
+use crate::generate::writing::Writer;
 
 const REPLY_TOKENS: usize = 400;
 const PROSE_TOKENS: usize = 200;

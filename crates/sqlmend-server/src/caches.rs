@@ -1,0 +1,32 @@
+//! What a server keeps in memory, and can make again.
+
+use std::collections::{HashMap};
+use std::sync::{Arc, Mutex};
+use serde_json::{Value};
+use serde::{Deserialize, Serialize};
+use jiff::{Timestamp};
+use base64::Engine as _;
+use sqlmend_core::{Engine};
+use tokio::sync::{OnceCell};
+
+/// By version.
+#[derive(Default)]
+pub(crate) struct Engines(Mutex<HashMap<String, Arc<OnceCell<Engine>>>>);
+
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ran {
+    ended_at: Timestamp,
+    /// Of the database's file, when the query began.
+    data_version: Option<String>,
+    bytes: usize,
+    /// The fields of a tile that its query decides.
+    pub shown: Value,
+}
+
+pub(crate) type Slot = Arc<OnceCell<Arc<Ran>>>;
+
+/// Results by source, policy, attributes and query. Viewers who come while one is running wait for it.
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<(usize, HashMap<String, Slot>)>);
+
