@@ -1,59 +1,16 @@
-//! Shortest ways between tables, along their keys.
-
-use std::collections::{HashMap, HashSet, VecDeque};
+//! The joins and conditions that reach from one table to others.
 
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::routes::{Direction, Route};
 use sqlmend_sql::{Guard, Link};
 
-/// The links that lead from one table to the first that is wanted. With `upward`, each goes from child to parent, so
-/// that joining along them repeats no row.
-pub(crate) fn path(
-    guard: &Guard,
-    from: TableId,
-    is_wanted: impl Fn(TableId) -> bool,
-    upward: bool,
-    longest: usize,
-) -> Option<Vec<&Link>> {
-    let mut reached: HashMap<TableId, Option<(TableId, &Link)>> = HashMap::from([(from, None)]);
-    let mut pending = VecDeque::from([(from, 0)]);
-    while let Some((table, length)) = pending.pop_front() {
-        if is_wanted(table) {
-            let steps = std::iter::successors(reached[&table], |(previous, _)| reached[previous]);
-            let mut links: Vec<&Link> = steps.map(|(_, link)| link).collect();
-            links.reverse();
-            return Some(links);
-        }
-        for link in guard.links().touching(table).filter(|link| length < longest && (!upward || link.child() == table))
-        {
-            let next = if link.child() == table { link.parent() } else { link.child() };
-            reached.entry(next).or_insert_with(|| {
-                pending.push_back((next, length + 1));
-                Some((table, link))
-            });
-        }
-    }
-    None
+fn upward_routes(guard: &Guard, from: TableId, to: TableId) -> Vec<Route<'_>> {
+    guard.links().shortest_routes(from, |table| table == to, Direction::Upward, usize::MAX)
 }
 
 /// Whether keys lead from each row of one table to one row of another, and no second way is as short.
 pub(crate) fn has_one_path(guard: &Guard, from: TableId, to: TableId) -> bool {
-    let mut visited = HashSet::from([from]);
-    // Each table at this distance, with the number of ways that reach it.
-    let mut ways = HashMap::from([(from, 1_usize)]);
-    while !ways.is_empty() && !ways.contains_key(&to) {
-        let mut next: HashMap<TableId, usize> = HashMap::new();
-        for (table, count) in ways {
-            for link in guard.links().touching(table) {
-                if link.child() == table && !visited.contains(&link.parent()) {
-                    let reached = next.entry(link.parent()).or_default();
-                    *reached = reached.saturating_add(count);
-                }
-            }
-        }
-        visited.extend(next.keys());
-        ways = next;
-    }
-    ways.get(&to) == Some(&1)
+    upward_routes(guard, from, to).len() == 1
 }
 
 /// A FROM clause with one row for each row of `table`, that also reaches the others. Gives the table that it cannot reach.
@@ -77,7 +34,9 @@ pub(crate) fn from_clause_requiring(
     let mut joined = vec![table];
     for other in required.iter().copied().chain(others) {
         let join = if required.contains(&other) { "JOIN" } else { "LEFT JOIN" };
-        for link in path(guard, table, |reached| reached == other, true, usize::MAX).ok_or(other)? {
+        // A definition that names a table with two ways to it means the key that is declared first.
+let routes = upward_routes(guard, table, other);
+for link in routes.first().ok_or(other)?.steps.iter().map(|step| step.link) {
             if !joined.contains(&link.parent()) {
                 let equal =
                     |&(child, parent)| format!("{} = {}", catalog.sql_column(parent), catalog.sql_column(child));
@@ -98,9 +57,8 @@ pub fn restriction(
     column: ColumnId,
     test: impl Fn(&str) -> String,
 ) -> Option<String> {
-    if !has_one_path(guard, table, column.table) {
-        return None;
-    }
+    let routes = upward_routes(guard, table, column.table);
+let [route] = &routes[..] else { return None };
     let catalog = guard.catalog();
     let spelt = |id: ColumnId| {
         if id.table == table {
@@ -109,7 +67,7 @@ pub fn restriction(
             catalog.sql_column(id)
         }
     };
-    let wrap = |inner: String, link: &&Link| match link.pairs[..] {
+    let wrap = |inner: String, link: &Link| match link.pairs[..] {
         [(child, parent)] => Some(format!(
             "{} IN (SELECT {} FROM {} WHERE {inner})",
             spelt(child),
@@ -118,8 +76,6 @@ pub fn restriction(
         )),
         _ => None,
     };
-    path(guard, table, |reached| reached == column.table, true, usize::MAX)?
-        .iter()
-        .rev()
+    route.steps.iter().rev().map(|step| step.link)
         .try_fold(test(&spelt(column)), wrap)
 }

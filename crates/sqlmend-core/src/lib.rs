@@ -37,6 +37,7 @@ mod interpretation;
 mod journal;
 mod privacy;
 mod prompts;
+mod replay;
 mod request;
 mod settings;
 mod source;

@@ -17,6 +17,7 @@ mod narrowing;
 pub mod node;
 mod resolve;
 mod sentence;
+pub mod routes;
 pub mod snapshots;
 pub mod spelling;
 pub mod syntax;

@@ -88,3 +88,12 @@ pub fn keeping_fraction(dialect: Dialect, dividend: &Node, divisor: &Node) -> Ed
     }
 }
 
+
+/// The edits that spell dates and decimals as an engine with strict types needs them.
+pub(crate) fn typed_literals(tree: &Tree, dialect: Dialect) -> Vec<Edit> {
+        let compared = tree.nodes().flat_map(comparisons);
+        let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
+        let divisions = tree.nodes().filter(|node| loses_places(dialect, node));
+        let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
+dates.chain(fractions).collect()
+}

@@ -11,7 +11,7 @@ use sqlmend_sql::{Guard, words};
 
 pub use self::lexicon::Lexicon;
 use crate::ValueMatch;
-use crate::joins::path;
+use sqlmend_sql::routes::Direction;
 use crate::terms::terms;
 
 /// The rest of the budget is left for sample values.
@@ -203,9 +203,8 @@ impl Lexicon {
             let mut order: Vec<TableId> = Vec::new();
             for seed in clues.required.iter().map(|(table, _)| *table).chain(ranked.iter().copied().take(JOINED_SEEDS))
             {
-                let links = path(guard, seed, |table| order.contains(&table), false, 4).unwrap_or_default();
-                let between = links
-                    .iter()
+                let routes = guard.links().shortest_routes(seed, |table| order.contains(&table), Direction::Either, 4);
+let between = routes.iter().take(1).flat_map(|route| &route.steps).map(|step| step.link)
                     .flat_map(|link| [link.child(), link.parent()])
                     .filter(|table| *table != seed && !order.contains(table));
                 let between: Vec<TableId> = between.collect();

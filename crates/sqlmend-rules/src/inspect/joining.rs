@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use sqlmend_sql::routes::{Direction, Route, Step};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_sql::links::Link;
 use sqlmend_sql::node::{Binding, Node, Op};
@@ -15,51 +16,9 @@ const MAX_STEPS: usize = 4;
 /// Bounds the search in a schema where everything links to everything.
 const MAX_ROUTES: usize = 2_000;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Step<'a> {
-    link: &'a Link,
-    /// From child to parent, which never repeats a row.
-    pub upward: bool,
-}
 
-#[derive(Clone)]
-pub(crate) struct Route<'a> {
-    pub steps: Vec<Step<'a>>,
-}
 
-impl Step<'_> {
-    /// Each column of the table that the step leaves, with its match in the table that it enters.
-    fn pairs(&self) -> impl Iterator<Item = (ColumnId, ColumnId)> {
-        self.link.pairs.iter().map(|&(child, parent)| if self.upward { (child, parent) } else { (parent, child) })
-    }
 
-    pub fn only_pair(&self) -> Option<(ColumnId, ColumnId)> {
-        if self.link.pairs.len() == 1 { self.pairs().next() } else { None }
-    }
-
-    pub fn leaves(&self) -> TableId {
-        if self.upward { self.link.child() } else { self.link.parent() }
-    }
-
-    pub fn enters(&self) -> TableId {
-        if self.upward { self.link.parent() } else { self.link.child() }
-    }
-}
-
-impl Route<'_> {
-    pub fn start(&self) -> TableId {
-        self.steps[0].leaves()
-    }
-
-    pub fn end(&self) -> TableId {
-        self.steps[self.steps.len() - 1].enters()
-    }
-
-    /// How often it goes up to a parent and down to another child, which pairs rows that only share that parent.
-    pub fn detours(&self) -> usize {
-        self.steps.windows(2).filter(|pair| pair[0].upward && !pair[1].upward).count()
-    }
-}
 
 /// How tables are joined, and how they could be.
 #[derive(Clone, Copy)]
@@ -77,10 +36,7 @@ impl<'a> Joins<'_, 'a> {
     /// The shortest confirmed routes from any of the tables to one that is wanted, best first.
     pub fn routes(self, from: &[TableId], wanted: &dyn Fn(TableId) -> bool) -> Vec<Route<'a>> {
         let links = self.inspection.guard.links();
-        let onward = |table: TableId| {
-            let steps = links.touching(table).filter(|link| link.child() != link.parent());
-            steps.map(move |link| Step { link, upward: link.child() == table })
-        };
+        let onward = |table: TableId| links.steps_from(table, Direction::Either);
         let starts: Vec<TableId> = from
             .iter()
             .enumerate()

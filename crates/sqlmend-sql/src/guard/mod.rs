@@ -238,11 +238,7 @@ impl Guard {
         let Some(query) = dialect.facts().needs_typed_literals.then(|| self.admit(&sql).ok()).flatten() else {
             return sql;
         };
-        let compared = query.tree.nodes().flat_map(comparisons);
-        let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
-        let divisions = query.tree.nodes().filter(|node| loses_places(dialect, node));
-        let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
-        text::apply(&sql, &dates.chain(fractions).collect::<Vec<_>>())
+        text::apply(&sql, &crate::typing::typed_literals(&query.tree, dialect))
     }
 }
 
