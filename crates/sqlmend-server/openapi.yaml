@@ -62,58 +62,7 @@ components:
               confirm: { type: boolean }
   schemas:
     Text: { type: [string, "null"] }
-    Status: { type: string, enum: [answered, refused, failed, needs_clarification, unanswerable, awaiting_approval] }
-    Finding:
-      type: object
-      required: [rule, severity, message]
-      properties:
-        rule: { type: string }
-        severity: { type: string, enum: [error, warning, note] }
-        message: { type: string }
-        span: { type: [object, "null"], description: Bytes of the query., properties: { start: { type: integer }, end: { type: integer } } }
-        evidence: { $ref: "#/components/schemas/Text" }
-        fix: { type: [object, "null"], properties: { grade: { type: string }, description: { type: string } } }
-    Error:
-      type: [object, "null"]
-      properties:
-        class: { type: string }
-        code: { $ref: "#/components/schemas/Text" }
-        message: { type: string }
-        hint: { $ref: "#/components/schemas/Text" }
-    Attempt:
-      type: object
-      required: [origin, sql, findings]
-      properties:
-        origin: { type: string, enum: [model, rule, user, example] }
-        sql: { type: string }
-        reason: { $ref: "#/components/schemas/Text" }
-        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
-        error: { $ref: "#/components/schemas/Error" }
-    Answer:
-      type: object
-      required: [status, columns, rows, truncated, findings, unchecked, attempts, usage]
-      properties:
-        id: {}
-        record: { $ref: "#/components/schemas/Text" }
-        status: { $ref: "#/components/schemas/Status" }
-        message: { $ref: "#/components/schemas/Text" }
-        sql: { $ref: "#/components/schemas/Text" }
-        columns: { type: array, items: { type: object, properties: { name: { type: string }, type: { type: string } } } }
-        rows: { type: array, description: "Decimals, and integers past 2^53, are strings.", items: { type: array } }
-        truncated: { type: boolean }
-        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
-        unchecked: { type: array, items: { type: string } }
-        digest: { $ref: "#/components/schemas/Text" }
-        alternatives: { type: array, items: { type: object, properties: { rule: { type: string }, label: { type: string }, sql: { type: string }, summary: { type: string } } } }
-        definitions: { type: array, items: { type: object } }
-        periods: { type: array, items: { type: object } }
-        choices: { type: array, items: { type: object, properties: { id: { type: string }, label: { type: string } } } }
-        follow_up: { type: [object, "null"] }
-        can_repair: { type: boolean }
-        error: { $ref: "#/components/schemas/Error" }
-        attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
-        final_attempt: { type: [integer, "null"] }
-        usage: { type: object, properties: { model_calls: { type: integer }, input_tokens: { type: integer }, output_tokens: { type: integer } } }
+    # Answer, and the schemas of its parts, are derived from the Rust types.
     ShownAttempt: { type: [integer, "null"], minimum: 0, maximum: 1000000, description: "The `final_attempt` of the answer that was shown. If the record has moved on, the reply is 409." }
     Filters:
       type: object

@@ -22,7 +22,7 @@ pub enum Value {
     Binary(Vec<u8>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ResultColumn {
     pub name: String,

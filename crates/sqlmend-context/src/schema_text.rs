@@ -6,7 +6,7 @@ use serde::{Serialize};
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
 use sqlmend_sql::Guard;
 
-use crate::{Samples, Selection};
+use crate::{Samples};
 
 const LONGEST_COMMENT: usize = 400;
 const ENUM_VALUES_SHOWN: usize = 20;

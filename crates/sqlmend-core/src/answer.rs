@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use sqlmend_model::estimate_tokens;
 
-use crate::{Completion, EngineError, ErrorClass, Finding, FollowUp, Period, Prompt, ResultColumn, Severity, Value};
+use crate::{Completion, EngineError, ErrorClass, Finding,  Period, Prompt, ResultColumn, Severity, Value};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -20,7 +20,7 @@ pub enum Status {
     AwaitingApproval,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Origin {
@@ -33,7 +33,7 @@ pub enum Origin {
 }
 
 /// A metric or a term of the semantic file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Definition {
     pub name: String,
@@ -45,7 +45,7 @@ pub struct Definition {
 }
 
 /// With high effort, one of the queries that voted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Candidate {
     /// Its index among the attempts.
@@ -57,7 +57,7 @@ pub struct Candidate {
 }
 
 /// One of the readings of a question that needs clarification.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Choice {
     pub id: String,
@@ -66,7 +66,7 @@ pub struct Choice {
 }
 
 /// Another reading, which has been run. [`Request::edit`](crate::Request::edit) with its SQL takes it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Alternative {
     /// The rule that proposed it.
@@ -78,7 +78,7 @@ pub struct Alternative {
 }
 
 /// What the engine's planner expects of a query.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Estimate {
     /// About how many rows the engine will handle.
@@ -87,7 +87,7 @@ pub struct Estimate {
 }
 
 /// One query and what became of it. It never changes once it is reported.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Attempt {
@@ -109,7 +109,7 @@ pub struct Attempt {
     pub elapsed_ms: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     pub model_calls: u32,
@@ -117,7 +117,7 @@ pub struct Usage {
     pub output_tokens: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Answer {
@@ -131,6 +131,7 @@ pub struct Answer {
     /// The final query, before row filters.
     pub sql: Option<String>,
     pub columns: Vec<ResultColumn>,
+    #[schemars(with = "Vec<Vec<serde_json::Value>>")]
     pub rows: Vec<Vec<Value>>,
     /// More rows exist than are given.
     pub truncated: bool,
@@ -216,29 +217,25 @@ impl Answer {
         Self { id, message: Some(error.message.clone()), error: Some(error), ..Self::default() }
     }
 
-    /// Each warning, and each change of the result, with its evidence: what must go wherever the rows go.
+    /// What must go wherever the rows go.
     #[doc(hidden)]
-    pub fn caveats(&self) -> Vec<String> {
+    pub fn caveats(&self) -> Vec<Caveat<'_>> {
         let mut caveats = Vec::new();
+        if self.truncated {
+            caveats.push(Caveat::Capped { rows: self.rows.len() });
+        }
         for finding in &self.findings {
             if finding.severity == Severity::Warning || finding.is_of(sqlmend_sql::RuleId::CHANGED_RESULT) {
-                caveats.push(match &finding.evidence {
-                    Some(evidence) => format!("{} ({evidence})", finding.message),
-                    None => finding.message.clone(),
-                });
+                caveats.push(Caveat::Warning(finding));
             }
         }
+        caveats.extend(self.unchecked.iter().map(|item| Caveat::Unchecked(item)));
         caveats
-    }
-
-    /// Whether any finding is a warning or an error.
-    pub fn is_doubted(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity > Severity::Note)
     }
 }
 
 /// How a follow-up was read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct FollowUp {
     /// The questions that it builds on, oldest first.
@@ -249,3 +246,32 @@ pub struct FollowUp {
     pub dropped: Vec<String>,
 }
 
+
+/// A reason not to take an answer's rows at face value.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Caveat<'a> {
+    Capped { rows: usize },
+    /// A warning, or a change of the result.
+    Warning(&'a Finding),
+    Unchecked(&'a str),
+}
+
+impl Caveat<'_> {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Capped { .. } => "capped",
+            Self::Warning(_) => "warning",
+            Self::Unchecked(_) => "unchecked",
+        }
+    }
+
+    pub fn text(self) -> String {
+        match self {
+            Self::Capped { rows } => format!("only the first {rows} rows are here; more exist"),
+            Self::Warning(Finding { message, evidence: Some(evidence), .. }) => format!("{message} ({evidence})"),
+            Self::Warning(finding) => finding.message.clone(),
+            Self::Unchecked(item) => item.to_owned(),
+        }
+    }
+}

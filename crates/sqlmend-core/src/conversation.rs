@@ -57,8 +57,8 @@ impl Earlier {
             sql: saved.answered_sql()?.to_owned(),
             choice: saved.outcome.choice.clone(),
             today: saved.outcome.today,
-            kept_to_periods: !saved.outcome.periods.is_empty(),
-            kept_to_definitions: !saved.outcome.definitions.is_empty(),
+            kept_to_periods: !saved.outcome.answer.periods.is_empty(),
+            kept_to_definitions: !saved.outcome.answer.definitions.is_empty(),
         })
     }
 

@@ -20,10 +20,6 @@ use crate::{
 pub struct Engine(pub(crate) Arc<Shared>);
 
 
-/// The account that runs this process.
-pub fn account() -> String {
-    ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
-}
 
 
 impl Engine {

@@ -2,6 +2,8 @@
 
 
 
+use crate::ModelError;
+use sqlmend_store::StoreError;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

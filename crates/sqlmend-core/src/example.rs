@@ -23,8 +23,8 @@ pub struct Example {
 
 /// One caller's examples, with the words of each question.
 pub(crate) struct ExampleCache {
-    read_at: Instant,
-    examples: Vec<(Example, Vec<String>)>,
+    pub read_at: Instant,
+    pub examples: Vec<(Example, Vec<String>)>,
 }
 
 /// Symbols stay, because "above -5" is not "above 5".

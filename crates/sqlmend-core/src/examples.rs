@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::example::{Example, ExampleCache, normalised};
 use crate::moved_dates::{Dates};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -196,7 +197,7 @@ impl Engine {
             ..Example::new(saved.questions().join(" "), sql)
         };
         let example = if example.question.is_empty() { None } else { Some(self.add_example(example).await?) };
-        let was_corrected = saved.outcome.runs_as_written && saved.outcome.example.is_none();
+        let was_corrected = saved.outcome.runs_as_written && saved.outcome.answer.example.is_none();
         let feedback = json!({"right": !was_corrected, "sql": sql, "by": self.0.owner()});
         self.0.store()?.append(record, EntryKind::Feedback, feedback).await?;
         Ok(example)
@@ -207,8 +208,8 @@ impl Engine {
         let saved = journal::load(&self.0, record).await?;
         let question = saved.questions().join(" ");
         let gave_it = |example: &Example| {
-            saved.outcome.example.as_ref() == Some(&example.id)
-                || (example.asks(&question) && saved.outcome.sql.as_ref() == Some(&example.sql))
+            saved.outcome.answer.example.as_ref() == Some(&example.id)
+                || (example.asks(&question) && saved.outcome.answer.sql.as_ref() == Some(&example.sql))
         };
         let view = self.0.view().await?;
         for example in self.0.stored_examples(&view).await?.into_iter().filter(gave_it) {

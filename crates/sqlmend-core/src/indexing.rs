@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::source::{IndexReport};
 use crate::source::{Indexed};
 use futures_util::future::join_all;
 use serde::Serialize;
@@ -34,17 +35,6 @@ const UNUSED_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
 pub(crate) type Listener<'a> = &'a (dyn Fn(Event) + Sync);
 
-/// What an update of the index did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct IndexReport {
-    pub tables_read: usize,
-    pub tables_changed: usize,
-    /// Tables that were too slow or could not be read. They are still found by their names.
-    pub tables_skipped: usize,
-    /// All that the index now holds.
-    pub values: u64,
-}
 
 
 fn unit_length(mut vector: Vec<f32>) -> Vec<f32> {

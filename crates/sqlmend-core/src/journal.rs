@@ -23,26 +23,13 @@ pub(crate) struct Journal {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
-    pub status: Status,
-    pub message: Option<String>,
-    pub sql: Option<String>,
-    pub final_attempt: Option<usize>,
-    pub columns: Vec<ResultColumn>,
+    /// Without its rows, and without what its attempts hold.
+    #[serde(flatten, serialize_with = "kept_fields")]
+    pub answer: Answer,
     pub row_count: Option<usize>,
-    pub truncated: bool,
-    pub model: Option<String>,
-    pub usage: Usage,
-    pub elapsed_ms: f64,
     pub today: Option<Date>,
-    pub definitions: Vec<Definition>,
-    pub periods: Vec<Period>,
-    pub choices: Vec<Choice>,
     pub choice: Option<String>,
     pub follows: Option<String>,
-    pub follow_up: Option<FollowUp>,
-    pub example: Option<String>,
-    pub alternatives: Vec<Alternative>,
-    pub digest: Option<String>,
     /// A person edited or verified the final query.
     pub runs_as_written: bool,
     /// The query that ran as it was written, if repairs led from it to the final one.
@@ -64,28 +51,25 @@ pub struct Saved {
 }
 
 impl Outcome {
-    pub(crate) fn of(answer: &Answer) -> Self {
-        Self {
-            status: answer.status,
-            message: answer.message.clone(),
-            sql: answer.sql.clone(),
-            final_attempt: answer.final_attempt,
-            columns: answer.columns.clone(),
-            row_count: answer.final_attempt.and_then(|index| answer.attempts[index].row_count),
-            truncated: answer.truncated,
-            model: answer.model.clone(),
-            usage: answer.usage,
-            elapsed_ms: answer.elapsed_ms,
-            definitions: answer.definitions.clone(),
-            periods: answer.periods.clone(),
-            choices: answer.choices.clone(),
-            follow_up: answer.follow_up.clone(),
-            example: answer.example.clone(),
-            alternatives: answer.alternatives.clone(),
-            digest: answer.digest.clone(),
-            ..Self::default()
-        }
+    pub(crate) fn of(answer: &mut Answer) -> Self {
+        // The rows are set aside, so as not to be copied.
+        let rows = std::mem::take(&mut answer.rows);
+        let kept = answer.clone();
+        answer.rows = rows;
+        let row_count = kept.final_attempt.and_then(|index| kept.attempts[index].row_count);
+        Self { answer: kept, row_count, ..Self::default() }
     }
+}
+
+/// The fields of an answer that an outcome leaves out: its attempts' own entries hold them, or they are worked out again.
+const NOT_KEPT: [&str; 11] = ["id", "record", "rows", "findings", "unchecked", "candidates", "can_repair", "error", "repair_error", "estimate", "attempts"];
+
+fn kept_fields<S: serde::Serializer>(answer: &Answer, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serde_json::json!(answer);
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|name, _| !NOT_KEPT.contains(&name.as_str()));
+    }
+    fields.serialize(serializer)
 }
 
 impl Saved {
@@ -97,8 +81,7 @@ impl Saved {
             bodies(EntryKind::Attempt).map(Attempt::deserialize).collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let outcome = bodies(EntryKind::Outcome).next_back().map(Outcome::deserialize).transpose().map_err(damaged)?;
         let unfinished = || Outcome {
-            message: Some("it has not finished".into()),
-            final_attempt: attempts.len().checked_sub(1),
+            answer: Answer { message: Some("it has not finished".into()), final_attempt: attempts.len().checked_sub(1), ..Answer::default() },
             ..Outcome::default()
         };
         Ok(Self { outcome: outcome.unwrap_or_else(unfinished), record, attempts })
@@ -106,12 +89,12 @@ impl Saved {
 
 
     pub(crate) fn answered_sql(&self) -> Option<&str> {
-        if self.outcome.status == Status::Answered { self.outcome.sql.as_deref() } else { None }
+        if self.outcome.answer.status == Status::Answered { self.outcome.answer.sql.as_deref() } else { None }
     }
 
     /// Its question, after those that it follows up.
     pub fn questions(&self) -> Vec<String> {
-        self.outcome.follow_up.iter().flat_map(|read| &read.questions).chain(&self.record.question).cloned().collect()
+        self.outcome.answer.follow_up.iter().flat_map(|read| &read.questions).chain(&self.record.question).cloned().collect()
     }
 }
 

@@ -44,6 +44,10 @@ mod source;
 mod understanding;
 mod voice;
 
+#[doc(hidden)]
+pub use answer::Caveat;
+#[doc(hidden)]
+pub use request::{RequestFields, Verb};
 pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use answering::Context;
@@ -53,7 +57,7 @@ pub use answer::{FollowUp};
 pub use engine::Engine;
 pub use events::{Approval, Event, Run, Stage};
 pub use example::{Example};
-pub use indexing::IndexReport;
+pub use source::{IndexReport};
 pub use request::Request;
 pub use settings::{Effort, Settings};
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
@@ -65,7 +69,7 @@ pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 /// What sqlmend's own front ends share. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::engine::account;
+    pub use crate::shared::{account};
     pub use crate::moved_dates::{Dates};
     pub use crate::journal::{Outcome, Saved};
 }

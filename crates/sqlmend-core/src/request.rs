@@ -181,3 +181,43 @@ impl Request {
         }
     }
 }
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Ask,
+    Fix,
+    Check { run: bool },
+}
+
+/// A request as the command line, a batch, HTTP and MCP all give it. What is empty counts as not given.
+#[doc(hidden)]
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct RequestFields {
+    pub id: Option<serde_json::Value>,
+    pub question: Option<String>,
+    pub evidence: Option<String>,
+    pub sql: Option<String>,
+    pub choice: Option<String>,
+    /// Only a conversation has one, so a batch's column of this name is left alone.
+    #[serde(skip)]
+    pub after: Option<String>,
+}
+
+impl RequestFields {
+    pub fn into_request(self, verb: Verb) -> Request {
+        let sql = self.sql.unwrap_or_default();
+        let mut request = match verb {
+            Verb::Ask => Request::ask(""),
+            Verb::Fix => Request::fix(sql),
+            Verb::Check { run: true } => Request::check(sql),
+            Verb::Check { run: false } => Request::check_without_running(sql),
+        };
+        request = request.question(self.question.unwrap_or_default());
+        request = request.evidence(self.evidence.unwrap_or_default());
+        request = request.choice(self.choice.unwrap_or_default());
+        request.id = self.id;
+        request.follows = self.after;
+        request
+    }
+}

@@ -56,3 +56,9 @@ impl Shared {
     }
 }
 
+
+/// The account that runs this process.
+pub fn account() -> String {
+    ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
+}
+

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Serialize};
 use tokio::sync::{OnceCell};
 use sqlmend_context::{ValueIndex};
 use sqlmend_catalog::{TableId};
@@ -221,6 +222,19 @@ impl Source {
 pub(crate) struct Indexed {
     pub values: ValueIndex,
     pub report: IndexReport,
-    vectors: OnceCell<Vec<(TableId, Vec<f32>)>>,
+    pub vectors: OnceCell<Vec<(TableId, Vec<f32>)>>,
+}
+
+
+/// What an update of the index did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct IndexReport {
+    pub tables_read: usize,
+    pub tables_changed: usize,
+    /// Tables that were too slow or could not be read. They are still found by their names.
+    pub tables_skipped: usize,
+    /// All that the index now holds.
+    pub values: u64,
 }
 

@@ -10,7 +10,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use crate::statistics::{Rate, paired_interval, paired_p};
-use crate::{Manifest, Mode, Outcome, Verdict};
+use crate::{Mode, Outcome, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Summary {

@@ -75,7 +75,7 @@ pub(crate) struct App {
     pub claims: Arc<Claims>,
     pub uploads: crate::caches::Engines,
     pub buckets: Buckets,
-    pub tiles: crate::dashboards::Cache,
+    pub tiles: crate::caches::Cache,
     pub metrics: Metrics,
     pub is_stopping: AtomicBool,
 }

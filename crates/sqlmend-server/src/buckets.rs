@@ -11,7 +11,7 @@ pub(crate) struct Buckets(Mutex<HashMap<String, (f64, Instant)>>);
 
 impl Buckets {
     /// A second's worth may come at once.
-    fn take(&self, key: &str, rate: f64) -> bool {
+    pub fn take(&self, key: &str, rate: f64) -> bool {
         let mut buckets = locked(&self.0);
         if buckets.len() > MAX_BUCKETS {
             buckets.retain(|_, (_, then)| then.elapsed().as_secs() < 1);
@@ -24,4 +24,7 @@ impl Buckets {
         is_allowed
     }
 }
+
+
+pub(crate) const MAX_BUCKETS: usize = 50_000;
 

@@ -11,15 +11,15 @@ use tokio::sync::{OnceCell};
 
 /// By version.
 #[derive(Default)]
-pub(crate) struct Engines(Mutex<HashMap<String, Arc<OnceCell<Engine>>>>);
+pub(crate) struct Engines(pub Mutex<HashMap<String, Arc<OnceCell<Engine>>>>);
 
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Ran {
-    ended_at: Timestamp,
+    pub ended_at: Timestamp,
     /// Of the database's file, when the query began.
-    data_version: Option<String>,
-    bytes: usize,
+    pub data_version: Option<String>,
+    pub bytes: usize,
     /// The fields of a tile that its query decides.
     pub shown: Value,
 }
@@ -28,5 +28,5 @@ pub(crate) type Slot = Arc<OnceCell<Arc<Ran>>>;
 
 /// Results by source, policy, attributes and query. Viewers who come while one is running wait for it.
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<(usize, HashMap<String, Slot>)>);
+pub(crate) struct Cache(pub Mutex<(usize, HashMap<String, Slot>)>);
 

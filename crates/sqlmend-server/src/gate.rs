@@ -19,7 +19,6 @@ use crate::problem::{Problem, Reply};
 
 const REQUEST_ID: &str = "x-request-id";
 const UPLOADS: &str = "/api/v1/uploads/";
-const MAX_BUCKETS: usize = 50_000;
 const SAFETY_HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",

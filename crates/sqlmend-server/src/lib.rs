@@ -16,6 +16,7 @@ mod download;
 mod gate;
 mod listen;
 mod mcp;
+mod mcp_tools;
 mod metrics;
 mod page;
 mod problem;
@@ -25,7 +26,7 @@ mod sources;
 mod uploads;
 
 pub use access::{Token, tokens};
-pub use api::shares::{revoke};
+pub use api::shares::revoke_token;
 pub use caller::{Caller, Role};
 pub use app::{FileOpener, Options, Proxy, Service};
 pub use listen::serve;

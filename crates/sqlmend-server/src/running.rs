@@ -8,8 +8,8 @@ use tokio::sync::{Semaphore, watch};
 use crate::locking::{locked};
 
 pub(crate) struct Runs {
-    slots: Arc<Semaphore>,
-    model_slots: Arc<Semaphore>,
+    pub slots: Arc<Semaphore>,
+    pub model_slots: Arc<Semaphore>,
     recent: Mutex<(usize, VecDeque<Held>)>,
     pub abandon_all: watch::Sender<bool>,
 }
@@ -26,7 +26,7 @@ impl Runs {
         let recent = locked(&self.recent);
         let is_own = |held: &&Held| !held.is_rerun && held.answer.record.as_ref() == Some(&saved.record.id);
         let latest = &recent.1.iter().rfind(is_own)?.answer;
-        (latest.attempts.len() == saved.attempts.len() && latest.status == saved.outcome.status)
+        (latest.attempts.len() == saved.attempts.len() && latest.status == saved.outcome.answer.status)
             .then(|| Arc::clone(latest))
     }
 
@@ -50,4 +50,15 @@ impl Runs {
         }
     }
 }
+
+
+struct Held {
+    bytes: usize,
+    answer: Arc<Answer>,
+    /// Its rows were read when its record was opened again. They are kept only for an export of what was shown.
+    is_rerun: bool,
+}
+
+/// The history holds no rows. These are kept so that an export or a reload shows exactly what was answered.
+const RECENT_BYTES: usize = 24 << 20;
 

@@ -19,15 +19,7 @@ use crate::app::{App};
 use crate::locking::{locked};
 use crate::problem::{Problem, Reply};
 
-/// The history holds no rows. These are kept so that an export or a reload shows exactly what was answered.
-const RECENT_BYTES: usize = 24 << 20;
 
-struct Held {
-    bytes: usize,
-    answer: Arc<Answer>,
-    /// Its rows were read when its record was opened again. They are kept only for an export of what was shown.
-    is_rerun: bool,
-}
 
 
 /// A place among the running requests, until it is dropped.

@@ -9,7 +9,7 @@ use sqlmend_catalog::ColumnId;
 use crate::{Admitted, Wording};
 
 /// A phrase about time, as a half-open range of days.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Period {
     /// As the question has it.

@@ -1,5 +1,6 @@
 //! An analysis as Markdown, and as one HTML file.
 
+use crate::Caveat;
 use minijinja::value::Serde;
 use serde::Serialize;
 use sqlmend_catalog::escape::{fenced, markdown};
@@ -51,14 +52,14 @@ impl Step {
         };
         let outcome =
             outcome.map(|outcome| answer.message.iter().fold(outcome, |outcome, why| format!("{outcome}: {why}")));
-        let warnings = answer.caveats().into_iter().map(|caveat| format!("has a warning: {caveat}"));
-        let capped = answer.truncated.then(|| format!("is capped at {} rows; more exist", answer.rows.len()));
-        outcome
-            .into_iter()
-            .chain(warnings)
-            .chain(capped)
-            .chain(answer.unchecked.iter().map(|item| format!("is not fully checked: {item}")))
-            .collect()
+        let mut caveats = answer.caveats();
+        caveats.sort_by_key(|caveat| !matches!(caveat, Caveat::Warning(_)));
+        let told = caveats.into_iter().map(|caveat| match caveat {
+            Caveat::Warning(_) => format!("has a warning: {}", caveat.text()),
+            Caveat::Capped { rows } => format!("is capped at {rows} rows; more exist"),
+            Caveat::Unchecked(item) => format!("is not fully checked: {item}"),
+        });
+        outcome.into_iter().chain(told).collect()
     }
 }
 

@@ -78,7 +78,7 @@ async fn answer(
         follows: context.request.follows.clone(),
         runs_as_written: context.runs_as_written,
         original: original.map(|original| original.place),
-        ..Outcome::of(&answer)
+        ..Outcome::of(&mut answer)
     };
     journal.write(EntryKind::Outcome, &outcome).await;
     answer.record = journal.id();

@@ -27,9 +27,9 @@ fn resume(
     how: Resumption,
 ) -> Result<Option<Draft>, EngineError> {
     let Saved { record, attempts, outcome } = saved;
-    let not = |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.status.name()));
-    let current = outcome.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
-    let is_mendable = can_repair(outcome.status, Some(&current));
+    let not = |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.answer.status.name()));
+    let current = outcome.answer.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
+    let is_mendable = can_repair(outcome.answer.status, Some(&current));
     let again = |reason: &str, approved| {
         let assumptions = current.findings.iter().filter_map(Assumption::recalled).collect();
         Some(Draft {
@@ -44,16 +44,18 @@ fn resume(
     };
     context.request.choice = outcome.choice.clone();
     let first = match how {
-        Resumption::Approve if outcome.status == Status::AwaitingApproval => {
+        Resumption::Approve if outcome.answer.status == Status::AwaitingApproval => {
+            // What was approved is this query. A repair of it must be approved too.
+            Arc::make_mut(&mut context.shared).settings.confirm = true;
             context.runs_as_written = outcome.runs_as_written;
-            context.example = outcome.example.clone();
+            context.example = outcome.answer.example.clone();
             if !outcome.runs_as_written {
                 context.request.task = Task::resumed(&record.task);
             }
             again("approved", true)
         }
         Resumption::Approve => return Err(not("awaiting approval")),
-        Resumption::Clarify(choice) if outcome.status == Status::NeedsClarification => {
+        Resumption::Clarify(choice) if outcome.answer.status == Status::NeedsClarification => {
             context.request.choice = Some(choice);
             None
         }
@@ -76,8 +78,8 @@ fn resume(
     context.request.question = record.question;
     context.request.evidence = record.evidence;
     context.request.follows = outcome.follows;
-    budget.usage = outcome.usage;
-    budget.usage_before = outcome.usage;
+    budget.usage = outcome.answer.usage;
+    budget.usage_before = outcome.answer.usage;
     log.resumed_at = attempts.len();
     log.entries.extend(attempts.into_iter().map(|attempt| LogEntry::new(attempt, Verdict::Faulty)));
     Ok(first)

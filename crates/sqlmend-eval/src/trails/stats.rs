@@ -90,10 +90,10 @@ impl Stats {
                 .collect::<Vec<Finding>>()
         };
         let causes = doubts(first);
-        let last = saved.outcome.final_attempt.and_then(|index| saved.attempts.get(index));
+        let last = saved.outcome.answer.final_attempt.and_then(|index| saved.attempts.get(index));
         let is_triggered = first.error.is_some() || !causes.is_empty();
         let is_wrong = trail.feedback().is_some_and(|feedback| feedback["right"] == false);
-        let is_clean = saved.outcome.status == Status::Answered
+        let is_clean = saved.outcome.answer.status == Status::Answered
             && last.is_some_and(|last| doubts(last).is_empty() && last.origin != Origin::User);
         let count = |tally: &mut Tally| {
             tally.requests += 1;

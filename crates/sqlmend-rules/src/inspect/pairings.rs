@@ -8,7 +8,7 @@ use sqlmend_sql::tree::{Clause};
 use sqlmend_sql::{Edit, Remedy};
 
 use super::Inspection;
-use super::joining::Route;
+use sqlmend_sql::routes::Route;
 
 pub(crate) struct Pairing<'a> {
     pub select: SelectId,

@@ -1,5 +1,6 @@
 //! The routes that go through the loop.
 
+use sqlmend_core::{RequestFields, Verb};
 use axum::extract::Path;
 use axum::http::HeaderMap;
 use axum::response::Response;
@@ -40,45 +41,39 @@ async fn start(
     app: &State,
     caller: &Caller,
     headers: &HeaderMap,
-    body: Asking,
-    request: Request,
-    calls_model: bool,
+    body: Asking, verb: Verb,
 ) -> Reply<Response> {
     let engine = app.engine(caller, body.source.as_deref()).await?.1.adjusted(|settings| {
         settings.confirm |= body.confirm;
         settings.effort = body.effort.unwrap_or(settings.effort);
     });
-    let request = request
-        .question(body.question.unwrap_or_default())
-        .evidence(body.evidence.unwrap_or_default())
-        .choice(body.choice.unwrap_or_default());
-    let request = body.id.into_iter().fold(body.after.into_iter().fold(request, Request::after), Request::id);
+    let Asking { id, question, evidence, sql, choice, after, .. } = body;
+    let request = RequestFields { id, question, evidence, sql, choice, after }.into_request(verb);
+    let calls_model = verb == Verb::Ask;
     respond(headers, Ticket::take(app, calls_model)?.run(&engine, request)).await
 }
 
 pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
-    start(&app, &caller, &headers, body, Request::ask(""), true).await
+    start(&app, &caller, &headers, body, Verb::Ask).await
 }
 
 pub(super) async fn fix(
     app: State,
     caller: Caller,
     headers: HeaderMap,
-    Body(mut body): Body<Asking>,
+    Body(body): Body<Asking>,
 ) -> Reply<Response> {
-    let request = Request::fix(body.sql.take().unwrap_or_default());
-    start(&app, &caller, &headers, body, request, false).await
+    start(&app, &caller, &headers, body, Verb::Fix).await
 }
 
 pub(super) async fn check(
     app: State,
     caller: Caller,
     headers: HeaderMap,
-    Body(mut body): Body<Asking>,
+    Body(body): Body<Asking>,
 ) -> Reply<Response> {
-    let sql = body.sql.take().unwrap_or_default();
-    let request = if body.no_run { Request::check_without_running(sql) } else { Request::check(sql) };
-    start(&app, &caller, &headers, body, request, false).await
+    let verb = Verb::Check { run: !body.no_run };
+start(&app, &caller, &headers, body, verb).await
 }
 
 async fn go_on(
@@ -96,9 +91,9 @@ async fn go_on(
     respond(headers, ticket.run(&engine, request)).await
 }
 
-/// What is approved is this query, so a repair of it waits too.
+
 pub(super) async fn approve(app: State, caller: Caller, headers: HeaderMap, Path(id): Path<String>) -> Reply<Response> {
-    go_on(&app, &caller, &headers, &id, true, Request::approve(&id), false).await
+    go_on(&app, &caller, &headers, &id, false, Request::approve(&id), false).await
 }
 
 pub(super) async fn clarify(

@@ -113,22 +113,22 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
     let saved = Opened::new(&app, &caller, &pin.record).await?.trail.saved;
     super::records::require_shown(&saved, pin.attempt)?;
     let outcome = &saved.outcome;
-    let sql = if outcome.status == Status::Answered && saved.record.source == document.source {
-        outcome.sql.clone()
+    let sql = if outcome.answer.status == Status::Answered && saved.record.source == document.source {
+        outcome.answer.sql.clone()
     } else {
         None
     };
-    let phrases: Vec<&str> = outcome.periods.iter().map(|period| period.phrase.as_str()).collect();
+    let phrases: Vec<&str> = outcome.answer.periods.iter().map(|period| period.phrase.as_str()).collect();
     // A question whose periods could not be read may still count from today.
-    let is_unread = phrases.is_empty() && !outcome.runs_as_written && outcome.follow_up.is_none();
+    let is_unread = phrases.is_empty() && !outcome.runs_as_written && outcome.answer.follow_up.is_none();
     let period = if is_unread {
         saved.record.question.clone().filter(|question| sqlmend_context::speaks_of_time(question))
     } else {
         Some(phrases.join(", ")).filter(|joined| !joined.is_empty())
     };
     // An edit may have left the question behind, and a follow-up's words mean little by themselves.
-    let has_left_question = outcome.runs_as_written && outcome.example.is_none() && phrases.is_empty();
-    let question = if has_left_question || outcome.follow_up.is_some() { None } else { saved.record.question.clone() };
+    let has_left_question = outcome.runs_as_written && outcome.answer.example.is_none() && phrases.is_empty();
+    let question = if has_left_question || outcome.answer.follow_up.is_some() { None } else { saved.record.question.clone() };
     dashboard.tiles.push(Tile {
         title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
         sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,

@@ -63,13 +63,7 @@ fn xlsx(answer: &Answer) -> Result<Vec<u8>, XlsxError> {
         }?;
     }
     sheet.autofit();
-    let capped =
-        answer.truncated.then(|| ("capped", format!("only the first {} rows are here; more exist", answer.rows.len())));
-    let warnings = answer.caveats().into_iter().map(|caveat| ("warning", caveat));
-    let notes = capped
-        .into_iter()
-        .chain(warnings)
-        .chain(answer.unchecked.iter().map(|item| ("unchecked", item.clone())))
+    let notes = answer.caveats().into_iter().map(|caveat| (caveat.label(), caveat.text()))
         .chain(answer.sql.clone().map(|sql| ("SQL", sql)));
     let about = book.add_worksheet().set_name("About")?;
     for (row, (label, text)) in (0..).zip(notes) {
@@ -106,7 +100,7 @@ pub(super) async fn export(
     };
     // A CSV file has no other place to say that it is capped.
     let capped = if answer.truncated { format!("-first-{}-rows", answer.rows.len()) } else { String::new() };
-    let first_digest = opened.trail.saved.outcome.digest;
+    let first_digest = opened.trail.saved.outcome.answer.digest;
     let has_changed = wanted.shown.is_none() && first_digest.is_some() && first_digest != answer.digest;
     let changed = if has_changed { "-with-newer-data" } else { "" };
     Ok(download(&format!("sqlmend-{id}{capped}{changed}.{ending}"), kind, bytes))

@@ -44,7 +44,7 @@ pub(super) struct Feedback {
 
 /// `attempt` is the one that the caller was shown, if it says. Another tab may have edited the record since.
 pub(super) fn require_shown(saved: &Saved, attempt: Option<usize>) -> Reply<()> {
-    if attempt.is_some() && attempt != saved.outcome.final_attempt {
+    if attempt.is_some() && attempt != saved.outcome.answer.final_attempt {
         return Err(Problem::new(StatusCode::CONFLICT, "this record has changed since it was shown; open it again"));
     }
     Ok(())

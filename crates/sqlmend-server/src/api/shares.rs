@@ -40,7 +40,7 @@ enum SignIn {
     NoToken,
 }
 
-pub(crate) async fn remove_links_of(store: &Store, token: &Token) -> Result<(), StoreError> {
+async fn remove_links_of(store: &Store, token: &Token) -> Result<(), StoreError> {
     let owners = Scope { owner: Some(token.caller.name.clone()), ..Scope::default() };
     for link in store.documents(DocumentKind::Share, owners).await? {
         let made_with = Share::deserialize(&link.body).map(|share| share.made_with).unwrap_or_default();
@@ -137,14 +137,14 @@ pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
 }
 
 /// Revokes a token by its id, or all of a name's, with the share links that they made. Says how many tokens.
-pub async fn revoke(store: &Store, id_or_name: &str) -> Result<usize, StoreError> {
+pub async fn revoke_token(store: &Store, id_or_name: &str) -> Result<usize, StoreError> {
     let mut revoked = 0;
     for token in tokens(store, None).await? {
         if token.id != id_or_name && token.caller.name != id_or_name {
             continue;
         }
         revoked += store.remove(DocumentKind::Token, Scope::id(&token.id)).await?;
-        crate::api::shares::remove_links_of(store, &token).await?;
+        remove_links_of(store, &token).await?;
     }
     Ok(revoked)
 }

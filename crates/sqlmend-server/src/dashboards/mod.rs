@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use sqlmend_store::{Document, DocumentKind, Store};
 
 pub(crate) use self::refreshing::{Chosen, keep_fresh, view};
-pub(crate) use self::results::Cache;
 use crate::Caller;
 
 const MAX_TILES: usize = 100;

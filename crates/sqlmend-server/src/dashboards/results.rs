@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use sqlmend_core::Caveat;
 use crate::caches::{Ran};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -39,8 +40,15 @@ pub(super) struct Viewing<'a> {
 
 impl Ran {
     fn new(started_at: Timestamp, data_version: Option<String>, answer: &Answer) -> Self {
-        let warnings = answer.findings.iter().filter(|finding| finding.severity == Severity::Warning);
-        let warnings: Vec<&String> = warnings.map(|finding| &finding.message).chain(&answer.unchecked).collect();
+        let mut warnings = Vec::new();
+        for caveat in answer.caveats() {
+            match caveat {
+                // Whoever has a share link sees these, so the evidence stays out.
+                Caveat::Warning(finding) => warnings.push(finding.message.as_str()),
+                Caveat::Unchecked(item) => warnings.push(item),
+                Caveat::Capped { .. } => {}
+            }
+        }
         let shown = json!({
             "ran_at": started_at, "status": answer.status, "message": answer.message, "can_repair": answer.can_repair,
             "columns": answer.columns, "rows": answer.rows, "truncated": answer.truncated, "warnings": warnings,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use sqlmend_core::RequestFields;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -22,13 +23,6 @@ pub struct Line {
     json: Result<Map<String, Value>, String>,
 }
 
-#[derive(Deserialize)]
-struct Fields {
-    question: Option<String>,
-    evidence: Option<String>,
-    sql: Option<String>,
-    choice: Option<String>,
-}
 
 /// The next line, or why it cannot be read. `None` at the end.
 fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
@@ -51,19 +45,15 @@ impl Line {
     }
 
     pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
-        let id = self.id();
         let number = self.number;
         let fields =
-            self.json.and_then(|json| serde_json::from_value::<Fields>(json.into()).map_err(|cause| cause.to_string()));
-        let fields = fields.map_err(|why| {
+            self.json.and_then(|json| serde_json::from_value::<RequestFields>(json.into()).map_err(|cause| cause.to_string()));
+        let mut fields = fields.map_err(|why| {
             format!("line {number} cannot be used: {why}; each line must be a JSON object such as {{\"id\": 1, \"question\": \"…\", \"sql\": \"…\"}}")
         })?;
-        let request = verb.request(
-            fields.question.as_deref(),
-            fields.evidence.as_deref().or(job.evidence.as_deref()),
-            &fields.sql.unwrap_or_default(),
-        );
-        Ok(id.into_iter().fold(request.choice(fields.choice.or(job.choice.clone()).unwrap_or_default()), Request::id))
+        fields.evidence = fields.evidence.or(job.evidence.clone());
+        fields.choice = fields.choice.or(job.choice.clone());
+        Ok(fields.into_request(verb))
     }
 }
 
@@ -110,7 +100,7 @@ pub async fn each_line<T: Serialize>(
 }
 
 pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
-    let engine = setup.engine(verb.models()).await?;
+    let engine = setup.engine(crate::commands::models_for(verb)).await?;
     let told = RefCell::new(HashSet::new());
     let answer = async |line: Line| {
         let id = line.id();

@@ -156,8 +156,6 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
         }
         HistoryAction::Approve { id } => {
             let request = Request::approve(turn_to(&mut setup, &store, &id).await?);
-            // What was approved is this query. A repair of it must be approved too.
-            setup.options.confirm = true;
             return super::answer::run(&setup, request, None).await;
         }
         HistoryAction::Clarify { id, choice } => {
@@ -167,7 +165,7 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
         HistoryAction::Take { id, number } => {
             let id = turn_to(&mut setup, &store, &id).await?;
             let saved = Saved::new(find(&store, &id).await?.record, &store.entries(&id).await?)?;
-            let alternatives = saved.outcome.alternatives;
+            let alternatives = saved.outcome.answer.alternatives;
             let Some(taken) = alternatives.get(number.get() - 1) else {
                 let count = alternatives.len();
                 return Err(Failure::usage(format!("record {id} has no alternative {number}; it has {count}")));

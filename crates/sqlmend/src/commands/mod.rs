@@ -18,6 +18,7 @@ mod serve;
 mod stats;
 mod store;
 
+use sqlmend_core::{RequestFields, Verb};
 use sqlmend_core::Request;
 
 pub use self::analyze::Analyze;
@@ -30,29 +31,7 @@ use crate::exit::Outcome;
 use crate::input;
 use crate::setup::{Models, Setup};
 
-/// What to do with a question or a query.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verb {
-    Ask,
-    Fix,
-    Check { run: bool },
-}
 
-impl Verb {
-    fn request(self, question: Option<&str>, evidence: Option<&str>, sql: &str) -> Request {
-        let request = match self {
-            Self::Ask => Request::ask(""),
-            Self::Fix => Request::fix(sql),
-            Self::Check { run: true } => Request::check(sql),
-            Self::Check { run: false } => Request::check_without_running(sql),
-        };
-        request.question(question.unwrap_or_default()).evidence(evidence.unwrap_or_default())
-    }
-
-    fn models(self) -> Models {
-        if matches!(self, Self::Check { .. }) { Models::None } else { Models::All }
-    }
-}
 
 pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     let (verb, question, texts, job) = match command {
@@ -93,4 +72,8 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
             answer::run(&setup, request(&sql), job.interpret.then_some(question.as_deref())).await
         }
     }
+}
+
+fn models_for(verb: Verb) -> Models {
+    if matches!(verb, Verb::Check { .. }) { Models::None } else { Models::All }
 }

@@ -132,7 +132,7 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
                 ),
             }?
         }
-        TokenAction::Revoke { id } => match sqlmend_server::revoke(&store, &id).await? {
+        TokenAction::Revoke { id } => match sqlmend_server::revoke_token(&store, &id).await? {
             0 => return Err(Failure::usage("no token has that id or name; `sqlmend token list` shows them")),
             count => output::print(&format!("Tokens revoked: {count}\n"))?,
         },

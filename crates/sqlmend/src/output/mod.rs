@@ -7,6 +7,7 @@ pub mod trail;
 
 use std::io::{self, Write};
 
+use sqlmend_core::Caveat;
 use serde::Serialize;
 use sqlmend_core::{Answer, Status, Value};
 
@@ -43,16 +44,17 @@ fn counted(count: usize, noun: &str) -> String {
 
 /// What is incomplete about an answer.
 fn cautions(answer: &Answer) -> Vec<(&'static str, String)> {
-    let capped = answer.truncated.then(|| {
-        (
-            "capped",
-            format!(
-                "only the first {} are shown; more exist. Raise --max-rows, or narrow the question",
-                counted(answer.rows.len(), "row")
-            ),
-        )
-    });
-    capped.into_iter().chain(answer.unchecked.iter().map(|item| ("unchecked", item.clone()))).collect()
+    let mut cautions = Vec::new();
+    for caveat in answer.caveats() {
+        let text = match caveat {
+            Caveat::Capped { rows } => format!("only the first {} are shown; more exist. Raise --max-rows, or narrow the question", counted(rows, "row")),
+            Caveat::Unchecked(_) => caveat.text(),
+            // The findings are shown whole, beside the query.
+            Caveat::Warning(_) => continue,
+        };
+        cautions.push((caveat.label(), text));
+    }
+    cautions
 }
 
 fn why_not(answer: &Answer) -> Option<String> {

@@ -1,0 +1,79 @@
+//! The MCP tools. Their names, descriptions and schemas are derived from this one type.
+
+use std::sync::LazyLock;
+
+use rmcp::model::{Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum ToolCall {
+    /// Answer a question: write SQL, check it, repair it and run it. If the status is needs_clarification, ask again with `choice`.
+    Ask {
+        /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
+        question: String,
+        /// The id of one of the choices that an earlier call gave.
+        #[serde(default)]
+        choice: String,
+        /// Background, such as a definition.
+        #[serde(default)]
+        evidence: String,
+    },
+    /// Answer a question that takes several queries, such as why a metric changed in a period. Gives a Markdown `report`, and its `steps`.
+    Analyze {
+        /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
+        question: String,
+    },
+    /// Run one SELECT. It is checked first and mended where it is wrong, so read `sql` and `findings` in the result.
+    RunSql {
+        /// One read-only SELECT.
+        sql: String,
+        /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
+        #[serde(default)]
+        question: String,
+    },
+    /// Report what is wrong with one SELECT, such as a join that inflates a sum. Nothing is mended, and no rows are returned.
+    CheckSql {
+        /// One read-only SELECT.
+        sql: String,
+        /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
+        #[serde(default)]
+        question: String,
+    },
+    /// Find the tables, stored values, metrics and periods that a question or some keywords are about.
+    SearchSchema {
+        /// A question, or keywords.
+        query: String,
+    },
+    /// A table's columns, types, keys and descriptions.
+    DescribeTable {
+        /// The table's name.
+        table: String,
+    },
+    /// The business's metrics and terms, with the SQL that defines each.
+    ListMetrics {
+    },
+}
+
+/// Where there are several sources, every tool must be told which one.
+pub(crate) fn described(sources: &[String]) -> Vec<Tool> {
+    static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| schemars::schema_for!(ToolCall));
+    let mut tools = Vec::new();
+    for variant in SCHEMA.as_value()["oneOf"].as_array().into_iter().flatten() {
+        let name = variant["required"][0].as_str().unwrap_or_default();
+        let own = &variant["properties"][name];
+        let mut properties = own["properties"].as_object().cloned().unwrap_or_default();
+        let mut required = own["required"].as_array().cloned().unwrap_or_default();
+        if sources.len() > 1 {
+            properties.insert("source".into(), json!({"type": "string", "description": "The database.", "enum": sources}));
+            required.push("source".into());
+        }
+        let input = rmcp::model::object(json!({"type": "object", "properties": properties, "required": required}));
+        let description = variant["description"].as_str().unwrap_or_default();
+        let hints = ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+        tools.push(Tool::new(name, description, input).with_annotations(hints));
+    }
+    tools
+}
