@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use sqlmend_core::{RequestFields, Verb};
 use crate::mcp_tools::{ToolCall, described};
 use axum::Router;
 use axum::extract::Request as HttpRequest;
@@ -47,31 +48,34 @@ impl Tools {
         tools
     }
 
-    async fn call(&self, caller: &Caller, name: &str, given: Arguments) -> Reply<Value> {
-        let (_, engine) = self.app.engine(caller, given.source.as_deref()).await?;
-        let request = match name {
-            "ask" => Request::ask(given.question).evidence(given.evidence).choice(given.choice),
-            "run_sql" => Request::fix(given.sql).question(given.question),
-            "check_sql" => Request::check(given.sql).question(given.question),
-            "analyze" => {
+    async fn call(&self, caller: &Caller, name: &str, mut given: serde_json::Map<String, Value>) -> Reply<Value> {
+given.retain(|_, value| !value.is_null());
+let source: Option<String> = serde_json::from_value(given.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
+let call: ToolCall = serde_json::from_value(json!({name: given})).map_err(Problem::invalid)?;
+let (_, engine) = self.app.engine(caller, source.as_deref()).await?;
+let verb = match call {
+            ToolCall::Ask { .. } => Verb::Ask,
+ToolCall::RunSql { .. } => Verb::Fix,
+ToolCall::CheckSql { .. } => Verb::Check { run: true },
+ToolCall::Analyze { question } => {
                 return last(Ticket::take(&self.app, true)?.analyze(
                     engine,
-                    Inquiry::new(given.question),
+                    Inquiry::new(question),
                     "mcp ".into(),
                 ))
                 .await;
             }
-            "list_metrics" => return Ok(json!({"metrics": engine.with_guard(schema::metrics).await?})),
-            "describe_table" => {
+            ToolCall::ListMetrics {} => return Ok(json!({"metrics": engine.with_guard(schema::metrics).await?})),
+            ToolCall::DescribeTable { table } => {
                 let found = engine
-                    .with_guard(|guard, _| schema::find(guard, &given.table).map(|id| schema::table(guard, id)))
+                    .with_guard(|guard, _| schema::find(guard, &table).map(|id| schema::table(guard, id)))
                     .await?;
                 return found.ok_or_else(|| {
-                    Problem::invalid(format!("there is no table `{}`; search_schema finds tables", given.table))
+                    Problem::invalid(format!("there is no table `{}`; search_schema finds tables", table))
                 });
             }
-            _ => {
-                let context = engine.context(Request::ask(given.query), drop).await?;
+            ToolCall::SearchSchema { query } => {
+let context = engine.context(Request::ask(query), drop).await?;
                 let (mut found, matched): (Vec<_>, Vec<_>) =
                     context.recalled.iter().partition(|found| found.is_match());
                 found.extend(matched);
@@ -89,7 +93,9 @@ impl Tools {
                 );
             }
         };
-        Ok(json!(*last(Ticket::take(&self.app, name == "ask")?.run(&engine, request)).await?))
+        let fields: RequestFields = serde_json::from_value(given.into()).map_err(Problem::invalid)?;
+let request = fields.into_request(verb);
+Ok(json!(*last(Ticket::take(&self.app, verb == Verb::Ask)?.run(&engine, request)).await?))
     }
 }
 
@@ -123,9 +129,7 @@ impl ServerHandler for Tools {
         if self.listed(&[]).iter().all(|tool| tool.name != request.name) {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
         }
-        let given = request.arguments.unwrap_or_default().into_iter().filter(|(_, value)| !value.is_null()).collect();
-        let call =
-            async { self.call(caller, &request.name, serde_json::from_value(given).map_err(Problem::invalid)?).await };
+        let call = self.call(caller, &request.name, request.arguments.unwrap_or_default());
         let outcome = context.ct.run_until_cancelled(call).await.unwrap_or_else(|| Err(Problem::invalid("cancelled")));
         let body = outcome.unwrap_or_else(|problem| json!({"status": "failed", "message": problem.message}));
         let content = vec![ContentBlock::text(body.to_string())];

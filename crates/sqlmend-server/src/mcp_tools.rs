@@ -9,6 +9,7 @@ use serde_json::json;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[expect(dead_code, reason = "`RequestFields` reads the arguments of the tools that make a request")]
 pub(crate) enum ToolCall {
     /// Answer a question: write SQL, check it, repair it and run it. If the status is needs_clarification, ask again with `choice`.
     Ask {

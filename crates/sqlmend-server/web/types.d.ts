@@ -2,65 +2,7 @@ type Cell = string | number | boolean | null;
 type Child = Node | string | null | undefined | false | Child[];
 type Display = "table" | "number" | "bar" | "line" | "pie";
 
-interface Finding {
-  rule: string;
-  severity: "error" | "warning" | "note";
-  message: string;
-  span: { start: number; end: number } | null;
-  evidence: string | null;
-  fix: { description: string; grade: "certain" | "likely" | "hint" } | null;
-}
-
-interface Attempt {
-  origin: "model" | "rule" | "user" | "example";
-  sql: string;
-  reason: string | null;
-  findings: Finding[];
-  error: { message: string; code: string | null; hint: string | null } | null;
-}
-
-interface Alternative {
-  rule: string;
-  label: string;
-  sql: string;
-  summary: string;
-}
-
-interface Definition {
-  name: string;
-  sql: string;
-  unit: string | null;
-  time: string | null;
-  description: string | null;
-}
-
-interface Result {
-  columns: { name: string; type: string }[];
-  rows: Cell[][];
-  truncated: boolean;
-}
-
-interface Answer extends Result {
-  record: string | null;
-  status: string;
-  message: string | null;
-  sql: string | null;
-  findings: Finding[];
-  unchecked: string[];
-  digest: string | null;
-  alternatives: Alternative[];
-  definitions: Definition[];
-  periods: { phrase: string; start: string; end: string }[];
-  choices: { id: string; label: string; definitions: Definition[] }[];
-  follow_up: { questions: string[]; kept: string[]; added: string[]; dropped: string[] } | null;
-  example: string | null;
-  candidates: { attempt: number; agrees: boolean; first_row: string[] }[];
-  can_repair: boolean;
-  attempts: Attempt[];
-  final_attempt: number | null;
-  usage: { model_calls: number };
-  elapsed_ms: number;
-}
+type Result = Pick<Answer, "columns" | "rows" | "truncated">;
 
 interface Me {
   name: string;

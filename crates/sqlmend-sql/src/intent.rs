@@ -14,8 +14,10 @@ use crate::{Admitted, Wording};
 pub struct Period {
     /// As the question has it.
     pub phrase: String,
+    #[schemars(with = "String")]
     pub start: Date,
     /// The first day after the period.
+    #[schemars(with = "String")]
     pub end: Date,
 }
 

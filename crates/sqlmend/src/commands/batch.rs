@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use sqlmend_core::{Answer, Event, Request};
 use tokio::sync::mpsc;
 
-use super::Verb;
+use sqlmend_core::Verb;
 use crate::arguments::{Format, Job};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::Setup;

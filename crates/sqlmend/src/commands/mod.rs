@@ -62,7 +62,8 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     };
     let setup = Setup::new(options)?;
     let request = |sql: &str| {
-        verb.request(question.as_deref(), job.evidence.as_deref(), sql).choice(job.choice.clone().unwrap_or_default())
+        let fields = RequestFields { question: question.clone(), evidence: job.evidence.clone(), sql: Some(sql.to_owned()), choice: job.choice.clone(), ..RequestFields::default() };
+fields.into_request(verb)
     };
     match (&job.batch, verb) {
         (Some(file), _) => batch::run(&setup, verb, file, &job).await,
