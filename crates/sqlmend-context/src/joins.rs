@@ -35,8 +35,8 @@ pub(crate) fn from_clause_requiring(
     for other in required.iter().copied().chain(others) {
         let join = if required.contains(&other) { "JOIN" } else { "LEFT JOIN" };
         // A definition that names a table with two ways to it means the key that is declared first.
-let routes = upward_routes(guard, table, other);
-for link in routes.first().ok_or(other)?.steps.iter().map(|step| step.link) {
+        let routes = upward_routes(guard, table, other);
+        for link in routes.first().ok_or(other)?.steps.iter().map(|step| step.link) {
             if !joined.contains(&link.parent()) {
                 let equal =
                     |&(child, parent)| format!("{} = {}", catalog.sql_column(parent), catalog.sql_column(child));
@@ -58,7 +58,7 @@ pub fn restriction(
     test: impl Fn(&str) -> String,
 ) -> Option<String> {
     let routes = upward_routes(guard, table, column.table);
-let [route] = &routes[..] else { return None };
+    let [route] = &routes[..] else { return None };
     let catalog = guard.catalog();
     let spelt = |id: ColumnId| {
         if id.table == table {
@@ -76,6 +76,5 @@ let [route] = &routes[..] else { return None };
         )),
         _ => None,
     };
-    route.steps.iter().rev().map(|step| step.link)
-        .try_fold(test(&spelt(column)), wrap)
+    route.steps.iter().rev().map(|step| step.link).try_fold(test(&spelt(column)), wrap)
 }

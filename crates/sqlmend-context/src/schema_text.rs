@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Serialize};
+use serde::Serialize;
 use sqlmend_catalog::{ColumnId, TableId, TableKind};
 use sqlmend_sql::Guard;
 
-use crate::{Samples};
+use crate::Samples;
 
 const LONGEST_COMMENT: usize = 400;
 const ENUM_VALUES_SHOWN: usize = 20;
@@ -102,7 +102,6 @@ pub fn describe(guard: &Guard, selection: &Selection, samples: &HashMap<TableId,
     text
 }
 
-
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub tables: Vec<TableId>,
@@ -121,4 +120,3 @@ pub struct Recalled {
     pub table: String,
     pub reasons: Vec<String>,
 }
-

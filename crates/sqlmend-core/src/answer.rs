@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sqlmend_model::estimate_tokens;
 
-use crate::{Completion, EngineError, ErrorClass, Finding,  Period, Prompt, ResultColumn, Severity, Value};
+use crate::{Completion, EngineError, ErrorClass, Finding, Period, Prompt, ResultColumn, Severity, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -232,6 +232,11 @@ impl Answer {
         caveats.extend(self.unchecked.iter().map(|item| Caveat::Unchecked(item)));
         caveats
     }
+
+    /// Whether any finding is a warning or an error.
+    pub fn is_doubted(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity > Severity::Note)
+    }
 }
 
 /// How a follow-up was read.
@@ -246,12 +251,13 @@ pub struct FollowUp {
     pub dropped: Vec<String>,
 }
 
-
 /// A reason not to take an answer's rows at face value.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Caveat<'a> {
-    Capped { rows: usize },
+    Capped {
+        rows: usize,
+    },
     /// A warning, or a change of the result.
     Warning(&'a Finding),
     Unchecked(&'a str),

@@ -4,18 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::{Error};
+use crate::error::Error;
 use sqlmend_context::SemanticFile;
 use sqlmend_db::{ImportOptions, Importing, Location};
-use sqlmend_store::{Store, StoreError};
+use sqlmend_store::Store;
 
-use crate::shared::{Shared};
 use crate::prompts::Templates;
+use crate::shared::Shared;
 use crate::source::{Setup, Source};
-use crate::{Embedder, Engine, Model, ModelError, Policy, Purpose, Settings};
-
-
-
+use crate::{Embedder, Engine, Model, Policy, Purpose, Settings};
 
 #[derive(Default)]
 pub struct Builder {
@@ -201,5 +198,4 @@ impl Engine {
     pub fn builder(database: impl Into<String>) -> Builder {
         Builder::new(database.into())
     }
-
 }

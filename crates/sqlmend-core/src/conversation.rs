@@ -1,8 +1,7 @@
 //! Follow-ups: whether a question leans on the one before it, and what it changed.
 
-use crate::answer::{FollowUp};
+use crate::answer::FollowUp;
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
 use sqlmend_sql::{Admitted, words};
 
 use crate::journal::Saved;
@@ -14,7 +13,6 @@ const CHINESE_BACK_REFERENCES: [&str; 6] = ["呢", "其中", "这些", "他们",
 /// A longer question that opens with "for" or "in" stands alone.
 const LONGEST_FRAGMENT: usize = 7;
 const KEPT_QUESTIONS: usize = 6;
-
 
 /// The answer that a question follows.
 #[derive(Clone, Debug)]

@@ -1,29 +1,21 @@
 //! The entry to the one loop.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::shared::{Shared};
-use sqlmend_store::Store;
+use crate::shared::Shared;
 use tokio::sync::{mpsc, watch};
 
-use crate::moved_dates::{Dates};
-use crate::prompts::Templates;
-use crate::source::{Attributes, Source, View};
+use crate::moved_dates::Dates;
 use crate::{
-    Answer, Builder, Context, EngineError, Error, Event, IndexReport, Model, Purpose, Request, Run, Settings, Span,
-    answering, interpretation,
+    Answer, Context, Error, Event, IndexReport, Model, Request, Run, Settings, Span, answering, interpretation,
 };
 
 /// One database under one policy. Clones share their connections and caches.
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
 
-
-
-
 impl Engine {
-
     /// Starts a request. Poll the run within a Tokio runtime.
     pub fn start(&self, request: Request) -> Run {
         let (sender, events) = mpsc::unbounded_channel();

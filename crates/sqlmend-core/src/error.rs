@@ -1,7 +1,5 @@
 //! Why an engine could not be opened, or could not do what was asked of it.
 
-
-
 use crate::ModelError;
 use sqlmend_store::StoreError;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -29,4 +27,3 @@ impl From<ModelError> for Error {
         }
     }
 }
-

@@ -1,9 +1,9 @@
 //! A question whose SQL a person has verified.
 
-use std::time::{Instant};
-use jiff::civil::{Date};
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use sqlmend_context::{terms};
+use sqlmend_context::terms;
+use std::time::Instant;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -62,4 +62,3 @@ impl ExampleCache {
         scored.into_iter().take(SIMILAR_EXAMPLES).map(|(_, example)| example).collect()
     }
 }
-

@@ -4,26 +4,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::example::{Example, ExampleCache, normalised};
-use crate::moved_dates::{Dates};
+use crate::moved_dates::Dates;
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 use sqlmend_context::{digest, terms};
 use sqlmend_sql::{Guard, Rejection};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 
-use crate::shared::{Shared};
+use crate::shared::Shared;
 use crate::source::{View, locked};
-use crate::{Engine, Error, Period, Request, Status, journal};
+use crate::{Engine, Error, Request, Status, journal};
 
 /// Another process may add an example at any time.
 const CACHE_LIFE: Duration = Duration::from_secs(2);
 const AUDIENCE: &str = "audience";
-
-
-
-
-
 
 fn outdated(guard: &Guard, sql: &str) -> Option<String> {
     match guard.admit(sql) {
@@ -65,7 +60,6 @@ impl Example {
         }
     }
 }
-
 
 impl Shared {
     /// Examples hold stored values, so two names of one database share them only if both are shown the same data.

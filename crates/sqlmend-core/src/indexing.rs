@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::source::{IndexReport};
-use crate::source::{Indexed};
+use crate::source::IndexReport;
+use crate::source::Indexed;
 use futures_util::future::join_all;
-use serde::Serialize;
 use sqlmend_catalog::TableId;
 use sqlmend_context::{IndexError, TableRead, ValueIndex, digest, embedding_text};
 use sqlmend_db::Limits;
 use sqlmend_rules::Probed;
 use tokio::sync::OnceCell;
 
-use crate::shared::{Shared};
 use crate::executor::{Executor, QueryPurpose};
+use crate::shared::Shared;
 use crate::source::View;
 use crate::{Embedder, Event, ModelError};
 
@@ -34,8 +33,6 @@ const TEXTS_AT_ONCE: usize = 40;
 const UNUSED_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
 pub(crate) type Listener<'a> = &'a (dyn Fn(Event) + Sync);
-
-
 
 fn unit_length(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);

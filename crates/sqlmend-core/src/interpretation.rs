@@ -4,9 +4,9 @@ use serde_json::json;
 use sqlmend_model::without_reasoning;
 use sqlmend_store::EntryKind;
 
-use crate::shared::{Shared};
 use crate::grounding::Grounds;
 use crate::journal::Journal;
+use crate::shared::Shared;
 use crate::{Answer, Ending, Error, Purpose, Severity, Status};
 
 const ROWS_SHOWN: usize = 30;

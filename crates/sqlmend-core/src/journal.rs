@@ -5,11 +5,8 @@ use serde::{Deserialize, Serialize};
 use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::shared::{Shared};
-use crate::{
-    Alternative, Answer, Attempt, Choice, Definition, Engine, Error, Event, FollowUp, Period, Request, ResultColumn,
-    Status, Usage,
-};
+use crate::shared::Shared;
+use crate::{Answer, Attempt, Error, Event, Request, Status};
 
 const MAX_STORED_SQL_BYTES: usize = 1 << 20;
 
@@ -62,7 +59,19 @@ impl Outcome {
 }
 
 /// The fields of an answer that an outcome leaves out: its attempts' own entries hold them, or they are worked out again.
-const NOT_KEPT: [&str; 11] = ["id", "record", "rows", "findings", "unchecked", "candidates", "can_repair", "error", "repair_error", "estimate", "attempts"];
+const NOT_KEPT: [&str; 11] = [
+    "id",
+    "record",
+    "rows",
+    "findings",
+    "unchecked",
+    "candidates",
+    "can_repair",
+    "error",
+    "repair_error",
+    "estimate",
+    "attempts",
+];
 
 fn kept_fields<S: serde::Serializer>(answer: &Answer, serializer: S) -> Result<S::Ok, S::Error> {
     let mut fields = serde_json::json!(answer);
@@ -81,12 +90,15 @@ impl Saved {
             bodies(EntryKind::Attempt).map(Attempt::deserialize).collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let outcome = bodies(EntryKind::Outcome).next_back().map(Outcome::deserialize).transpose().map_err(damaged)?;
         let unfinished = || Outcome {
-            answer: Answer { message: Some("it has not finished".into()), final_attempt: attempts.len().checked_sub(1), ..Answer::default() },
+            answer: Answer {
+                message: Some("it has not finished".into()),
+                final_attempt: attempts.len().checked_sub(1),
+                ..Answer::default()
+            },
             ..Outcome::default()
         };
         Ok(Self { outcome: outcome.unwrap_or_else(unfinished), record, attempts })
     }
-
 
     pub(crate) fn answered_sql(&self) -> Option<&str> {
         if self.outcome.answer.status == Status::Answered { self.outcome.answer.sql.as_deref() } else { None }
@@ -94,7 +106,14 @@ impl Saved {
 
     /// Its question, after those that it follows up.
     pub fn questions(&self) -> Vec<String> {
-        self.outcome.answer.follow_up.iter().flat_map(|read| &read.questions).chain(&self.record.question).cloned().collect()
+        self.outcome
+            .answer
+            .follow_up
+            .iter()
+            .flat_map(|read| &read.questions)
+            .chain(&self.record.question)
+            .cloned()
+            .collect()
     }
 }
 

@@ -16,10 +16,6 @@
 //! # }
 //! ```
 
-mod moved_dates;
-mod example;
-mod shared;
-mod error;
 mod allowance;
 mod analysis;
 mod answer;
@@ -28,38 +24,42 @@ mod builder;
 mod clock;
 mod conversation;
 mod engine;
+mod error;
 mod events;
+mod example;
 mod examples;
 mod executor;
 mod grounding;
 mod indexing;
 mod interpretation;
 mod journal;
+mod moved_dates;
 mod privacy;
 mod prompts;
 mod replay;
 mod request;
 mod settings;
+mod shared;
 mod source;
 mod understanding;
 mod voice;
 
+pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 #[doc(hidden)]
 pub use answer::Caveat;
-#[doc(hidden)]
-pub use request::{RequestFields, Verb};
-pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
+pub use answer::FollowUp;
 pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use answering::Context;
-pub use builder::{Builder};
-pub use error::{Error};
-pub use answer::{FollowUp};
+pub use builder::Builder;
 pub use engine::Engine;
+pub use error::Error;
 pub use events::{Approval, Event, Run, Stage};
-pub use example::{Example};
-pub use source::{IndexReport};
+pub use example::Example;
 pub use request::Request;
+#[doc(hidden)]
+pub use request::{RequestFields, Verb};
 pub use settings::{Effort, Settings};
+pub use source::IndexReport;
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
 pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};
@@ -69,7 +69,7 @@ pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 /// What sqlmend's own front ends share. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::shared::{account};
-    pub use crate::moved_dates::{Dates};
     pub use crate::journal::{Outcome, Saved};
+    pub use crate::moved_dates::Dates;
+    pub use crate::shared::account;
 }

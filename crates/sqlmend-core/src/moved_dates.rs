@@ -1,8 +1,8 @@
 //! A stored query on a later day.
 
-use jiff::civil::{Date};
-use crate::source::{View};
-use crate::{Period};
+use crate::Period;
+use crate::source::View;
+use jiff::civil::Date;
 
 /// A stored query on a later day.
 pub enum Dates {
@@ -22,4 +22,3 @@ impl Dates {
         Self::Current { sql, periods }
     }
 }
-

@@ -1,11 +1,11 @@
 //! What all the requests to one engine have in common.
 
-use std::collections::{HashMap};
-use std::sync::{Arc};
-use sqlmend_store::{Store};
-use crate::prompts::{Templates};
+use crate::prompts::Templates;
 use crate::source::{Attributes, Source, View};
 use crate::{EngineError, Error, Model, Purpose, Settings};
+use sqlmend_store::Store;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(crate) struct Shared {
@@ -56,9 +56,7 @@ impl Shared {
     }
 }
 
-
 /// The account that runs this process.
 pub fn account() -> String {
     ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into())
 }
-

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde::{Serialize};
-use tokio::sync::{OnceCell};
-use sqlmend_context::{ValueIndex};
-use sqlmend_catalog::{TableId};
+use serde::Serialize;
+use sqlmend_catalog::TableId;
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
+use sqlmend_context::ValueIndex;
 use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 use sqlmend_sql::Guard;
+use tokio::sync::OnceCell;
 
-use crate::example::{ExampleCache};
+use crate::example::ExampleCache;
 use crate::{Embedder, EngineError, Error, Policy};
 
 /// Catches the changes that cause no error, such as a new table or key.
@@ -225,7 +225,6 @@ pub(crate) struct Indexed {
     pub vectors: OnceCell<Vec<(TableId, Vec<f32>)>>,
 }
 
-
 /// What an update of the index did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -237,4 +236,3 @@ pub struct IndexReport {
     /// All that the index now holds.
     pub values: u64,
 }
-

@@ -16,7 +16,7 @@ pub use cases::{Case, read_cases};
 pub use counterexample::{Counterexample, distinguish};
 pub use judging::{Mode, Outcome, Verdict};
 pub use replay::Recorder;
+pub use report::Manifest;
 pub use report::{Comparison, Report, Summary};
 pub use run::{Folder, Plan};
-pub use report::{Manifest};
 pub use trails::{Form, Stats, Tally, Trail, trails};

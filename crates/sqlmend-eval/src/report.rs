@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use sqlmend_context::{digest};
-use serde::{Deserialize};
-use jiff::civil::{Date};
+use jiff::civil::Date;
 use minijinja::Environment;
 use minijinja::value::Serde;
+use serde::Deserialize;
 use serde::Serialize;
 
 use crate::statistics::{Rate, paired_interval, paired_p};
@@ -269,4 +268,3 @@ pub struct Manifest {
     /// For a million tokens in, and a million out.
     pub prices: Option<(f64, f64)>,
 }
-

@@ -6,11 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::report::{Manifest};
+use crate::report::Manifest;
 use futures_util::{StreamExt, stream};
-use jiff::civil::Date;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use sqlmend_context::digest;
 use sqlmend_core::{Engine, Model};
 
@@ -21,7 +19,6 @@ use crate::{Case, Mode, Outcome, Recorder, Report, Verdict};
 const MANIFEST: &str = "run.json";
 const RESULTS: &str = "results.jsonl";
 const REPLIES: &str = "replies.jsonl";
-
 
 pub struct Folder(pub PathBuf);
 

@@ -1,10 +1,10 @@
 //! Runs the rules over a query.
 
 use sqlmend_catalog::{EngineError, ErrorClass};
-use sqlmend_sql::tree::{Tree};
+use sqlmend_sql::tree::Tree;
 use sqlmend_sql::{Departure, Permits, RuleId, Sentence, Severity, Violation};
 
-use crate::inspect::{Evidence, MAX_FINDINGS_A_RULE, Probe, Inspection, Subject};
+use crate::inspect::{Evidence, Inspection, MAX_FINDINGS_A_RULE, Probe, Subject};
 use crate::rules::{METRIC_DEFINITION, When, rules};
 
 /// Some rules compare each part of a query with every other.

@@ -1,21 +1,18 @@
 //! Who is calling: the local user, a token's holder, or whoever a trusted proxy vouches for.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use crate::caller::{Caller};
+use crate::caller::Caller;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sqlmend_context::digest;
 use sqlmend_store::{Document, DocumentKind, Scope, Store, StoreError};
 
 use crate::Proxy;
 use crate::app::App;
 use crate::problem::{Problem, Reply};
-
-
 
 /// A token as it is stored: by the hash of its secret, which is also its id.
 #[derive(Serialize)]
@@ -40,7 +37,6 @@ pub async fn tokens(store: &Store, id: Option<String>) -> Result<Vec<Token>, Sto
         .filter_map(|document| Some(Token { id: document.id, caller: serde_json::from_value(document.body).ok()? }))
         .collect())
 }
-
 
 impl Caller {
     /// Makes a token for this caller. Gives its secret, which is kept nowhere, and its id.

@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::http::StatusCode;
 use serde::Deserialize;
 use sqlmend_core::{Builder, Engine};
 use sqlmend_store::Store;
 
+use crate::buckets::Buckets;
 use crate::claims::Claims;
-use crate::buckets::{Buckets};
 use crate::metrics::Metrics;
 use crate::problem::{Problem, Reply};
-use crate::running::{Runs};
+use crate::running::Runs;
 use crate::{Caller, Role};
 
 /// The `[server]` table of the configuration.
@@ -81,7 +81,6 @@ pub(crate) struct App {
 }
 
 pub(crate) type State = axum::extract::State<Arc<App>>;
-
 
 impl Default for Options {
     fn default() -> Self {

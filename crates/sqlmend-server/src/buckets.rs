@@ -1,9 +1,9 @@
 //! How many requests each caller may still make.
 
-use std::collections::{HashMap};
-use std::sync::{Mutex};
-use std::time::{Instant};
-use crate::locking::{locked};
+use crate::locking::locked;
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Instant;
 
 /// For each caller, the requests that they may still make, and when that was.
 #[derive(Default)]
@@ -25,6 +25,4 @@ impl Buckets {
     }
 }
 
-
 pub(crate) const MAX_BUCKETS: usize = 50_000;
-

@@ -1,18 +1,16 @@
 //! What a server keeps in memory, and can make again.
 
-use std::collections::{HashMap};
-use std::sync::{Arc, Mutex};
-use serde_json::{Value};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use jiff::{Timestamp};
-use base64::Engine as _;
-use sqlmend_core::{Engine};
-use tokio::sync::{OnceCell};
+use serde_json::Value;
+use sqlmend_core::Engine;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use tokio::sync::OnceCell;
 
 /// By version.
 #[derive(Default)]
 pub(crate) struct Engines(pub Mutex<HashMap<String, Arc<OnceCell<Engine>>>>);
-
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Ran {
@@ -29,4 +27,3 @@ pub(crate) type Slot = Arc<OnceCell<Arc<Ran>>>;
 /// Results by source, policy, attributes and query. Viewers who come while one is running wait for it.
 #[derive(Default)]
 pub(crate) struct Cache(pub Mutex<(usize, HashMap<String, Slot>)>);
-

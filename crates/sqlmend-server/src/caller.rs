@@ -1,7 +1,7 @@
 //! Who is calling.
 
-use std::collections::{BTreeMap};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,4 +26,3 @@ pub struct Caller {
     #[serde(skip)]
     pub token_id: Option<String>,
 }
-

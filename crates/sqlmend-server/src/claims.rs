@@ -8,7 +8,7 @@ use std::time::Duration;
 use sqlmend_store::{Lease, Store, StoreError};
 use tokio::sync::Notify;
 
-use crate::locking::{locked};
+use crate::locking::locked;
 
 /// How long a killed server's records still count as running.
 const LIFE: Duration = Duration::from_secs(10);

@@ -1,8 +1,6 @@
 //! What every request passes before its route: the checks of host, origin, size, identity and rate. Then it is logged.
 
-use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Mutex;
 use std::time::Instant;
 
 use axum::body::{Bytes, HttpBody};
@@ -14,7 +12,6 @@ use axum::response::{IntoResponse, Response};
 
 use crate::access::identify;
 use crate::app::{App, State};
-use crate::locking::{locked};
 use crate::problem::{Problem, Reply};
 
 const REQUEST_ID: &str = "x-request-id";
@@ -30,8 +27,6 @@ const SAFETY_HEADERS: [(&str, &str); 5] = [
     ("cross-origin-resource-policy", "same-origin"),
     ("cache-control", "no-store"),
 ];
-
-
 
 /// Keeps other sites' pages out, including those that point their own name at this machine.
 fn check_site(app: &App, headers: &HeaderMap) -> Reply<()> {

@@ -2,24 +2,24 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
-mod caches;
-mod buckets;
-mod running;
-mod caller;
-mod locking;
 mod access;
 mod api;
 mod app;
+mod buckets;
+mod caches;
+mod caller;
 mod claims;
 mod dashboards;
 mod download;
 mod gate;
 mod listen;
+mod locking;
 mod mcp;
 mod mcp_tools;
 mod metrics;
 mod page;
 mod problem;
+mod running;
 mod runs;
 mod schema;
 mod sources;
@@ -27,7 +27,7 @@ mod uploads;
 
 pub use access::{Token, tokens};
 pub use api::shares::revoke_token;
-pub use caller::{Caller, Role};
 pub use app::{FileOpener, Options, Proxy, Service};
+pub use caller::{Caller, Role};
 pub use listen::serve;
 pub use mcp::serve_stdio;

@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use sqlmend_core::{RequestFields, Verb};
 use crate::mcp_tools::{ToolCall, described};
 use axum::Router;
 use axum::extract::Request as HttpRequest;
 use axum::http::request::Parts;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_core::{Inquiry, Request};
+use sqlmend_core::{RequestFields, Verb};
 
 use crate::app::App;
 use crate::problem::{Problem, Reply};
@@ -49,21 +48,18 @@ impl Tools {
     }
 
     async fn call(&self, caller: &Caller, name: &str, mut given: serde_json::Map<String, Value>) -> Reply<Value> {
-given.retain(|_, value| !value.is_null());
-let source: Option<String> = serde_json::from_value(given.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
-let call: ToolCall = serde_json::from_value(json!({name: given})).map_err(Problem::invalid)?;
-let (_, engine) = self.app.engine(caller, source.as_deref()).await?;
-let verb = match call {
+        given.retain(|_, value| !value.is_null());
+        let source: Option<String> =
+            serde_json::from_value(given.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
+        let call: ToolCall = serde_json::from_value(json!({name: given})).map_err(Problem::invalid)?;
+        let (_, engine) = self.app.engine(caller, source.as_deref()).await?;
+        let verb = match call {
             ToolCall::Ask { .. } => Verb::Ask,
-ToolCall::RunSql { .. } => Verb::Fix,
-ToolCall::CheckSql { .. } => Verb::Check { run: true },
-ToolCall::Analyze { question } => {
-                return last(Ticket::take(&self.app, true)?.analyze(
-                    engine,
-                    Inquiry::new(question),
-                    "mcp ".into(),
-                ))
-                .await;
+            ToolCall::RunSql { .. } => Verb::Fix,
+            ToolCall::CheckSql { .. } => Verb::Check { run: true },
+            ToolCall::Analyze { question } => {
+                return last(Ticket::take(&self.app, true)?.analyze(engine, Inquiry::new(question), "mcp ".into()))
+                    .await;
             }
             ToolCall::ListMetrics {} => return Ok(json!({"metrics": engine.with_guard(schema::metrics).await?})),
             ToolCall::DescribeTable { table } => {
@@ -75,7 +71,7 @@ ToolCall::Analyze { question } => {
                 });
             }
             ToolCall::SearchSchema { query } => {
-let context = engine.context(Request::ask(query), drop).await?;
+                let context = engine.context(Request::ask(query), drop).await?;
                 let (mut found, matched): (Vec<_>, Vec<_>) =
                     context.recalled.iter().partition(|found| found.is_match());
                 found.extend(matched);
@@ -94,8 +90,8 @@ let context = engine.context(Request::ask(query), drop).await?;
             }
         };
         let fields: RequestFields = serde_json::from_value(given.into()).map_err(Problem::invalid)?;
-let request = fields.into_request(verb);
-Ok(json!(*last(Ticket::take(&self.app, verb == Verb::Ask)?.run(&engine, request)).await?))
+        let request = fields.into_request(verb);
+        Ok(json!(*last(Ticket::take(&self.app, verb == Verb::Ask)?.run(&engine, request)).await?))
     }
 }
 

@@ -54,8 +54,7 @@ pub(crate) enum ToolCall {
         table: String,
     },
     /// The business's metrics and terms, with the SQL that defines each.
-    ListMetrics {
-    },
+    ListMetrics {},
 }
 
 /// Where there are several sources, every tool must be told which one.
@@ -68,7 +67,8 @@ pub(crate) fn described(sources: &[String]) -> Vec<Tool> {
         let mut properties = own["properties"].as_object().cloned().unwrap_or_default();
         let mut required = own["required"].as_array().cloned().unwrap_or_default();
         if sources.len() > 1 {
-            properties.insert("source".into(), json!({"type": "string", "description": "The database.", "enum": sources}));
+            properties
+                .insert("source".into(), json!({"type": "string", "description": "The database.", "enum": sources}));
             required.push("source".into());
         }
         let input = rmcp::model::object(json!({"type": "object", "properties": properties, "required": required}));

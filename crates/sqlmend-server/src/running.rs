@@ -1,11 +1,11 @@
 //! The requests that this server is working on.
 
-use std::collections::{VecDeque};
-use std::sync::{Arc, Mutex};
-use sqlmend_core::internal::{Saved};
+use crate::locking::locked;
+use sqlmend_core::internal::Saved;
 use sqlmend_core::{Answer, Value};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 use tokio::sync::{Semaphore, watch};
-use crate::locking::{locked};
 
 pub(crate) struct Runs {
     pub slots: Arc<Semaphore>,
@@ -51,7 +51,6 @@ impl Runs {
     }
 }
 
-
 struct Held {
     bytes: usize,
     answer: Arc<Answer>,
@@ -61,4 +60,3 @@ struct Held {
 
 /// The history holds no rows. These are kept so that an export or a reload shows exactly what was answered.
 const RECENT_BYTES: usize = 24 << 20;
-

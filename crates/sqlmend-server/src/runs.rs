@@ -1,8 +1,7 @@
 //! Requests in the loop: how many may run, how they are cancelled, and how their events reach a client.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -11,16 +10,11 @@ use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
-use sqlmend_core::internal::Saved;
-use sqlmend_core::{Answer, Engine, ErrorClass, Event, Inquiry, Request, Value};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
+use sqlmend_core::{Answer, Engine, ErrorClass, Event, Inquiry, Request};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::app::{App};
-use crate::locking::{locked};
+use crate::app::App;
 use crate::problem::{Problem, Reply};
-
-
-
 
 /// A place among the running requests, until it is dropped.
 pub(crate) struct Ticket {
@@ -36,7 +30,6 @@ pub(crate) enum Message<T> {
 }
 
 pub(crate) type Messages<T> = mpsc::UnboundedReceiver<Message<T>>;
-
 
 /// What a client hears of an event. An approval is dropped, which leaves its record awaiting it.
 fn progress<T>(event: Event) -> Option<Message<T>> {

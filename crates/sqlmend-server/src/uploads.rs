@@ -1,8 +1,7 @@
 //! Uploaded files. The store holds each, in parts, and every server imports its own copy when it is first needed.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine as _;
@@ -14,18 +13,16 @@ use sqlmend_core::{Engine, ImportOptions};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::OnceCell;
 
 use crate::Caller;
-use crate::app::{App};
-use crate::locking::{locked};
+use crate::app::App;
+use crate::locking::locked;
 use crate::problem::{Problem, Reply};
 
 const PART_BYTES: u64 = 3 << 20;
 const OPEN_AT_ONCE: usize = 32;
 /// A younger folder may be an upload that is still arriving.
 const ORPHAN_AGE: Duration = Duration::from_hours(1);
-
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Upload {

@@ -1,7 +1,5 @@
 //! The numbers by which the parts of a tree refer to one another.
 
-
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueryId(pub usize);
 
@@ -17,4 +15,3 @@ pub struct Slot {
     pub source: SourceId,
     pub position: usize,
 }
-

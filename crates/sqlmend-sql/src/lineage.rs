@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use sqlmend_catalog::{Catalog, ColumnId, TableId, Value};
 
+use crate::ids::SelectId;
 use crate::node::{Binding, Comparison, Node, Op};
 use crate::tree::{Clause, Tree};
-use crate::ids::{SelectId};
 use crate::{Admitted, Edit, Span, text};
 
 /// Recursive CTEs lead back to themselves.

@@ -2,9 +2,9 @@
 
 use sqlmend_catalog::{Dialect, TableId};
 
-use crate::syntax::{Kind, Tokens};
 use crate::Guard;
 use crate::spelling::{likeness, stems};
+use crate::syntax::{Kind, Tokens};
 
 /// The words that can stand in a query without being a name or a function.
 const GRAMMAR: &str = "all and any array as asc at between both by case collate cross current current_date current_time \

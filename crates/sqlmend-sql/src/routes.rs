@@ -72,7 +72,13 @@ impl Links {
     }
 
     /// The shortest routes to the nearest wanted table. If `from` is wanted, that is one route with no steps.
-    pub fn shortest_routes(&self, from: TableId, is_wanted: impl Fn(TableId) -> bool, direction: Direction, longest: usize) -> Vec<Route<'_>> {
+    pub fn shortest_routes(
+        &self,
+        from: TableId,
+        is_wanted: impl Fn(TableId) -> bool,
+        direction: Direction,
+        longest: usize,
+    ) -> Vec<Route<'_>> {
         let mut reached = HashMap::from([(from, vec![Route { steps: Vec::new() }])]);
         let mut frontier = vec![from];
         for length in 0..=longest {

@@ -1,14 +1,10 @@
 //! A query with every name bound. The guard, the policy and the rules all read this, and nothing else binds names.
 
-use crate::ids::{QueryId, SelectId, SourceId, Slot};
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use sqlmend_catalog::{ColumnId, TableId, Type};
 
 use crate::Span;
 use crate::node::{Binding, Name, Node, Op, Reference};
-
-
-
-
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {

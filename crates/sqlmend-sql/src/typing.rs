@@ -6,7 +6,7 @@ use sqlmend_catalog::{Catalog, Dialect, Type};
 use crate::comparisons::{Test, tests};
 use crate::node::{Arithmetic, Comparison, Node, Op};
 use crate::tree::Tree;
-use crate::{Edit, dates, text};
+use crate::{Edit, dates};
 
 /// Each subject and other side whose types must agree. Unlike `tests`, it has NOT BETWEEN and lists of any length.
 pub fn comparisons(node: &Node) -> Vec<(&Node, Test, &Node)> {
@@ -88,12 +88,11 @@ pub fn keeping_fraction(dialect: Dialect, dividend: &Node, divisor: &Node) -> Ed
     }
 }
 
-
 /// The edits that spell dates and decimals as an engine with strict types needs them.
 pub(crate) fn typed_literals(tree: &Tree, dialect: Dialect) -> Vec<Edit> {
-        let compared = tree.nodes().flat_map(comparisons);
-        let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
-        let divisions = tree.nodes().filter(|node| loses_places(dialect, node));
-        let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
-dates.chain(fractions).collect()
+    let compared = tree.nodes().flat_map(comparisons);
+    let dates = compared.filter_map(|(subject, test, other)| typed_date(subject, test, other));
+    let divisions = tree.nodes().filter(|node| loses_places(dialect, node));
+    let fractions = divisions.map(|node| keeping_fraction(dialect, &node.children[0], &node.children[1]));
+    dates.chain(fractions).collect()
 }

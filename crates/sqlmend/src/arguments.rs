@@ -8,11 +8,6 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 use sqlmend_core::{DateOrder, DecimalMark, TotalRows};
 
-const EXIT_CODES: &str = "Exit codes: 0 answered (check: nothing found), 1 no answer (check: findings), \
-    2 usage or configuration, 3 database or model out of reach.";
-
-
-
 #[derive(Args)]
 pub struct Job {
     /// Read JSON Lines of {id, question, evidence, sql} (- is standard input), and write one answer a line

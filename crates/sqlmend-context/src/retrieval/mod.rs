@@ -4,15 +4,14 @@ mod lexicon;
 
 use std::collections::{HashMap, HashSet};
 
-use crate::schema_text::{Selection, Recalled};
-use serde::Serialize;
+use crate::schema_text::{Recalled, Selection};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_sql::{Guard, words};
 
 pub use self::lexicon::Lexicon;
 use crate::ValueMatch;
-use sqlmend_sql::routes::Direction;
 use crate::terms::terms;
+use sqlmend_sql::routes::Direction;
 
 /// The rest of the budget is left for sample values.
 const SHARE_FOR_DEFINITIONS: f64 = 0.88;
@@ -40,8 +39,6 @@ pub struct Clues<'a> {
     /// Each table's likeness to the question, by embeddings.
     pub similarities: Vec<(TableId, f32)>,
 }
-
-
 
 impl Recalled {
     /// Whether something in the question pointed to it.
@@ -204,7 +201,11 @@ impl Lexicon {
             for seed in clues.required.iter().map(|(table, _)| *table).chain(ranked.iter().copied().take(JOINED_SEEDS))
             {
                 let routes = guard.links().shortest_routes(seed, |table| order.contains(&table), Direction::Either, 4);
-let between = routes.iter().take(1).flat_map(|route| &route.steps).map(|step| step.link)
+                let between = routes
+                    .iter()
+                    .take(1)
+                    .flat_map(|route| &route.steps)
+                    .map(|step| step.link)
                     .flat_map(|link| [link.child(), link.parent()])
                     .filter(|table| *table != seed && !order.contains(table));
                 let between: Vec<TableId> = between.collect();

@@ -8,8 +8,8 @@ use sqlmend_rules::Probed;
 use sqlmend_sql::{WordRole, is_snapshot_date};
 
 use super::change::ASKS_ABOUT_CHANGE;
-use crate::shared::{Shared};
 use crate::executor::{Executor, QueryPurpose};
+use crate::shared::Shared;
 use crate::source::View;
 use crate::understanding::Understanding;
 

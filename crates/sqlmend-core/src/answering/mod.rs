@@ -29,9 +29,9 @@ use self::draft::{Draft, Halt};
 use self::log::AttemptLog;
 use self::repair_loop::RepairLoop;
 use self::request_context::RequestContext;
-use crate::shared::{Shared};
 use crate::journal::Outcome;
 use crate::privacy::Masks;
+use crate::shared::Shared;
 use crate::{Answer, Effort, EngineError, Error, Event, Purpose, Request};
 
 pub use self::briefing::Context;

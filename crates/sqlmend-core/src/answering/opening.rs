@@ -27,7 +27,8 @@ fn resume(
     how: Resumption,
 ) -> Result<Option<Draft>, EngineError> {
     let Saved { record, attempts, outcome } = saved;
-    let not = |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.answer.status.name()));
+    let not =
+        |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.answer.status.name()));
     let current = outcome.answer.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
     let is_mendable = can_repair(outcome.answer.status, Some(&current));
     let again = |reason: &str, approved| {

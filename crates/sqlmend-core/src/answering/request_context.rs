@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use crate::conversation::{Earlier, leans_on_earlier};
-use crate::shared::{Shared};
 use crate::executor::Executor;
+use crate::shared::Shared;
 use crate::source::{View, invalid};
 use crate::understanding::Understanding;
 use crate::{EngineError, Event, Request, journal};

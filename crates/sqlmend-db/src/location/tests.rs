@@ -82,7 +82,10 @@ fn the_first_matching_line_of_a_private_password_file_is_used() {
 fn a_database_is_the_same_for_every_account_but_its_rows_may_differ() {
     let east = Location::parse("postgres://ann@127.0.0.1/shop?options=-c%20role=east").unwrap();
     let west = Location::parse("postgresql://ann@localhost:5432/shop?options=-c%20role=west").unwrap();
-    assert_eq!(Location::parse("postgres://ann@127.0.0.1/shop").unwrap().identity(), Location::parse("postgresql://bob@localhost:5432/shop").unwrap().identity());
+    assert_eq!(
+        Location::parse("postgres://ann@127.0.0.1/shop").unwrap().identity(),
+        Location::parse("postgresql://bob@localhost:5432/shop").unwrap().identity()
+    );
     assert_ne!(east.identity(), west.identity());
     assert_ne!(east.viewpoint(), west.viewpoint());
 }

@@ -10,12 +10,12 @@ use std::time::Instant;
 use sqlmend_model::{Completion, Ending, Prompt, Purpose, Timing};
 
 use crate::Outcome;
-use crate::prefixes::Prefixes;
 use crate::generate::steering::FENCE;
+use crate::generate::writing::Writer;
+use crate::prefixes::Prefixes;
 use crate::transformer::Transformer;
 use crate::vocabulary::Vocabulary;
 use crate::weights::Weights;
-use crate::generate::writing::Writer;
 
 const REPLY_TOKENS: usize = 400;
 const PROSE_TOKENS: usize = 200;

@@ -6,8 +6,6 @@ use super::borrowing::Defined;
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::{Definition, WordRole, Wording};
 
-use super::Inspection;
-
 fn add_filtered_columns(definition: &Definition, columns: &mut BTreeSet<ColumnId>) {
     for form in &definition.forms {
         columns.extend(form.filtered_columns());

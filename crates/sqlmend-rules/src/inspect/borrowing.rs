@@ -2,8 +2,8 @@
 
 use sqlmend_catalog::TableId;
 use sqlmend_sql::Admitted;
-use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::ids::{SelectId, SourceId};
+use sqlmend_sql::node::{Node, Op};
 
 use super::Inspection;
 
@@ -22,8 +22,13 @@ impl<'a> Inspection<'a> {
 impl<'s> Defined<'s, '_> {
     /// The one entry of a FROM clause that reads this table.
     pub fn only_source(self, select: SelectId, table: TableId) -> Option<SourceId> {
-        let mut sources =
-            self.inspection.tree.select(select).sources.iter().filter(|&&id| self.inspection.tree.source(id).table() == Some(table));
+        let mut sources = self
+            .inspection
+            .tree
+            .select(select)
+            .sources
+            .iter()
+            .filter(|&&id| self.inspection.tree.source(id).table() == Some(table));
         let first = sources.next().copied();
         if sources.next().is_none() { first } else { None }
     }
@@ -58,6 +63,9 @@ impl<'s> Defined<'s, '_> {
     pub fn has_condition(self, other: &Admitted, condition: &Node) -> bool {
         let wanted = other.tree.canonical(condition);
         let same_size = |node: &Node| node.children.len() == condition.bare().children.len();
-        self.inspection.nodes.iter().any(|(_, _, node)| same_size(node) && self.inspection.tree.canonical(node) == wanted)
+        self.inspection
+            .nodes
+            .iter()
+            .any(|(_, _, node)| same_size(node) && self.inspection.tree.canonical(node) == wanted)
     }
 }

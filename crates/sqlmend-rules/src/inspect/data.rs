@@ -4,12 +4,12 @@
 use std::borrow::Cow;
 
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::links::Link;
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Origin};
+use sqlmend_sql::tree::Origin;
 use sqlmend_sql::{Edit, Sentence, Span, StoredText, sentence, text};
 
-use super::{Extent, Observed, Reach, Inspection};
+use super::{Extent, Inspection, Observed, Reach};
 
 /// How many rows a probe reads where a sample will do.
 pub(super) const SAMPLE_ROWS: usize = 20_000;
@@ -98,7 +98,10 @@ impl<'a> Data<'_, 'a> {
     /// Whether `any_row` had only a sample to look at, and found nothing there.
     pub fn is_missing_from_sample(self, column: ColumnId, condition: &str) -> bool {
         let rest = format!("WHERE {condition} LIMIT 1");
-        if !self.inspection.is_too_costly(&format!("SELECT 1 FROM {} {rest}", self.inspection.catalog.sql_name(column.table))) {
+        if !self
+            .inspection
+            .is_too_costly(&format!("SELECT 1 FROM {} {rest}", self.inspection.catalog.sql_name(column.table)))
+        {
             return false;
         }
         let sql = format!("SELECT 1 FROM {} {rest}", self.first_rows_sql(column));
@@ -155,9 +158,16 @@ impl<'a> Data<'_, 'a> {
 
     /// The text columns of a table that hold a value, or match a pattern, each with its stored spelling.
     pub fn columns_holding(self, table: TableId, value: &str, pattern: Option<&str>) -> Vec<(ColumnId, &'a Value)> {
-        let is_text = |column: &ColumnId| matches!(self.inspection.catalog.column(*column).ty, Type::Text | Type::Unknown);
-        let columns: Vec<ColumnId> =
-            self.inspection.guard.access().columns(self.inspection.catalog, table).filter(is_text).take(SEARCHED_COLUMNS).collect();
+        let is_text =
+            |column: &ColumnId| matches!(self.inspection.catalog.column(*column).ty, Type::Text | Type::Unknown);
+        let columns: Vec<ColumnId> = self
+            .inspection
+            .guard
+            .access()
+            .columns(self.inspection.catalog, table)
+            .filter(is_text)
+            .take(SEARCHED_COLUMNS)
+            .collect();
         if columns.is_empty() {
             return Vec::new();
         }
@@ -173,8 +183,10 @@ impl<'a> Data<'_, 'a> {
             "SELECT {items} FROM (SELECT {names} FROM {} LIMIT {SAMPLE_ROWS}) AS sampled",
             self.inspection.catalog.sql_name(table)
         );
-        let rows =
-            self.inspection.probe(Reach::BaseTables, Extent::Sample, sql, || self.inspection.catalog.table(table).name.clone()).known();
+        let rows = self
+            .inspection
+            .probe(Reach::BaseTables, Extent::Sample, sql, || self.inspection.catalog.table(table).name.clone())
+            .known();
         let row = rows.and_then(|rows| rows.rows.first()).into_iter().flatten();
         columns.into_iter().zip(row).filter(|(_, value)| !value.is_null()).collect()
     }
@@ -246,8 +258,9 @@ impl<'a> Data<'_, 'a> {
 
     pub fn probe_under_with(self, select: SelectId, extent: Extent, sql: &str) -> Observed<&'a Rows> {
         let entry = self.inspection.tree.select(select);
-        let in_outer_with =
-            |index: usize| self.inspection.tree.with.is_some_and(|with| with.contains(self.inspection.tree.ctes[index].name.span));
+        let in_outer_with = |index: usize| {
+            self.inspection.tree.with.is_some_and(|with| with.contains(self.inspection.tree.ctes[index].name.span))
+        };
         let reads_inner_cte = self.inspection.tree.sources.iter().any(|source| match source.origin {
             Origin::Cte(index) => {
                 entry.spans.whole.contains(source.span)
@@ -260,7 +273,9 @@ impl<'a> Data<'_, 'a> {
             return Observed::Unknown;
         }
         let with = self.inspection.tree.with.map_or("", |with| with.of(self.inspection.sql));
-        let tables = || entry.sources.iter().map(|&source| self.inspection.source_name(source)).collect::<Vec<_>>().join(" with ");
+        let tables = || {
+            entry.sources.iter().map(|&source| self.inspection.source_name(source)).collect::<Vec<_>>().join(" with ")
+        };
         self.inspection.probe(Reach::Query, extent, format!("{with} {sql}"), tables)
     }
 
@@ -293,18 +308,22 @@ impl<'a> Data<'_, 'a> {
         let Some(rows) = self.inspection.rows else { return Observed::Unknown };
         let about =
             || edits.first().map_or("the query".into(), |edit| format!("the query near byte {}", edit.span.start));
-        self.inspection.probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), about).map(|other| {
-            let capped = rows.truncated || other.truncated;
-            let same_row = |(a, b): (&Vec<Value>, &Vec<Value>)| a.iter().zip(b).all(|(a, b)| same_value(a, b));
-            (!capped && rows.rows.len() != other.rows.len()) || !rows.rows.iter().zip(&other.rows).all(same_row)
-        })
+        self.inspection.probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), about).map(
+            |other| {
+                let capped = rows.truncated || other.truncated;
+                let same_row = |(a, b): (&Vec<Value>, &Vec<Value>)| a.iter().zip(b).all(|(a, b)| same_value(a, b));
+                (!capped && rows.rows.len() != other.rows.len()) || !rows.rows.iter().zip(&other.rows).all(same_row)
+            },
+        )
     }
 
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(self, edits: &[Edit]) -> Option<Sentence> {
         let before = self.inspection.rows?;
-        let after =
-            self.inspection.probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), || "the query".into()).known()?;
+        let after = self
+            .inspection
+            .probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), || "the query".into())
+            .known()?;
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {
             return Some(sentence!("{} rows would be {}", before.rows.len(), after.rows.len()));

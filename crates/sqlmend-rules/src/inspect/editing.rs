@@ -1,7 +1,7 @@
 //! Edits that several rules make to a query's clauses.
 
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Edit, Span};
 
 use super::Inspection;
@@ -27,7 +27,8 @@ impl Editor<'_, '_> {
     }
 
     pub fn conjunction(self, conditions: &[&Node]) -> String {
-        let term = |part: &&Node| if part.op == Op::Or { self.operand(part) } else { self.inspection.text(part).to_owned() };
+        let term =
+            |part: &&Node| if part.op == Op::Or { self.operand(part) } else { self.inspection.text(part).to_owned() };
         conditions.iter().map(term).collect::<Vec<_>>().join(" AND ")
     }
 
@@ -72,7 +73,8 @@ impl Editor<'_, '_> {
         if kept.len() == conjuncts.len() {
             return None;
         }
-        let before_keyword = self.inspection.tokens().span(self.inspection.tokens().at(clause.span.start).checked_sub(2)?).end;
+        let before_keyword =
+            self.inspection.tokens().span(self.inspection.tokens().at(clause.span.start).checked_sub(2)?).end;
         Some(if kept.is_empty() {
             Edit::delete(Span::new(before_keyword, clause.span.end))
         } else {

@@ -2,9 +2,9 @@
 
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::comparisons::{Test, tests};
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Comparison, Node};
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 
 use super::Inspection;
 

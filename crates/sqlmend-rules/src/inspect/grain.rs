@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use sqlmend_catalog::{ColumnId, Type};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::ids::{SelectId, Slot, SourceId};
-use sqlmend_sql::tree::{Origin};
+use sqlmend_sql::tree::Origin;
 
 use super::data::SAMPLE_ROWS;
-use super::{Observed, Inspection};
+use super::{Inspection, Observed};
 
 /// What is the same throughout a set of joined rows.
 #[derive(Default)]
@@ -49,8 +49,12 @@ impl<'a> Grain<'_, 'a> {
     fn derived_key(self, source: SourceId) -> Option<Vec<usize>> {
         let id = self.inspection.tree.only_select(self.inspection.tree.query_behind(source)?)?;
         let select = self.inspection.tree.select(id);
-        let shown =
-            |key: &Node| select.items.iter().position(|item| item.node.same_as(self.inspection.tree.unaliased(key), self.inspection.sql));
+        let shown = |key: &Node| {
+            select
+                .items
+                .iter()
+                .position(|item| item.node.same_as(self.inspection.tree.unaliased(key), self.inspection.sql))
+        };
         if self.gives_one_row(id) {
             return Some(Vec::new());
         }
@@ -86,7 +90,8 @@ impl<'a> Grain<'_, 'a> {
     /// All that follows, through equalities and declared keys, from one row of each source and from the given columns.
     pub fn fixed_by(self, select: SelectId, sources: &[SourceId], slots: impl IntoIterator<Item = Slot>) -> Fixed {
         let mut fixed = Fixed { sources: sources.iter().copied().collect(), slots: slots.into_iter().collect() };
-        let equalities = self.inspection
+        let equalities = self
+            .inspection
             .tree
             .conditions(select)
             .filter_map(|(_, node)| node.comparison().filter(|(_, test, _)| *test == Comparison::Equal));
@@ -97,7 +102,10 @@ impl<'a> Grain<'_, 'a> {
         loop {
             let before = fixed.slots.len() + fixed.sources.len();
             for (slot, inputs) in &sides {
-                if inputs.iter().all(|&input| fixed.holds(input) || self.inspection.tree.source(input.source).select != select) {
+                if inputs
+                    .iter()
+                    .all(|&input| fixed.holds(input) || self.inspection.tree.source(input.source).select != select)
+                {
                     fixed.slots.insert(*slot);
                 }
             }
@@ -113,11 +121,23 @@ impl<'a> Grain<'_, 'a> {
     }
 
     pub fn grouping_slots(self, select: SelectId) -> Vec<Slot> {
-        self.inspection.tree.select(select).group_by.iter().filter_map(|key| self.inspection.tree.unaliased(key).slot()).collect()
+        self.inspection
+            .tree
+            .select(select)
+            .group_by
+            .iter()
+            .filter_map(|key| self.inspection.tree.unaliased(key).slot())
+            .collect()
     }
 
     pub fn grouping_sql(self, select: SelectId) -> Vec<String> {
-        self.inspection.tree.select(select).group_by.iter().map(|key| self.inspection.text(self.inspection.tree.unaliased(key)).to_owned()).collect()
+        self.inspection
+            .tree
+            .select(select)
+            .group_by
+            .iter()
+            .map(|key| self.inspection.text(self.inspection.tree.unaliased(key)).to_owned())
+            .collect()
     }
 
     /// The sources that can match one row of `kept` several times.
@@ -136,8 +156,9 @@ impl<'a> Grain<'_, 'a> {
             return self.derived_key(source).map_or(Observed::Unknown, |key| Observed::Known(spelt(&key)));
         };
         let table = self.inspection.catalog.table(id);
-        let visible =
-            |key: &[usize]| !key.is_empty() && key.iter().all(|&position| self.inspection.may_show(Slot { source, position }));
+        let visible = |key: &[usize]| {
+            !key.is_empty() && key.iter().all(|&position| self.inspection.may_show(Slot { source, position }))
+        };
         if visible(&table.primary_key) {
             return Observed::Known(spelt(&table.primary_key));
         }
@@ -176,7 +197,9 @@ impl<'a> Grain<'_, 'a> {
                 "SELECT SUM(n), COUNT(*) FROM (SELECT COUNT(*) AS n FROM (SELECT 1 AS one{} {rows}) AS joined {grouping}) AS repeats",
                 items.concat()
             );
-            self.inspection.data().probe_part(select, &sql)
+            self.inspection
+                .data()
+                .probe_part(select, &sql)
                 .map(|rows| (rows.number(0).unwrap_or(0.0), rows.number(1).unwrap_or(0.0).max(1.0)))
         };
         let rows = self.inspection.data().rows_sql(select, condition);
@@ -191,7 +214,7 @@ impl<'a> Grain<'_, 'a> {
     }
 
     /// The parts of a grouped SELECT's expression that are neither aggregated nor keys of the grouping.
-    pub fn ungrouped<'n>(self, select: SelectId, node: &'n Node) -> Vec<&'n Node> {
+    pub fn ungrouped(self, select: SelectId, node: &Node) -> Vec<&Node> {
         let keys = &self.inspection.tree.select(select).group_by;
         // ROLLUP, CUBE and GROUPING SETS hold their keys as children.
         let listed =
@@ -199,7 +222,8 @@ impl<'a> Grain<'_, 'a> {
         let keys: Vec<&Node> = keys.iter().chain(listed).map(|key| self.inspection.tree.unaliased(key)).collect();
         let is_key = |part: &Node| keys.iter().any(|key| key.same_as(part, self.inspection.sql));
         let own = |part: &&Node| {
-            part.reference().is_some() && part.slot().is_some_and(|slot| self.inspection.tree.source(slot.source).select == select)
+            part.reference().is_some()
+                && part.slot().is_some_and(|slot| self.inspection.tree.source(slot.source).select == select)
         };
         node.walk_while(|part| !part.is_aggregate() && !is_key(part)).filter(own).filter(|part| !is_key(part)).collect()
     }

@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
-use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::tree::{Clause, Item, Tree};
 use sqlmend_sql::{Guard, Intent, Permits, RuleId, Sentence, Severity, Span, Violation};
 
@@ -62,7 +62,12 @@ impl<'a> Inspection<'a> {
         }
     }
 
-    pub(crate) fn run(&self, rule: RuleId, permits: Permits, check: fn(&Inspection) -> Vec<Violation>) -> Vec<Violation> {
+    pub(crate) fn run(
+        &self,
+        rule: RuleId,
+        permits: Permits,
+        check: fn(&Inspection) -> Vec<Violation>,
+    ) -> Vec<Violation> {
         self.rule.set(rule);
         check(self).into_iter().map(|violation| violation.permitting(permits)).collect()
     }

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use sqlmend_sql::routes::{Direction, Route, Step};
-use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_sql::links::Link;
-use sqlmend_sql::node::{Binding, Node, Op};
+use sqlmend_catalog::TableId;
 use sqlmend_sql::ids::{SelectId, SourceId};
-use sqlmend_sql::tree::{JoinKind};
+use sqlmend_sql::node::{Binding, Node, Op};
+use sqlmend_sql::routes::{Direction, Route, Step};
+use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Remedy, sentence};
 
 use super::Inspection;
@@ -15,10 +14,6 @@ use super::Inspection;
 const MAX_STEPS: usize = 4;
 /// Bounds the search in a schema where everything links to everything.
 const MAX_ROUTES: usize = 2_000;
-
-
-
-
 
 /// How tables are joined, and how they could be.
 #[derive(Clone, Copy)]
@@ -47,8 +42,10 @@ impl<'a> Joins<'_, 'a> {
             starts.iter().flat_map(|&table| onward(table)).map(|step| Route { steps: vec![step] }).collect();
         for _ in 0..MAX_STEPS {
             let arrived = frontier.iter().filter(|route| wanted(route.end())).take(12);
-            let mut found: Vec<Route> =
-                arrived.filter(|route| route.steps.iter().all(|step| self.inspection.data().confirms(step.link))).cloned().collect();
+            let mut found: Vec<Route> = arrived
+                .filter(|route| route.steps.iter().all(|step| self.inspection.data().confirms(step.link)))
+                .cloned()
+                .collect();
             if let Some(fewest) = found.iter().map(Route::detours).min() {
                 found.retain(|route| route.detours() == fewest);
                 return found;
@@ -91,15 +88,26 @@ impl<'a> Joins<'_, 'a> {
     }
 
     fn step_condition(self, step: &Step, leaves: &str, enters: &str) -> String {
-        let pair = |(own, theirs)| format!("{leaves}.{} = {enters}.{}", self.inspection.data().column_sql(own), self.inspection.data().column_sql(theirs));
+        let pair = |(own, theirs)| {
+            format!(
+                "{leaves}.{} = {enters}.{}",
+                self.inspection.data().column_sql(own),
+                self.inspection.data().column_sql(theirs)
+            )
+        };
         step.pairs().map(pair).collect::<Vec<_>>().join(" AND ")
     }
 
     /// The name that a newly joined table goes by, unless the query uses it for something else.
     fn free_name(self, select: SelectId, table: TableId) -> Option<String> {
         let name = &self.inspection.catalog.table(table).name;
-        let mut labels =
-            self.inspection.tree.select(select).sources.iter().filter_map(|&source| self.inspection.tree.source(source).label.as_ref());
+        let mut labels = self
+            .inspection
+            .tree
+            .select(select)
+            .sources
+            .iter()
+            .filter_map(|&source| self.inspection.tree.source(source).label.as_ref());
         let taken = labels.any(|label| label.eq_ignore_ascii_case(name))
             || self.inspection.tree.ctes.iter().any(|cte| cte.name.text.eq_ignore_ascii_case(name));
         (!taken).then(|| self.inspection.dialect.identifier(name).into_owned())
@@ -107,14 +115,19 @@ impl<'a> Joins<'_, 'a> {
 
     /// Qualifies the names and stars whose meaning the new tables would change.
     fn shield(self, select: SelectId, added: &[TableId], except: &Node) -> Vec<Edit> {
-        let clashes = |name: &str| added.iter().any(|&table| self.inspection.catalog.table(table).position(name).is_some());
+        let clashes =
+            |name: &str| added.iter().any(|&table| self.inspection.catalog.table(table).position(name).is_some());
         let mut shielded = HashSet::new();
-        let own = self.inspection.nodes.iter().filter(|(id, _, node)| *id == select && !except.span.contains(node.span));
+        let own =
+            self.inspection.nodes.iter().filter(|(id, _, node)| *id == select && !except.span.contains(node.span));
         own.filter_map(|(_, _, node)| match &node.op {
             Op::Column(reference) if reference.qualifier.is_empty() && clashes(&reference.name.text) => {
                 match reference.binding {
                     Binding::Slot(slot)
-                        if !self.inspection.tokens().follows(self.inspection.tokens().at(node.span.start).saturating_sub(1), "using") =>
+                        if !self
+                            .inspection
+                            .tokens()
+                            .follows(self.inspection.tokens().at(node.span.start).saturating_sub(1), "using") =>
                     {
                         shielded.insert(node.span).then(|| Edit::replace(node.span, self.inspection.spelt(slot)))
                     }
@@ -123,7 +136,11 @@ impl<'a> Joins<'_, 'a> {
             }
             Op::Star(None, sources) if !added.is_empty() => Some(Edit::replace(
                 node.span,
-                sources.iter().map(|&source| format!("{}.*", self.inspection.handle(source))).collect::<Vec<_>>().join(", "),
+                sources
+                    .iter()
+                    .map(|&source| format!("{}.*", self.inspection.handle(source)))
+                    .collect::<Vec<_>>()
+                    .join(", "),
             )),
             _ => None,
         })
@@ -148,9 +165,13 @@ impl<'a> Joins<'_, 'a> {
     ) -> Option<(Vec<Edit>, String)> {
         let entry = self.inspection.tree.select(select);
         let start = self.source_of(&entry.sources, route.start())?;
-        let has_commas = entry.sources.iter().any(|&source| self.inspection.tree.source(source).join.kind == JoinKind::Comma);
+        let has_commas =
+            entry.sources.iter().any(|&source| self.inspection.tree.source(source).join.kind == JoinKind::Comma);
         // A JOIN after a comma cannot see the tables before that comma.
-        if has_commas && self.inspection.dialect.facts().comma_binds_looser_than_join && entry.sources.last() != Some(&start) {
+        if has_commas
+            && self.inspection.dialect.facts().comma_binds_looser_than_join
+            && entry.sources.last() != Some(&start)
+        {
             return None;
         }
         let keyword = if self.inspection.tree.source(start).join.kind == JoinKind::Left { "LEFT JOIN" } else { "JOIN" };

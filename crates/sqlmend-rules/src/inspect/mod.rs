@@ -7,10 +7,10 @@ mod editing;
 mod evidence;
 pub(crate) mod filters;
 pub(crate) mod grain;
+mod inspection;
 pub(crate) mod joining;
 pub(crate) mod pairings;
 mod question;
-mod inspection;
 
 use sqlmend_catalog::{EngineError, Rows};
 use sqlmend_sql::{Admitted, Guard, Intent, Violation};

@@ -2,12 +2,11 @@
 
 use super::joining::Joins;
 use sqlmend_catalog::ColumnId;
-use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy};
 
-use super::Inspection;
 use sqlmend_sql::routes::Route;
 
 pub(crate) struct Pairing<'a> {
@@ -36,7 +35,8 @@ impl<'a> Joins<'_, 'a> {
     }
 
     pub fn pairings(self) -> Vec<Pairing<'a>> {
-        let conditions = self.inspection.nodes.iter().filter(|(_, clause, _)| matches!(clause, Clause::On | Clause::Where));
+        let conditions =
+            self.inspection.nodes.iter().filter(|(_, clause, _)| matches!(clause, Clause::On | Clause::Where));
         let pairing = |&(select, _, node): &(SelectId, Clause, &'a Node)| {
             let (sides, subquery) = match (self.subquery_match(node), &node.op, &node.children[..]) {
                 (Some((value, inner, item)), ..) => ([value, item], Some(inner)),
@@ -77,7 +77,9 @@ impl<'a> Joins<'_, 'a> {
                 || (!matches!(clause, Clause::On | Clause::Where)
                     && self.inspection.text(node).eq_ignore_ascii_case(self.inspection.text(item)))
         };
-        edits.extend(self.inspection.tree.nodes_of(inner_id).filter(follows).map(|(_, node)| Edit::replace(node.span, &theirs)));
+        edits.extend(
+            self.inspection.tree.nodes_of(inner_id).filter(follows).map(|(_, node)| Edit::replace(node.span, &theirs)),
+        );
         // Each table between the two becomes one more level of IN.
         for bridge in pairs.windows(2) {
             let enters = bridge[0].1;

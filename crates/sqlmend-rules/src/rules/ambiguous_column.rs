@@ -1,10 +1,10 @@
-use sqlmend_sql::node::{Binding, Node};
 use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::tree::{JoinKind};
+use sqlmend_sql::node::{Binding, Node};
+use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE};
 
 pub(super) const RULE: Rule = rule! {
     /// Several of the query's tables have a column of this name.
@@ -16,7 +16,10 @@ pub(super) const RULE: Rule = rule! {
 
 fn choice(inspection: &Inspection, select: SelectId, node: &Node, slots: &[Slot]) -> Option<Remedy> {
     let qualify = |slot: Slot| {
-        (sentence!("use {} for {}", inspection.spelt(slot), inspection.text(node)), [Edit::replace(node.span, inspection.spelt(slot))])
+        (
+            sentence!("use {} for {}", inspection.spelt(slot), inspection.text(node)),
+            [Edit::replace(node.span, inspection.spelt(slot))],
+        )
     };
     let &first = slots.first()?;
     if !node.reference().is_some_and(|found| found.qualifier.is_empty()) {
@@ -32,16 +35,21 @@ fn choice(inspection: &Inspection, select: SelectId, node: &Node, slots: &[Slot]
             .find(|(a, b)| equal.contains(a) && !equal.contains(b));
         equal.extend(reached.map(|(_, next)| next));
     }
-    let kinds = || inspection.tree.select(select).sources.iter().map(|&source| inspection.tree.source(source).join.kind);
+    let kinds =
+        || inspection.tree.select(select).sources.iter().map(|&source| inspection.tree.source(source).join.kind);
     if slots.iter().all(|slot| equal.contains(slot))
         && !kinds().any(|kind| matches!(kind, JoinKind::Right | JoinKind::Full))
     {
         let mut shown = inspection.tree.select(select).items.iter().filter_map(|item| item.node.slot());
-        let (description, edits) =
-            qualify(shown.find(|slot| slots.contains(slot) && !inspection.tree.has_outer_join(select)).unwrap_or(first));
+        let (description, edits) = qualify(
+            shown.find(|slot| slots.contains(slot) && !inspection.tree.has_outer_join(select)).unwrap_or(first),
+        );
         // Under an outer join, counting one side or the other gives different numbers.
         let counted = inspection.tree.has_outer_join(select)
-            && inspection.tree.nodes_of(select).any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
+            && inspection
+                .tree
+                .nodes_of(select)
+                .any(|(_, outer)| outer.is_aggregate() && outer.span.contains(node.span));
         let doubt = sentence!("{} was counted, which includes rows without a match", inspection.spelt(first));
         return Some(if counted {
             Remedy::likely(description, edits).doubted(doubt)
@@ -68,8 +76,9 @@ fn choice(inspection: &Inspection, select: SelectId, node: &Node, slots: &[Slot]
     let chosen = settled.or_else(|| only(&tests[2])).unwrap_or(first);
     let (description, edits) = qualify(chosen);
     let rival = slots.iter().find(|&&slot| slot != chosen && settled.is_none());
-    let doubt =
-        rival.map(|&rival| sentence!("{} was used, but {} would fit too", inspection.spelt(chosen), inspection.spelt(rival)));
+    let doubt = rival.map(|&rival| {
+        sentence!("{} was used, but {} would fit too", inspection.spelt(chosen), inspection.spelt(rival))
+    });
     Some(Remedy::likely(description, edits).doubted(doubt))
 }
 
@@ -78,7 +87,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let Binding::Ambiguous(slots) = &node.reference()?.binding else { return None };
         let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| inspection.may_show(slot)).collect();
         let names: Vec<String> = slots.iter().map(|&slot| inspection.spelt(slot)).collect();
-        let finding = inspection.error(node.span, sentence!("{} could be {}", inspection.text(node), names.join(" or ")));
+        let finding =
+            inspection.error(node.span, sentence!("{} could be {}", inspection.text(node), names.join(" or ")));
         Some(finding.with_remedy(
             choice(inspection, select, node, &slots).unwrap_or_else(|| Remedy::hint("give each table its own alias")),
         ))

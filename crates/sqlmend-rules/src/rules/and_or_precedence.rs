@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{Slot};
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation};
 
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// AND binds tighter than OR, so a filter applies to only one of the alternatives.

@@ -1,6 +1,6 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::Node;
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Remedy, Severity, Violation, sentence};
 
 use super::Rule;
@@ -33,17 +33,16 @@ fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
         .collect();
     bare.dedup_by_key(|part| part.slot());
     let (column, values) = bare.iter().take(8).find_map(|part| {
-        let counts = inspection.data().with_extra_item(id, &format!("COUNT(DISTINCT {})", inspection.text(part))).known()?;
+        let counts =
+            inspection.data().with_extra_item(id, &format!("COUNT(DISTINCT {})", inspection.text(part))).known()?;
         Some((part, counts.iter().filter_map(|count| count.as_f64()).find(|&count| count > 1.0)?))
     })?;
     let keys = bare.iter().map(|part| inspection.text(part)).collect::<Vec<_>>().join(", ");
     let is_plain = bare.iter().all(|part| select.items.iter().any(|item| item.node.span == part.span));
     let fix = match select.group_by.is_empty() && extremes.is_empty() && is_plain {
-        true => Remedy::likely(sentence!("group by {}", keys), [inspection.editor().add_grouping(id, &keys)]).doubted(sentence!(
-            "GROUP BY {} was added; if one overall figure was meant, {} should go instead",
-            keys,
-            keys
-        )),
+        true => Remedy::likely(sentence!("group by {}", keys), [inspection.editor().add_grouping(id, &keys)]).doubted(
+            sentence!("GROUP BY {} was added; if one overall figure was meant, {} should go instead", keys, keys),
+        ),
         false => Remedy::hint("group by it, aggregate it, or leave it out"),
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
@@ -51,7 +50,10 @@ fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let finding = inspection.finding(
         severity,
         column.span,
-        sentence!("{} is neither grouped nor aggregated, so its value comes from an arbitrary row", inspection.text(column)),
+        sentence!(
+            "{} is neither grouped nor aggregated, so its value comes from an arbitrary row",
+            inspection.text(column)
+        ),
     );
     Some(finding.with_evidence(sentence!("one group has {} different values", values)).with_remedy(fix))
 }

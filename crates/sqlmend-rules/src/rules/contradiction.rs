@@ -2,9 +2,9 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use sqlmend_sql::comparisons::{Test, tests};
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Comparison, Node, Op};
-use sqlmend_sql::ids::{Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
@@ -70,14 +70,19 @@ fn among<'a>(inspection: &Inspection, conditions: impl Iterator<Item = &'a Node>
                 continue;
             };
             return Some(if rival.span == condition.span {
-                let edits =
-                    [Edit::replace(other.span, inspection.text(literal)), Edit::replace(literal.span, inspection.text(other))];
+                let edits = [
+                    Edit::replace(other.span, inspection.text(literal)),
+                    Edit::replace(literal.span, inspection.text(other)),
+                ];
                 inspection
                     .warning(condition.span, "BETWEEN needs its lower bound first, so no row passes")
                     .with_remedy(Remedy::likely("exchange the bounds", edits))
             } else {
-                let message =
-                    sentence!("no row can have both {} and {}", inspection.quote(rival.span), inspection.quote(condition.span));
+                let message = sentence!(
+                    "no row can have both {} and {}",
+                    inspection.quote(rival.span),
+                    inspection.quote(condition.span)
+                );
                 inspection
                     .warning(rival.span.to(condition.span), message)
                     .with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")
@@ -89,7 +94,10 @@ fn among<'a>(inspection: &Inspection, conditions: impl Iterator<Item = &'a Node>
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let required = inspection.tree.all_selects().filter_map(|(id, _)| {
-        among(inspection, inspection.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node))
+        among(
+            inspection,
+            inspection.tree.conditions(id).filter(|(clause, _)| *clause == Clause::Where).map(|(_, node)| node),
+        )
     });
     let chains = inspection
         .nodes

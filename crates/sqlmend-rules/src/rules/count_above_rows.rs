@@ -1,5 +1,5 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::Node;
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
@@ -52,5 +52,8 @@ fn finding(inspection: &Inspection, main: SelectId, index: usize, item: &Node) -
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    inspection.shown_items().filter_map(|(index, item)| finding(inspection, inspection.tree.main()?, index, &item.node)).collect()
+    inspection
+        .shown_items()
+        .filter_map(|(index, item)| finding(inspection, inspection.tree.main()?, index, &item.node))
+        .collect()
 }

@@ -86,7 +86,9 @@ fn literal(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         inspection.quote(subject.span)
     );
     let finding = match (&written.readings[..], pattern) {
-        ([], _) => inspection.fault(span, sentence!("{} is not a day of the calendar", inspection.text(filter.literal))),
+        ([], _) => {
+            inspection.fault(span, sentence!("{} is not a day of the calendar", inspection.text(filter.literal)))
+        }
         (_, None) if filter.is_ordering() || written.sortable.is_some() => {
             let message = sentence!(
                 "{} holds dates as text in a form that does not sort, so this comparison is not by date",
@@ -126,7 +128,10 @@ fn literal(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
             second
         )),
     };
-    Some(Violation { evidence: example.map(|value| sentence!("it holds {}", inspection.data().examples(&[value], 1))), ..finding })
+    Some(Violation {
+        evidence: example.map(|value| sentence!("it holds {}", inspection.data().examples(&[value], 1))),
+        ..finding
+    })
 }
 
 /// `strftime('%m', day) = 3` compares the text '03' with a number.
@@ -141,7 +146,8 @@ fn formatted_part(inspection: &Inspection, filter: &Filter) -> Option<Violation>
         .1;
     let number: u32 = filter.literal.text().unwrap_or(inspection.text(filter.literal)).parse().ok()?;
     let own = format!("{number:0width$}");
-    let message = sentence!("strftime gives text such as '{}', which never equals {}", own, inspection.text(filter.literal));
+    let message =
+        sentence!("strftime gives text such as '{}', which never equals {}", own, inspection.text(filter.literal));
     (filter.literal.text() != Some(&own)).then(|| respelt(inspection, filter, message, &own))
 }
 
@@ -176,8 +182,13 @@ fn unreadable_argument(inspection: &Inspection, call: &Node) -> Option<Violation
 
 /// Sorting `12/31/2024` as text puts it after `01/02/2025`.
 fn unsortable(inspection: &Inspection, node: &Node) -> Option<Violation> {
-    let values = inspection.data()
-        .values(if node.ty == Type::Text && inspection.rows.is_some() { inspection.tree.base(node)? } else { return None })
+    let values = inspection
+        .data()
+        .values(if node.ty == Type::Text && inspection.rows.is_some() {
+            inspection.tree.base(node)?
+        } else {
+            return None;
+        })
         .known()?
         .list;
     let spelt: Vec<Spelt> = values
@@ -197,7 +208,8 @@ fn unsortable(inspection: &Inspection, node: &Node) -> Option<Violation> {
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    let mut findings: Vec<Violation> = inspection.filters().iter().filter_map(|filter| literal(inspection, filter)).collect();
+    let mut findings: Vec<Violation> =
+        inspection.filters().iter().filter_map(|filter| literal(inspection, filter)).collect();
     findings.extend(inspection.ordered_values().filter_map(|node| unsortable(inspection, node)));
     if inspection.dialect.facts().stores_dates_as_text {
         findings.extend(inspection.filters().iter().filter_map(|filter| formatted_part(inspection, filter)));

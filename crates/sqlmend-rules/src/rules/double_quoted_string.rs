@@ -1,6 +1,6 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
@@ -31,10 +31,12 @@ fn column_named(inspection: &Inspection, select: SelectId, name: &str) -> bool {
 /// Whether a constant would be pointless here.
 fn stands_as_column(inspection: &Inspection, select: SelectId, clause: Clause, string: &Node) -> bool {
     let is_string = |node: &Node| node.span == string.span;
-    let parent = inspection.tree.nodes_of(select).map(|(_, node)| node).find(|node| node.children.iter().any(is_string));
+    let parent =
+        inspection.tree.nodes_of(select).map(|(_, node)| node).find(|node| node.children.iter().any(is_string));
     let Some(parent) = parent else {
         // In a UNION, or with an alias, it is a label.
-        let is_label = inspection.tree.select(select).items.iter().any(|item| is_string(&item.node) && item.alias.is_some());
+        let is_label =
+            inspection.tree.select(select).items.iter().any(|item| is_string(&item.node) && item.alias.is_some());
         return clause != Clause::Items || (inspection.tree.main() == Some(select) && !is_label);
     };
     let is_first = is_string(&parent.children[0]);
@@ -67,7 +69,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 .fault(node.span, sentence!("{} is a string on this server, and not the column", quoted))
                 .with_remedy(fix)
         } else if is_column {
-            inspection.note(node.span, sentence!("{} is a string on this server, although a column has that name", quoted))
+            inspection
+                .note(node.span, sentence!("{} is a string on this server, although a column has that name", quoted))
         } else {
             inspection.note(
                 node.span,

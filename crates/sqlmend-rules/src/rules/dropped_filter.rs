@@ -24,7 +24,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let dropped = |filter: &Node| {
         let columns = earlier.tree.lineage(filter);
         let is_settled_elsewhere = |column: &_| {
-            intent.released.contains(column) || (!intent.periods.is_empty() && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(*column)))
+            intent.released.contains(column)
+                || (!intent.periods.is_empty()
+                    && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(*column)))
         };
         // "And 华东?" may replace a filter on `english_name` with one on `name`.
         let refilters_lookup = inspection.filters().iter().filter_map(|new| new.column).any(|new| {
@@ -35,7 +37,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         });
         if columns.iter().any(is_settled_elsewhere)
             || refilters_lookup
-            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _))) && inspection.defined().groups_by_any(&columns))
+            || (matches!(filter.comparison(), Some((_, Comparison::Equal, _)))
+                && inspection.defined().groups_by_any(&columns))
             || inspection.defined().has_condition(earlier, filter)
             || !inspection.defined().rival_conditions(earlier, filter).is_empty()
         {

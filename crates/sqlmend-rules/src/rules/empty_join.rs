@@ -2,7 +2,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::pairings::Pairing;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// Two columns are matched that have no value in common.

@@ -1,9 +1,9 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::Node;
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// The query found nothing, and this is the condition that matched no row (a note).
@@ -25,15 +25,17 @@ fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, String)> {
         let filter = if all.is_empty() { String::new() } else { format!("WHERE {}", all.join(" AND ")) };
         // With no filter, the first row is usually at hand.
         let extent = if parts.is_empty() { crate::inspect::Extent::LikeQuery } else { crate::inspect::Extent::Whole };
-        inspection.data()
+        inspection
+            .data()
             .probe_under_with(id, extent, &format!("SELECT 1 FROM {} {filter} LIMIT 1", from.of(inspection.sql)))
             .map(|rows| !rows.rows.is_empty())
     };
     let whole = any_row(&filters);
     let reads_one_large_table = match select.sources[..] {
-        [source] => {
-            inspection.slots_of(source).filter_map(|slot| inspection.tree.stored(slot)).any(|column| inspection.data().is_large(column.table))
-        }
+        [source] => inspection
+            .slots_of(source)
+            .filter_map(|slot| inspection.tree.stored(slot))
+            .any(|column| inspection.data().is_large(column.table)),
         _ => false,
     };
     let unfiltered = if reads_one_large_table { Observed::Unknown } else { any_row(&[]) };
@@ -46,10 +48,13 @@ fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, String)> {
             Some((from, format!("{} has no rows", inspection.quote(from))))
         }
         _ if unfiltered.is_false() => Some((from, "the join matches no rows, before any filter".into())),
-        (_, Some(index)) => Some((filters[index].span, format!("no row has {}", inspection.quote(filters[index].span)))),
-        (Observed::Known(false), None) => {
-            select.spans.filter.map(|filter| (filter, format!("no row meets all of {} together", inspection.quote(filter))))
+        (_, Some(index)) => {
+            Some((filters[index].span, format!("no row has {}", inspection.quote(filters[index].span))))
         }
+        (Observed::Known(false), None) => select
+            .spans
+            .filter
+            .map(|filter| (filter, format!("no row meets all of {} together", inspection.quote(filter)))),
         _ => None,
     }
 }

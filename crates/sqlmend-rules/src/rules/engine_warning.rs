@@ -25,7 +25,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 Span::default(),
                 sentence!("{} had to cut or convert a value to run this query (warning {})", engine, code),
             ),
-            false => inspection.note(Span::default(), sentence!("{} remarked on this query (warning {})", engine, code)),
+            false => {
+                inspection.note(Span::default(), sentence!("{} remarked on this query (warning {})", engine, code))
+            }
         };
         finding.with_evidence(sentence!("{}", sqlmend_sql::StoredText::new(warning.message.clone())))
     };

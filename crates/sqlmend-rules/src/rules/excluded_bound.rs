@@ -28,11 +28,14 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         && inspection.filters().iter().filter(|other| inspection.text(other.literal) == number).count() == 1
         && filter.subject.span < filter.literal.span;
     let edits = [Edit::replace(inspection.editor().between(filter.subject, filter.literal), operator)];
-    if !is_only_use || !inspection.question.says(&phrases.replace('#', number)) || !inspection.data().would_change(&edits).is_true() {
+    if !is_only_use
+        || !inspection.question.says(&phrases.replace('#', number))
+        || !inspection.data().would_change(&edits).is_true()
+    {
         return None;
     }
-    let finding =
-        inspection.warning(filter.node.span, sentence!("the question includes {} itself, but this leaves it out", number));
+    let finding = inspection
+        .warning(filter.node.span, sentence!("the question includes {} itself, but this leaves it out", number));
     Some(Violation {
         evidence: inspection.data().changed_result(&edits),
         ..finding.with_remedy(Remedy::likely(sentence!("include {}", number), edits))

@@ -149,7 +149,8 @@ fn about_values(inspection: &Inspection, name: &str, node: &Node) -> Option<Stri
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |node: &Node| {
         let call = node.call().filter(|call| call.schema.is_none() && lacks(inspection.dialect, &call.name))?;
-        let own = about_dates(inspection, &call.name, node.arguments()).or_else(|| about_values(inspection, &call.name, node))?;
+        let own = about_dates(inspection, &call.name, node.arguments())
+            .or_else(|| about_values(inspection, &call.name, node))?;
         let name = call.name.to_uppercase();
         let engine = inspection.dialect.name();
         let fix = Remedy::certain(sentence!("write {} as {} does", name, engine), [Edit::replace(node.span, own)]);

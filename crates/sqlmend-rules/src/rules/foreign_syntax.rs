@@ -29,7 +29,11 @@ fn in_tokens(inspection: &Inspection, at: usize) -> Option<Violation> {
     let dialect = inspection.dialect;
     let is_number = |at: usize| tokens.kind(at) == Some(Kind::Number);
     let replaced = |last: usize, text: String| {
-        Some(translated(inspection, tokens.span_between(at, last), [Edit::replace(tokens.span_between(at, last), text)]))
+        Some(translated(
+            inspection,
+            tokens.span_between(at, last),
+            [Edit::replace(tokens.span_between(at, last), text)],
+        ))
     };
     match tokens.text(at).to_ascii_lowercase().as_str() {
         "top" if tokens.follows(at, "select distinct") && (is_number(at + 1) || is_number(at + 2)) => {
@@ -220,8 +224,8 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
         (Op::Arithmetic(Arithmetic::Subtract), [later, earlier])
             if dialect.facts().subtracts_dates_as_numbers && later.ty.is_dated() && earlier.ty.is_dated() =>
         {
-            let finding =
-                inspection.warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
+            let finding = inspection
+                .warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
             Some(finding.with_hint("use DATEDIFF for days, or TIMESTAMPDIFF with a unit"))
         }
         _ if !failed => None,
@@ -268,8 +272,12 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
 
 /// The MySQL family sorts NULLs low, and has no words to say otherwise.
 fn null_orderings(inspection: &Inspection) -> Vec<Violation> {
-    let orderings =
-        inspection.tree.selects.iter().flat_map(|select| &select.order_by).filter(|_| !inspection.dialect.facts().has_nulls_last);
+    let orderings = inspection
+        .tree
+        .selects
+        .iter()
+        .flat_map(|select| &select.order_by)
+        .filter(|_| !inspection.dialect.facts().has_nulls_last);
     let finding = |ordering: &sqlmend_sql::tree::Ordering| {
         let tokens = inspection.tokens();
         let first = ordering.nulls_first?;

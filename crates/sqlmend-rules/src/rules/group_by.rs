@@ -1,7 +1,7 @@
 use sqlmend_catalog::ErrorClass;
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
@@ -33,14 +33,18 @@ fn lacking(inspection: &Inspection, id: SelectId) -> Option<Violation> {
                 && !parts.is_empty()
                 && !node.has_aggregate()
                 && node.walk().all(|part| part.call().is_none_or(|call| !call.windowed) && part.subquery().is_none());
-            let texts =
-                if whole { vec![inspection.text(node)] } else { parts.iter().map(|part| inspection.text(part)).collect() };
+            let texts = if whole {
+                vec![inspection.text(node)]
+            } else {
+                parts.iter().map(|part| inspection.text(part)).collect()
+            };
             keys.extend(texts.into_iter().filter(|text| !keys.contains(text)).collect::<Vec<_>>());
             loose.extend(parts);
         }
     }
     let first = loose.first()?;
-    let finding = inspection.error(first.span, sentence!("{} is neither grouped nor aggregated", inspection.text(first)));
+    let finding =
+        inspection.error(first.span, sentence!("{} is neither grouped nor aggregated", inspection.text(first)));
     let fixed = inspection.grain().fixed_by(id, &[], inspection.grain().grouping_slots(id));
     let splits = loose.iter().any(|part| part.slot().is_some_and(|slot| !fixed.holds(slot)));
     let description = sentence!("group by {}", keys.join(", "));
@@ -80,12 +84,16 @@ fn aggregate_as_key(inspection: &Inspection, id: SelectId) -> Option<Violation> 
 fn row_test_in_having(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let having = inspection.tree.select(id).having.as_ref()?;
     let tests_rows = |part: &&Node| {
-        !part.walk().any(|node| inspection.tree.unaliased(node).has_aggregate()) && !inspection.grain().ungrouped(id, part).is_empty()
+        !part.walk().any(|node| inspection.tree.unaliased(node).has_aggregate())
+            && !inspection.grain().ungrouped(id, part).is_empty()
     };
     let parts: Vec<&Node> = having.conjuncts().into_iter().filter(tests_rows).collect();
     let finding = inspection.error(parts.first()?.span, "this tests single rows, so it belongs in WHERE");
-    let edits =
-        inspection.editor().remove_conditions(having, &parts).into_iter().chain(inspection.editor().add_condition(id, &inspection.editor().conjunction(&parts)));
+    let edits = inspection
+        .editor()
+        .remove_conditions(having, &parts)
+        .into_iter()
+        .chain(inspection.editor().add_condition(id, &inspection.editor().conjunction(&parts)));
     Some(finding.with_remedy(Remedy::likely("move the condition to WHERE", edits).restructuring()))
 }
 

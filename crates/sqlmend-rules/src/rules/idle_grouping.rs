@@ -1,5 +1,5 @@
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Select};
+use sqlmend_sql::ids::SelectId;
+use sqlmend_sql::tree::Select;
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
@@ -28,8 +28,11 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
         .as_ref()
         .and_then(|having| having.comparison())
         .is_some_and(|(_, _, bound)| bound.number() == Some(1.0));
-    let message =
-        sentence!("{} identifies one row, so {} is 1 in every group", inspection.quote(grouping), inspection.quote(count.span));
+    let message = sentence!(
+        "{} identifies one row, so {} is 1 in every group",
+        inspection.quote(grouping),
+        inspection.quote(count.span)
+    );
     (is_idle && !seeks_repeats && count.walk().all(|part| part.span == count.span || part.children.is_empty())).then(
         || {
             inspection

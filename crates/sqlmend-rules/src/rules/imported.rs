@@ -17,18 +17,23 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     tables.sort();
     tables.dedup();
     // The notes quote cells, which a policy may withhold.
-    tables
-        .retain(|&table| !inspection.catalog.table(table).import_notes.is_empty() && !inspection.guard.access().restricts(table));
+    tables.retain(|&table| {
+        !inspection.catalog.table(table).import_notes.is_empty() && !inspection.guard.access().restricts(table)
+    });
     let mut findings = Vec::new();
     for (id, table) in tables.into_iter().map(|id| (id, inspection.catalog.table(id))) {
         let is_read = |position: usize| {
             inspection.nodes.iter().any(|(_, _, node)| {
                 matches!(node.op, Op::Star(..))
-                    || inspection.tree.base(node).is_some_and(|column| column.table == id && column.position == position)
+                    || inspection
+                        .tree
+                        .base(node)
+                        .is_some_and(|column| column.table == id && column.position == position)
             })
         };
         let relevant = table.import_notes.iter().filter(|(column, _)| column.is_none_or(is_read));
-        findings.extend(relevant.map(|(_, note)| inspection.note(Span::default(), sentence!("{}: {}", table.name, note))));
+        findings
+            .extend(relevant.map(|(_, note)| inspection.note(Span::default(), sentence!("{}: {}", table.name, note))));
     }
     findings
 }

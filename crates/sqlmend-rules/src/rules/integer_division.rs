@@ -1,13 +1,13 @@
 use sqlmend_catalog::Type;
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::typing::{keeping_fraction, loses_places};
 use sqlmend_sql::{Remedy, Violation};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
@@ -104,5 +104,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         return Vec::new();
     }
     let nodes = inspection.nodes.iter();
-    nodes.filter_map(|&(select, clause, node)| finding(inspection, select, clause, node)).take(MAX_FINDINGS_A_RULE).collect()
+    nodes
+        .filter_map(|&(select, clause, node)| finding(inspection, select, clause, node))
+        .take(MAX_FINDINGS_A_RULE)
+        .collect()
 }

@@ -5,7 +5,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
 use crate::inspect::filters::Filter;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// Timestamps are compared with a bare date, which leaves out all of that day after midnight.
@@ -37,12 +37,15 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     if day.day() == 1 && inspection.filters().iter().any(starts_a_month) {
         return None;
     }
-    let evidence =
-        match inspection.data().search_column(column, &name, &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1")) {
-            Observed::Known(rows) => Some(sentence!("it holds {}", inspection.data().examples(&[rows.first()?], 1))),
-            Observed::Unknown if filter.subject.ty == Type::Timestamp => None,
-            _ => return None,
-        };
+    let evidence = match inspection.data().search_column(
+        column,
+        &name,
+        &format!("WHERE {name} > '{day}' AND {name} < '{next}' LIMIT 1"),
+    ) {
+        Observed::Known(rows) => Some(sentence!("it holds {}", inspection.data().examples(&[rows.first()?], 1))),
+        Observed::Unknown if filter.subject.ty == Type::Timestamp => None,
+        _ => return None,
+    };
     let range = match (&filter.node.op, comparison) {
         (Op::Between { negated: true }, _) => {
             format!("({subject} < {} OR {subject} >= '{next}')", inspection.text(&filter.node.children[1]))

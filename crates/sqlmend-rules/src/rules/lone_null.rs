@@ -20,7 +20,8 @@ fn finding(inspection: &Inspection) -> Option<Violation> {
     }
     let item = &inspection.tree.select(main).items.first()?.node;
     let is_sum = |node: &&Node| matches!(node.op, Op::Arithmetic(Arithmetic::Add | Arithmetic::Subtract));
-    let is_null = |term: &Node| Some(inspection.data().with_extra_item(main, inspection.text(term)).known()?.first()?.is_null());
+    let is_null =
+        |term: &Node| Some(inspection.data().with_extra_item(main, inspection.text(term)).known()?.first()?.is_null());
     let wiped_out = item.walk_while(|node| !node.is_aggregate()).filter(is_sum).take(4).find_map(|sum| {
         let is_total = |term: &Node| {
             term.bare().calls(&["sum"])

@@ -1,5 +1,5 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::Node;
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::tree::{Clause, Select};
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
@@ -23,12 +23,19 @@ fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vi
     let compares_rows = misplaced.iter().any(|part| !inspection.grain().ungrouped(id, part).is_empty());
     let fix = if !select.group_by.is_empty() && !compares_rows {
         let condition = inspection.editor().conjunction(&misplaced);
-        let edits = inspection.editor().remove_conditions(filter, &misplaced).into_iter().chain(inspection.editor().add_having(id, &condition));
+        let edits = inspection
+            .editor()
+            .remove_conditions(filter, &misplaced)
+            .into_iter()
+            .chain(inspection.editor().add_having(id, &condition));
         Remedy::certain("move the condition to HAVING", edits).restructuring()
     } else if select.group_by.is_empty() && compares_rows {
         let mut rows = format!("FROM {}", select.spans.from?.of(inspection.sql));
         if !others.is_empty() {
-            rows += &format!(" WHERE {}", others.iter().map(|part| inspection.text(part)).collect::<Vec<_>>().join(" AND "));
+            rows += &format!(
+                " WHERE {}",
+                others.iter().map(|part| inspection.text(part)).collect::<Vec<_>>().join(" AND ")
+            );
         }
         let calls = misplaced
             .iter()
@@ -46,8 +53,10 @@ fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vi
     {
         let keys = select.items.iter().map(|item| inspection.text(&item.node)).collect::<Vec<_>>().join(", ");
         let edits = inspection.editor().remove_conditions(filter, &misplaced).into_iter();
-        let grouping =
-            Edit::insert(select.spans.core.end, format!(" GROUP BY {keys} HAVING {}", inspection.editor().conjunction(&misplaced)));
+        let grouping = Edit::insert(
+            select.spans.core.end,
+            format!(" GROUP BY {keys} HAVING {}", inspection.editor().conjunction(&misplaced)),
+        );
         Remedy::likely(sentence!("group by {}, and move the condition to HAVING", keys), edits.chain([grouping]))
             .doubted(sentence!("the query had no GROUP BY, so it was grouped by {}", keys))
             .restructuring()
@@ -65,7 +74,8 @@ fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node
     let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
     let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
         let rest = Span::new(select.spans.items.end, select.spans.core.end);
-        let subquery = format!(" FROM (SELECT {} AS per_group{}) AS grouped", inspection.text(inner), rest.of(inspection.sql));
+        let subquery =
+            format!(" FROM (SELECT {} AS per_group{}) AS grouped", inspection.text(inner), rest.of(inspection.sql));
         Remedy::likely(
             "compute the inner aggregate in a subquery",
             [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)],
@@ -80,6 +90,11 @@ fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let filters = inspection.tree.all_selects().filter_map(|(id, select)| in_where(inspection, id, select));
     filters
-        .chain(inspection.nodes.iter().filter_map(|&(id, clause, node)| nested(inspection, inspection.tree.select(id), clause, node)))
+        .chain(
+            inspection
+                .nodes
+                .iter()
+                .filter_map(|&(id, clause, node)| nested(inspection, inspection.tree.select(id), clause, node)),
+        )
         .collect()
 }

@@ -1,8 +1,8 @@
 use std::collections::HashMap;
 
-use sqlmend_sql::node::Node;
 use sqlmend_sql::ids::{SelectId, SourceId};
-use sqlmend_sql::tree::{JoinKind};
+use sqlmend_sql::node::Node;
+use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
@@ -47,7 +47,9 @@ fn fix(inspection: &Inspection, select: SelectId, joined: SourceId) -> Option<Re
             edits.push(Edit::replace(on.span, condition))
         }
         (Some(on), _) => edits.extend(inspection.editor().add_to_on(on, &condition)),
-        (None, JoinKind::Comma | JoinKind::Cross) => edits.extend(inspection.editor().add_condition(select, &condition)),
+        (None, JoinKind::Comma | JoinKind::Cross) => {
+            edits.extend(inspection.editor().add_condition(select, &condition))
+        }
         (None, _) => edits.push(Edit::insert(source.span.end, format!(" ON {condition}"))),
     }
     Some(inspection.joins().along(&routes, "join", edits))

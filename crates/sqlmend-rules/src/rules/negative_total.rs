@@ -32,11 +32,16 @@ fn finding(inspection: &Inspection, index: usize, name: &str, item: &Node) -> Op
     };
     let evidence = sentence!("it is {}", total);
     Some(
-        match column.filter(|&column| inspection.data().any_row(column, &format!("{} > 0", inspection.data().column_sql(column))).is_false()) {
+        match column.filter(|&column| {
+            inspection.data().any_row(column, &format!("{} > 0", inspection.data().column_sql(column))).is_false()
+        }) {
             Some(column) => inspection
                 .warning(
                     item.span,
-                    sentence!("{} is stored with a minus sign, so its total is negative", inspection.catalog.label(column)),
+                    sentence!(
+                        "{} is stored with a minus sign, so its total is negative",
+                        inspection.catalog.label(column)
+                    ),
                 )
                 .with_hint("negate the total, if a size was asked for"),
             None => inspection.note(item.span, "this total of an amount is negative"),

@@ -1,9 +1,9 @@
-use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::ids::{QueryId, SelectId};
+use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::{Edit, Remedy, Violation};
 
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// The list of a NOT IN holds a NULL, so the condition is true for no row.
@@ -28,19 +28,26 @@ fn without_nulls(inspection: &Inspection, arm: SelectId) -> Option<Vec<Edit>> {
     if is_never_null || is_guarded || item.node.has_aggregate() || select.limited {
         return None;
     }
-    let in_rows = inspection.data()
+    let in_rows = inspection
+        .data()
         .probe_part(arm, &format!("SELECT 1 {} LIMIT 1", inspection.data().rows_sql(arm, &format!("{value} IS NULL"))))
         .map(|rows| !rows.rows.is_empty());
     let has_nulls = match (in_rows, base) {
-        (Observed::Unknown, Some(column)) => inspection.data().any_row(column, &format!("{} IS NULL", inspection.data().column_sql(column))),
+        (Observed::Unknown, Some(column)) => {
+            inspection.data().any_row(column, &format!("{} IS NULL", inspection.data().column_sql(column)))
+        }
         (seen, _) => seen,
     };
     has_nulls.is_true().then(|| inspection.editor().add_condition(arm, &format!("{value} IS NOT NULL")))
 }
 
 fn in_query(inspection: &Inspection, node: &Node, query: QueryId) -> Option<Violation> {
-    let edits: Vec<Edit> =
-        inspection.tree.queries[query.0].arms.iter().filter_map(|&arm| without_nulls(inspection, arm)).flatten().collect();
+    let edits: Vec<Edit> = inspection.tree.queries[query.0]
+        .arms
+        .iter()
+        .filter_map(|&arm| without_nulls(inspection, arm))
+        .flatten()
+        .collect();
     let finding = inspection.warning(node.span, "the subquery gives a NULL, and NOT IN is then true for no row");
     (!edits.is_empty()).then(|| {
         finding
@@ -57,13 +64,18 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
             _ => None,
         },
         (Op::InList { negated: true }, [value, list @ ..]) if list.iter().any(|item| item.op == Op::Null) => {
-            let kept: Vec<&str> = list.iter().filter(|item| item.op != Op::Null).map(|item| inspection.text(item)).collect();
+            let kept: Vec<&str> =
+                list.iter().filter(|item| item.op != Op::Null).map(|item| inspection.text(item)).collect();
             let test = if kept.is_empty() { "IS NOT NULL".into() } else { format!("NOT IN ({})", kept.join(", ")) };
             let fix = Remedy::certain(
                 "leave NULL out of the list",
                 [Edit::replace(node.span, format!("{} {test}", inspection.text(value)))],
             );
-            Some(inspection.warning(node.span, "the list holds NULL, and NOT IN is then true for no row").with_remedy(fix))
+            Some(
+                inspection
+                    .warning(node.span, "the list holds NULL, and NOT IN is then true for no row")
+                    .with_remedy(fix),
+            )
         }
         _ => None,
     }

@@ -1,5 +1,5 @@
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Select};
+use sqlmend_sql::ids::SelectId;
+use sqlmend_sql::tree::Select;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
@@ -14,11 +14,14 @@ pub(super) const RULE: Rule = rule! {
 
 fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Violation> {
     let ordering = select.order_by.first().filter(|ordering| {
-        select.limited && ordering.nulls_first.is_none() && ordering.descending != inspection.dialect.facts().sorts_nulls_low
+        select.limited
+            && ordering.nulls_first.is_none()
+            && ordering.descending != inspection.dialect.facts().sorts_nulls_low
     })?;
     let key = inspection.tree.unaliased(&ordering.node);
     let has_outer_join = inspection.tree.has_outer_join(id);
-    let is_required = |slot| inspection.tree.stored(slot).is_some_and(|column| !inspection.catalog.column(column).nullable);
+    let is_required =
+        |slot| inspection.tree.stored(slot).is_some_and(|column| !inspection.catalog.column(column).nullable);
     if key.calls(&["count", "coalesce"])
         || inspection.question.says("never|null|nulls|missing|从未|为空")
         || (!has_outer_join && key.slots().all(is_required))
@@ -35,8 +38,11 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
         None => inspection.data().with_extra_item(id, inspection.text(key)).known()?.first()?.is_null(),
     };
     let after = inspection.tokens().at(ordering.node.span.end);
-    let end =
-        if inspection.tokens().is_any(after, "asc desc") { inspection.tokens().span(after).end } else { ordering.node.span.end };
+    let end = if inspection.tokens().is_any(after, "asc desc") {
+        inspection.tokens().span(after).end
+    } else {
+        ordering.node.span.end
+    };
     let edits = [match !inspection.dialect.facts().has_nulls_last {
         true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", inspection.editor().operand(key))),
         false => Edit::insert(end, " NULLS LAST"),

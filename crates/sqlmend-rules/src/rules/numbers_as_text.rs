@@ -79,7 +79,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let compares_as_text = |literal: &Node| {
         literal.text().map_or(inspection.dialect.facts().sorts_text_above_numbers, |text| text.parse::<f64>().is_ok())
     };
-    let compared = inspection.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
+    let compared =
+        inspection.filters().iter().filter(|filter| filter.is_ordering() && compares_as_text(filter.literal));
     let compared =
         compared.map(|filter| (filter.subject, Some(filter.literal.text().unwrap_or(inspection.text(filter.literal)))));
     inspection

@@ -1,5 +1,5 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
@@ -21,7 +21,8 @@ fn strays(inspection: &Inspection, inner: SelectId, node: &Node) -> bool {
 }
 
 fn blame(inspection: &Inspection, inner: SelectId, node: &Node) -> Violation {
-    let tables: Vec<&str> = inspection.tree.select(inner).sources.iter().map(|&source| inspection.source_name(source)).collect();
+    let tables: Vec<&str> =
+        inspection.tree.select(inner).sources.iter().map(|&source| inspection.source_name(source)).collect();
     let message = sentence!(
         "{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own",
         inspection.text(node),
@@ -34,7 +35,8 @@ fn blame(inspection: &Inspection, inner: SelectId, node: &Node) -> Violation {
 fn own_table(inspection: &Inspection, inner: SelectId, node: &Node) -> Option<Remedy> {
     let &[only] = &inspection.tree.select(inner).sources[..] else { return None };
     let outer = node.slot()?.source;
-    let is_unused = inspection.tree.nodes_of(inner).filter_map(|(_, other)| other.slot()).all(|slot| slot.source == outer);
+    let is_unused =
+        inspection.tree.nodes_of(inner).filter_map(|(_, other)| other.slot()).all(|slot| slot.source == outer);
     let name = inspection.catalog.sql_name(inspection.tree.source(outer).table()?);
     let span = inspection.tree.source(only).span;
     is_unused.then(|| {
@@ -64,9 +66,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 .flat_map(|item| item.node.walk())
                 .filter(|part| part.is_aggregate());
             let arguments = aggregated.flat_map(Node::arguments).filter(|argument| strays(inspection, inner, argument));
-            findings.extend(
-                arguments.map(|argument| blame(inspection, inner, argument).with_remedy(own_table(inspection, inner, argument))),
-            );
+            findings.extend(arguments.map(|argument| {
+                blame(inspection, inner, argument).with_remedy(own_table(inspection, inner, argument))
+            }));
         }
     }
     for filter in inspection.filters().iter().filter(|filter| strays(inspection, filter.select, filter.subject)) {

@@ -1,5 +1,5 @@
+use sqlmend_sql::ids::SourceId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SourceId};
 use sqlmend_sql::tree::{JoinKind, Source};
 use sqlmend_sql::{Remedy, Violation, sentence};
 
@@ -40,8 +40,12 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
     let undoing: Vec<&Node> = filter.conjuncts().into_iter().filter(|part| rejects_unmatched(part, id)).collect();
     let first = undoing.first()?;
     let condition = inspection.editor().conjunction(&undoing);
-    let edits: Vec<_> =
-        inspection.editor().add_to_on(on, &condition).into_iter().chain(inspection.editor().remove_conditions(filter, &undoing)).collect();
+    let edits: Vec<_> = inspection
+        .editor()
+        .add_to_on(on, &condition)
+        .into_iter()
+        .chain(inspection.editor().remove_conditions(filter, &undoing))
+        .collect();
     let name = inspection.source_name(id);
     let kept = inspection.source_name(*select.sources.first()?);
     let message = sentence!(
@@ -63,9 +67,9 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
     let description = "move the condition to ON, which keeps them";
     let finding = match inspection.data().would_change(&edits).known()? {
         false => return None,
-        true if per_group && !counts_rows && !expects_matches => {
-            inspection.warning(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).restructuring())
-        }
+        true if per_group && !counts_rows && !expects_matches => inspection
+            .warning(first.span, message)
+            .with_remedy(Remedy::likely(description, edits.clone()).restructuring()),
         true if wants_all || (!shown.is_empty() && inspection.question.text.is_empty()) => {
             inspection.warning(first.span, message).with_hint(description)
         }

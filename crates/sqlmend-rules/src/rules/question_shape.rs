@@ -65,8 +65,10 @@ fn per_group(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     let main = inspection.tree.main()?;
     let is_overall =
         inspection.tree.is_aggregated(main) && inspection.tree.selects.iter().all(|select| select.group_by.is_empty());
-    (is_overall && inspection.question.says("each|每个|各个") && !inspection.question.or_background_says("average number|divide"))
-        .then_some("the question asks for a figure for each group, but the query gives one for all")
+    (is_overall
+        && inspection.question.says("each|每个|各个")
+        && !inspection.question.or_background_says("average number|divide"))
+    .then_some("the question asks for a figure for each group, but the query gives one for all")
 }
 
 fn extreme(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
@@ -102,9 +104,11 @@ fn key_for_name(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
         .filter(|(_, item)| !item.node.has_aggregate())
         .map(|(_, item)| inspection.tree.base(&item.node))
         .collect::<Option<_>>()?;
-    let is_reference =
-        |column| inspection.guard.links().parents(column).any(|(parent, _)| inspection.catalog.column(parent).ty.is_number());
-    let shows_name = columns.iter().any(|&column| inspection.catalog.column(column).name.to_lowercase().contains("name"));
+    let is_reference = |column| {
+        inspection.guard.links().parents(column).any(|(parent, _)| inspection.catalog.column(parent).ty.is_number())
+    };
+    let shows_name =
+        columns.iter().any(|&column| inspection.catalog.column(column).name.to_lowercase().contains("name"));
     (inspection.question.says("name|names")
         && !inspection.question.says("id|ids")
         && !shows_name
@@ -131,8 +135,10 @@ fn different(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
 
 fn percentage(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
     let is_fraction = |value: &Value| value.as_f64().is_some_and(|number| number > 0.0 && number < 1.0);
-    let scales =
-        inspection.nodes.iter().any(|(_, _, node)| node.number().is_some_and(|number| number == 100.0 || number == 0.01));
+    let scales = inspection
+        .nodes
+        .iter()
+        .any(|(_, _, node)| node.number().is_some_and(|number| number == 100.0 || number == 0.01));
     let divides = inspection.nodes.iter().any(|(_, _, node)| node.op == Op::Arithmetic(Arithmetic::Divide));
     (inspection.question.says("percent|percentage|百分比")
         && divides
@@ -166,7 +172,9 @@ fn negation(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     let negates =
         sql.iter().any(|word| ["not", "except", "null", "0", "false", "no", "n", "f"].contains(&word.as_str()))
             || ["!=", "<", ">"].iter().any(|sign| inspection.sql.contains(sign));
-    (inspection.question.says("do not have|does not have|don't have|have no|has no|without any|never|did not|have not|没有")
+    (inspection
+        .question
+        .says("do not have|does not have|don't have|have no|has no|without any|never|did not|have not|没有")
         && !negates
         && inspection.filters().is_empty()
         && !inspection.tree.root().limited)

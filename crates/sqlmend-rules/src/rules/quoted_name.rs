@@ -1,6 +1,6 @@
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::squeezed;
-use sqlmend_sql::ids::{SelectId};
 use sqlmend_sql::{Edit, Remedy, Severity, Violation, sentence};
 
 use super::Rule;
@@ -18,15 +18,19 @@ fn named(inspection: &Inspection, select: SelectId, text: &str) -> Option<String
     let is_it = |name: &String| squeezed(name) == squeezed(text) && !squeezed(text).is_empty();
     let item = select.items.iter().find(|item| item.alias.as_ref().is_some_and(is_it) && item.node.text().is_none());
     let mut slots = select.sources.iter().flat_map(|&source| inspection.slots_of(source));
-    let column =
-        || slots.find(|&slot| inspection.tree.field(slot).name.as_ref().is_some_and(is_it)).map(|slot| inspection.spelt(slot));
+    let column = || {
+        slots
+            .find(|&slot| inspection.tree.field(slot).name.as_ref().is_some_and(is_it))
+            .map(|slot| inspection.spelt(slot))
+    };
     item.map(|item| inspection.editor().operand(&item.node)).or_else(column)
 }
 
 fn unquoted(inspection: &Inspection, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
     let name = named(inspection, select, node.text()?)?;
     let fix = Remedy::likely(sentence!("use {} for {}", name, inspection.text(node)), [Edit::replace(node.span, name)]);
-    let severity = if inspection.data().would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
+    let severity =
+        if inspection.data().would_change(&fix.edits).is_false() { Severity::Note } else { Severity::Warning };
     let message = sentence!("{} is a string, not a column, so {}", inspection.quote(node.span), consequence);
     Some(inspection.finding(severity, node.span, message).with_remedy(fix))
 }
@@ -40,8 +44,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                     .unwrap_or_else(|| inspection.warning(key.span, "sorting by a string sorts nothing")),
             );
         }
-        findings
-            .extend(select.group_by.iter().filter_map(|key| unquoted(inspection, id, key, "all rows fall into one group")));
+        findings.extend(
+            select.group_by.iter().filter_map(|key| unquoted(inspection, id, key, "all rows fall into one group")),
+        );
         // With an alias, or in a UNION, such a string is a label.
         let items = select.items.iter().filter(|item| item.alias.is_none() && inspection.tree.main() == Some(id));
         findings.extend(items.filter_map(|item| unquoted(inspection, id, &item.node, "every row shows the same word")));

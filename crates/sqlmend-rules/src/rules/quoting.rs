@@ -69,7 +69,8 @@ fn foreign_quotes(inspection: &Inspection) -> Vec<Edit> {
         let inner: String = inspection.sql[inner_start..].chars().take(length).collect();
         resume = inner_start + inner.len() + close.len_utf8();
         if !inner.is_empty() && !inner.contains('\n') {
-            let requoted = if close.is_ascii() { inspection.dialect.quote(&inner) } else { inspection.dialect.string(&inner) };
+            let requoted =
+                if close.is_ascii() { inspection.dialect.quote(&inner) } else { inspection.dialect.string(&inner) };
             edits.push(Edit::replace(Span::new(start, resume), requoted));
         }
     }
@@ -82,7 +83,8 @@ fn strings_as_names(inspection: &Inspection) -> Vec<Edit> {
     let mut edits = Vec::new();
     for at in 0..tokens.len() {
         let is_string = tokens.kind(at) == Some(Kind::Text) && tokens.text(at).starts_with('"');
-        let is_table = tokens.follows(at, "from join , with") && !inspection.catalog.namesakes(&tokens.value(at)).is_empty();
+        let is_table =
+            tokens.follows(at, "from join , with") && !inspection.catalog.namesakes(&tokens.value(at)).is_empty();
         if is_string && (is_table || tokens.follows(at, ". with") || tokens.is(at + 1, ".")) {
             edits.push(Edit::replace(tokens.span(at), inspection.dialect.quote(&tokens.value(at))));
         }
@@ -113,7 +115,8 @@ fn bare_names(inspection: &Inspection) -> Vec<Edit> {
     let tokens = inspection.tokens();
     let lowercase = inspection.sql.to_ascii_lowercase();
     let access = inspection.guard.access();
-    let tables = access.tables(inspection.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
+    let tables =
+        access.tables(inspection.catalog).filter(|(_, table)| lowercase.contains(&table.name.to_ascii_lowercase()));
     let mut names: Vec<&str> = tables
         .flat_map(|(id, table)| {
             access
@@ -135,8 +138,9 @@ fn bare_names(inspection: &Inspection) -> Vec<Edit> {
             rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
                 && (!inspection.dialect.reserves(name) || stands_as_name(inspection, at))
         };
-        let is_alias =
-            || tokens.follows(at, "as") && inspection.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from");
+        let is_alias = || {
+            tokens.follows(at, "as") && inspection.dialect.reserves(tokens.text(at)) && tokens.is_any(at + 1, ", from")
+        };
         // `FROM order` may mean `orders`, which the rule for unknown tables can say once this parses.
         let is_table = || {
             tokens.follows(at, "from join")

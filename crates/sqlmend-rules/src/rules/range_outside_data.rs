@@ -1,6 +1,6 @@
 use sqlmend_sql::comparisons::Test;
 use sqlmend_sql::node::Comparison;
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
@@ -19,9 +19,9 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     let Test::Compare(comparison) = filter.test else { return None };
     let Clause::Where = filter.clause else { return None };
     // `strftime('%Y', day) = '2031'` is about the range of `day`.
-    let column = filter
-        .column
-        .or_else(|| filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| inspection.tree.base(part)))?;
+    let column = filter.column.or_else(|| {
+        filter.subject.walk().find(|part| part.ty.is_dated()).and_then(|part| inspection.tree.base(part))
+    })?;
     let is_ranged = filter.column.is_none()
         || filter.literal.number().is_some()
         || filter.literal.text().and_then(sqlmend_sql::dates::read).is_some();
@@ -52,7 +52,8 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         Comparison::Equal => above || below,
         Comparison::NotEqual => false,
     };
-    let message = sentence!("{} lies outside the range of {}", inspection.text(filter.literal), inspection.catalog.label(column));
+    let message =
+        sentence!("{} lies outside the range of {}", inspection.text(filter.literal), inspection.catalog.label(column));
     outside.then(|| {
         inspection.note(filter.literal.span, message).with_evidence(sentence!("the data runs from {} to {}", low, high))
     })

@@ -1,10 +1,10 @@
 use std::collections::HashSet;
 
-use sqlmend_sql::ids::{SourceId};
+use sqlmend_sql::ids::SourceId;
 use sqlmend_sql::{Edit, Remedy, Severity, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// A list of things shows the same thing several times, because a join repeats it.
@@ -47,9 +47,10 @@ fn finding(inspection: &Inspection) -> Option<Violation> {
             sentence!("list each row of {} once", inspection.source_name(first)),
             [Edit::insert(select.spans.items.start, "DISTINCT ")],
         ),
-        false => {
-            Remedy::hint(sentence!("test {} with EXISTS or IN instead of joining it", inspection.source_name(repeating)))
-        }
+        false => Remedy::hint(sentence!(
+            "test {} with EXISTS or IN instead of joining it",
+            inspection.source_name(repeating)
+        )),
     };
     let message = sentence!(
         "the join with {} lists the same row of {} several times",

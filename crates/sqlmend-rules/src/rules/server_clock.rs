@@ -4,7 +4,7 @@ use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::{Departure, Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{Reach, Inspection};
+use crate::inspect::{Inspection, Reach};
 
 pub(super) const RULE: Rule = rule! {
     /// The query reads the database's clock, which is on another day than the one that the question is answered as of.

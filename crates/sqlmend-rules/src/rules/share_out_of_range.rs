@@ -1,6 +1,6 @@
 use sqlmend_sql::node::{Arithmetic, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::tree::{Item};
+use sqlmend_sql::tree::Item;
 use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;

@@ -1,7 +1,7 @@
 use sqlmend_catalog::Dating;
-use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Departure, Violation, sentence};
 
 use super::Rule;

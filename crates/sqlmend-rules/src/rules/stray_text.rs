@@ -44,7 +44,8 @@ fn around_the_query(inspection: &Inspection) -> Option<Violation> {
     }
     let edits = [Edit::delete(before), Edit::delete(after)];
     let same = |other: Span| {
-        fingerprint(other.of(inspection.sql), inspection.dialect) == fingerprint(first.span.of(inspection.sql), inspection.dialect)
+        fingerprint(other.of(inspection.sql), inspection.dialect)
+            == fingerprint(first.span.of(inspection.sql), inspection.dialect)
     };
     Some(if queries.iter().all(|other| same(other.span)) {
         inspection
@@ -75,12 +76,11 @@ fn run_on(inspection: &Inspection) -> Option<Violation> {
 fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
     let tokens = inspection.tokens();
     let mut findings = Vec::new();
-    let mut report =
-        |message: &'static str, description: &'static str, edits: Vec<Edit>| {
-            findings.extend(edits.first().map(|edit| edit.span).map(|span| {
-                inspection.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
-            }));
-        };
+    let mut report = |message: &'static str, description: &'static str, edits: Vec<Edit>| {
+        findings.extend(edits.first().map(|edit| edit.span).map(|span| {
+            inspection.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
+        }));
+    };
     let is_escape = |&at: &usize| tokens.kind(at) == Some(Kind::Invalid(Fault::StrayCharacter)) && tokens.is(at, "\\");
     let escapes_markdown =
         (0..tokens.len()).filter(is_escape).any(|at| inspection.sql[tokens.span(at).end..].starts_with(['_', '*']));
@@ -130,7 +130,11 @@ fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
     if inspection.failed_with(ErrorClass::Syntax) {
-        around_the_query(inspection).or_else(|| run_on(inspection)).into_iter().chain(inside_the_query(inspection)).collect()
+        around_the_query(inspection)
+            .or_else(|| run_on(inspection))
+            .into_iter()
+            .chain(inside_the_query(inspection))
+            .collect()
     } else if inspection.failed_with(ErrorClass::UnknownColumn) || inspection.failed_with(ErrorClass::UnknownTable) {
         // `a，b` parses, as one name.
         inside_the_query(inspection)

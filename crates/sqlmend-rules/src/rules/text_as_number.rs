@@ -60,7 +60,8 @@ fn stripped(inspection: &Inspection, operand: &Node, others: &[&Value]) -> Optio
 }
 
 fn finding(inspection: &Inspection, node: &Node, operand: &Node) -> Option<Violation> {
-    let may_be_text = operand.ty == Type::Text || (inspection.dialect.facts().stores_dates_as_text && operand.ty.is_dated());
+    let may_be_text =
+        operand.ty == Type::Text || (inspection.dialect.facts().stores_dates_as_text && operand.ty.is_dated());
     let column = inspection
         .tree
         .base(operand)
@@ -108,6 +109,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     }
     let nodes = inspection.nodes.iter();
     nodes
-        .flat_map(|(_, _, node)| coerced(inspection, node).iter().filter_map(|operand| finding(inspection, node, operand)))
+        .flat_map(|(_, _, node)| {
+            coerced(inspection, node).iter().filter_map(|operand| finding(inspection, node, operand))
+        })
         .collect()
 }

@@ -36,8 +36,10 @@ fn is_quoted_number(node: &Node) -> bool {
 
 fn in_comparison(inspection: &Inspection, subject: &Node, test: Test, other: &Node) -> Option<Violation> {
     let respelt = |text: String| {
-        let fix =
-            Remedy::certain(sentence!("write {} for {}", text, inspection.text(other)), [Edit::replace(other.span, text)]);
+        let fix = Remedy::certain(
+            sentence!("write {} for {}", text, inspection.text(other)),
+            [Edit::replace(other.span, text)],
+        );
         Some(
             inspection
                 .error(
@@ -101,7 +103,9 @@ fn in_node(inspection: &Inspection, node: &Node) -> Option<Violation> {
         Type::Boolean if node.calls(&["sum", "avg"]) => {
             Some(recast(inspection, first, "is a condition, not a number", "INTEGER"))
         }
-        Type::Text if node.calls(&["sum", "avg"]) => Some(recast(inspection, first, "is text, not a number", "NUMERIC")),
+        Type::Text if node.calls(&["sum", "avg"]) => {
+            Some(recast(inspection, first, "is text, not a number", "NUMERIC"))
+        }
         Type::Text if takes_date => Some(recast(inspection, first, "is text, not a date", "TIMESTAMP")),
         ty if takes_text && (ty.is_dated() || ty.is_number()) => Some(recast(inspection, first, "is not text", "TEXT")),
         _ => None,

@@ -6,7 +6,7 @@ use sqlmend_sql::tree::{Origin, Source};
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a table that does not exist.
@@ -19,15 +19,15 @@ pub(super) const RULE: Rule = rule! {
 /// Each qualifier that refers to the source, with the column that it qualifies.
 fn uses<'a>(inspection: &Inspection<'a>, source: &Source) -> Vec<(&'a Name, Option<&'a Name>)> {
     let within = inspection.tree.select(source.select).spans.whole;
-    let qualified = inspection.nodes.iter().filter(|(_, _, node)| within.contains(node.span)).filter_map(|&(_, _, node)| {
-        match &node.op {
+    let qualified = inspection.nodes.iter().filter(|(_, _, node)| within.contains(node.span)).filter_map(
+        |&(_, _, node)| match &node.op {
             Op::Column(reference) if reference.binding == Binding::Opaque => {
                 Some((reference.qualifier.last()?, Some(&reference.name)))
             }
             Op::Star(Some(qualifier), _) => Some((qualifier, None)),
             _ => None,
-        }
-    });
+        },
+    );
     qualified
         .filter(|(qualifier, _)| {
             source.handle().is_some_and(|handle| handle.text.eq_ignore_ascii_case(&qualifier.text))
@@ -56,7 +56,11 @@ fn replacement(inspection: &Inspection, source: &Source, wanted: &str) -> Option
     let columns = columns_read(inspection, source);
     let tables = || inspection.guard.access().tables(catalog);
     let shown = |id: TableId, name: &str| {
-        inspection.guard.access().columns(catalog, id).any(|column| catalog.column(column).name.eq_ignore_ascii_case(name))
+        inspection
+            .guard
+            .access()
+            .columns(catalog, id)
+            .any(|column| catalog.column(column).name.eq_ignore_ascii_case(name))
     };
     let held = |id: TableId| columns.iter().filter(|name| shown(id, name)).count();
     let like = |table: &Table| {
@@ -121,7 +125,9 @@ fn removal(inspection: &Inspection, source: &Source) -> Option<Remedy> {
     };
     let outside = uses(inspection, source).into_iter().filter(|(qualifier, _)| !from.contains(qualifier.span));
     let mut edits: Vec<Edit> = outside
-        .map(|(qualifier, column)| Some(Edit::replace(qualifier.span.to(column?.span), inspection.spelt(holder(column?)?))))
+        .map(|(qualifier, column)| {
+            Some(Edit::replace(qualifier.span.to(column?.span), inspection.spelt(holder(column?)?)))
+        })
         .collect::<Option<_>>()?;
     if !is_bridge && edits.is_empty() {
         return None;

@@ -23,8 +23,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let holds = |words: &[String]| !thing.is_empty() && words.windows(thing.len()).any(|run| run == thing);
         let stands_in = |&own: &TableId| {
             let column = |column: ColumnId| &inspection.catalog.column(column).name;
-            let names =
-                inspection.guard.access().columns(inspection.catalog, own).map(column).chain([&inspection.catalog.table(own).name]);
+            let names = inspection
+                .guard
+                .access()
+                .columns(inspection.catalog, own)
+                .map(column)
+                .chain([&inspection.catalog.table(own).name]);
             names.into_iter().any(|name| holds(&stems(name)))
         };
         holds(inspection.question.stems()) && !holds(&stems(inspection.sql)) && !read.iter().any(stands_in)

@@ -5,7 +5,7 @@ use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
 use crate::inspect::pairings::Pairing;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE};
 
 pub(super) const RULE: Rule = rule! {
     /// Two columns that identify different things are matched, such as an order's id with a customer's.
@@ -18,8 +18,9 @@ pub(super) const RULE: Rule = rule! {
 /// The key that a column is, or that it refers to in the end.
 fn identifies(inspection: &Inspection, column: ColumnId) -> Option<ColumnId> {
     let links = inspection.guard.links();
-    let parent =
-        |&child: &ColumnId| links.parents(child).find(|(_, link)| inspection.data().confirms(link)).map(|(parent, _)| parent);
+    let parent = |&child: &ColumnId| {
+        links.parents(child).find(|(_, link)| inspection.data().confirms(link)).map(|(parent, _)| parent)
+    };
     let root = std::iter::successors(Some(column), parent).take(8).last()?;
     let is_referred_to = links
         .touching(column.table)
@@ -56,5 +57,11 @@ fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    inspection.joins().pairings().iter().filter_map(|pairing| finding(inspection, pairing)).take(MAX_FINDINGS_A_RULE).collect()
+    inspection
+        .joins()
+        .pairings()
+        .iter()
+        .filter_map(|pairing| finding(inspection, pairing))
+        .take(MAX_FINDINGS_A_RULE)
+        .collect()
 }

@@ -43,14 +43,19 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal))
     };
     let finding = |name: &str| {
-        let (column, value) =
-            nearby_tables(inspection).into_iter().flat_map(|table| inspection.data().columns_holding(table, name, None)).next()?;
+        let (column, value) = nearby_tables(inspection)
+            .into_iter()
+            .flat_map(|table| inspection.data().columns_holding(table, name, None))
+            .next()?;
         // An id that stands in for the name may be the right one.
         let is_its_row = |filter: &Filter| {
             let stands_for = |key: &ColumnId| key.table == column.table;
             let own = if filter.literal.number().is_some() { filter.column } else { None };
             let key = own.and_then(|own| {
-                [own].into_iter().chain(inspection.guard.links().parents(own).map(|(parent, _)| parent)).find(stands_for)
+                [own]
+                    .into_iter()
+                    .chain(inspection.guard.links().parents(own).map(|(parent, _)| parent))
+                    .find(stands_for)
             });
             let row = |key| {
                 format!(
@@ -69,7 +74,11 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let finding = inspection
             .warning(Span::default(), sentence!("the question names {}, but the query never uses it", name))
             .about([column.table]);
-        Some(finding.with_evidence(sentence!("{} holds {}", inspection.catalog.label(column), inspection.data().examples(&[value], 1))))
+        Some(finding.with_evidence(sentence!(
+            "{} holds {}",
+            inspection.catalog.label(column),
+            inspection.data().examples(&[value], 1)
+        )))
     };
     inspection.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
 }

@@ -1,11 +1,11 @@
 //! The routes that go through the loop.
 
-use sqlmend_core::{RequestFields, Verb};
 use axum::extract::Path;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Deserialize;
 use sqlmend_core::{Effort, Request};
+use sqlmend_core::{RequestFields, Verb};
 
 use super::records::Opened;
 use crate::Caller;
@@ -37,12 +37,7 @@ pub(super) struct Continuing {
     confirm: bool,
 }
 
-async fn start(
-    app: &State,
-    caller: &Caller,
-    headers: &HeaderMap,
-    body: Asking, verb: Verb,
-) -> Reply<Response> {
+async fn start(app: &State, caller: &Caller, headers: &HeaderMap, body: Asking, verb: Verb) -> Reply<Response> {
     let engine = app.engine(caller, body.source.as_deref()).await?.1.adjusted(|settings| {
         settings.confirm |= body.confirm;
         settings.effort = body.effort.unwrap_or(settings.effort);
@@ -57,23 +52,13 @@ pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(bod
     start(&app, &caller, &headers, body, Verb::Ask).await
 }
 
-pub(super) async fn fix(
-    app: State,
-    caller: Caller,
-    headers: HeaderMap,
-    Body(body): Body<Asking>,
-) -> Reply<Response> {
+pub(super) async fn fix(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
     start(&app, &caller, &headers, body, Verb::Fix).await
 }
 
-pub(super) async fn check(
-    app: State,
-    caller: Caller,
-    headers: HeaderMap,
-    Body(body): Body<Asking>,
-) -> Reply<Response> {
+pub(super) async fn check(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
     let verb = Verb::Check { run: !body.no_run };
-start(&app, &caller, &headers, body, verb).await
+    start(&app, &caller, &headers, body, verb).await
 }
 
 async fn go_on(
@@ -90,7 +75,6 @@ async fn go_on(
     ticket.claim(id.into()).await?;
     respond(headers, ticket.run(&engine, request)).await
 }
-
 
 pub(super) async fn approve(app: State, caller: Caller, headers: HeaderMap, Path(id): Path<String>) -> Reply<Response> {
     go_on(&app, &caller, &headers, &id, false, Request::approve(&id), false).await

@@ -128,7 +128,8 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
     };
     // An edit may have left the question behind, and a follow-up's words mean little by themselves.
     let has_left_question = outcome.runs_as_written && outcome.answer.example.is_none() && phrases.is_empty();
-    let question = if has_left_question || outcome.answer.follow_up.is_some() { None } else { saved.record.question.clone() };
+    let question =
+        if has_left_question || outcome.answer.follow_up.is_some() { None } else { saved.record.question.clone() };
     dashboard.tiles.push(Tile {
         title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
         sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,

@@ -63,7 +63,10 @@ fn xlsx(answer: &Answer) -> Result<Vec<u8>, XlsxError> {
         }?;
     }
     sheet.autofit();
-    let notes = answer.caveats().into_iter().map(|caveat| (caveat.label(), caveat.text()))
+    let notes = answer
+        .caveats()
+        .into_iter()
+        .map(|caveat| (caveat.label(), caveat.text()))
         .chain(answer.sql.clone().map(|sql| ("SQL", sql)));
     let about = book.add_worksheet().set_name("About")?;
     for (row, (label, text)) in (0..).zip(notes) {

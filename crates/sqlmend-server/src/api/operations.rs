@@ -18,18 +18,17 @@ use crate::{Caller, Role};
 const READY_WITHIN: Duration = Duration::from_secs(2);
 
 pub(super) fn openapi() -> &'static Value {
-    static DESCRIPTION: LazyLock<Value> =
-        LazyLock::new(|| {
-let mut description: Value = serde_saphyr::from_str(include_str!("../../openapi.yaml")).unwrap_or_default();
-let mut settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
-settings.definitions_path = "/components/schemas".into();
-let mut generator = settings.into_generator();
-generator.subschema_for::<sqlmend_core::Answer>();
-for (name, schema) in generator.take_definitions(true) {
-description["components"]["schemas"][name] = schema;
-}
-description
-});
+    static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
+        let mut description: Value = serde_saphyr::from_str(include_str!("../../openapi.yaml")).unwrap_or_default();
+        let mut settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+        settings.definitions_path = "/components/schemas".into();
+        let mut generator = settings.into_generator();
+        generator.subschema_for::<sqlmend_core::Answer>();
+        for (name, schema) in generator.take_definitions(true) {
+            description["components"]["schemas"][name] = schema;
+        }
+        description
+    });
     &DESCRIPTION
 }
 

@@ -148,4 +148,3 @@ pub async fn revoke_token(store: &Store, id_or_name: &str) -> Result<usize, Stor
     }
     Ok(revoked)
 }
-

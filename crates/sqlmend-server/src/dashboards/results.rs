@@ -1,21 +1,21 @@
 //! Where a tile's result comes from: this server's cache, the last scheduled refresh on any server, or the database.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sqlmend_core::Caveat;
-use crate::caches::{Ran};
+use crate::caches::Ran;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_context::digest;
-use sqlmend_core::{Answer, Engine, Request, Severity};
+use sqlmend_core::Caveat;
+use sqlmend_core::{Answer, Engine, Request};
 use sqlmend_store::{Document, DocumentKind};
 use tokio::sync::OnceCell;
 
-use crate::app::{App};
-use crate::locking::{locked};
+use crate::app::App;
+use crate::locking::locked;
 use crate::problem::Reply;
 
 const FAILURE_LIFE: Duration = Duration::from_secs(10);
@@ -23,9 +23,6 @@ const CACHE_BYTES: usize = 32 << 20;
 /// What one JSON value takes in memory, beside its text.
 const VALUE_BYTES: usize = size_of::<Value>();
 const TILE_ROWS: usize = 500;
-
-
-
 
 /// One look at a dashboard.
 pub(super) struct Viewing<'a> {

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use sqlmend_catalog::Dialect;
 
 use super::refusal;
+use crate::ids::{QueryId, SelectId, Slot};
 use crate::node::{Binding, Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Origin, Tree};
-use crate::ids::{QueryId, SelectId, Slot};
 use crate::{Span, Violation};
 
 /// An engine needs a few hundred bytes for each.

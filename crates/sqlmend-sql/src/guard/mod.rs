@@ -241,4 +241,3 @@ impl Guard {
         text::apply(&sql, &crate::typing::typed_literals(&query.tree, dialect))
     }
 }
-

@@ -3,9 +3,9 @@
 use sqlmend_catalog::{ColumnId, Dialect, TableId};
 
 use super::{Guard, closed_tables, refusal};
+use crate::ids::Slot;
 use crate::node::{Binding, Name, Node, Op, Reference};
 use crate::tree::{Origin, Source, Tree};
-use crate::ids::{Slot};
 use crate::{Span, Violation, functions};
 
 /// `Err` refuses now. `Ok(Some)` is a name that we do not know: a typo if the engine rejects it, else a refusal.

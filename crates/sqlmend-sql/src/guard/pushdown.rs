@@ -3,10 +3,10 @@
 use sqlmend_catalog::{Catalog, ColumnId, Dialect, TableKind, Type};
 
 use crate::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
+use crate::ids::{Slot, SourceId};
 use crate::node::{Comparison, Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{JoinKind, Origin, Tree};
-use crate::ids::{Slot, SourceId};
 
 /// A column of one source against constants. It is never true of NULL, so it may pass an outer join.
 pub(super) struct Pushed<'a> {

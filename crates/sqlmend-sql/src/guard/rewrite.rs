@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use sqlmend_catalog::{Dialect, TableId};
 
 use super::{Guard, aliases, seasons, stand_in};
+use crate::ids::{Slot, SourceId};
 use crate::node::{Binding, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Origin, Source, Tree};
-use crate::ids::{Slot, SourceId};
 use crate::{Edit, Severity, Span, Violation};
 
 #[derive(Default)]

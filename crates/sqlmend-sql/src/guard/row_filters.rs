@@ -6,10 +6,10 @@ use sqlmend_catalog::{Access, Catalog, PolicyError, TableId, Type};
 
 use super::inherited_filters::{self, Filter};
 use super::{aliases, read, refusal, rewrite};
+use crate::ids::SourceId;
 use crate::node::{Binding, Node, Op};
 use crate::syntax::{Kind, Tokens, Unreadable};
 use crate::tree::{Origin, Tree};
-use crate::ids::{SourceId};
 use crate::{Edit, Span, Violation, text, typing};
 
 #[derive(Debug)]

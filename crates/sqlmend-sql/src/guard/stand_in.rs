@@ -4,9 +4,9 @@ use sqlmend_catalog::TableId;
 
 use super::{Guard, aliases, pushdown, seasons};
 use crate::Edit;
-use crate::syntax::Tokens;
-use crate::tree::{Tree};
 use crate::ids::{Slot, SourceId};
+use crate::syntax::Tokens;
+use crate::tree::Tree;
 
 pub(super) fn subquery(
     guard: &Guard,

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use sqlmend_catalog::ColumnId;
 
 use super::RowCondition;
+use crate::ids::{SelectId, Slot};
 use crate::node::{Node, Op};
 use crate::syntax::Tokens;
 use crate::tree::{Clause, Origin, Tree};
-use crate::ids::{SelectId, Slot};
 use crate::{Admitted, Guard, dates};
 
 /// Aggregates that choose a row, such as the first, and do not add rows up.

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use sqlmend_catalog::TableId;
 
 use super::RowCondition;
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use crate::node::{Node, Op};
 use crate::tree::{Clause, JoinKind, Tree};
-use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use crate::{Admitted, Guard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,9 +5,9 @@ use sqlparser::ast::{self, JoinConstraint, JoinOperator, JsonTableColumn, TableA
 
 use super::{Resolved, Resolver};
 use crate::Span;
+use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use crate::node::{Binding, Comparison, Name, Node, Op, Reference};
 use crate::tree::{Clause, Field, Join, JoinKind, Origin, Select, Source};
-use crate::ids::{QueryId, SelectId, Slot, SourceId};
 
 fn named(name: &str, ty: Type) -> Field {
     Field { name: Some(name.to_owned()), ty, ..Field::default() }

@@ -12,10 +12,10 @@ use std::ops::ControlFlow;
 use sqlmend_catalog::Catalog;
 use sqlparser::ast::{self, GroupByExpr, LimitClause, OrderByKind, OrderBySort, SelectItem, SetExpr, Visit, Visitor};
 
+use crate::ids::{QueryId, SelectId};
 use crate::node::{Binding, Node, Op, Reference};
 use crate::syntax::{Tokens, Unreadable};
 use crate::tree::{Clause, Cte, Field, Item, Ordering, Query, Select, Tree};
-use crate::ids::{QueryId, SelectId};
 
 /// More than any engine allows. Stars over stars could otherwise double the count at each step.
 const MAX_OUTPUTS: usize = 4_096;

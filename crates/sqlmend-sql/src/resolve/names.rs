@@ -5,9 +5,9 @@ use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer;
 
 use super::{Frame, Resolved, Resolver};
+use crate::ids::{SelectId, Slot, SourceId};
 use crate::node::{Binding, Name, Node, Op, Reference};
 use crate::tree::{Clause, Field, Source};
-use crate::ids::{SelectId, Slot, SourceId};
 
 /// PostgreSQL silently cuts longer names.
 const POSTGRES_NAME_BYTES: usize = 63;

@@ -5,24 +5,23 @@ use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use sqlmend_core::RequestFields;
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
+use sqlmend_core::RequestFields;
 use sqlmend_core::{Answer, Event, Request};
 use tokio::sync::mpsc;
 
-use sqlmend_core::Verb;
 use crate::arguments::{Format, Job};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::Setup;
 use crate::{input, output};
+use sqlmend_core::Verb;
 
 pub struct Line {
     number: usize,
     json: Result<Map<String, Value>, String>,
 }
-
 
 /// The next line, or why it cannot be read. `None` at the end.
 fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
@@ -46,8 +45,9 @@ impl Line {
 
     pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
         let number = self.number;
-        let fields =
-            self.json.and_then(|json| serde_json::from_value::<RequestFields>(json.into()).map_err(|cause| cause.to_string()));
+        let fields = self
+            .json
+            .and_then(|json| serde_json::from_value::<RequestFields>(json.into()).map_err(|cause| cause.to_string()));
         let mut fields = fields.map_err(|why| {
             format!("line {number} cannot be used: {why}; each line must be a JSON object such as {{\"id\": 1, \"question\": \"…\", \"sql\": \"…\"}}")
         })?;

@@ -1,7 +1,8 @@
 //! The commands, as the command line spells them.
 
-use std::path::{PathBuf};
+use crate::arguments::{ExampleAction, HistoryAction, Job, Options};
 use clap::{Parser, Subcommand};
+use std::path::PathBuf;
 
 /// Ask a database a question and get a checked answer.
 #[derive(Parser)]
@@ -127,3 +128,5 @@ pub enum Command {
     Man { folder: PathBuf },
 }
 
+pub(crate) const EXIT_CODES: &str = "Exit codes: 0 answered (check: nothing found), 1 no answer (check: findings), \
+    2 usage or configuration, 3 database or model out of reach.";

@@ -8,10 +8,10 @@ use sqlmend_store::Selection;
 use crate::arguments::Format;
 use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::output;
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
-use crate::setup::{Models, Setup};
-use crate::{output};
 use crate::setup::models;
+use crate::setup::{Models, Setup};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::commands::command_line::{Arguments};
+use crate::commands::command_line::Arguments;
 use crate::exit::{Exit, Outcome};
 use crate::output;
 

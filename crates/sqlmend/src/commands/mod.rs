@@ -1,11 +1,11 @@
 //! One file for each command.
 
-pub mod command_line;
 mod analyze;
 mod answer;
 mod batch;
 mod chat;
 mod check;
+pub mod command_line;
 mod context;
 mod doctor;
 mod eval;
@@ -19,19 +19,16 @@ mod stats;
 mod store;
 
 use sqlmend_core::{RequestFields, Verb};
-use sqlmend_core::Request;
 
 pub use self::analyze::Analyze;
 pub use self::eval::Eval;
 pub use self::serve::TokenAction;
 pub use self::store::StoreAction;
-use crate::arguments::{ExampleAction};
+use crate::arguments::ExampleAction;
 use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Outcome;
 use crate::input;
 use crate::setup::{Models, Setup};
-
-
 
 pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     let (verb, question, texts, job) = match command {
@@ -62,8 +59,14 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     };
     let setup = Setup::new(options)?;
     let request = |sql: &str| {
-        let fields = RequestFields { question: question.clone(), evidence: job.evidence.clone(), sql: Some(sql.to_owned()), choice: job.choice.clone(), ..RequestFields::default() };
-fields.into_request(verb)
+        let fields = RequestFields {
+            question: question.clone(),
+            evidence: job.evidence.clone(),
+            sql: Some(sql.to_owned()),
+            choice: job.choice.clone(),
+            ..RequestFields::default()
+        };
+        fields.into_request(verb)
     };
     match (&job.batch, verb) {
         (Some(file), _) => batch::run(&setup, verb, file, &job).await,

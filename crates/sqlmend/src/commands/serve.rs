@@ -8,8 +8,8 @@ use sqlmend_server::{Caller, Role, Service, Token, tokens};
 
 use crate::arguments::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
-use crate::setup::models;
 use crate::output::{self, text};
+use crate::setup::models;
 use crate::setup::{Models, Setup, home};
 
 #[derive(Subcommand)]

@@ -7,8 +7,8 @@ pub mod trail;
 
 use std::io::{self, Write};
 
-use sqlmend_core::Caveat;
 use serde::Serialize;
+use sqlmend_core::Caveat;
 use sqlmend_core::{Answer, Status, Value};
 
 use self::text::{BAD, CAUTION, FAINT, GOOD, fenced, markdown, plain, tell};
@@ -47,7 +47,10 @@ fn cautions(answer: &Answer) -> Vec<(&'static str, String)> {
     let mut cautions = Vec::new();
     for caveat in answer.caveats() {
         let text = match caveat {
-            Caveat::Capped { rows } => format!("only the first {} are shown; more exist. Raise --max-rows, or narrow the question", counted(rows, "row")),
+            Caveat::Capped { rows } => format!(
+                "only the first {} are shown; more exist. Raise --max-rows, or narrow the question",
+                counted(rows, "row")
+            ),
             Caveat::Unchecked(_) => caveat.text(),
             // The findings are shown whole, beside the query.
             Caveat::Warning(_) => continue,

@@ -16,8 +16,8 @@ use sqlmend_store::Store;
 use crate::arguments::{Format, Options};
 use crate::config::{Config, ModelChoice, PurposeChoice, Source, password_from};
 use crate::exit::{Failure, Outcome};
-use crate::live::Live;
 use crate::input;
+use crate::live::Live;
 
 pub const DEMO: &str = "demo";
 

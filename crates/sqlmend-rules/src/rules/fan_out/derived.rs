@@ -1,12 +1,12 @@
 //! Fan-out where the join is in a CTE or subquery, and the aggregate is outside it.
 
-use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Violation, sentence};
 
 use super::{is_many_side, measured, noun, times_counted};
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) fn finding(inspection: &Inspection, outer: SelectId, call: &Node) -> Option<Violation> {
     let slots: Vec<Slot> = call.arguments().iter().flat_map(measured).collect();

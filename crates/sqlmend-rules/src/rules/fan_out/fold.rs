@@ -1,7 +1,7 @@
 //! Folds the many side of a join to one row for each key, so that the join repeats nothing.
 
-use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::tree::{Clause, JoinKind};
 use sqlmend_sql::{Edit, Remedy, Span, sentence};
 
@@ -136,14 +136,23 @@ impl<'a> Branch<'_, 'a> {
         self.edits.push(Edit::replace(root.span, subquery));
         self.edits.extend(tail.map(Edit::delete));
         self.edits.extend(on.and_then(|on| inspection.editor().remove_conditions(on, &in_on)));
-        self.edits.extend(select.filter.as_ref().and_then(|filter| inspection.editor().remove_conditions(filter, &in_where)));
+        self.edits
+            .extend(select.filter.as_ref().and_then(|filter| inspection.editor().remove_conditions(filter, &in_where)));
         Some(self.edits)
     }
 }
 
-pub(super) fn many_side(inspection: &Inspection, select: SelectId, repeated: SourceId, many: &[SourceId]) -> Option<Remedy> {
+pub(super) fn many_side(
+    inspection: &Inspection,
+    select: SelectId,
+    repeated: SourceId,
+    many: &[SourceId],
+) -> Option<Remedy> {
     let sources = &inspection.tree.select(select).sources;
-    if sources.iter().any(|&source| matches!(inspection.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full)) {
+    if sources
+        .iter()
+        .any(|&source| matches!(inspection.tree.source(source).join.kind, JoinKind::Right | JoinKind::Full))
+    {
         return None;
     }
     let fold = |&root: &SourceId| {
@@ -167,8 +176,9 @@ pub(super) fn many_side(inspection: &Inspection, select: SelectId, repeated: Sou
             }
             members.push(next);
         }
-        let edits = Branch { inspection, select, root, members, items: Vec::new(), edits: Vec::new(), settled: Vec::new() }
-            .rewrite()?;
+        let edits =
+            Branch { inspection, select, root, members, items: Vec::new(), edits: Vec::new(), settled: Vec::new() }
+                .rewrite()?;
         let name = inspection.source_name(root);
         let own = inspection.source_name(repeated);
         // A query that starts from the many side may mean to take the other's value once for each of its rows.

@@ -1,15 +1,15 @@
 mod derived;
 mod fold;
 
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
-use sqlmend_sql::ids::{SelectId, Slot, SourceId};
-use sqlmend_sql::tree::{JoinKind};
+use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::grain::Fixed;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Observed, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// A join repeats rows, and SUM, AVG or COUNT takes each once for every match.
@@ -93,14 +93,17 @@ fn counted(inspection: &Inspection, select: SelectId, call: &Node, slots: &[Slot
     };
     // Counting a group's own row is a common way to count its matches.
     let is_grouped = one_per_group.contains(&candidate)
-        || inspection.grain().grouping_slots(select).iter().any(|slot| slot.source == candidate) && !asked_for(&candidate);
-    let is_identified = |slot: &Slot| inspection.grain().identity(candidate).known() == Some(vec![inspection.spelt(*slot)]);
+        || inspection.grain().grouping_slots(select).iter().any(|slot| slot.source == candidate)
+            && !asked_for(&candidate);
+    let is_identified =
+        |slot: &Slot| inspection.grain().identity(candidate).known() == Some(vec![inspection.spelt(*slot)]);
     (!is_grouped && (asked_for(&candidate) || slots.iter().all(is_identified))).then_some(candidate)
 }
 
 fn distinct_count(inspection: &Inspection, call: &Node, source: SourceId) -> Option<Remedy> {
     let [key] = &inspection.grain().identity(source).known()?[..] else { return None };
-    let is_key = call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| inspection.spelt(slot) == *key));
+    let is_key =
+        call.arguments().iter().all(|argument| argument.slot().is_some_and(|slot| inspection.spelt(slot) == *key));
     let noun = noun(inspection, source);
     let doubt = call
         .arguments()

@@ -1,13 +1,13 @@
 mod scale;
 
+use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::ids::{SelectId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Admitted, Definition, Departure, Edit, Remedy, Sentence, Severity, Span, Violation, sentence};
 
 use self::scale::scale;
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a metric or a term of the semantic file, and the query departs from its definition.
@@ -117,7 +117,9 @@ impl<'a> Form<'_, 'a> {
         let description = sentence!("compute {} as defined", self.name);
         let written = self
             .lone_item()
-            .filter(|_| !inspection.question.says(OTHER_STATISTIC) || self.measure.walk().any(|part| part.calls(&["avg"])))
+            .filter(|_| {
+                !inspection.question.says(OTHER_STATISTIC) || self.measure.walk().any(|part| part.calls(&["avg"]))
+            })
             .and_then(|(main, item)| {
                 let own_table = self.defined.tables().next()?.0;
                 inspection.defined().only_source(main, own_table)?;
@@ -142,7 +144,9 @@ impl<'a> Form<'_, 'a> {
                 let text = inspection.defined().borrowed(main, self.defined, self.measure)?;
                 let uses = inspection.tree.nodes_of(main).filter(|(clause, node)| {
                     node.span == item.span
-                        || (*clause == Clause::OrderBy && node.op != Op::Parentheses && node.same_as(item, inspection.sql))
+                        || (*clause == Clause::OrderBy
+                            && node.op != Op::Parentheses
+                            && node.same_as(item, inspection.sql))
                 });
                 Some(uses.map(|(_, node)| Edit::replace(node.span, &text)).collect::<Vec<_>>())
             });
@@ -173,7 +177,8 @@ impl<'a> Form<'_, 'a> {
             tens.abs() > 1e-9 && (is_unconverted || ((tens - tens.round()).abs() < 1e-9 && !self.has_own_number()));
         if !is_off {
             let is_scaled = (ratio - 1.0).abs() > 1e-9 && inspection.defined().wording().is_read_whole();
-            let message = sentence!("{} is a multiple of {}: {}", inspection.quote(item.span), self.name, self.stated());
+            let message =
+                sentence!("{} is a multiple of {}: {}", inspection.quote(item.span), self.name, self.stated());
             return is_scaled.then(|| inspection.note(item.span, message));
         }
         let size = if ratio.abs() > 1.0 {
@@ -189,7 +194,8 @@ impl<'a> Form<'_, 'a> {
     fn in_place_of(&self, rivals: &[&Node], filter: &Node, select: Option<SelectId>, description: &Sentence) -> Remedy {
         let Some(select) = select else { return Remedy::hint(description.clone()) };
         let [rival] = rivals else { return Remedy::hint(description.clone()) };
-        let is_own_condition = self.inspection.tree.conditions(select).any(|(_, condition)| condition.span == rival.span);
+        let is_own_condition =
+            self.inspection.tree.conditions(select).any(|(_, condition)| condition.span == rival.span);
         match self.inspection.defined().borrowed(select, self.defined, filter) {
             Some(defined) if is_own_condition => {
                 Remedy::likely(description.clone(), [Edit::replace(rival.span, defined)]).only_offered()
@@ -203,32 +209,45 @@ impl<'a> Form<'_, 'a> {
         let rivals = inspection.defined().rival_conditions(self.defined, filter);
         // A term may be negated or refined: "orders that are not large".
         let is_term = !self.measure.has_aggregate();
-        if inspection.defined().has_condition(self.defined, filter) || (is_term && !rivals.is_empty() && inspection.question.says(NEGATES))
+        if inspection.defined().has_condition(self.defined, filter)
+            || (is_term && !rivals.is_empty() && inspection.question.says(NEGATES))
         {
             return None;
         }
-        let edits =
-            select.and_then(|select| Some(inspection.editor().add_condition(select, &inspection.defined().borrowed(select, self.defined, filter)?)));
-        if edits
-            .as_ref()
-            .is_some_and(|edits| matches!(inspection.data().would_change(edits), Observed::Known(false) | Observed::Pending))
-        {
+        let edits = select.and_then(|select| {
+            Some(
+                inspection
+                    .editor()
+                    .add_condition(select, &inspection.defined().borrowed(select, self.defined, filter)?),
+            )
+        });
+        if edits.as_ref().is_some_and(|edits| {
+            matches!(inspection.data().would_change(edits), Observed::Known(false) | Observed::Pending)
+        }) {
             return None;
         }
         let condition = filter.bare().span.of(self.defined.sql());
         let measures = |select| {
-            inspection.tree.nodes_of(select).filter(|(clause, node)| *clause == Clause::Items && node.is_aggregate()).count()
+            inspection
+                .tree
+                .nodes_of(select)
+                .filter(|(clause, node)| *clause == Clause::Items && node.is_aggregate())
+                .count()
         };
         let is_safe = rivals.is_empty()
             && select.is_some_and(|select| measures(select) <= 1 && !inspection.tree.has_outer_join(select))
-            && !(is_term && (inspection.question.says(NEGATES) || inspection.question.says("share|percent|percentage|占")));
+            && !(is_term
+                && (inspection.question.says(NEGATES) || inspection.question.says("share|percent|percentage|占")));
         let description = if is_term {
             sentence!("use {} for {}", condition, self.name)
         } else {
             sentence!("apply {} to {}", condition, self.name)
         };
-        let evidence =
-            if rivals.is_empty() { edits.as_ref().and_then(|edits| inspection.data().changed_result(edits)) } else { None };
+        let evidence = if rivals.is_empty() {
+            edits.as_ref().and_then(|edits| inspection.data().changed_result(edits))
+        } else {
+            None
+        };
         if !is_term && inspection.defined().groups_by_any(&self.defined.tree.lineage(filter)) {
             let message = sentence!("this shows every group, but {} counts only rows where {}", self.name, condition);
             let fix = edits.map(|edits| Remedy::likely(description.clone(), edits).only_offered());

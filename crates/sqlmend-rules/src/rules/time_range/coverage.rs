@@ -3,11 +3,11 @@
 use jiff::ToSpan;
 use jiff::civil::{Date, DateTime};
 use sqlmend_catalog::{ColumnId, Type};
-use sqlmend_sql::node::Node;
 use sqlmend_sql::ids::{SelectId, Slot};
+use sqlmend_sql::node::Node;
 use sqlmend_sql::{Edit, Span, dates, text};
 
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 /// The conditions that one SELECT puts on one time column alone.
 pub(super) struct Range<'a> {

@@ -2,15 +2,15 @@ mod coverage;
 
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::dates::TIME_WORDS;
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::spelling::stems;
-use sqlmend_sql::ids::{Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Departure, Edit, Fit, Period, Remedy, Span, Violation, dates, is_snapshot_date, sentence};
 
 use self::coverage::{Range, witnesses};
 use super::Rule;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// The question names a period, such as "last month" or "上季度", and the query's range is another one, or is missing.
@@ -28,16 +28,21 @@ const COMPARES: &str = "compare|compared|comparison|versus|vs|than|growth|grow|g
 /// With these, the period's edges may rightly be some hours off.
 const NAMES_A_ZONE: &str = "utc|gmt|time zone|timezone|时区";
 
-
 fn ranges<'a>(inspection: &Inspection<'a>) -> Vec<Range<'a>> {
     let mut ranges: Vec<Range> = Vec::new();
     for (select, _) in inspection.tree.all_selects() {
-        for (_, node) in inspection.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
+        for (_, node) in
+            inspection.tree.conditions(select).filter(|(_, node)| !matches!(node.bare().op, Op::IsNull { .. }))
         {
             let Some(slot) = node.slots().next().filter(|&first| node.slots().all(|slot| slot == first)) else {
                 continue;
             };
-            let Some(column) = inspection.tree.field(slot).base.filter(|&column| sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column))) else {
+            let Some(column) = inspection
+                .tree
+                .field(slot)
+                .base
+                .filter(|&column| sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column)))
+            else {
                 continue;
             };
             match ranges.iter_mut().find(|range| (range.select, range.slot) == (select, slot)) {
@@ -93,14 +98,20 @@ fn unlimited_parts(inspection: &Inspection, ranges: &[Range], period: &Period) -
     let is_unlimited = |time: &&ColumnId| {
         inspection.tree.sources.iter().any(|source| source.table() == Some(time.table))
             && !inspection.nodes.iter().any(|(_, _, node)| {
-                inspection.tree.base(node).is_some_and(|column| column.table == time.table && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column)))
+                inspection.tree.base(node).is_some_and(|column| {
+                    column.table == time.table && sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column))
+                })
             })
     };
     let finding = |time: &ColumnId| {
-        let message = sentence!("{} is read for all time, but {}", inspection.catalog.table(time.table).name, told(period));
+        let message =
+            sentence!("{} is read for all time, but {}", inspection.catalog.table(time.table).name, told(period));
         inspection
             .warning(Span::default(), message)
-            .with_hint(sentence!("total it by itself, with {}", period.condition(&inspection.catalog.sql_column(*time))))
+            .with_hint(sentence!(
+                "total it by itself, with {}",
+                period.condition(&inspection.catalog.sql_column(*time))
+            ))
             .departing_from(Departure::Period)
     };
     times
@@ -128,7 +139,8 @@ fn proper_slot(inspection: &Inspection, range: &Range) -> Option<Slot> {
 
 fn replacement(inspection: &Inspection, range: &Range, period: &Period) -> Option<Remedy> {
     let condition = period.condition(&inspection.spelt(proper_slot(inspection, range).unwrap_or(range.slot)));
-    let clause = inspection.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
+    let clause =
+        inspection.tree.select(range.select).filter.as_ref().filter(|clause| clause.span.contains(range.span()))?;
     let kept = clause.conjuncts().into_iter().filter(|part| range.conditions.iter().all(|old| old.span != part.span));
     let mut parts: Vec<String> = kept.map(|part| inspection.editor().conjunction(&[part])).collect();
     parts.push(condition.clone());
@@ -162,7 +174,8 @@ fn missing(inspection: &Inspection, period: &Period) -> Option<Violation> {
     }
     let holds_dates = |&(_, column): &(Slot, ColumnId)| {
         inspection.catalog.column(column).ty.is_dated()
-            || (sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column)) && Range::pattern(inspection, column).known().is_some())
+            || (sqlmend_sql::dates::may_hold_dates(inspection.catalog.column(column))
+                && Range::pattern(inspection, column).known().is_some())
     };
     if tests_time || is_present || (defined.is_empty() && !columns.iter().any(holds_dates)) {
         return None;
@@ -171,7 +184,9 @@ fn missing(inspection: &Inspection, period: &Period) -> Option<Violation> {
         [(_, column)] if is_snapshot_date(inspection.catalog, column) => {
             Remedy::hint(sentence!("keep the last date that is >= '{}' and < '{}'", period.start, period.end))
         }
-        [(slot, column)] if !inspection.question.says(COMPARES) && Range::pattern(inspection, column).known().is_some() => {
+        [(slot, column)]
+            if !inspection.question.says(COMPARES) && Range::pattern(inspection, column).known().is_some() =>
+        {
             let condition = period.condition(&inspection.spelt(slot));
             let edits = inspection.editor().add_condition(inspection.tree.source(slot.source).select, &condition);
             Remedy::likely(sentence!("read \"{}\" as {}", period.phrase, condition), edits)
@@ -210,7 +225,11 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
                 (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
                 (None, Some(proper)) => {
-                    format!("is on {}, but the metric is dated by {}", inspection.spelt(range.slot), inspection.spelt(proper))
+                    format!(
+                        "is on {}, but the metric is dated by {}",
+                        inspection.spelt(range.slot),
+                        inspection.spelt(proper)
+                    )
                 }
                 (None, None) => return None,
             };
@@ -238,7 +257,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         if !is_snapshot && has_only_an_end(range) && !inspection.defined().wording().is_read_whole() {
             let message = sentence!("this range has no start, so it {}", what);
             let offered = replacement(inspection, range, period).map(Remedy::only_offered);
-            return Some(Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure));
+            return Some(
+                Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure),
+            );
         }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
@@ -255,8 +276,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             ))
         };
         let fix = if is_lone { replacement(inspection, range, period).unwrap_or_else(hint) } else { hint() };
-        Some(inspection.warning(range.span(), sentence!("this range {}", what)).with_remedy(fix).departing_from(*departure))
+        Some(
+            inspection
+                .warning(range.span(), sentence!("this range {}", what))
+                .with_remedy(fix)
+                .departing_from(*departure),
+        )
     };
     periods.iter().copied().filter_map(finding).chain(unlimited_parts(inspection, &ranges, first)).collect()
 }
-

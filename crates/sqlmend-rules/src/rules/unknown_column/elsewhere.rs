@@ -1,10 +1,10 @@
 //! Mends an unknown column by changing which tables the query reads, or how they are joined.
 
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::node::{Binding, Comparison, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, stems};
-use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, sentence};
 
 use super::{UnboundName, owner};
@@ -64,10 +64,16 @@ pub(super) fn matched_with<'a>(inspection: &Inspection<'a>, unbound: &UnboundNam
     )
 }
 
-pub(super) fn by_real_keys<'a>(inspection: &Inspection<'a>, unbound: &UnboundName, matched: &Matched<'a>) -> Option<Remedy> {
+pub(super) fn by_real_keys<'a>(
+    inspection: &Inspection<'a>,
+    unbound: &UnboundName,
+    matched: &Matched<'a>,
+) -> Option<Remedy> {
     let source = |select: SelectId, side: &Node| {
         let only = || {
-            Some(&inspection.tree.select(select).sources[..]).filter(|sources| sources.len() == 1).map(|sources| sources[0])
+            Some(&inspection.tree.select(select).sources[..])
+                .filter(|sources| sources.len() == 1)
+                .map(|sources| sources[0])
         };
         side.slot().map(|slot| slot.source).or_else(|| owner(inspection, select, side.reference()?)).or_else(only)
     };
@@ -84,13 +90,18 @@ pub(super) fn by_real_keys<'a>(inspection: &Inspection<'a>, unbound: &UnboundNam
         [unbound.node, matched.other].into_iter().filter_map(|side| source(unbound.select, side)).collect();
     let joined = sources.iter().copied().find(holds_condition).or(named.iter().copied().max())?;
     let earlier = named.into_iter().find(|&source| source < joined).or(sources.first().copied())?;
-    if earlier != joined { inspection.joins().rejoin(unbound.select, matched.condition, [earlier, joined]) } else { None }
+    if earlier != joined {
+        inspection.joins().rejoin(unbound.select, matched.condition, [earlier, joined])
+    } else {
+        None
+    }
 }
 
 /// The query reads one table or none, and all that it names is in another.
 fn in_place_of_the_table(inspection: &Inspection, unbound: &UnboundName, tables: &[TableId]) -> Option<Remedy> {
     let select = inspection.tree.select(unbound.select);
-    let references: Vec<_> = inspection.tree.nodes_of(unbound.select).filter_map(|(_, node)| node.reference()).collect();
+    let references: Vec<_> =
+        inspection.tree.nodes_of(unbound.select).filter_map(|(_, node)| node.reference()).collect();
     let has_all = |table: &&TableId| {
         references.iter().all(|found| match found.binding {
             Binding::Item(..) => true,
@@ -107,7 +118,12 @@ fn in_place_of_the_table(inspection: &Inspection, unbound: &UnboundName, tables:
     let &[table] = &tables.iter().filter(has_all).collect::<Vec<_>>()[..] else { return None };
     let name = inspection.catalog.sql_name(*table);
     let span = match select.sources[..] {
-        [only] if !inspection.joins().routes(&inspection.joins().tables_of(&[only]), &|other| other == *table).is_empty() => {
+        [only]
+            if !inspection
+                .joins()
+                .routes(&inspection.joins().tables_of(&[only]), &|other| other == *table)
+                .is_empty() =>
+        {
             inspection.tree.source(only).path_span()?
         }
         [] => {
@@ -121,8 +137,11 @@ fn in_place_of_the_table(inspection: &Inspection, unbound: &UnboundName, tables:
         }
         _ => return None,
     };
-    let doubt =
-        sentence!("{} was read instead of {}, which may have been meant to narrow its rows", name, inspection.quote(span));
+    let doubt = sentence!(
+        "{} was read instead of {}, which may have been meant to narrow its rows",
+        name,
+        inspection.quote(span)
+    );
     let fix = Remedy::likely(
         sentence!("read {}, which has these columns, for {}", name, inspection.quote(span)),
         [Edit::replace(span, name)],
@@ -153,7 +172,8 @@ pub(super) fn in_another_table(inspection: &Inspection, unbound: &UnboundName) -
     let names_table = |column: &ColumnId| {
         qualifier.is_some_and(|name| name.text.eq_ignore_ascii_case(&inspection.catalog.table(column.table).name))
     };
-    let alias = if !columns.iter().any(names_table) { qualifier.map(|name| name.span.of(inspection.sql)) } else { None };
+    let alias =
+        if !columns.iter().any(names_table) { qualifier.map(|name| name.span.of(inspection.sql)) } else { None };
     if columns.iter().any(names_table) {
         columns.retain(names_table);
     }
@@ -174,7 +194,8 @@ pub(super) fn in_another_table(inspection: &Inspection, unbound: &UnboundName) -
             && inspection.text(node).eq_ignore_ascii_case(inspection.text(unbound.node))
     };
     let uses = inspection.tree.nodes_of(unbound.select).map(|(_, node)| node).filter(same_name);
-    edits.extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", inspection.data().column_sql(*column)))));
+    edits
+        .extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", inspection.data().column_sql(*column)))));
     let table = &inspection.catalog.table(route.end()).name;
     let fix = inspection.joins().along(&routes, &format!("take {} from {table}, joined", unbound.name()), edits);
     let is_anyones = qualifier.is_none()

@@ -1,15 +1,15 @@
 mod elsewhere;
 mod nearby;
 
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Binding, Node, Reference};
 use sqlmend_sql::spelling::{Likeness, nearest};
-use sqlmend_sql::ids::{SelectId, Slot, SourceId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Remedy, Violation, sentence};
 
 pub(crate) use self::nearby::scales_by_hundred;
 use super::Rule;
-use crate::inspect::{MAX_FINDINGS_A_RULE, Inspection};
+use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE};
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a column that its tables do not have.
@@ -103,7 +103,9 @@ fn check<'a>(inspection: &Inspection<'a>) -> Vec<Violation> {
             (_, Some(qualifier)) => sentence!("no table here goes by the name {}", qualifier.text),
             _ => sentence!("there is no column {} in this query's tables", unbound.name()),
         };
-        inspection.error(unbound.node.span, message).with_remedy(fix(inspection, unbound).unwrap_or_else(|| hint(inspection, unbound)))
+        inspection
+            .error(unbound.node.span, message)
+            .with_remedy(fix(inspection, unbound).unwrap_or_else(|| hint(inspection, unbound)))
     };
     unbound.iter().map(finding).collect()
 }

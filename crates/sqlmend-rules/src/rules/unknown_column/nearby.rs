@@ -2,10 +2,10 @@
 
 use sqlmend_catalog::Type;
 use sqlmend_sql::comparisons::tests;
+use sqlmend_sql::ids::{Slot, SourceId};
 use sqlmend_sql::node::{Binding, Node, Op};
 use sqlmend_sql::spelling::{Likeness, likeness, squeezed, stems, unit_of};
-use sqlmend_sql::ids::{Slot, SourceId};
-use sqlmend_sql::tree::{Clause};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Doubt, Edit, Remedy, Sentence, sentence};
 
 use super::elsewhere::Matched;
@@ -27,8 +27,10 @@ pub(super) fn slot_named(inspection: &Inspection, source: SourceId, name: &str) 
 
 fn renamed(inspection: &Inspection, unbound: &UnboundName, slot: Slot) -> (Sentence, Vec<Edit>) {
     let name = inspection.tree.field(slot).name.as_deref().unwrap_or_default();
-    let namesakes =
-        in_scope(inspection, unbound.select).into_iter().filter(|&source| slot_named(inspection, source, name).is_some()).count();
+    let namesakes = in_scope(inspection, unbound.select)
+        .into_iter()
+        .filter(|&source| slot_named(inspection, source, name).is_some())
+        .count();
     let text = if unbound.reference.qualifier.is_empty() && namesakes == 1 {
         inspection.dialect.identifier(name).into_owned()
     } else {
@@ -74,7 +76,8 @@ fn unit_doubt(inspection: &Inspection, wanted: &str, real: &str) -> Option<Doubt
 
 /// The one column whose name is at least this alike.
 pub(super) fn similar(inspection: &Inspection, unbound: &UnboundName, weakest: Likeness) -> Option<Remedy> {
-    let sources = unbound.owner.map_or_else(|| inspection.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
+    let sources =
+        unbound.owner.map_or_else(|| inspection.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
     let alike = |slot: Slot| {
         let real = inspection.tree.field(slot).name.as_deref()?;
         let like = likeness(unbound.name(), real, inspection.source_name(slot.source))?;
@@ -100,7 +103,8 @@ pub(super) fn similar(inspection: &Inspection, unbound: &UnboundName, weakest: L
 
 /// `country` in a table `countries` means the country's name.
 pub(super) fn name_of_the_thing(inspection: &Inspection, unbound: &UnboundName) -> Option<Remedy> {
-    let sources = unbound.owner.map_or_else(|| inspection.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
+    let sources =
+        unbound.owner.map_or_else(|| inspection.tree.select(unbound.select).sources.clone(), |owner| vec![owner]);
     let source = sources.into_iter().find(|&source| stems(inspection.source_name(source)) == stems(unbound.name()))?;
     let is_name =
         |slot: &Slot| {
@@ -132,12 +136,13 @@ pub(super) fn under_another_alias(inspection: &Inspection, unbound: &UnboundName
         sources.iter().filter_map(|&source| slot_named(inspection, source, unbound.name())).collect::<Vec<_>>()
     };
     let own = named(&inspection.tree.select(unbound.select).sources);
-    let slots =
-        if own.is_empty() && unbound.owner.is_some_and(|owner| inspection.tree.source(owner).select != unbound.select) {
-            named(&in_scope(inspection, unbound.select))
-        } else {
-            own
-        };
+    let slots = if own.is_empty()
+        && unbound.owner.is_some_and(|owner| inspection.tree.source(owner).select != unbound.select)
+    {
+        named(&in_scope(inspection, unbound.select))
+    } else {
+        own
+    };
     let &first = slots.first()?;
     // `o.name` may mean the order's name, and the only `name` may be the customer's.
     let rival = unbound.owner.and_then(|_| similar(inspection, unbound, Likeness::Wording));
@@ -168,8 +173,9 @@ pub(super) fn under_another_alias(inspection: &Inspection, unbound: &UnboundName
 pub(super) fn related_key(inspection: &Inspection, unbound: &UnboundName, matched: &Matched) -> Option<Remedy> {
     let other = matched.other.slot()?;
     let base = inspection.tree.field(other).base?;
-    let is_related =
-        |slot: &Slot| inspection.tree.field(*slot).base.is_some_and(|column| inspection.guard.links().relates(column, base));
+    let is_related = |slot: &Slot| {
+        inspection.tree.field(*slot).base.is_some_and(|column| inspection.guard.links().relates(column, base))
+    };
     let own_sources = inspection.tree.select(unbound.select).sources.clone();
     let joined = unbound.owner.map(|owner| owner.max(other.source));
     // Under another alias, the condition must still reach the table that it joins.
@@ -233,7 +239,10 @@ pub(super) fn unquoted_value(inspection: &Inspection, unbound: &UnboundName) -> 
         Some('"') => true,
         _ => {
             subject.ty == Type::Text
-                && inspection.data().any_row(column, &format!("LOWER({}) = LOWER({value})", inspection.data().text_sql(column))).is_true()
+                && inspection
+                    .data()
+                    .any_row(column, &format!("LOWER({}) = LOWER({value})", inspection.data().text_sql(column)))
+                    .is_true()
         }
     };
     is_value.then(|| {

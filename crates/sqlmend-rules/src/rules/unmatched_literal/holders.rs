@@ -1,13 +1,13 @@
 //! Other columns that do hold an absent value.
 
 use sqlmend_catalog::{ColumnId, TableId, Value};
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::Op;
 use sqlmend_sql::spelling::{contrasts, stems};
-use sqlmend_sql::ids::{Slot};
 use sqlmend_sql::{Edit, Remedy, Sentence, sentence};
 
 use super::{Absent, spellings};
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 const MAX_TABLES: usize = 8;
 
@@ -85,7 +85,10 @@ pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) 
     let is_simple = matches!(filter.node.op, Op::Compare(_) | Op::Like { .. });
     let negation = if filter.is_negated() { "NOT " } else { "" };
     let operator = if filter.is_like() { "LIKE" } else { "=" };
-    let in_query = inspection.joins().source_of(&[source], holder.table).or_else(|| inspection.joins().source_of(joined, holder.table));
+    let in_query = inspection
+        .joins()
+        .source_of(&[source], holder.table)
+        .or_else(|| inspection.joins().source_of(joined, holder.table));
     let lookup = |own: String, key: ColumnId| {
         let subquery = format!(
             "SELECT {} FROM {} WHERE {} {operator} {stored}",

@@ -9,7 +9,7 @@ use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
 use crate::inspect::filters::Filter;
-use crate::inspect::{Observed, Inspection};
+use crate::inspect::{Inspection, Observed};
 
 pub(super) const RULE: Rule = rule! {
     /// A filter compares a column with a value that no row holds.
@@ -97,7 +97,8 @@ fn resembling<'a>(inspection: &Inspection<'a>, absent: &Absent) -> Observed<Vec<
         .collect();
     let rest =
         format!("WHERE LOWER({text}) LIKE {} ORDER BY 2 LIMIT 12", inspection.dialect.string(&format!("%{pattern}%")));
-    inspection.data()
+    inspection
+        .data()
         .search_column(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
         .map(|rows| rows.column(0).collect())
 }
@@ -154,7 +155,11 @@ fn other_spelling(inspection: &Inspection, absent: &Absent) -> Option<Violation>
     let message = sentence!("the first rows of {} do not have {}", inspection.catalog.label(absent.column), literal);
     let doubt = sentence!("rows that were not read may have {}", literal);
     let finding = inspection.fault(absent.filter.literal.span, message);
-    Some(finding.with_evidence(sentence!("they hold {}", inspection.data().examples(&same, 12))).with_remedy(fix.doubted(doubt)))
+    Some(
+        finding
+            .with_evidence(sentence!("they hold {}", inspection.data().examples(&same, 12)))
+            .with_remedy(fix.doubted(doubt)),
+    )
 }
 
 fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {

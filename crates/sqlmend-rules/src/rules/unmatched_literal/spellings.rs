@@ -47,7 +47,12 @@ fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Opt
     if ends && codes_come_first { before } else { None }
 }
 
-pub(super) fn same_meaning<'a>(inspection: &Inspection, absent: &Absent, values: &[&'a Value], complete: bool) -> Vec<&'a Value> {
+pub(super) fn same_meaning<'a>(
+    inspection: &Inspection,
+    absent: &Absent,
+    values: &[&'a Value],
+    complete: bool,
+) -> Vec<&'a Value> {
     let wanted = folded(&absent.wanted);
     let stored = inspection.catalog.column(absent.column);
     let matching = |test: &dyn Fn(&str) -> bool| {

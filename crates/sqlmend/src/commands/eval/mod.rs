@@ -17,9 +17,9 @@ use super::history;
 use crate::arguments::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{self, plain};
+use crate::setup::models;
 use crate::setup::{Models, Setup, Target, home};
 use crate::{input, output};
-use crate::setup::models;
 
 const MAX_CASES_BYTES: u64 = 256 << 20;
 
