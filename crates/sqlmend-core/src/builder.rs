@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::Error;
-use sqlmend_context::SemanticFile;
+use sqlmend_metrics::{SemanticFile};
 use sqlmend_db::{ImportOptions, Importing, Location};
 use sqlmend_store::Store;
 

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::moved_dates::Dates;
 use crate::{
-    Answer, Context, Error, Event, IndexReport, Model, Request, Run, Settings, Span, answering, interpretation,
+    Answer, Context, Error, Event, IndexReport, Request, Run, Settings, Span, answering, interpretation,
 };
 
 /// One database under one policy. Clones share their connections and caches.
@@ -83,7 +83,7 @@ impl Engine {
     #[doc(hidden)]
     pub async fn with_guard<T>(
         &self,
-        look: impl FnOnce(&sqlmend_sql::Guard, &sqlmend_context::Glossary) -> T,
+        look: impl FnOnce(&sqlmend_sql::Guard, &sqlmend_metrics::Glossary) -> T,
     ) -> Result<T, Error> {
         let view = self.0.view().await?;
         Ok(look(&view.guard, view.glossary()))

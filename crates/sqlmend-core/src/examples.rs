@@ -8,7 +8,8 @@ use crate::moved_dates::Dates;
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_context::{digest, terms};
+use sqlmend_context::{digest};
+use sqlmend_metrics::{terms};
 use sqlmend_sql::{Guard, Rejection};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 

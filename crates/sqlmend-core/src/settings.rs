@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use sqlmend_context::Calendar;
+use sqlmend_metrics::{Calendar};
 use sqlmend_db::{Limits, Location};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]

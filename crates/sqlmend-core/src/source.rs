@@ -9,7 +9,8 @@ use serde::Serialize;
 use sqlmend_catalog::TableId;
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
 use sqlmend_context::ValueIndex;
-use sqlmend_context::{Glossary, Lexicon, RowScope, SemanticFile, Semantics};
+use sqlmend_context::{Lexicon};
+use sqlmend_metrics::{Glossary, RowScope, SemanticFile, Semantics};
 use sqlmend_db::{Database, Limits, Location};
 use sqlmend_sql::Guard;
 use tokio::sync::OnceCell;
@@ -134,7 +135,7 @@ async fn validated(
         let fault =
             |cause: &str| invalid(file.fault(metric.line, format!("`{}` cannot be computed: {cause}", metric.name)));
         let whole = if !metric.parts.is_empty() {
-            metric.value(&guard, RowScope::default()).map(|value| guard.admit(&format!("SELECT {value}")))
+            metric.value_query(&guard, RowScope::default()).map(|sql| guard.admit(&sql))
         } else {
             None
         };

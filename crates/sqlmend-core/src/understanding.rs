@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use sqlmend_catalog::ColumnId;
-use sqlmend_context::{Dated, Mentions, Metric, RowScope, ValueMatch, speaks_of_time};
+use sqlmend_context::{ValueMatch};
+use sqlmend_metrics::{Dated, Mentions, Metric, RowScope, speaks_of_time};
 use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
 
 use crate::conversation::Earlier;
@@ -247,7 +248,7 @@ impl Understanding {
                     if metric.is_term { None } else { metric.value(&view.guard, rows) }
                 })
             });
-            Some(format!("SELECT {}", values.collect::<Option<Vec<_>>>()?.join(", ")))
+            Some(sqlmend_sql::SelectBuilder::of_values(values.collect::<Option<_>>()?).to_string())
         };
         self.open.iter().map(probe).collect()
     }

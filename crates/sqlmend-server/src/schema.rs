@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::{Glossary, Metric};
+use sqlmend_metrics::{Glossary, Metric};
 use sqlmend_sql::Guard;
 
 pub(crate) fn table(guard: &Guard, id: TableId) -> Value {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod builder;
 pub mod comparisons;
 pub mod dates;
 mod definitions;
@@ -27,6 +28,7 @@ pub mod typing;
 mod violation;
 mod wording;
 
+pub use builder::SelectBuilder;
 pub use dates::{date_readings, read_date};
 pub use definitions::{columns_behind_generated, reads_of_view};
 pub use finding::{Finding, Fix, Grade, Severity};

@@ -6,7 +6,8 @@ use sqlmend_catalog::ColumnId;
 use sqlmend_sql::is_unspaced;
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};
-use crate::terms::{is_stop_word, terms, units};
+use crate::{is_stop_word};
+use sqlmend_metrics::{terms, units};
 
 const QUESTION_UNITS: usize = 120;
 const LONGEST_PHRASE: usize = 12;

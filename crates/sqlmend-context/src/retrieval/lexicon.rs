@@ -6,7 +6,7 @@ use sqlmend_catalog::TableId;
 use sqlmend_sql::{Guard, is_unspaced};
 
 use crate::schema_text::table_text;
-use crate::terms::{terms, units};
+use sqlmend_metrics::{terms, units};
 
 const TABLE_NAME_WEIGHT: f64 = 2.5;
 const COMMENT_WEIGHT: f64 = 0.8;

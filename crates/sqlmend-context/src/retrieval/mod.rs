@@ -10,7 +10,7 @@ use sqlmend_sql::{Guard, words};
 
 pub use self::lexicon::Lexicon;
 use crate::ValueMatch;
-use crate::terms::terms;
+use sqlmend_metrics::{terms};
 use sqlmend_sql::routes::Direction;
 
 /// The rest of the budget is left for sample values.

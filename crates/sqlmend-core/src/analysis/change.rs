@@ -1,9 +1,10 @@
 //! Splits a metric's change between two periods among the values of each dimension. No model is involved.
 
+use sqlmend_metrics::ChangeQueries;
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_catalog::{ColumnId, TableId, Type};
-use sqlmend_context::{Condition, Metric, RowScope};
+use sqlmend_metrics::{Condition, Metric, RowScope};
 use sqlmend_sql::{Fit, Guard, stems, words};
 
 use super::Planned;
@@ -65,85 +66,7 @@ fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
     found
 }
 
-struct Writer<'a> {
-    guard: &'a Guard,
-    metric: &'a Metric,
-    periods: &'a [Period; 2],
-    times: &'a [ColumnId],
-    conditions: &'a [Condition],
-}
 
-impl Writer<'_> {
-    fn rows(&self, period: usize) -> RowScope<'_> {
-        RowScope { period: Some(&self.periods[period]), times: self.times, conditions: self.conditions }
-    }
-
-    /// `rows` has `earlier` and `later`. SQLite's sums of fractions carry noise in their last digits.
-    fn with_difference(&self, label: Option<&str>, rows: &str) -> String {
-        let dialect = self.guard.dialect();
-        let tidy = |sql: &str, name: &str| {
-            if !dialect.facts().has_exact_decimals {
-                format!("ROUND({sql}, 6) AS {name}")
-            } else {
-                format!("{sql} AS {name}")
-            }
-        };
-        let (key, order) = label
-            .map(|label| {
-                (
-                    format!("part AS {}, ", dialect.identifier(label)),
-                    "\nORDER BY COALESCE(ABS(later - earlier), -1) DESC",
-                )
-            })
-            .unwrap_or_default();
-        format!(
-            "SELECT {key}{}, {}, {}\nFROM (\n  {rows}\n) AS totals{order}",
-            tidy("earlier", "earlier"),
-            tidy("later", "later"),
-            tidy("later - earlier", "difference")
-        )
-    }
-
-    fn values(&self, metric: &Metric) -> Option<String> {
-        let [earlier, later] = [0, 1].map(|period| metric.value(self.guard, self.rows(period)));
-        Some(format!("{} AS earlier,\n    {} AS later", earlier?, later?))
-    }
-
-    fn total(&self) -> Option<String> {
-        Some(self.with_difference(None, &format!("SELECT {}", self.values(self.metric)?)))
-    }
-
-    fn by_part(&self) -> Option<String> {
-        let arm = |part: &Metric| {
-            Some(format!("SELECT {} AS part, {}", self.guard.dialect().string(&part.name), self.values(part)?))
-        };
-        let arms: Option<Vec<String>> = self.metric.parts.iter().map(|part| arm(part)).collect();
-        Some(self.with_difference(Some("metric"), &arms?.join("\n  UNION ALL ")))
-    }
-
-    /// Each leaf is grouped by itself for each period, so no join can repeat its rows.
-    fn by_dimension(&self, column: ColumnId) -> Option<String> {
-        let leaves = self.metric.leaves();
-        let arm = |slot: usize| {
-            let grouped = leaves[slot / 2].query(self.guard, self.rows(slot % 2), Some(column))?;
-            Some(format!("SELECT part, {slot} AS slot, value FROM ({grouped}) AS grouped"))
-        };
-        let arms: Vec<String> = (0..2 * leaves.len()).map(arm).collect::<Option<_>>()?;
-        let [earlier, later] = [0, 1].map(|period| {
-            self.metric.expression(&|leaf| {
-                let slot = 2 * leaves.iter().position(|known| known.name == leaf.name)? + period;
-                Some(leaf.or_zero(&format!("SUM(CASE WHEN slot = {slot} THEN value END)")))
-            })
-        });
-        let rows = format!(
-            "SELECT part, {} AS earlier,\n    {} AS later\n  FROM (\n    {}\n  ) AS slots GROUP BY part",
-            earlier?,
-            later?,
-            arms.join("\n    UNION ALL ")
-        );
-        Some(self.with_difference(Some(&self.guard.catalog().column(column).name), &rows))
-    }
-}
 
 /// An English question may name a Chinese value.
 fn is_chinese(question: &str) -> bool {
@@ -193,7 +116,7 @@ impl Change {
             return None;
         }
         let writer =
-            Writer { guard, metric, periods: &periods, times: &reading.times, conditions: &subject.conditions };
+            ChangeQueries { guard, metric, periods: &periods, times: &reading.times, conditions: &subject.conditions };
         let in_chinese = is_chinese(question);
         let called = |name: &String, synonyms: &[String]| {
             synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(name).clone()

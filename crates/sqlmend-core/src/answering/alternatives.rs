@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sqlmend_catalog::Rows;
-use sqlmend_context::RowScope;
+use sqlmend_metrics::{RowScope};
 use sqlmend_db::Limits;
 use sqlmend_rules::{Probed, offers};
 use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
@@ -128,8 +128,8 @@ impl Comparer<'_> {
         let periods = self.context.understanding.periods();
         for metric in reading.metrics.iter().filter(|metric| !metric.parts.is_empty()) {
             let scope = RowScope { period: periods.first(), times: &reading.times, conditions: &[] };
-            let defined = match (metric.value(&self.context.view.guard, scope), &answer.rows[..]) {
-                (Some(value), [_]) => self.read_aside(&format!("SELECT {value}")).await,
+            let defined = match (metric.value_query(&self.context.view.guard, scope), &answer.rows[..]) {
+                (Some(sql), [_]) => self.read_aside(&sql).await,
                 _ => None,
             };
             let defined = defined.and_then(|rows| rows.number(0));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons, speaks_of_time};
+use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons};
+use sqlmend_metrics::{speaks_of_time};
 use sqlmend_model::Steering;
 use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 

@@ -1,7 +1,7 @@
 //! A dashboard's filter covers the whole of a query and keeps its meaning, or is not applied.
 
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::restriction;
+use sqlmend_metrics::{restriction};
 use sqlmend_core::Request;
 use sqlmend_sql::{Guard, RowCondition};
 

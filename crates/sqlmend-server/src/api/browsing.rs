@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_context::Glossary;
+use sqlmend_metrics::{Glossary};
 use sqlmend_core::Example;
 use sqlmend_eval::{Stats, trails};
 use sqlmend_sql::Guard;

@@ -122,7 +122,7 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
     // A question whose periods could not be read may still count from today.
     let is_unread = phrases.is_empty() && !outcome.runs_as_written && outcome.answer.follow_up.is_none();
     let period = if is_unread {
-        saved.record.question.clone().filter(|question| sqlmend_context::speaks_of_time(question))
+        saved.record.question.clone().filter(|question| sqlmend_metrics::speaks_of_time(question))
     } else {
         Some(phrases.join(", ")).filter(|joined| !joined.is_empty())
     };

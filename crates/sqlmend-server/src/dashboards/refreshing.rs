@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_context::restriction;
+use sqlmend_metrics::{restriction};
 use sqlmend_core::Period;
 use sqlmend_core::internal::Dates;
 use sqlmend_sql::{Guard, Narrowed, RowCondition};

@@ -74,7 +74,7 @@ async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
     target.source.semantic = None;
     let engine = setup.builder(target, Models::None)?.open().await?;
     let (text, described) = engine
-        .with_guard(|guard, _| sqlmend_context::draft(guard, manifest.as_ref()))
+        .with_guard(|guard, _| sqlmend_metrics::draft(guard, manifest.as_ref()))
         .await?
         .map_err(Failure::usage)?;
     if manifest.is_some() && described == 0 {
@@ -85,7 +85,7 @@ async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
 
 pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: bool) -> Outcome {
     if json_schema {
-        print(&format!("{:#}\n", sqlmend_context::SemanticFile::json_schema()))?;
+        print(&format!("{:#}\n", sqlmend_metrics::SemanticFile::json_schema()))?;
         return Ok(Exit::Success);
     }
     let config = options.config.clone().unwrap_or(DEFAULT_FILE.into());

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use sqlmend_sql::SelectBuilder;
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_sql::{Definition, Guard, Period};
 
@@ -112,14 +113,23 @@ impl Metric {
         conditions.extend(time.map(|(period, column)| period.condition(&catalog.sql_column(column))));
         if let Dating::Snapshot(position) = catalog.table(table).dating {
             let date = catalog.sql_column(ColumnId { table, position });
-            let within = rows.period.map(|period| format!(" WHERE {}", period.condition(&date))).unwrap_or_default();
-            conditions.push(format!("{date} = (SELECT MAX({date}) FROM {}{within})", catalog.sql_name(table)));
+            let last_date = SelectBuilder {
+                items: vec![format!("MAX({date})")],
+                from: Some(catalog.sql_name(table)),
+                conditions: Vec::from_iter(rows.period.map(|period| period.condition(&date))),
+                grouping: Vec::new(),
+            };
+            conditions.push(format!("{date} = ({last_date})"));
         }
-        let filter = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
-        Some(match by.map(|column| catalog.sql_column(column)) {
-            Some(key) => format!("SELECT {key} AS part, {} AS value FROM {from}{filter} GROUP BY {key}", self.sql),
-            None => format!("SELECT {} AS value FROM {from}{filter}", self.sql),
-        })
+        let grouping = Vec::from_iter(by.map(|column| catalog.sql_column(column)));
+        let mut items: Vec<String> = grouping.iter().map(|key| format!("{key} AS part")).collect();
+        items.push(format!("{} AS value", self.sql));
+        Some(SelectBuilder { items, from: Some(from), conditions, grouping }.to_string())
+    }
+
+    /// A query for its one value on some rows.
+    pub fn value_query(&self, guard: &Guard, rows: RowScope) -> Option<String> {
+        Some(SelectBuilder::of_values(vec![self.value(guard, rows)?]).to_string())
     }
 
     /// A term's filters, as a condition on another metric's rows.
