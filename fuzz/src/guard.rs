@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use sqlmend_sql::{Evidence, Guard, Reach, Rejection, Subject, changes_of_meaning, check, mend};
 use sqlmend_catalog::{Catalog, Column, Dialect, EngineError, ErrorClass, Policy, Rows, Table, TableId};
+use sqlmend_rules::{Evidence, Reach, Subject, changes_of_meaning, check, mend};
+use sqlmend_sql::{Guard, Rejection};
 
 fn guard(dialect: Dialect) -> Guard {
     let table = |name: &str, columns: &[(&str, &str)]| Table {
@@ -66,7 +67,7 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
             reach,
             disabled: &[],
         };
-        let findings = check(&subject, &Evidence::default()).findings;
+        let findings = check(&subject, &Evidence::default()).violations;
         let Some(mended) = mend(guard, sql, &findings) else { continue };
         match (admitted, guard.admit(&mended.sql)) {
             (Some(before), Ok(after)) => drop(changes_of_meaning(before, &findings, &after)),

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::Error;
-use sqlmend_metrics::{SemanticFile};
 use sqlmend_db::{ImportOptions, Importing, Location};
+use sqlmend_metrics::SemanticFile;
 use sqlmend_store::Store;
 
+use crate::error::Error;
 use crate::prompts::Templates;
 use crate::shared::Shared;
 use crate::source::{Setup, Source};

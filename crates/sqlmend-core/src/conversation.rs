@@ -1,9 +1,9 @@
 //! Follow-ups: whether a question leans on the one before it, and what it changed.
 
-use crate::answer::FollowUp;
 use jiff::civil::Date;
 use sqlmend_sql::{Admitted, words};
 
+use crate::answer::FollowUp;
 use crate::journal::Saved;
 
 const OPENINGS: &str = "and|but|only|just|now|also|then|same|instead|by|per|for|in|of|from|without|excluding|except|exclude|\

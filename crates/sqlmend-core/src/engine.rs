@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::shared::Shared;
 use tokio::sync::{mpsc, watch};
 
 use crate::moved_dates::Dates;
-use crate::{
-    Answer, Context, Error, Event, IndexReport, Request, Run, Settings, Span, answering, interpretation,
-};
+use crate::shared::Shared;
+use crate::{Answer, Context, Error, Event, IndexReport, Request, Run, Settings, Span, answering, interpretation};
 
 /// One database under one policy. Clones share their connections and caches.
 #[derive(Clone)]

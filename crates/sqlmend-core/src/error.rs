@@ -1,7 +1,8 @@
 //! Why an engine could not be opened, or could not do what was asked of it.
 
-use crate::ModelError;
 use sqlmend_store::StoreError;
+
+use crate::ModelError;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -1,9 +1,10 @@
 //! A question whose SQL a person has verified.
 
+use std::time::Instant;
+
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use sqlmend_metrics::{terms};
-use std::time::Instant;
+use sqlmend_metrics::terms;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

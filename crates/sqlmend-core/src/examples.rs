@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::example::{Example, ExampleCache, normalised};
-use crate::moved_dates::Dates;
 use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_context::{digest};
-use sqlmend_metrics::{terms};
+use sqlmend_context::digest;
+use sqlmend_metrics::terms;
 use sqlmend_sql::{Guard, Rejection};
 use sqlmend_store::{Document, DocumentKind, EntryKind, Scope};
 
+use crate::example::{Example, ExampleCache, normalised};
+use crate::moved_dates::Dates;
 use crate::shared::Shared;
 use crate::source::{View, locked};
 use crate::{Engine, Error, Request, Status, journal};

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::source::IndexReport;
-use crate::source::Indexed;
 use futures_util::future::join_all;
 use sqlmend_catalog::TableId;
 use sqlmend_context::{IndexError, TableRead, ValueIndex, digest, embedding_text};
@@ -16,7 +14,7 @@ use tokio::sync::OnceCell;
 
 use crate::executor::{Executor, QueryPurpose};
 use crate::shared::Shared;
-use crate::source::View;
+use crate::source::{IndexReport, Indexed, View};
 use crate::{Embedder, Event, ModelError};
 
 const TABLES_AT_ONCE: usize = 3;

@@ -1,8 +1,9 @@
 //! A stored query on a later day.
 
+use jiff::civil::Date;
+
 use crate::Period;
 use crate::source::View;
-use jiff::civil::Date;
 
 /// A stored query on a later day.
 pub enum Dates {

@@ -6,7 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
 use serde::Serialize;
-use sqlmend_metrics::{Calendar};
+use sqlmend_metrics::Calendar;
 
 use crate::{Attempt, Definition, EngineError, Example, Finding, Period, Prompt, Purpose};
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use sqlmend_metrics::{Calendar};
 use sqlmend_db::{Limits, Location};
+use sqlmend_metrics::Calendar;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,11 +1,13 @@
 //! What all the requests to one engine have in common.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use sqlmend_store::Store;
+
 use crate::prompts::Templates;
 use crate::source::{Attributes, Source, View};
 use crate::{EngineError, Error, Model, Purpose, Settings};
-use sqlmend_store::Store;
-use std::collections::HashMap;
-use std::sync::Arc;
 
 #[derive(Clone)]
 pub(crate) struct Shared {

@@ -6,12 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use sqlmend_catalog::TableId;
-use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows};
-use sqlmend_context::ValueIndex;
-use sqlmend_context::{Lexicon};
-use sqlmend_metrics::{Glossary, RowScope, SemanticFile, Semantics};
+use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableId};
+use sqlmend_context::{Lexicon, ValueIndex};
 use sqlmend_db::{Database, Limits, Location};
+use sqlmend_metrics::{Glossary, RowScope, SemanticFile, Semantics};
 use sqlmend_sql::Guard;
 use tokio::sync::OnceCell;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use sqlmend_catalog::ColumnId;
-use sqlmend_context::{ValueMatch};
+use sqlmend_context::ValueMatch;
 use sqlmend_metrics::{Dated, Mentions, Metric, RowScope, speaks_of_time};
 use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
 

@@ -84,4 +84,3 @@ impl ChangeQueries<'_> {
         Some(self.with_difference(Some(&self.guard.catalog().column(column).name), &rows))
     }
 }
-

@@ -9,7 +9,7 @@ const STOP_WORDS: &str = "a about all an and any are as at be been by can did do
     how i in is it its list many me most much no not of on or our please return show than that the their them there these \
     they thi this those to us wa was we were what when where which who whose with 的 了 是 在 有 和 个 吗 呢";
 
-pub(crate) fn is_stop_word(word: &str) -> bool {
+pub fn is_stop_word(word: &str) -> bool {
     static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
     ALL.contains(word)
 }

@@ -2,7 +2,6 @@
 
 use std::net::IpAddr;
 
-use crate::caller::Caller;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -12,6 +11,7 @@ use sqlmend_store::{Document, DocumentKind, Scope, Store, StoreError};
 
 use crate::Proxy;
 use crate::app::App;
+use crate::caller::Caller;
 use crate::problem::{Problem, Reply};
 
 /// A token as it is stored: by the hash of its secret, which is also its id.

@@ -1,9 +1,10 @@
 //! How many requests each caller may still make.
 
-use crate::locking::locked;
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Instant;
+
+use crate::locking::locked;
 
 /// For each caller, the requests that they may still make, and when that was.
 #[derive(Default)]

@@ -1,11 +1,12 @@
 //! What a server keeps in memory, and can make again.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlmend_core::Engine;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
 use tokio::sync::OnceCell;
 
 /// By version.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::mcp_tools::{ToolCall, described};
 use axum::Router;
 use axum::extract::Request as HttpRequest;
 use axum::http::request::Parts;
@@ -15,10 +14,10 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
-use sqlmend_core::{Inquiry, Request};
-use sqlmend_core::{RequestFields, Verb};
+use sqlmend_core::{Inquiry, Request, RequestFields, Verb};
 
 use crate::app::App;
+use crate::mcp_tools::{ToolCall, described};
 use crate::problem::{Problem, Reply};
 use crate::runs::{Ticket, last};
 use crate::{Caller, Options, Service, schema};

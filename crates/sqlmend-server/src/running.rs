@@ -1,11 +1,13 @@
 //! The requests that this server is working on.
 
-use crate::locking::locked;
-use sqlmend_core::internal::Saved;
-use sqlmend_core::{Answer, Value};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+
+use sqlmend_core::internal::Saved;
+use sqlmend_core::{Answer, Value};
 use tokio::sync::{Semaphore, watch};
+
+use crate::locking::locked;
 
 pub(crate) struct Runs {
     pub slots: Arc<Semaphore>,

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use sqlmend_catalog::ColumnId;
+use sqlmend_metrics::{is_stop_word, terms, units};
 use sqlmend_sql::is_unspaced;
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};
-use crate::{is_stop_word};
-use sqlmend_metrics::{terms, units};
 
 const QUESTION_UNITS: usize = 120;
 const LONGEST_PHRASE: usize = 12;

@@ -15,9 +15,10 @@ use sha2::{Digest, Sha256};
 use sqlmend_catalog::{Rows, TableId};
 use sqlmend_sql::Guard;
 
+use crate::Samples;
+
 pub use self::matching::ValueMatch;
 pub use self::reading::TableRead;
-use crate::Samples;
 
 /// Raise this when the layout or the tokens change.
 const LAYOUT: u32 = 1;

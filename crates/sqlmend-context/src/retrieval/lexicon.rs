@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sqlmend_catalog::TableId;
+use sqlmend_metrics::{terms, units};
 use sqlmend_sql::{Guard, is_unspaced};
 
 use crate::schema_text::table_text;
-use sqlmend_metrics::{terms, units};
 
 const TABLE_NAME_WEIGHT: f64 = 2.5;
 const COMMENT_WEIGHT: f64 = 0.8;

@@ -4,14 +4,15 @@ mod lexicon;
 
 use std::collections::{HashMap, HashSet};
 
-use crate::schema_text::{Recalled, Selection};
 use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_metrics::terms;
+use sqlmend_sql::routes::Direction;
 use sqlmend_sql::{Guard, words};
 
-pub use self::lexicon::Lexicon;
 use crate::ValueMatch;
-use sqlmend_metrics::{terms};
-use sqlmend_sql::routes::Direction;
+use crate::schema_text::{Recalled, Selection};
+
+pub use self::lexicon::Lexicon;
 
 /// The rest of the budget is left for sample values.
 const SHARE_FOR_DEFINITIONS: f64 = 0.88;

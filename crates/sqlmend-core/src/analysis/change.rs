@@ -1,10 +1,9 @@
 //! Splits a metric's change between two periods among the values of each dimension. No model is involved.
 
-use sqlmend_metrics::ChangeQueries;
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_catalog::{ColumnId, TableId, Type};
-use sqlmend_metrics::{Condition, Metric, RowScope};
+use sqlmend_metrics::{ChangeQueries, Metric};
 use sqlmend_sql::{Fit, Guard, stems, words};
 
 use super::Planned;
@@ -65,8 +64,6 @@ fn likely_dimensions(guard: &Guard, metric: &Metric) -> Vec<ColumnId> {
     });
     found
 }
-
-
 
 /// An English question may name a Chinese value.
 fn is_chinese(question: &str) -> bool {

@@ -1,12 +1,11 @@
 //! An analysis as Markdown, and as one HTML file.
 
-use crate::Caveat;
 use minijinja::value::Serde;
 use serde::Serialize;
 use sqlmend_catalog::escape::{fenced, markdown};
 
 use super::{Analysis, Step, StepState};
-use crate::Status;
+use crate::{Caveat, Status};
 
 const ROWS_SHOWN: usize = 20;
 const LONGEST_BAR: f64 = 16.0;

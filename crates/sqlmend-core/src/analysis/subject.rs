@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sqlmend_catalog::{ColumnId, Dating, TableId};
-use sqlmend_context::{ValueMatch};
+use sqlmend_context::ValueMatch;
 use sqlmend_metrics::{Condition, Metric};
 use sqlmend_rules::Probed;
 use sqlmend_sql::{WordRole, is_snapshot_date};

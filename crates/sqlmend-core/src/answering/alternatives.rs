@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use sqlmend_catalog::Rows;
-use sqlmend_metrics::{RowScope};
 use sqlmend_db::Limits;
+use sqlmend_metrics::RowScope;
 use sqlmend_rules::{Probed, offers};
 use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_context::{Clues, IndexError, Recalled, Selection, ValueMatch, describe, lessons};
-use sqlmend_metrics::{speaks_of_time};
+use sqlmend_metrics::speaks_of_time;
 use sqlmend_model::Steering;
 use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 
@@ -15,8 +15,7 @@ use super::log::{AttemptLog, LogEntry};
 use super::request_context::RequestContext;
 use crate::privacy::Masks;
 use crate::prompts::{Briefing, Failure, Previous};
-use crate::source::Indexed;
-use crate::source::invalid;
+use crate::source::{Indexed, invalid};
 use crate::understanding::Reading;
 use crate::{Choice, Definition, Event, Example, Period, Prompt, Purpose};
 

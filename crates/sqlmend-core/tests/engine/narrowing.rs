@@ -1,8 +1,8 @@
 //! A dashboard's filter covers the whole of a query and keeps its meaning, or is not applied.
 
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_metrics::{restriction};
 use sqlmend_core::Request;
+use sqlmend_metrics::restriction;
 use sqlmend_sql::{Guard, RowCondition};
 
 use crate::support::{builder, rows, shops};

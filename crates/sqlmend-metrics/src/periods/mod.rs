@@ -12,10 +12,11 @@ use sqlmend_sql::{Fit, Period};
 
 use self::cursor::Cursor;
 use self::leftovers::runs_on;
-pub use self::leftovers::speaks_of_time;
 use self::phrases::Reader;
-pub use self::units::BusinessCalendar;
 use self::units::Unit;
+
+pub use self::leftovers::speaks_of_time;
+pub use self::units::BusinessCalendar;
 
 const MAX_PERIODS: usize = 8;
 /// Chinese words whose last character would otherwise begin a period: 目前 + 年龄 holds 前年.

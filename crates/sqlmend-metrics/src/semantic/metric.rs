@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sqlmend_sql::SelectBuilder;
 use sqlmend_catalog::{ColumnId, Dating, TableId};
-use sqlmend_sql::{Definition, Guard, Period};
+use sqlmend_sql::{Definition, Guard, Period, SelectBuilder};
 
 use crate::joins::{from_clause_requiring, has_one_path};
 

@@ -16,12 +16,13 @@ use sqlmend_catalog::ColumnId;
 use sqlmend_sql::Guard;
 
 use self::compile::Compiler;
-pub use self::drafting::draft;
 use self::file::WeekStart;
+use crate::BusinessCalendar;
+
+pub use self::drafting::draft;
 pub use self::file::{SemanticError, SemanticFile};
 pub use self::glossary::{Glossary, Mentions};
 pub use self::metric::{Condition, Metric, RowScope};
-use crate::BusinessCalendar;
 
 /// The file with every name looked up in one catalog.
 #[derive(Debug, Default)]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::borrowing::Defined;
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::{Definition, WordRole, Wording};
+
+use super::borrowing::Defined;
 
 fn add_filtered_columns(definition: &Definition, columns: &mut BTreeSet<ColumnId>) {
     for form in &definition.forms {

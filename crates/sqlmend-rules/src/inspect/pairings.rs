@@ -1,13 +1,13 @@
 //! Places where a query matches one stored column with another: joins, and comparisons with a subquery.
 
-use super::joining::Joins;
 use sqlmend_catalog::ColumnId;
 use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::node::{Comparison, Node, Op};
+use sqlmend_sql::routes::Route;
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy};
 
-use sqlmend_sql::routes::Route;
+use super::joining::Joins;
 
 pub(crate) struct Pairing<'a> {
     pub select: SelectId,

@@ -4,8 +4,7 @@ use axum::extract::Path;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Deserialize;
-use sqlmend_core::{Effort, Request};
-use sqlmend_core::{RequestFields, Verb};
+use sqlmend_core::{Effort, Request, RequestFields, Verb};
 
 use super::records::Opened;
 use crate::Caller;

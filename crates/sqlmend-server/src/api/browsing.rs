@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_metrics::{Glossary};
 use sqlmend_core::Example;
 use sqlmend_eval::{Stats, trails};
+use sqlmend_metrics::Glossary;
 use sqlmend_sql::Guard;
 use sqlmend_store::Selection;
 

@@ -4,8 +4,8 @@ use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
-use sqlmend_metrics::{Glossary};
 use sqlmend_core::{Answer, Status};
+use sqlmend_metrics::Glossary;
 use sqlmend_sql::Guard;
 
 use super::records::Opened;

@@ -9,11 +9,9 @@ use serde_json::{Value, json};
 use sqlmend_context::digest;
 use sqlmend_store::{Document, DocumentKind, Scope, Store, StoreError};
 
-use crate::access::{Token, tokens};
-
 use super::dashboards::owned;
 use crate::Caller;
-use crate::access::new_secret;
+use crate::access::{Token, new_secret, tokens};
 use crate::app::{App, State};
 use crate::dashboards::{Chosen, view};
 use crate::problem::{Body, Problem, Reply};

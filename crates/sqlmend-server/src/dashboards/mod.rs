@@ -9,8 +9,9 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_store::{Document, DocumentKind, Store};
 
-pub(crate) use self::refreshing::{Chosen, keep_fresh, view};
 use crate::Caller;
+
+pub(crate) use self::refreshing::{Chosen, keep_fresh, view};
 
 const MAX_TILES: usize = 100;
 const MAX_FILTERS: usize = 10;

@@ -9,9 +9,9 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_metrics::{restriction};
 use sqlmend_core::Period;
 use sqlmend_core::internal::Dates;
+use sqlmend_metrics::restriction;
 use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 

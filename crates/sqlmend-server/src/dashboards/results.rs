@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::caches::Ran;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_context::digest;
-use sqlmend_core::Caveat;
-use sqlmend_core::{Answer, Engine, Request};
+use sqlmend_core::{Answer, Caveat, Engine, Request};
 use sqlmend_store::{Document, DocumentKind};
 use tokio::sync::OnceCell;
 
 use crate::app::App;
+use crate::caches::Ran;
 use crate::locking::locked;
 use crate::problem::Reply;
 

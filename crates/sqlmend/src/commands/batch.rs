@@ -8,15 +8,13 @@ use std::path::Path;
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::{Map, Value};
-use sqlmend_core::RequestFields;
-use sqlmend_core::{Answer, Event, Request};
+use sqlmend_core::{Answer, Event, Request, RequestFields, Verb};
 use tokio::sync::mpsc;
 
 use crate::arguments::{Format, Job};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::Setup;
 use crate::{input, output};
-use sqlmend_core::Verb;
 
 pub struct Line {
     number: usize,

@@ -1,8 +1,10 @@
 //! The commands, as the command line spells them.
 
-use crate::arguments::{ExampleAction, HistoryAction, Job, Options};
-use clap::{Parser, Subcommand};
 use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::arguments::{ExampleAction, HistoryAction, Job, Options};
 
 /// Ask a database a question and get a checked answer.
 #[derive(Parser)]

@@ -10,8 +10,7 @@ use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output;
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
-use crate::setup::models;
-use crate::setup::{Models, Setup};
+use crate::setup::{Models, Setup, models};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -20,15 +20,16 @@ mod store;
 
 use sqlmend_core::{RequestFields, Verb};
 
-pub use self::analyze::Analyze;
-pub use self::eval::Eval;
-pub use self::serve::TokenAction;
-pub use self::store::StoreAction;
 use crate::arguments::ExampleAction;
 use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Outcome;
 use crate::input;
 use crate::setup::{Models, Setup};
+
+pub use self::analyze::Analyze;
+pub use self::eval::Eval;
+pub use self::serve::TokenAction;
+pub use self::store::StoreAction;
 
 pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
     let (verb, question, texts, job) = match command {

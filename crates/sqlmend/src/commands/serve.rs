@@ -9,8 +9,7 @@ use sqlmend_server::{Caller, Role, Service, Token, tokens};
 use crate::arguments::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::{self, text};
-use crate::setup::models;
-use crate::setup::{Models, Setup, home};
+use crate::setup::{Models, Setup, home, models};
 
 #[derive(Subcommand)]
 pub enum TokenAction {

@@ -8,8 +8,7 @@ pub mod trail;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use sqlmend_core::Caveat;
-use sqlmend_core::{Answer, Status, Value};
+use sqlmend_core::{Answer, Caveat, Status, Value};
 
 use self::text::{BAD, CAUTION, FAINT, GOOD, fenced, markdown, plain, tell};
 use self::trail::Place;

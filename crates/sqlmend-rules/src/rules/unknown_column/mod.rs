@@ -7,9 +7,10 @@ use sqlmend_sql::spelling::{Likeness, nearest};
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Remedy, Violation, sentence};
 
-pub(crate) use self::nearby::scales_by_hundred;
 use super::Rule;
 use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE};
+
+pub(crate) use self::nearby::scales_by_hundred;
 
 pub(super) const RULE: Rule = rule! {
     /// The query names a column that its tables do not have.

@@ -12,14 +12,14 @@ use sqlmend_core::{Effort, Engine, Status, Value};
 use sqlmend_eval::{Case, Comparison, Folder, Manifest, Mode, Plan, Recorder, Report, Trail, Verdict, read_cases};
 
 use self::arguments::Action;
-pub use self::arguments::Eval;
 use super::history;
 use crate::arguments::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{self, plain};
-use crate::setup::models;
-use crate::setup::{Models, Setup, Target, home};
+use crate::setup::{Models, Setup, Target, home, models};
 use crate::{input, output};
+
+pub use self::arguments::Eval;
 
 const MAX_CASES_BYTES: u64 = 256 << 20;
 
