@@ -102,7 +102,7 @@ interface Estimate {
 }
 
 interface Attempt {
-  origin: Origin;
+  origin: AttemptOrigin;
   sql: string;
   reason: string | null;
   findings: Array<Finding>;
@@ -138,6 +138,6 @@ interface Fix {
 
 type ErrorClass = "syntax" | "unknown_table" | "unknown_column" | "ambiguous_column" | "function" | "grouping" | "type" | "permission" | "timeout" | "cost" | "locked" | "cancelled" | "connection" | "other" | "data" | "refused" | "model" | "input";
 
-type Origin = "model" | "rule" | "user" | "example";
+type AttemptOrigin = "model" | "rule" | "user" | "example";
 
 type Grade = "certain" | "likely" | "hint";

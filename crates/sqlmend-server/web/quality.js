@@ -15,7 +15,7 @@ export async function qualityView(main, days) {
   const total = stats.total;
   const percent = (/** @type {number} */ part, /** @type {number} */ whole) =>
     whole > 0 ? `${Math.round((100 * part) / whole)}%` : "–";
-  const named = (/** @type {string[]} */ names) => 
+  const named = (/** @type {string[]} */ names) =>
     names.map((name) => /** @type {ResultColumn} */ ({ name: t(name), type: "unknown" }));
   const headline = [
     total.requests,
