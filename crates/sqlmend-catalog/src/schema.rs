@@ -101,6 +101,8 @@ pub struct Catalog {
     pub schema_version: Option<String>,
     /// The schemas in which an unqualified table is looked for, in order.
     pub search_path: Vec<String>,
+    /// On PostgreSQL, the name that may stand before a schema's.
+    pub database: Option<String>,
     /// On Trino a table's schema is `catalog.schema`. This is the catalog of a name that gives none.
     pub home_catalog: Option<String>,
     pub tables_are_case_sensitive: bool,
@@ -151,6 +153,7 @@ impl Catalog {
             version,
             schema_version: None,
             search_path,
+            database: None,
             home_catalog: None,
             tables_are_case_sensitive,
             functions,

@@ -9,6 +9,7 @@ use crate::rules::{METRIC_DEFINITION, When, rules};
 
 /// Some rules compare each part of a query with every other.
 const MAX_PARTS: usize = 4_000;
+const MAX_READINGS_A_RULE: usize = 2;
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -44,7 +45,7 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         When::Always => true,
         When::Prepared => parsed && fault.is_none_or(|error| error.class == ErrorClass::Data),
         When::Answered => subject.rows.is_some(),
-        When::Elsewhere => false,
+        When::Choosing | When::Elsewhere => false,
     };
     let mut findings: Vec<Violation> = Vec::new();
     let mut departures = Vec::new();
@@ -78,4 +79,18 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
     unchecked
         .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
     Report { violations: findings, wanted, unchecked, follows_definitions, follows_periods }
+}
+
+/// Other readings of a query that ran, likeliest first. They ask nothing of the data, and are yet to be run.
+pub fn other_readings(subject: &Subject) -> Vec<Violation> {
+    let Some(admitted) = subject.admitted else { return Vec::new() };
+    let evidence = Evidence::default();
+    let inspection = Inspection::new(subject, &admitted.tree, &evidence);
+    let mut readings = Vec::new();
+    for rule in rules() {
+        if rule.when == When::Choosing && !subject.disabled.iter().any(|name| name == rule.name) {
+            readings.extend(inspection.run(rule.id(), rule.permits, rule.check).into_iter().take(MAX_READINGS_A_RULE));
+        }
+    }
+    readings
 }

@@ -10,7 +10,7 @@ mod repair;
 mod rules;
 
 pub use assumption::Assumption;
-pub use checking::{Report, check};
+pub use checking::{Report, check, other_readings};
 pub use inspect::{Evidence, Extent, Probe, Probed, Reach, Subject};
 pub use meaning::changes_of_meaning;
 pub use repair::{Mended, Offer, mend, offers};

@@ -218,6 +218,14 @@ impl Violation {
         self.with_remedy(Remedy::hint(hint))
     }
 
+    /// For a case that a right query can look like: it becomes a note, and its remedy is offered and not applied.
+    pub fn into_choice_if(self, is_choice: bool) -> Self {
+        if !is_choice || self.severity == Severity::Error {
+            return self;
+        }
+        Self { severity: Severity::Note, remedy: self.remedy.map(Remedy::only_offered), ..self }
+    }
+
     pub fn about(mut self, tables: impl IntoIterator<Item = TableId>) -> Self {
         self.tables.extend(tables);
         self

@@ -1,11 +1,12 @@
 //! What an answer says about the queries that it is not: the one as written, and those with the fixes that it left out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlmend_catalog::Rows;
 use sqlmend_db::Limits;
 use sqlmend_metrics::RowScope;
-use sqlmend_rules::{Probed, offers};
+use sqlmend_rules::{Probed, Reach, Subject, offers, other_readings};
 use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
 
 use super::budget::Budget;
@@ -16,6 +17,8 @@ use crate::executor::QueryPurpose;
 use crate::{Alternative, Answer, Severity, Status, Value};
 
 const MAX_ALTERNATIVES: usize = 3;
+const MAX_READINGS_TRIED: usize = 6;
+const LEAST_TIME: Duration = Duration::from_secs(1);
 
 /// Runs the queries that an answer is set beside.
 pub(super) struct Comparer<'a> {
@@ -92,13 +95,20 @@ impl Comparer<'_> {
         if !self.context.request.task.repairs() || !(has_run || may_mend_failure) {
             return alternatives;
         }
-        let offers = offers(&self.context.view.guard, &entry.attempt.sql, &entry.violations);
-        if offers.is_empty() {
-            return alternatives;
-        }
+        let guard = &self.context.view.guard;
+let mut offers = offers(guard, &entry.attempt.sql, &entry.violations);
         let is_ordered = entry.admitted.as_ref().is_some_and(|query| query.is_ordered());
         let own = Rows { rows: answer.rows.clone(), truncated: answer.truncated, ..Rows::default() };
-        for offer in offers {
+        if has_run {
+let subject = Subject { rows: Some(&own), ..super::probing::subject(self.context, entry, Reach::Nothing) };
+for reading in other_readings(&subject).into_iter().take(MAX_READINGS_TRIED) {
+offers.extend(sqlmend_rules::offers(guard, &entry.attempt.sql, &[reading]));
+}
+}
+// Each costs about as much as the query did, and the answer waits for them.
+let own_time = Duration::from_secs_f64((entry.attempt.elapsed_ms - entry.attempt.probe_ms).max(0.0) / 1_000.0);
+self.budget.probe_time_left = self.budget.probe_time_left.min(LEAST_TIME.max(3 * own_time));
+for offer in offers {
             if alternatives.len() == MAX_ALTERNATIVES || alternatives.iter().any(|known| known.sql == offer.sql) {
                 continue;
             }

@@ -24,19 +24,7 @@ pub(super) async fn check(
     entry: &LogEntry,
     reach: Reach,
 ) -> (Report, Option<EngineError>, Duration) {
-    let subject = Subject {
-        guard: &context.view.guard,
-        sql: &entry.attempt.sql,
-        admitted: entry.admitted.as_ref(),
-        syntax_error: if entry.admitted.is_none() { entry.violations.first() } else { None },
-        question: context.request.question.as_deref().unwrap_or_default(),
-        background: context.request.evidence.as_deref().unwrap_or_default(),
-        intent: &context.understanding.intent,
-        error: entry.attempt.error.as_ref(),
-        rows: entry.rows.as_ref(),
-        reach,
-        disabled: &context.shared.settings.disabled_rules,
-    };
+    let subject = subject(context, entry, reach);
     evidence.forget_costly_probes();
     let mut interrupted = None;
     let mut spent = Duration::ZERO;
@@ -62,4 +50,20 @@ pub(super) async fn check(
         spent += started.elapsed();
     }
     (sqlmend_rules::check(&subject, evidence), interrupted, spent)
+}
+
+pub(super) fn subject<'a>(context: &'a RequestContext, entry: &'a LogEntry, reach: Reach) -> Subject<'a> {
+    Subject {
+        guard: &context.view.guard,
+        sql: &entry.attempt.sql,
+        admitted: entry.admitted.as_ref(),
+        syntax_error: if entry.admitted.is_none() { entry.violations.first() } else { None },
+        question: context.request.question.as_deref().unwrap_or_default(),
+        background: context.request.evidence.as_deref().unwrap_or_default(),
+        intent: &context.understanding.intent,
+        error: entry.attempt.error.as_ref(),
+        rows: entry.rows.as_ref(),
+        reach,
+        disabled: &context.shared.settings.disabled_rules,
+    }
 }

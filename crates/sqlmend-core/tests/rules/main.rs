@@ -1,4 +1,4 @@
-//! Runs the files in `cases/`, one for each rule. A case starts with `error`, `warning`, `note` or `passes` and its SQL.
+//! Runs the files in `cases/`, one for each rule. A case starts with `error`, `warning`, `note`, `offers` or `passes` and its SQL.
 //!
 //! - `on`: the engines that it is for. By default, all.
 //! - `asked`: the question.
@@ -6,6 +6,7 @@
 //! - `says`: text in the finding.
 //! - `gives`: the rows after the fix, which must leave no warning unless `doubt` gives its text. If the query as written
 //!   gave other rows, the answer must say so.
+//! - `instead`: the summary of the alternative that the rule offers.
 //! - `hints`: text in the hint. The query must stay as it is.
 //!
 //! Each case is a test on each engine, named like `fan-out::12::sqlite` after its line. `snapshots/` holds each rule's words.
@@ -82,11 +83,11 @@ fn read_cases(file: &Path) -> Vec<Case> {
     for (index, line) in std::fs::read_to_string(file).unwrap().leak().lines().enumerate() {
         match line.split_once(' ').map_or((line, ""), |(key, value)| (key, value.trim())) {
             ("", _) => {}
-            (expected @ ("error" | "warning" | "note" | "passes"), sql) => {
+            (expected @ ("error" | "warning" | "note" | "offers" | "passes"), sql) => {
                 let sql = sql.replace("\\n", "\n");
                 cases.push(Case { rule: rule.into(), line: index + 1, expected, sql, fields: HashMap::new() });
             }
-            (key @ ("on" | "asked" | "after" | "says" | "gives" | "doubt" | "hints"), value) => {
+            (key @ ("on" | "asked" | "after" | "says" | "gives" | "doubt" | "hints" | "instead"), value) => {
                 cases.last_mut().unwrap().fields.insert(key, value);
             }
             _ => panic!("cannot read {line}"),
@@ -114,10 +115,15 @@ fn told(finding: &Finding) -> String {
 async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     let field = |key: &str| case.fields.get(key).copied();
     let answer = |request: Request| case.answer(engine, request);
+    let offered = answer(Request::fix(&case.sql)).await.alternatives.into_iter().find(|other| other.rule == case.rule);
+    let summary = offered.map(|other| other.summary);
+    if (field("instead").is_some() || case.expected == "passes") && summary.as_deref() != field("instead") {
+        return Err(format!("it offered {summary:?}"));
+    }
     let checked = answer(Request::check(&case.sql)).await;
     let finding = checked.findings.iter().find(|finding| finding.rule == case.rule);
     let is_as_expected = match finding {
-        None => case.expected == "passes" && checked.status == Status::Answered && !checked.is_doubted(),
+        None => ["passes", "offers"].contains(&case.expected) && checked.status == Status::Answered && !checked.is_doubted(),
         Some(finding) => {
             format!("{:?}", finding.severity).eq_ignore_ascii_case(case.expected)
                 && [field("says"), field("hints")].iter().flatten().all(|text| told(finding).contains(text))

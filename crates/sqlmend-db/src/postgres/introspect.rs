@@ -203,6 +203,7 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
     }
     let server = client.query_one(SERVER, &[]).await?;
     let mut catalog = Catalog::new(Dialect::Postgres, server.try_get(0)?, server.try_get(1)?, tables);
+    catalog.database = Some(server.try_get("database")?);
     catalog.functions = server.try_get::<_, Vec<String>>(2)?.into_iter().collect();
     for row in about_relations(FOREIGN_KEYS).await? {
         if let Some((&child, &parent)) = index_of.get(&row.try_get(0)?).zip(index_of.get(&row.try_get(1)?)) {

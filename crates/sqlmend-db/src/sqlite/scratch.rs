@@ -33,6 +33,7 @@ impl Scratch {
     /// Empty tables with these names and column types. Keys are left to the caller, so that rows keep their order.
     pub fn new<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Outcome<Self> {
         let connection = Connection::open_in_memory().map_err(failed)?;
+        super::mathematics::register(&connection).map_err(failed)?;
         for table in tables {
             let affinity = |ty: Type| match ty {
                 Type::Integer | Type::Boolean => "INTEGER",

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use sqlmend_sql::{Edit, Remedy};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Node, Op};
@@ -127,6 +128,12 @@ impl<'a> Inspection<'a> {
 
     pub fn note(&self, span: Span, message: impl Into<Sentence>) -> Violation {
         self.finding(Severity::Note, span, message)
+    }
+
+    /// Where it depends on what was meant: the query is left as it is, and the edits are offered under this label.
+    pub fn choice(&self, span: Span, label: impl Into<Sentence>, edits: impl IntoIterator<Item = Edit>) -> Violation {
+        let label = label.into();
+        self.note(span, label.clone()).with_remedy(Remedy::likely(label, edits).only_offered())
     }
 
     /// An error if the engine rejected the query, else a warning.

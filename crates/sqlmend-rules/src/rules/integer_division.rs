@@ -12,7 +12,8 @@ use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE, Observed};
 pub(super) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
     ///
-    /// The division is made exact where that changes the result. One that is plainly meant to round down, such as
+    /// A ratio, or a change of unit by 100 or 1,000, is probably meant exactly, and is made so. A division by another number
+    /// may count whole boxes or hours, so it is a choice. One that is plainly meant to round down, such as
     /// `year / 10 * 10` or a key of GROUP BY, is left alone. Trino also rounds a quotient of decimals to their own places, so
     /// that `725 / 100.0` is 7.3. It is given six, unless it is a percentage, or a stored amount divided by an integer.
     name: "integer-division", when: Prepared, check: check
@@ -62,9 +63,9 @@ fn rounds_on_purpose(inspection: &Inspection, select: SelectId, division: &Node,
     let keeps_remainder = inspection.tree.nodes_of(select).any(|(_, other)| {
         other.op == Op::Arithmetic(Arithmetic::Remainder) && other.children[1].same_as(divisor, inspection.sql)
     });
-    // `(n + 9) / 10` rounds up.
+    // `(n + 9) / 10` rounds up, and `(n + 5) / 10` to the nearest.
     let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add)
-        && dividend.children[1].number().is_some_and(|added| Some(added + 1.0) == divisor.number());
+        && dividend.children[1].number().is_some_and(|added| [Some(added + 1.0), Some(added * 2.0)].contains(&divisor.number()));
     let cuts_code = dividend
         .reference()
         .is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
@@ -92,11 +93,11 @@ fn finding(inspection: &Inspection, select: SelectId, clause: Clause, node: &Nod
     } else {
         "the quotient is rounded to as few decimal places as its two sides have"
     };
-    let finding = inspection.warning(node.span, message);
-    Some(Violation {
+    let is_whole_units = is_whole && divisor.number().is_some_and(|size| size < 100.0 || size.log10().fract() != 0.0);
+let finding = inspection.warning(node.span, message);
+Some(Violation {
         evidence: inspection.data().changed_result(&edits),
-        ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
-    })
+        ..finding.with_remedy(Remedy::likely("keep the fraction", edits)) }.into_choice_if(is_whole_units))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -28,6 +28,8 @@ pub(crate) enum When {
     /// The engine accepted it, though it may not have run.
     Prepared,
     Answered,
+    /// It ran, and the rule offers another reading of the question. That is an alternative, and never a finding.
+    Choosing,
     /// The guard or the loop raises it, so it cannot be switched off.
     Elsewhere,
 }
@@ -49,6 +51,13 @@ macro_rules! rule {
 }
 
 mod ambiguous_column;
+mod distinct_rows;
+mod distinct_count;
+mod tied_limit;
+mod null_rows;
+mod empty_groups;
+mod share_scale;
+mod inclusive_bound;
 mod and_or_precedence;
 mod bare_column;
 mod contradiction;
@@ -153,6 +162,14 @@ const CHECKED: &[Rule] = &[
     question_shape::RULE,
     engine_warning::RULE,
     imported::RULE,
+    // Other readings, likeliest first.
+    distinct_rows::RULE,
+    distinct_count::RULE,
+    tied_limit::RULE,
+    null_rows::RULE,
+    empty_groups::RULE,
+    share_scale::RULE,
+    inclusive_bound::RULE,
 ];
 
 pub(crate) const METRIC_DEFINITION: RuleId = metric_definition::RULE.id();

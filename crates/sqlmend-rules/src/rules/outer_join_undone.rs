@@ -9,7 +9,8 @@ use crate::inspect::Inspection;
 pub(super) const RULE: Rule = rule! {
     /// WHERE tests a column of a LEFT JOIN's table, which removes the unmatched rows that the join was to keep.
     ///
-    /// Where the query counts or sums that table for each group, and groups go missing, the condition moves to ON. Where
+    /// Where the query counts or sums that table for each group, and groups go missing, the condition moves to ON. Beside
+    /// a question that does not ask for those groups, that is only a choice. Where
     /// it shows that table's columns beside all rows of the other, it warns. Otherwise an inner join was probably meant,
     /// and it is a note.
     name: "outer-join-undone", when: Answered, check: check
@@ -63,7 +64,7 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
     let counts_rows =
         inspection.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
     let wants_all = inspection.question.says("including|include|even|whether or not|if any|zero|包括|即使|哪怕");
-    let expects_matches = inspection.question.says("that|who|whose|which|with|where") && !wants_all;
+    let expects_matches = !inspection.question.text.is_empty() && !wants_all;
     let description = "move the condition to ON, which keeps them";
     let finding = match inspection.data().would_change(&edits).known()? {
         false => return None,
@@ -73,7 +74,8 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
         true if wants_all || (!shown.is_empty() && inspection.question.text.is_empty()) => {
             inspection.warning(first.span, message).with_hint(description)
         }
-        true => inspection.note(first.span, message).with_hint(description),
+        true if per_group && !counts_rows => inspection.note(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).only_offered()),
+true => inspection.note(first.span, message).with_hint(description),
     };
     Some(Violation { evidence: inspection.data().changed_result(&edits), ..finding })
 }

@@ -1,3 +1,4 @@
+use sqlmend_sql::node::Node;
 use sqlmend_sql::node::{Arithmetic, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::Item;
@@ -16,10 +17,17 @@ pub(super) const RULE: Rule = rule! {
 
 const CHANGES: &str = "growth|change|increase|decrease|rise|drop|more|less|higher|lower|difference|diff|yoy|mom|margin|return|target|quota|budget|增长|同比|环比|变化|完成";
 
+/// A figure as a share of one other row's, such as last year's, may well pass 100%.
+fn is_total(inspection: &Inspection, whole: &Node) -> bool {
+let adds_up = |node: &Node| node.calls(&["count", "sum", "total"]);
+let mut subqueries = whole.walk().filter_map(|part| inspection.tree.only_select(part.subquery()?));
+let picks_a_row = subqueries.any(|select| !inspection.tree.nodes_of(select).any(|(_, node)| adds_up(node)));
+!picks_a_row && !whole.walk().any(|part| part.calls(&["lag", "lead", "first_value", "last_value"]))
+}
+
 fn finding(inspection: &Inspection, index: usize, item: &Item) -> Option<Violation> {
-    item.node
-        .walk()
-        .find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
+    let ratio = item.node.walk().find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
+if !is_total(inspection, &ratio.children[1]) { return None; }
     let name = item.alias.as_deref().unwrap_or_default();
     let words = stems(name);
     let is_named = |list: &str| {

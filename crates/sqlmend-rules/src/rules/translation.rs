@@ -57,7 +57,11 @@ pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, un
     let stays_date = (ty == Type::Date || sqlmend_sql::dates::plain(date.trim_matches('\'')).is_some())
         && ["year", "month", "day"].contains(&unit.as_str());
     match dialect {
-        Dialect::Sqlite => format!("{}({date}, '{sign}{size} {unit}s')", if stays_date { "DATE" } else { "DATETIME" }),
+        Dialect::Sqlite => {
+            // Without `floor`, a month before 31 March is in March.
+            let ending = if ["year", "month"].contains(&unit.as_str()) { ", 'floor'" } else { "" };
+            format!("{}({date}, '{sign}{size} {unit}s'{ending})", if stays_date { "DATE" } else { "DATETIME" })
+        }
         Dialect::Postgres if date.starts_with('\'') => format!("(TIMESTAMP {date} {sign} INTERVAL '{size} {unit}')"),
         Dialect::Postgres => format!("({date} {sign} INTERVAL '{size} {unit}')"),
         Dialect::Trino => {

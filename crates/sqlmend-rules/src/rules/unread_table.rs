@@ -31,7 +31,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 .chain([&inspection.catalog.table(own).name]);
             names.into_iter().any(|name| holds(&stems(name)))
         };
-        holds(inspection.question.stems()) && !holds(&stems(inspection.sql)) && !read.iter().any(stands_in)
+        // The first word is a verb, as in "list" or "order".
+holds(inspection.question.stems().get(1..).unwrap_or_default()) && !holds(&stems(inspection.sql)) && !read.iter().any(stands_in)
     };
     let Some(link) = unread.find(|link| inspection.intent.definitions.is_empty() && is_missed(link.child())) else {
         return Vec::new();

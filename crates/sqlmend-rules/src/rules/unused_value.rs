@@ -17,6 +17,7 @@ pub(super) const RULE: Rule = rule! {
 
 const MAX_NAMES: usize = 4;
 const MAX_TABLES: usize = 6;
+const LONGEST_CODE: usize = 5;
 
 fn nearby_tables(inspection: &Inspection) -> Vec<TableId> {
     let own: Vec<TableId> = inspection.tree.sources.iter().filter_map(|source| source.table()).collect();
@@ -68,7 +69,13 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             };
             key.is_some_and(|key| !inspection.data().any_row_in_table(column, &row(key)).is_false())
         };
-        if inspection.filters().iter().any(is_its_row) {
+        // So may a code that the same table holds.
+let is_its_code = |filter: &Filter| {
+let is_elsewhere = filter.column.is_some_and(|own| own.table != column.table);
+let code = filter.literal.text().filter(|code| is_elsewhere && code.len() <= LONGEST_CODE);
+code.is_some_and(|code| !inspection.data().columns_holding(column.table, code, None).is_empty())
+};
+if inspection.filters().iter().any(|filter| is_its_row(filter) || is_its_code(filter)) {
             return None;
         }
         let finding = inspection

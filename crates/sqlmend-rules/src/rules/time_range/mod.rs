@@ -237,8 +237,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         }
         let (range, what, departure) = faults.first()?;
         // Another date in the question may be what this range is for.
-        let has_other_date = inspection
-            .question
+        let has_other_date = inspection.question.says("not including|excluding|except|apart from|不含|不包括") || inspection.question
             .text
             .replace(&period.phrase, "")
             .split(|c: char| !c.is_ascii_digit())

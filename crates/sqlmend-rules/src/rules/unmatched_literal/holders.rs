@@ -27,7 +27,12 @@ fn are_peers(inspection: &Inspection, a: ColumnId, b: ColumnId) -> bool {
         || (comparable && matches!(inspection.data().containment(a, b), Observed::Known(share) if share > 0.5))
 }
 
-pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) -> Option<(Sentence, Remedy)> {
+fn is_person_s_name(inspection: &Inspection, column: ColumnId) -> bool {
+spellings::holds_names(inspection.catalog.column(column))
+}
+
+/// The evidence, whether the match may be chance, as when a town has a person's name, and the remedy.
+pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) -> Option<(Sentence, bool, Remedy)> {
     let filter = absent.filter;
     let catalog = inspection.catalog;
     let links = inspection.guard.links();
@@ -38,6 +43,8 @@ pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) 
     };
     if filter.literal.text().is_none()
         || absent.wanted.parse::<f64>().is_ok()
+// A flag or a sign is found in many columns.
+|| (absent.wanted.is_ascii() && absent.wanted.len() < 2)
         || (!absent.wanted.contains(|c: char| c.is_ascii_digit()) && values.iter().any(is_opposite))
     {
         return None;
@@ -122,9 +129,8 @@ pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) 
             catalog.label(*other)
         )
     });
-    Some((
-        evidence,
-        edits.map_or_else(
+    let fits_own_column = holder.table == absent.column.table && is_person_s_name(inspection, holder) && values.iter().any(|value| value.as_text().is_some_and(|text| text.chars().all(char::is_alphabetic))) && !is_person_s_name(inspection, absent.column);
+Some((evidence, fits_own_column, edits.map_or_else(
             || Remedy::hint(description.clone()).needing([holder.table]),
             |edits| Remedy::likely(description.clone(), edits).doubted(doubt),
         ),
