@@ -1,4 +1,4 @@
-//! A question whose SQL a person has verified.
+//! The type of a verified example, and the search among those that are in memory.
 
 use std::time::Instant;
 

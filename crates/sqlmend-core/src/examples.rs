@@ -1,4 +1,4 @@
-//! Questions whose SQL a person has verified.
+//! Keeps, lists and removes verified examples, and takes the feedback that makes them.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

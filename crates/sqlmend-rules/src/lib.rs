@@ -8,6 +8,7 @@ mod inspect;
 mod meaning;
 mod repair;
 mod rules;
+mod translation;
 
 pub use assumption::Assumption;
 pub use checking::{Report, check, other_readings};

@@ -124,7 +124,7 @@ pub struct Time(pub Duration);
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(deserializer)?;
-        crate::arguments::duration(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        crate::options::duration(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
             .map(Self)
             .map_err(serde::de::Error::custom)
     }

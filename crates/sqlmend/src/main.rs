@@ -1,6 +1,6 @@
 //! The `sqlmend` command: arguments, configuration and terminal output.
 
-mod arguments;
+mod options;
 mod commands;
 mod config;
 mod exit;

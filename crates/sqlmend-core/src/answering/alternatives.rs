@@ -96,19 +96,19 @@ impl Comparer<'_> {
             return alternatives;
         }
         let guard = &self.context.view.guard;
-let mut offers = offers(guard, &entry.attempt.sql, &entry.violations);
+        let mut offers = offers(guard, &entry.attempt.sql, &entry.violations);
         let is_ordered = entry.admitted.as_ref().is_some_and(|query| query.is_ordered());
         let own = Rows { rows: answer.rows.clone(), truncated: answer.truncated, ..Rows::default() };
         if has_run {
-let subject = Subject { rows: Some(&own), ..super::probing::subject(self.context, entry, Reach::Nothing) };
-for reading in other_readings(&subject).into_iter().take(MAX_READINGS_TRIED) {
-offers.extend(sqlmend_rules::offers(guard, &entry.attempt.sql, &[reading]));
-}
-}
-// Each costs about as much as the query did, and the answer waits for them.
-let own_time = Duration::from_secs_f64((entry.attempt.elapsed_ms - entry.attempt.probe_ms).max(0.0) / 1_000.0);
-self.budget.probe_time_left = self.budget.probe_time_left.min(LEAST_TIME.max(3 * own_time));
-for offer in offers {
+            let subject = Subject { rows: Some(&own), ..super::probing::subject(self.context, entry, Reach::Nothing) };
+            for reading in other_readings(&subject).into_iter().take(MAX_READINGS_TRIED) {
+                offers.extend(sqlmend_rules::offers(guard, &entry.attempt.sql, &[reading]));
+            }
+        }
+        // Each costs about as much as the query did, and the answer waits for them.
+        let own_time = Duration::from_secs_f64((entry.attempt.elapsed_ms - entry.attempt.probe_ms).max(0.0) / 1_000.0);
+        self.budget.probe_time_left = self.budget.probe_time_left.min(LEAST_TIME.max(3 * own_time));
+        for offer in offers {
             if alternatives.len() == MAX_ALTERNATIVES || alternatives.iter().any(|known| known.sql == offer.sql) {
                 continue;
             }

@@ -9,6 +9,8 @@
 //! - `instead`: the summary of the alternative that the rule offers.
 //! - `hints`: text in the hint. The query must stay as it is.
 //!
+//! `passes` fails on a warning from any rule. Without `gives`, the query must stay as it is. Rows are written `1, a; 2, b`.
+//!
 //! Each case is a test on each engine, named like `fan-out::12::sqlite` after its line. `snapshots/` holds each rule's words.
 
 #[allow(dead_code)]
@@ -88,7 +90,7 @@ fn read_cases(file: &Path) -> Vec<Case> {
                 cases.push(Case { rule: rule.into(), line: index + 1, expected, sql, fields: HashMap::new() });
             }
             (key @ ("on" | "asked" | "after" | "says" | "gives" | "doubt" | "hints" | "instead"), value) => {
-                cases.last_mut().unwrap().fields.insert(key, value);
+                assert!(cases.last_mut().unwrap().fields.insert(key, value).is_none(), "{rule} repeats {line}");
             }
             _ => panic!("cannot read {line}"),
         }
@@ -123,7 +125,9 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     let checked = answer(Request::check(&case.sql)).await;
     let finding = checked.findings.iter().find(|finding| finding.rule == case.rule);
     let is_as_expected = match finding {
-        None => ["passes", "offers"].contains(&case.expected) && checked.status == Status::Answered && !checked.is_doubted(),
+        None => {
+            ["passes", "offers"].contains(&case.expected) && checked.status == Status::Answered && !checked.is_doubted()
+        }
         Some(finding) => {
             format!("{:?}", finding.severity).eq_ignore_ascii_case(case.expected)
                 && [field("says"), field("hints")].iter().flatten().all(|text| told(finding).contains(text))

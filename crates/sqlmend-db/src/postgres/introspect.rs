@@ -89,7 +89,7 @@ const COMMON_VALUES: &str = "SELECT r.oid, s.attname::text, s.most_common_vals::
 const ROWS_OF_A_LARGE_TABLE: u64 = 50_000;
 
 const SERVER: &str = "SELECT split_part(current_setting('server_version'), ' ', 1), current_schemas(false)::text[],
-    ARRAY(SELECT DISTINCT lower(proname::text COLLATE \"C\") FROM pg_proc)";
+    ARRAY(SELECT DISTINCT lower(proname::text COLLATE \"C\") FROM pg_proc), current_database()::text AS database";
 
 pub(super) async fn zone(client: &Client) -> Result<TimeZone, Error> {
     let row = client.query_one("SELECT current_setting('TimeZone'), EXTRACT(TIMEZONE FROM now())::int4", &[]).await?;

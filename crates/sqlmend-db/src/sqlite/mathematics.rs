@@ -30,7 +30,8 @@ const OF_ONE: [(&str, OfOne); 20] = [
     ("radians", f64::to_radians),
 ];
 /// These give an integer back as it is.
-const ROUNDINGS: [(&str, OfOne); 4] = [("floor", f64::floor), ("ceil", f64::ceil), ("ceiling", f64::ceil), ("trunc", f64::trunc)];
+const ROUNDINGS: [(&str, OfOne); 4] =
+    [("floor", f64::floor), ("ceil", f64::ceil), ("ceiling", f64::ceil), ("trunc", f64::trunc)];
 const OF_TWO: [(&str, OfTwo); 5] = [
     ("pow", f64::powf),
     ("power", f64::powf),

@@ -81,7 +81,7 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
 fn connect(path: &Path, sums_exactly: bool) -> rusqlite::Result<Connection> {
     let mut connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-mathematics::register(&connection)?;
+    mathematics::register(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     rusqlite::vtab::series::load_module(&connection)?;

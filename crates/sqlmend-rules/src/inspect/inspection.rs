@@ -3,12 +3,12 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqlmend_sql::{Edit, Remedy};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
 use sqlmend_sql::tree::{Clause, Item, Tree};
+use sqlmend_sql::{Edit, Remedy};
 use sqlmend_sql::{Guard, Intent, Permits, RuleId, Sentence, Severity, Span, Violation};
 
 use super::filters::Filter;

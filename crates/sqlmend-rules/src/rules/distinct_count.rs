@@ -25,7 +25,8 @@ fn recount(inspection: &Inspection, select: SelectId, count: &Node) -> Option<(S
         _ => {
             let sources = &inspection.tree.select(select).sources;
             let is_counted = |table| inspection.question.counts(&entity(inspection.catalog.table(table)));
-            let source = sources.iter().find(|&&source| inspection.tree.source(source).table().is_some_and(is_counted))?;
+            let source =
+                sources.iter().find(|&&source| inspection.tree.source(source).table().is_some_and(is_counted))?;
             let [key] = &inspection.grain().identity(*source).known()?[..] else { return None };
             (sources.len() > 1).then(|| (format!("COUNT(DISTINCT {key})"), key.clone()))
         }
@@ -40,8 +41,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let mut edits = Vec::new();
         let mut counted = None;
         for (_, node) in inspection.tree.nodes_of(main) {
-            let is_plain = node.call().is_some_and(|call| call.distinct == is_distinct && !call.filtered && !call.windowed);
-            if is_plain && node.calls(&["count"]) && let Some((sql, thing)) = recount(inspection, main, node) {
+            let is_plain =
+                node.call().is_some_and(|call| call.distinct == is_distinct && !call.filtered && !call.windowed);
+            if is_plain
+                && node.calls(&["count"])
+                && let Some((sql, thing)) = recount(inspection, main, node)
+            {
                 edits.push(Edit::replace(node.span, sql));
                 counted = counted.or(Some((node.span, thing)));
             }

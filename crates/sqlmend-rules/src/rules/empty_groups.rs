@@ -20,7 +20,8 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
     let joined = inspection.tree.source(second);
     let (left, right) = joined.join.on.as_ref()?.equated_slots()?;
     let reads_second = |node: &Node| node.slots().any(|slot| slot.source == second);
-    let lists_first = !select.group_by.is_empty() && !select.group_by.iter().any(|key| reads_second(inspection.tree.unaliased(key)));
+    let lists_first =
+        !select.group_by.is_empty() && !select.group_by.iter().any(|key| reads_second(inspection.tree.unaliased(key)));
     let is_whole_list = select.having.is_none() && !select.limited && !select.filter.iter().any(reads_second);
     let shows_figure = select.items.iter().any(|item| item.node.has_aggregate());
     if joined.join.kind != JoinKind::Inner || !lists_first || !is_whole_list || !shows_figure {
@@ -41,7 +42,8 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
         }
         edits.push(Edit::replace(node.span, format!("COUNT({key})")));
     }
-    let label = sentence!("also list the {} that have no {}", inspection.source_name(first), inspection.source_name(second));
+    let label =
+        sentence!("also list the {} that have no {}", inspection.source_name(first), inspection.source_name(second));
     tokens.is(join, "join").then(|| inspection.choice(joined.span, label, edits))
 }
 

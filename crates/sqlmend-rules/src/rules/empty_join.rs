@@ -64,8 +64,8 @@ fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
                 inspection.note(pairing.node.span, message)
             } else {
                 // Looking for what is in one list and not in a like one may well find no overlap.
-let excludes = matches!(pairing.node.op, sqlmend_sql::node::Op::InQuery { negated: true, .. });
-inspection.warning(pairing.node.span, message).with_remedy(fix).into_choice_if(alike && excludes)
+                let excludes = matches!(pairing.node.op, sqlmend_sql::node::Op::InQuery { negated: true, .. });
+                inspection.warning(pairing.node.span, message).with_remedy(fix).into_choice_if(alike && excludes)
             }
         }
     };

@@ -25,9 +25,10 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     };
     let number = inspection.text(filter.literal);
     // The 1 of "1,000" is no number of its own.
-let (_, after) = inspection.question.text.split_once(number)?;
-let goes_on = after.strip_prefix([',', '.']).unwrap_or(after).starts_with(|next: char| next.is_ascii_digit());
-let is_only_use = !goes_on && inspection.question.text.matches(number).count() == 1
+    let (_, after) = inspection.question.text.split_once(number)?;
+    let goes_on = after.strip_prefix([',', '.']).unwrap_or(after).starts_with(|next: char| next.is_ascii_digit());
+    let is_only_use = !goes_on
+        && inspection.question.text.matches(number).count() == 1
         && inspection.filters().iter().filter(|other| inspection.text(other.literal) == number).count() == 1
         && filter.subject.span < filter.literal.span;
     let edits = [Edit::replace(inspection.editor().between(filter.subject, filter.literal), operator)];

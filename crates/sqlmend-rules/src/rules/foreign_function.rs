@@ -3,8 +3,8 @@ use sqlmend_sql::node::Node;
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
 
 use super::Rule;
-use super::translation::{Shift, date_part, days_between, formatted, shifted, truncated};
 use crate::inspect::Inspection;
+use crate::translation::{Shift, date_part, days_between, formatted, shifted, truncated};
 
 pub(super) const RULE: Rule = rule! {
     /// The query calls a function that belongs to another engine, or to none.

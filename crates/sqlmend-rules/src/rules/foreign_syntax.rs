@@ -4,8 +4,8 @@ use sqlmend_sql::syntax::Kind;
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
-use super::translation::{Shift, date_part, shifted};
 use crate::inspect::Inspection;
+use crate::translation::{Shift, date_part, shifted};
 
 pub(super) const RULE: Rule = rule! {
     /// The query uses another engine's syntax.

@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = rule! {
 };
 
 const EITHER_WAY: &str = "from|since|until|till|by|up to|within|between|以上|以下|以内|之间|截至|起";
-const LEAVING_OUT: &str = "over|above|more than|greater than|after|under|below|less than|fewer than|before|超过|大于|小于";
+const LEAVING_OUT: &str =
+    "over|above|more than|greater than|after|under|below|less than|fewer than|before|超过|大于|小于";
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut readings = Vec::new();
@@ -33,7 +34,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         if !is_plain || !is_open || !inspection.question.text.contains(bound) {
             continue;
         }
-        let label = if includes { sentence!("include {} itself", bound) } else { sentence!("leave out {} itself", bound) };
+        let label =
+            if includes { sentence!("include {} itself", bound) } else { sentence!("leave out {} itself", bound) };
         let edit = Edit::replace(inspection.editor().between(filter.subject, filter.literal), operator);
         readings.push(inspection.choice(filter.node.span, label, [edit]));
     }

@@ -65,7 +65,9 @@ fn rounds_on_purpose(inspection: &Inspection, select: SelectId, division: &Node,
     });
     // `(n + 9) / 10` rounds up, and `(n + 5) / 10` to the nearest.
     let rounds_up = dividend.op == Op::Arithmetic(Arithmetic::Add)
-        && dividend.children[1].number().is_some_and(|added| [Some(added + 1.0), Some(added * 2.0)].contains(&divisor.number()));
+        && dividend.children[1]
+            .number()
+            .is_some_and(|added| [Some(added + 1.0), Some(added * 2.0)].contains(&divisor.number()));
     let cuts_code = dividend
         .reference()
         .is_some_and(|column| stems(&column.name.text).last().is_some_and(|word| CODES.contains(&word.as_str())));
@@ -94,10 +96,14 @@ fn finding(inspection: &Inspection, select: SelectId, clause: Clause, node: &Nod
         "the quotient is rounded to as few decimal places as its two sides have"
     };
     let is_whole_units = is_whole && divisor.number().is_some_and(|size| size < 100.0 || size.log10().fract() != 0.0);
-let finding = inspection.warning(node.span, message);
-Some(Violation {
-        evidence: inspection.data().changed_result(&edits),
-        ..finding.with_remedy(Remedy::likely("keep the fraction", edits)) }.into_choice_if(is_whole_units))
+    let finding = inspection.warning(node.span, message);
+    Some(
+        Violation {
+            evidence: inspection.data().changed_result(&edits),
+            ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
+        }
+        .into_choice_if(is_whole_units),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -71,9 +71,13 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         ),
     );
     // Beside its own opposite, the bound is a moment that divides the rows in two.
-let is_opposite = |other: &Filter| other.column == filter.column && other.test == Test::Compare(Comparison::Greater) && other.literal.op == filter.literal.op;
-let divides_rows = inspection.filters().iter().any(is_opposite);
-Some(Violation { evidence, ..finding.with_remedy(fix) }.into_choice_if(divides_rows))
+    let is_opposite = |other: &Filter| {
+        other.column == filter.column
+            && other.test == Test::Compare(Comparison::Greater)
+            && other.literal.op == filter.literal.op
+    };
+    let divides_rows = inspection.filters().iter().any(is_opposite);
+    Some(Violation { evidence, ..finding.with_remedy(fix) }.into_choice_if(divides_rows))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

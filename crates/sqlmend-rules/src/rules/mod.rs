@@ -22,11 +22,13 @@ pub(crate) enum When {
     Unreadable,
     /// The engine rejected it.
     Failed,
+    /// We could read it, whatever the engine then said.
     Parsed,
     /// With a tree or without.
     Always,
     /// The engine accepted it, though it may not have run.
     Prepared,
+    /// It ran, and its rows are at hand.
     Answered,
     /// It ran, and the rule offers another reading of the question. That is an alternative, and never a finding.
     Choosing,
@@ -51,21 +53,16 @@ macro_rules! rule {
 }
 
 mod ambiguous_column;
-mod distinct_rows;
-mod distinct_count;
-mod tied_limit;
-mod null_rows;
-mod empty_groups;
-mod share_scale;
-mod inclusive_bound;
 mod and_or_precedence;
 mod bare_column;
 mod contradiction;
 mod count_above_rows;
 mod date_format;
+mod distinct_count;
+mod distinct_rows;
 mod double_quoted_string;
 mod dropped_filter;
-mod elsewhere;
+mod empty_groups;
 mod empty_join;
 mod empty_result;
 mod engine_warning;
@@ -75,8 +72,10 @@ mod fan_out;
 mod foreign_function;
 mod foreign_syntax;
 mod group_by;
+mod guard_and_loop;
 mod idle_grouping;
 mod imported;
+mod inclusive_bound;
 mod integer_division;
 mod last_day;
 mod lone_null;
@@ -85,6 +84,7 @@ mod misplaced_aggregate;
 mod missing_join_condition;
 mod negative_total;
 mod not_in_null;
+mod null_rows;
 mod nulls_first;
 mod numbers_as_text;
 mod outer_binding;
@@ -97,11 +97,12 @@ mod repeated_key;
 mod scalar_subquery_rows;
 mod server_clock;
 mod share_out_of_range;
+mod share_scale;
 mod snapshot_total;
 mod stray_text;
 mod text_as_number;
+mod tied_limit;
 mod time_range;
-mod translation;
 mod type_mismatch;
 mod unknown_column;
 mod unknown_table;
@@ -196,7 +197,7 @@ impl Rule {
 }
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    CHECKED.iter().chain(elsewhere::RULES)
+    CHECKED.iter().chain(guard_and_loop::RULES)
 }
 
 /// Whether a rule's finding could be why a query is too slow or too costly.

@@ -25,14 +25,17 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         readings.push(inspection.choice(item.node.span, sentence!("leave out the rows with no {}", name), edits));
     }
     let Some(filter) = &select.filter else { return readings };
-    let may_be_null = |node: &Node| inspection.tree.base(node).is_some_and(|column| inspection.catalog.column(column).nullable);
+    let may_be_null =
+        |node: &Node| inspection.tree.base(node).is_some_and(|column| inspection.catalog.column(column).nullable);
     for condition in filter.conjuncts() {
         let edit = match (&condition.bare().op, &condition.bare().children[..]) {
             (Op::Compare(Comparison::NotEqual), [value, other]) if other.is_literal() && may_be_null(value) => {
                 let sql = format!("({} OR {} IS NULL)", inspection.text(condition), inspection.text(value));
                 Some(Edit::replace(condition.span, sql))
             }
-            (Op::IsNull { negated: true }, [value]) if inspection.shown_items().any(|(_, item)| item.node.same_as(value, inspection.sql)) => {
+            (Op::IsNull { negated: true }, [value])
+                if inspection.shown_items().any(|(_, item)| item.node.same_as(value, inspection.sql)) =>
+            {
                 inspection.editor().remove_conditions(filter, &[condition])
             }
             _ => None,

@@ -74,8 +74,10 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
         true if wants_all || (!shown.is_empty() && inspection.question.text.is_empty()) => {
             inspection.warning(first.span, message).with_hint(description)
         }
-        true if per_group && !counts_rows => inspection.note(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).only_offered()),
-true => inspection.note(first.span, message).with_hint(description),
+        true if per_group && !counts_rows => {
+            inspection.note(first.span, message).with_remedy(Remedy::likely(description, edits.clone()).only_offered())
+        }
+        true => inspection.note(first.span, message).with_hint(description),
     };
     Some(Violation { evidence: inspection.data().changed_result(&edits), ..finding })
 }

@@ -66,7 +66,8 @@ fn per_group(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     let is_overall =
         inspection.tree.is_aggregated(main) && inspection.tree.selects.iter().all(|select| select.group_by.is_empty());
     (is_overall
-        && inspection.question.says("each|每个|各个") && inspection.question.stems().last().is_none_or(|last| last != "each")
+        && inspection.question.says("each|每个|各个")
+        && inspection.question.stems().last().is_none_or(|last| last != "each")
         && !inspection.question.or_background_says("average number|divide"))
     .then_some("the question asks for a figure for each group, but the query gives one for all")
 }
@@ -161,7 +162,9 @@ fn every_column(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
         .iter()
         .any(|column| stems(&column.name).last().is_some_and(|word| inspection.question.stems().contains(word)));
     let reads_only_tables = inspection.tree.sources.iter().all(|source| source.table().is_some());
-(has_star(inspection) && reads_only_tables && names_a_column
+    (has_star(inspection)
+        && reads_only_tables
+        && names_a_column
         && inspection.question.says("what is the|what are the|which|who")
         && !inspection.question.says("information|info|details|everything|all|records|rows|data"))
     .then_some("the question asks for particular columns, but the query gives them all")

@@ -19,15 +19,20 @@ const CHANGES: &str = "growth|change|increase|decrease|rise|drop|more|less|highe
 
 /// A figure as a share of one other row's, such as last year's, may well pass 100%.
 fn is_total(inspection: &Inspection, whole: &Node) -> bool {
-let adds_up = |node: &Node| node.calls(&["count", "sum", "total"]);
-let mut subqueries = whole.walk().filter_map(|part| inspection.tree.only_select(part.subquery()?));
-let picks_a_row = subqueries.any(|select| !inspection.tree.nodes_of(select).any(|(_, node)| adds_up(node)));
-!picks_a_row && !whole.walk().any(|part| part.calls(&["lag", "lead", "first_value", "last_value"]))
+    let adds_up = |node: &Node| node.calls(&["count", "sum", "total"]);
+    let mut subqueries = whole.walk().filter_map(|part| inspection.tree.only_select(part.subquery()?));
+    let picks_a_row = subqueries.any(|select| !inspection.tree.nodes_of(select).any(|(_, node)| adds_up(node)));
+    !picks_a_row && !whole.walk().any(|part| part.calls(&["lag", "lead", "first_value", "last_value"]))
 }
 
 fn finding(inspection: &Inspection, index: usize, item: &Item) -> Option<Violation> {
-    let ratio = item.node.walk().find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
-if !is_total(inspection, &ratio.children[1]) { return None; }
+    let ratio = item
+        .node
+        .walk()
+        .find(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none())?;
+    if !is_total(inspection, &ratio.children[1]) {
+        return None;
+    }
     let name = item.alias.as_deref().unwrap_or_default();
     let words = stems(name);
     let is_named = |list: &str| {

@@ -22,18 +22,21 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut readings = Vec::new();
     for (index, item) in inspection.shown_items() {
         let node = &item.node;
-        let is_ratio = node.walk().any(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none());
+        let is_ratio = node
+            .walk()
+            .any(|part| part.op == Op::Arithmetic(Arithmetic::Divide) && part.children[1].number().is_none());
         let is_percentage = node.walk().any(|part| part.number() == Some(100.0));
         let whole = if is_percentage { 100.0 } else { 1.0 };
-        let is_share = rows.column(index).filter_map(|value| value.as_f64()).all(|share| (0.0..=whole).contains(&share));
+        let is_share =
+            rows.column(index).filter_map(|value| value.as_f64()).all(|share| (0.0..=whole).contains(&share));
         if !is_ratio || !is_share || node.calls(&["round"]) {
             continue;
         }
         let label = if is_percentage { "give the share as a fraction of 1" } else { "give the share as a percentage" };
-        let scaling = if is_percentage { format!("/ 100{}", inspection.dialect.fraction()) } else { "* 100".to_owned() };
+        let scaling =
+            if is_percentage { format!("/ 100{}", inspection.dialect.fraction()) } else { "* 100".to_owned() };
         let edit = Edit::replace(node.span, format!("({}) {scaling}", inspection.text(node)));
         readings.push(inspection.choice(node.span, label, [edit]));
     }
     readings
 }
-

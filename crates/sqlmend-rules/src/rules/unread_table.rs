@@ -32,7 +32,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             names.into_iter().any(|name| holds(&stems(name)))
         };
         // The first word is a verb, as in "list" or "order".
-holds(inspection.question.stems().get(1..).unwrap_or_default()) && !holds(&stems(inspection.sql)) && !read.iter().any(stands_in)
+        holds(inspection.question.stems().get(1..).unwrap_or_default())
+            && !holds(&stems(inspection.sql))
+            && !read.iter().any(stands_in)
     };
     let Some(link) = unread.find(|link| inspection.intent.definitions.is_empty() && is_missed(link.child())) else {
         return Vec::new();

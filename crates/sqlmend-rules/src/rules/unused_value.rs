@@ -70,12 +70,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             key.is_some_and(|key| !inspection.data().any_row_in_table(column, &row(key)).is_false())
         };
         // So may a code that the same table holds.
-let is_its_code = |filter: &Filter| {
-let is_elsewhere = filter.column.is_some_and(|own| own.table != column.table);
-let code = filter.literal.text().filter(|code| is_elsewhere && code.len() <= LONGEST_CODE);
-code.is_some_and(|code| !inspection.data().columns_holding(column.table, code, None).is_empty())
-};
-if inspection.filters().iter().any(|filter| is_its_row(filter) || is_its_code(filter)) {
+        let is_its_code = |filter: &Filter| {
+            let is_elsewhere = filter.column.is_some_and(|own| own.table != column.table);
+            let code = filter.literal.text().filter(|code| is_elsewhere && code.len() <= LONGEST_CODE);
+            code.is_some_and(|code| !inspection.data().columns_holding(column.table, code, None).is_empty())
+        };
+        if inspection.filters().iter().any(|filter| is_its_row(filter) || is_its_code(filter)) {
             return None;
         }
         let finding = inspection

@@ -249,7 +249,9 @@ impl Resolver<'_> {
             [.., schema, _] if has_catalogs && schema.contains('.') => None,
             [schema, name] => self.catalog.find(Some(schema), name),
             [catalog, schema, name] if has_catalogs => self.catalog.find(Some(&format!("{catalog}.{schema}")), name),
-            [database, schema, name] if self.catalog.database.as_ref() == Some(database) => self.catalog.find(Some(schema), name),
+            [database, schema, name] if self.catalog.database.as_ref() == Some(database) => {
+                self.catalog.find(Some(schema), name)
+            }
             _ => None,
         };
         let Some(table) = table else { return self.source(select, Origin::Missing, path) };

@@ -93,13 +93,19 @@ fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
         {
             (Vec::new(), 2 + usize::from(tokens.is_any(at + 1, "current no")))
         }
-        b"table" if !sqlite && tokens.is_name(at + 1) && (at == 0 || tokens.follows(at, "( union intersect except all")) => {
-(vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")], 1)
-}
-// A word that the engine does not reserve, and that ends a select item, is that item's alias.
-b"member" | b"top" | b"xor" | b"div" | b"rlike" | b"regexp" | b"operator" | b"at" | b"qualify" | b"lateral" | b"explain" | b"overlaps"
-if after_operand() && tokens.is_any(at + 1, ", from") && !tokens.dialect.reserves(tokens.text(at)) => (plain_name(), 1),
-b"sounds" if mysql && tokens.is(at + 1, "like") => (Vec::new(), 1),
+        b"table"
+            if !sqlite && tokens.is_name(at + 1) && (at == 0 || tokens.follows(at, "( union intersect except all")) =>
+        {
+            (vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")], 1)
+        }
+        // A word that the engine does not reserve, and that ends a select item, is that item's alias.
+        b"member" | b"top" | b"xor" | b"div" | b"rlike" | b"regexp" | b"operator" | b"at" | b"qualify" | b"lateral"
+        | b"explain" | b"overlaps"
+            if after_operand() && tokens.is_any(at + 1, ", from") && !tokens.dialect.reserves(tokens.text(at)) =>
+        {
+            (plain_name(), 1)
+        }
+        b"sounds" if mysql && tokens.is(at + 1, "like") => (Vec::new(), 1),
         b"mod" if mysql && after_operand() => (vec![Token::Mod], 1),
         b"binary" if mysql && !tokens.is_any(at + 1, ") (") && !tokens.follows(at, "as") => (Vec::new(), 1),
         b"symmetric" | b"asymmetric" if tokens.follows(at, "between") => (Vec::new(), 1),

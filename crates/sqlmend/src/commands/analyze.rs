@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sqlmend_core::{Analysis, Engine, Inquiry, Status, StepState};
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{self, CAUTION, FAINT, STRONG, plain};
 use crate::setup::{Models, Setup};

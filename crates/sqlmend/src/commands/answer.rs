@@ -2,7 +2,7 @@
 
 use sqlmend_core::{Request, Status};
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, text};
 use crate::setup::{Models, Setup};

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use sqlmend_core::{Answer, Event, Request, RequestFields, Verb};
 use tokio::sync::mpsc;
 
-use crate::arguments::{Format, Job};
+use crate::options::{Format, Job};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::Setup;
 use crate::{input, output};

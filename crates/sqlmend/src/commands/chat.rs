@@ -4,7 +4,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use sqlmend_core::{Answer, Engine, Request, Status};
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::{self, text};
 use crate::setup::{Models, Setup};

@@ -2,7 +2,7 @@
 
 use sqlmend_core::Request;
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::trail::Place;
 use crate::setup::{Models, Setup};

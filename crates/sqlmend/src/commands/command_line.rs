@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::arguments::{ExampleAction, HistoryAction, Job, Options};
+use crate::options::{ExampleAction, HistoryAction, Job, Options};
 
 /// Ask a database a question and get a checked answer.
 #[derive(Parser)]

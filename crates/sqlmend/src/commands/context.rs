@@ -4,7 +4,7 @@ use serde_json::json;
 use sqlmend_core::{Context, Engine, Request, Value};
 
 use super::batch;
-use crate::arguments::{Format, Job};
+use crate::options::{Format, Job};
 use crate::exit::{Exit, Outcome};
 use crate::output::text::{FAINT, STRONG, fenced, plain};
 use crate::output::{self, reading, table};

@@ -5,7 +5,7 @@ use sqlmend_core::{Prompt, Purpose};
 use sqlmend_db::{Database, Encryption};
 use sqlmend_store::Selection;
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output;

@@ -2,7 +2,7 @@
 
 use sqlmend_core::{Example, Value};
 
-use crate::arguments::{ExampleAction, Format};
+use crate::options::{ExampleAction, Format};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::setup::{Models, Setup};
 use crate::{input, output};

@@ -8,7 +8,7 @@ use sqlmend_core::{Attempt, Request, Value};
 use sqlmend_eval::{Form, trails};
 use sqlmend_store::{Entry, EntryKind, Selection, Store, Summary};
 
-use crate::arguments::{Format, HistoryAction, Training, duration};
+use crate::options::{Format, HistoryAction, Training, duration};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{FAINT, STRONG, plain};
 use crate::output::{self, trail};

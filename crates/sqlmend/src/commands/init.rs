@@ -6,7 +6,7 @@ use std::path::Path;
 
 use sqlmend_db::Location;
 
-use crate::arguments::Options;
+use crate::options::Options;
 use crate::config::DEFAULT_FILE;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::input;

@@ -20,7 +20,7 @@ mod store;
 
 use sqlmend_core::{RequestFields, Verb};
 
-use crate::arguments::ExampleAction;
+use crate::options::ExampleAction;
 use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Outcome;
 use crate::input;

@@ -6,7 +6,7 @@ use clap::Subcommand;
 use sqlmend_core::Value;
 use sqlmend_server::{Caller, Role, Service, Token, tokens};
 
-use crate::arguments::{Format, named};
+use crate::options::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::{self, text};
 use crate::setup::{Models, Setup, home, models};

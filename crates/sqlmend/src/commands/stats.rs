@@ -4,7 +4,7 @@ use sqlmend_core::Value;
 use sqlmend_eval::{Stats, Tally, trails};
 use sqlmend_store::Selection;
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, text};
 use crate::setup::Setup;

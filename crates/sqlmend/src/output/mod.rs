@@ -12,7 +12,7 @@ use sqlmend_core::{Answer, Caveat, Status, Value};
 
 use self::text::{BAD, CAUTION, FAINT, GOOD, fenced, markdown, plain, tell};
 use self::trail::Place;
-use crate::arguments::Format;
+use crate::options::Format;
 
 pub fn print(text: &str) -> io::Result<()> {
     anstream::stdout().write_all(text.as_bytes())

@@ -1,10 +1,10 @@
 mod derived;
 mod fold;
 
-use sqlmend_sql::tree::Clause;
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
@@ -173,11 +173,15 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node, term: Option<
         || kept.iter().any(|&source| inspection.tree.source(source).join.kind == JoinKind::Left);
     let argument = node.arguments().first().filter(|argument| is_optional || !matches!(argument.op, Op::Column(_)));
     // A default of 0 for an unmatched row adds nothing either.
-let argument = argument.map(|argument| match argument.arguments() {
-[value, default] if argument.calls(&["coalesce", "ifnull"]) && default.number() == Some(0.0) && call.name != "avg" => value,
-_ => argument,
-});
-let mut contributes = argument
+    let argument = argument.map(|argument| match argument.arguments() {
+        [value, default]
+            if argument.calls(&["coalesce", "ifnull"]) && default.number() == Some(0.0) && call.name != "avg" =>
+        {
+            value
+        }
+        _ => argument,
+    });
+    let mut contributes = argument
         .map(|argument| {
             format!(
                 "{} {}",
@@ -214,23 +218,35 @@ let mut contributes = argument
     );
     let recount = if call.name == "count" { distinct_count(inspection, node, first) } else { None };
     let is_named = |source: SourceId| {
-let thing = inspection.tree.source(source).table().map(|table| entity(inspection.catalog.table(table))).unwrap_or_default();
-!thing.is_empty() && inspection.question.stems().windows(thing.len()).any(|run| run == thing)
-};
-let is_only_joined = inspection.tree.nodes_of(select).all(|(clause, node)| clause == Clause::On || node.slot().is_none_or(|slot| slot.source != joined));
-let is_meant_for_each = call.name != "count" && many.len() == 1 && (slots.iter().any(|slot| is_unit_price(inspection, slot)) || (is_only_joined && is_named(joined) && !is_named(first)));
-    let fix = recount
-        .or_else(|| fold::many_side(inspection, select, first, &many))
-        .unwrap_or_else(|| {
-            Remedy::hint(sentence!(
-                "aggregate {} in a subquery before joining it, or test it with EXISTS",
-                inspection.source_name(joined)
-            ))
-        });
+        let thing = inspection
+            .tree
+            .source(source)
+            .table()
+            .map(|table| entity(inspection.catalog.table(table)))
+            .unwrap_or_default();
+        !thing.is_empty() && inspection.question.stems().windows(thing.len()).any(|run| run == thing)
+    };
+    let is_only_joined = inspection
+        .tree
+        .nodes_of(select)
+        .all(|(clause, node)| clause == Clause::On || node.slot().is_none_or(|slot| slot.source != joined));
+    let is_meant_for_each = call.name != "count"
+        && many.len() == 1
+        && (slots.iter().any(|slot| is_unit_price(inspection, slot))
+            || (is_only_joined && is_named(joined) && !is_named(first)));
+    let fix = recount.or_else(|| fold::many_side(inspection, select, first, &many)).unwrap_or_else(|| {
+        Remedy::hint(sentence!(
+            "aggregate {} in a subquery before joining it, or test it with EXISTS",
+            inspection.source_name(joined)
+        ))
+    });
     let is_harmless = call.name == "avg"
         && !fix.edits.is_empty()
         && matches!(inspection.data().would_change(&fix.edits), Observed::Known(false) | Observed::Pending);
-    (!is_harmless).then(|| Violation { evidence, ..inspection.warning(node.span, message).with_remedy(fix) }.into_choice_if(is_meant_for_each))
+    (!is_harmless).then(|| {
+        Violation { evidence, ..inspection.warning(node.span, message).with_remedy(fix) }
+            .into_choice_if(is_meant_for_each)
+    })
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

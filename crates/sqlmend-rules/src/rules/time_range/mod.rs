@@ -237,11 +237,13 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         }
         let (range, what, departure) = faults.first()?;
         // Another date in the question may be what this range is for.
-        let has_other_date = inspection.question.says("not including|excluding|except|apart from|不含|不包括") || inspection.question
-            .text
-            .replace(&period.phrase, "")
-            .split(|c: char| !c.is_ascii_digit())
-            .any(|digits| digits.len() == 4);
+        let has_other_date = inspection.question.says("not including|excluding|except|apart from|不含|不包括")
+            || inspection
+                .question
+                .text
+                .replace(&period.phrase, "")
+                .split(|c: char| !c.is_ascii_digit())
+                .any(|digits| digits.len() == 4);
         // A range within the period may be a part of it that the question names in words that we cannot read.
         let literals = range
             .conditions

@@ -28,7 +28,7 @@ fn are_peers(inspection: &Inspection, a: ColumnId, b: ColumnId) -> bool {
 }
 
 fn is_person_s_name(inspection: &Inspection, column: ColumnId) -> bool {
-spellings::holds_names(inspection.catalog.column(column))
+    spellings::holds_names(inspection.catalog.column(column))
 }
 
 /// The evidence, whether the match may be chance, as when a town has a person's name, and the remedy.
@@ -129,8 +129,14 @@ pub(super) fn find(inspection: &Inspection, absent: &Absent, values: &[&Value]) 
             catalog.label(*other)
         )
     });
-    let fits_own_column = holder.table == absent.column.table && is_person_s_name(inspection, holder) && values.iter().any(|value| value.as_text().is_some_and(|text| text.chars().all(char::is_alphabetic))) && !is_person_s_name(inspection, absent.column);
-Some((evidence, fits_own_column, edits.map_or_else(
+    let fits_own_column = holder.table == absent.column.table
+        && is_person_s_name(inspection, holder)
+        && values.iter().any(|value| value.as_text().is_some_and(|text| text.chars().all(char::is_alphabetic)))
+        && !is_person_s_name(inspection, absent.column);
+    Some((
+        evidence,
+        fits_own_column,
+        edits.map_or_else(
             || Remedy::hint(description.clone()).needing([holder.table]),
             |edits| Remedy::likely(description.clone(), edits).doubted(doubt),
         ),

@@ -1,11 +1,11 @@
 mod holders;
 mod spellings;
 
-use sqlmend_sql::tree::Clause;
 use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
+use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
 use super::Rule;
@@ -203,12 +203,23 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
         );
     }
     // A CASE that maps a scale of codes may list some that no row has yet.
-let is_code = absent.wanted.len() <= 4 && !absent.wanted.contains(char::is_lowercase) && absent.wanted.is_ascii();
-let is_one_of_several = inspection.filters().iter().any(|other| other.column == filter.column && other.literal.span != filter.literal.span);
-if is_code && is_one_of_several && filter.clause == Clause::Items { return None; }
-if let Some((evidence, may_be_chance, fix)) = holders::find(inspection, absent, &values) {
-return Some(inspection.fault(filter.node.span, message).with_evidence(evidence).with_remedy(fix).into_choice_if(may_be_chance));
-}
+    let is_code = absent.wanted.len() <= 4 && !absent.wanted.contains(char::is_lowercase) && absent.wanted.is_ascii();
+    let is_one_of_several = inspection
+        .filters()
+        .iter()
+        .any(|other| other.column == filter.column && other.literal.span != filter.literal.span);
+    if is_code && is_one_of_several && filter.clause == Clause::Items {
+        return None;
+    }
+    if let Some((evidence, may_be_chance, fix)) = holders::find(inspection, absent, &values) {
+        return Some(
+            inspection
+                .fault(filter.node.span, message)
+                .with_evidence(evidence)
+                .with_remedy(fix)
+                .into_choice_if(may_be_chance),
+        );
+    }
     let wanted_words = words(&absent.wanted);
     let is_near = |value: &&Value| {
         let text = value.to_string();
@@ -230,9 +241,12 @@ return Some(inspection.fault(filter.node.span, message).with_evidence(evidence).
     if similar.iter().any(|value| !filter.is_negated() || is_typo(&value.to_string(), &absent.wanted)) {
         let hint = sentence!("use {} only if it means the same", inspection.data().examples(&similar, 5));
         let finding = inspection.fault(filter.literal.span, message).with_evidence(holds(&similar));
-let is_name_as_asked = spellings::holds_names(inspection.catalog.column(absent.column)) && inspection.question.text.contains(&absent.wanted);
-if is_name_as_asked { return Some(finding.with_remedy(substitute(inspection, absent, &similar[..1])).into_choice_if(true)); }
-return Some(finding.with_hint(hint));
+        let is_name_as_asked = spellings::holds_names(inspection.catalog.column(absent.column))
+            && inspection.question.text.contains(&absent.wanted);
+        if is_name_as_asked {
+            return Some(finding.with_remedy(substitute(inspection, absent, &similar[..1])).into_choice_if(true));
+        }
+        return Some(finding.with_hint(hint));
     }
     let finding = match is_out_of_place(inspection, absent, &sample.list, sample.complete) {
         true if !filter.is_negated()

@@ -49,8 +49,8 @@ fn code_in_comment<'a>(comment: &str, wanted: &str, values: &[&'a Value]) -> Opt
 
 /// Names that differ in one letter, even a final s, are different names.
 pub(super) fn holds_names(column: &sqlmend_catalog::Column) -> bool {
-let name = column.name.to_lowercase().replace(['_', ' '], "");
-["surname", "lastname", "firstname", "familyname", "givenname", "forename"].iter().any(|kind| name.ends_with(kind))
+    let name = column.name.to_lowercase().replace(['_', ' '], "");
+    ["surname", "lastname", "firstname", "familyname", "givenname", "forename"].iter().any(|kind| name.ends_with(kind))
 }
 
 pub(super) fn same_meaning<'a>(
@@ -81,7 +81,8 @@ pub(super) fn same_meaning<'a>(
         &|text| names_same_place(&folded(text), &wanted),
         &|text| {
             wanted.len() > 3
-                && !holds_names(stored) && is_wordy(text)
+                && !holds_names(stored)
+                && is_wordy(text)
                 && is_wordy(&absent.wanted)
                 && !essence(text).is_empty()
                 && essence(text) == essence(&absent.wanted)

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use sqlmend_core::Status;
 use sqlmend_eval::Mode;
 
-use crate::arguments::named;
+use crate::options::named;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]

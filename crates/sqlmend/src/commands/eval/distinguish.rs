@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sqlmend_eval::distinguish;
 
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::commands::batch::{self, Line};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{STRONG, plain};

@@ -1,6 +1,6 @@
 //! `eval`.
 
-mod arguments;
+mod options;
 mod distinguish;
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use sqlmend_eval::{Case, Comparison, Folder, Manifest, Mode, Plan, Recorder, Rep
 
 use self::arguments::Action;
 use super::history;
-use crate::arguments::Format;
+use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::text::{self, plain};
 use crate::setup::{Models, Setup, Target, home, models};

@@ -1,4 +1,4 @@
-//! The command line.
+//! The flags that the commands share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

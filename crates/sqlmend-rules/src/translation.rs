@@ -16,7 +16,7 @@ const FORMATS: [[&str; 3]; 7] = [
 ];
 
 /// A length of time, such as -3 months.
-pub(super) struct Shift {
+pub(crate) struct Shift {
     pub amount: i64,
     pub unit: String,
 }
@@ -51,7 +51,7 @@ impl Shift {
     }
 }
 
-pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, unit }: &Shift) -> String {
+pub(crate) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, unit }: &Shift) -> String {
     let sign = if *amount < 0 { '-' } else { '+' };
     let size = amount.abs();
     let stays_date = (ty == Type::Date || sqlmend_sql::dates::plain(date.trim_matches('\'')).is_some())
@@ -79,7 +79,7 @@ pub(super) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, un
 }
 
 /// A field of a date, as a number.
-pub(super) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
+pub(crate) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
     let index = ["year", "month", "day", "hour", "minute", "second", "quarter"]
         .iter()
         .position(|known| known.eq_ignore_ascii_case(unit))?;
@@ -101,7 +101,7 @@ fn notation(dialect: Dialect) -> usize {
 }
 
 /// `None` if the format has a field that not every engine has.
-pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for: Dialect) -> Option<String> {
+pub(crate) fn formatted(dialect: Dialect, date: &str, format: &str, written_for: Dialect) -> Option<String> {
     let mut rest = format;
     let mut own = String::new();
     while let Some(next) = rest.chars().next() {
@@ -125,7 +125,7 @@ pub(super) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
 }
 
 /// The first day of a date's year, quarter or month, or the day itself.
-pub(super) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
+pub(crate) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
     let unit = unit.to_lowercase();
     Some(match dialect {
         Dialect::Postgres | Dialect::Trino => match unit.as_str() {
@@ -152,7 +152,7 @@ pub(super) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
     })
 }
 
-pub(super) fn days_between(dialect: Dialect, later: &str, earlier: &str) -> String {
+pub(crate) fn days_between(dialect: Dialect, later: &str, earlier: &str) -> String {
     match dialect {
         Dialect::Sqlite => format!("CAST(JULIANDAY(DATE({later})) - JULIANDAY(DATE({earlier})) AS INTEGER)"),
         Dialect::Postgres => format!("(CAST({later} AS DATE) - CAST({earlier} AS DATE))"),
