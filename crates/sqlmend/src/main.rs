@@ -1,11 +1,11 @@
 //! The `sqlmend` command: arguments, configuration and terminal output.
 
-mod options;
 mod commands;
 mod config;
 mod exit;
 mod input;
 mod live;
+mod options;
 mod output;
 mod setup;
 

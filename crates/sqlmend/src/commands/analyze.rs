@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 use sqlmend_core::{Analysis, Engine, Inquiry, Status, StepState};
 
-use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::text::{self, CAUTION, FAINT, STRONG, plain};
 use crate::setup::{Models, Setup};
 use crate::{input, output};

@@ -2,8 +2,8 @@
 
 use sqlmend_core::{Request, Status};
 
-use crate::options::Format;
 use crate::exit::{Exit, Outcome};
+use crate::options::Format;
 use crate::output::{self, text};
 use crate::setup::{Models, Setup};
 

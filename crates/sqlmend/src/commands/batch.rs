@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 use sqlmend_core::{Answer, Event, Request, RequestFields, Verb};
 use tokio::sync::mpsc;
 
-use crate::options::{Format, Job};
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::{Format, Job};
 use crate::setup::Setup;
 use crate::{input, output};
 

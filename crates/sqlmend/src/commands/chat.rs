@@ -4,8 +4,8 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use sqlmend_core::{Answer, Engine, Request, Status};
 
-use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::{self, text};
 use crate::setup::{Models, Setup};
 

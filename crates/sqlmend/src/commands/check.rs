@@ -2,8 +2,8 @@
 
 use sqlmend_core::Request;
 
-use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::trail::Place;
 use crate::setup::{Models, Setup};
 use crate::{input, output};

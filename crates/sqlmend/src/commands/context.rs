@@ -4,8 +4,8 @@ use serde_json::json;
 use sqlmend_core::{Context, Engine, Request, Value};
 
 use super::batch;
-use crate::options::{Format, Job};
 use crate::exit::{Exit, Outcome};
+use crate::options::{Format, Job};
 use crate::output::text::{FAINT, STRONG, fenced, plain};
 use crate::output::{self, reading, table};
 use crate::setup::{Models, Setup};

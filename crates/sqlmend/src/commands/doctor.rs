@@ -5,9 +5,9 @@ use sqlmend_core::{Prompt, Purpose};
 use sqlmend_db::{Database, Encryption};
 use sqlmend_store::Selection;
 
-use crate::options::Format;
 use crate::config::ModelChoice;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output;
 use crate::output::text::{BAD, CAUTION, GOOD, plain};
 use crate::setup::{Models, Setup, models};

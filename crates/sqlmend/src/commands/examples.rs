@@ -2,8 +2,8 @@
 
 use sqlmend_core::{Example, Value};
 
-use crate::options::{ExampleAction, Format};
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::{ExampleAction, Format};
 use crate::setup::{Models, Setup};
 use crate::{input, output};
 

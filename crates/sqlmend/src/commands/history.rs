@@ -8,8 +8,8 @@ use sqlmend_core::{Attempt, Request, Value};
 use sqlmend_eval::{Form, trails};
 use sqlmend_store::{Entry, EntryKind, Selection, Store, Summary};
 
-use crate::options::{Format, HistoryAction, Training, duration};
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::{Format, HistoryAction, Training, duration};
 use crate::output::text::{FAINT, STRONG, plain};
 use crate::output::{self, trail};
 use crate::setup::{DEMO, Models, Setup};

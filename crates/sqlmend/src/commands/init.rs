@@ -6,10 +6,10 @@ use std::path::Path;
 
 use sqlmend_db::Location;
 
-use crate::options::Options;
 use crate::config::DEFAULT_FILE;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::input;
+use crate::options::Options;
 use crate::output::{print, text::plain};
 use crate::setup::{Models, Setup};
 

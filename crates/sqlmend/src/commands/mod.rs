@@ -20,10 +20,10 @@ mod store;
 
 use sqlmend_core::{RequestFields, Verb};
 
-use crate::options::ExampleAction;
 use crate::commands::command_line::{Arguments, Command};
 use crate::exit::Outcome;
 use crate::input;
+use crate::options::ExampleAction;
 use crate::setup::{Models, Setup};
 
 pub use self::analyze::Analyze;

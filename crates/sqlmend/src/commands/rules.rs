@@ -4,8 +4,8 @@ use serde_json::json;
 use sqlmend_core::Value;
 use sqlmend_rules::{Rule, rules};
 
-use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::text::STRONG;
 use crate::output::{print, print_json, print_rows};
 

@@ -6,8 +6,8 @@ use clap::Subcommand;
 use sqlmend_core::Value;
 use sqlmend_server::{Caller, Role, Service, Token, tokens};
 
-use crate::options::{Format, named};
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::{Format, named};
 use crate::output::{self, text};
 use crate::setup::{Models, Setup, home, models};
 

@@ -4,8 +4,8 @@ use sqlmend_core::Value;
 use sqlmend_eval::{Stats, Tally, trails};
 use sqlmend_store::Selection;
 
-use crate::options::Format;
 use crate::exit::{Exit, Outcome};
+use crate::options::Format;
 use crate::output::{self, text};
 use crate::setup::Setup;
 

@@ -13,11 +13,11 @@ use sqlmend_core::{Builder, Engine, Model, Purpose, Settings};
 use sqlmend_db::{Importing, Location};
 use sqlmend_store::Store;
 
-use crate::options::{Format, Options};
 use crate::config::{Config, ModelChoice, PurposeChoice, Source, password_from};
 use crate::exit::{Failure, Outcome};
 use crate::input;
 use crate::live::Live;
+use crate::options::{Format, Options};
 
 pub const DEMO: &str = "demo";
 

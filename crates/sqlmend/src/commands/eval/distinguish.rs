@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use sqlmend_eval::distinguish;
 
-use crate::options::Format;
 use crate::commands::batch::{self, Line};
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::text::{STRONG, plain};
 use crate::setup::{Models, Setup};
 use crate::{input, output};

@@ -1,6 +1,6 @@
 //! `eval`.
 
-mod options;
+mod arguments;
 mod distinguish;
 
 use std::collections::BTreeMap;
@@ -13,8 +13,8 @@ use sqlmend_eval::{Case, Comparison, Folder, Manifest, Mode, Plan, Recorder, Rep
 
 use self::arguments::Action;
 use super::history;
-use crate::options::Format;
 use crate::exit::{Exit, Failure, Outcome};
+use crate::options::Format;
 use crate::output::text::{self, plain};
 use crate::setup::{Models, Setup, Target, home, models};
 use crate::{input, output};
