@@ -53,7 +53,10 @@ fn in_comparable_order(result: &Rows, is_ordered: bool) -> Vec<&Vec<Value>> {
 /// `None` if the two are the same, as far as they were read.
 pub(super) fn difference(before: &Rows, after: &Rows, is_ordered: bool) -> Option<Difference> {
     if before.rows.len() != after.rows.len() || before.truncated != after.truncated {
-        return Some(Difference { before: summary(before), after: summary(after) });
+        // Beside a count of rows, a lone value would read as another count.
+        let is_list = before.rows.len().max(after.rows.len()) > 1;
+        let size = |result: &Rows| if is_list && result.rows.len() == 1 { "1 row".into() } else { summary(result) };
+        return Some(Difference { before: size(before), after: size(after) });
     }
     let mut pairs = in_comparable_order(before, is_ordered).into_iter().zip(in_comparable_order(after, is_ordered));
     let (old, new) = pairs.find(|(old, new)| !is_same_row(old, new))?;

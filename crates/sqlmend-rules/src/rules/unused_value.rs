@@ -32,6 +32,14 @@ fn nearby_tables(inspection: &Inspection) -> Vec<TableId> {
     tables
 }
 
+/// As `nv` does `nevada`.
+fn abbreviates(code: &str, name: &str) -> bool {
+    let mut letters = name.chars();
+    (2..=3).contains(&code.len())
+        && code.chars().next() == name.chars().next()
+        && code.chars().all(|own| letters.any(|letter| letter == own))
+}
+
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let literals: Vec<String> = inspection
         .nodes
@@ -41,6 +49,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let sql = squeezed(inspection.sql);
     let is_used = |name: &str| {
         words(name).iter().any(|word| sql.contains(word))
+            || literals.iter().any(|literal| abbreviates(literal, &squeezed(name)))
             || literals.iter().any(|literal| literal.len() > 1 && squeezed(name).contains(literal))
     };
     let finding = |name: &str| {

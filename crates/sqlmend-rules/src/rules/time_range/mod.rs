@@ -237,13 +237,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         }
         let (range, what, departure) = faults.first()?;
         // Another date in the question may be what this range is for.
-        let has_other_date = inspection.question.says("not including|excluding|except|apart from|不含|不包括")
-            || inspection
-                .question
-                .text
-                .replace(&period.phrase, "")
-                .split(|c: char| !c.is_ascii_digit())
-                .any(|digits| digits.len() == 4);
+        let has_other_date = inspection
+            .question
+            .text
+            .replace(&period.phrase, "")
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|digits| digits.len() == 4);
         // A range within the period may be a part of it that the question names in words that we cannot read.
         let literals = range
             .conditions
@@ -261,6 +260,10 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             return Some(
                 Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure),
             );
+        }
+        if inspection.question.says("not including|excluding|except|apart from|不含|不包括") {
+            // What the question leaves out may be a part of the period.
+            return Some(inspection.note(range.span(), sentence!("this range {}", what)).departing_from(*departure));
         }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
