@@ -19,6 +19,7 @@ impl RuleId {
     pub const MEANING_CHANGED: Self = Self("meaning-changed");
     pub const DISAGREEMENT: Self = Self("disagreement");
     pub const PROMPT_TRUNCATED: Self = Self("prompt-truncated");
+    pub const QUERY_KEPT: Self = Self("query-kept");
     pub const UNSURE: Self = Self("unsure");
     pub const READ_ONLY: Self = Self("read-only");
     pub const SIZE_LIMIT: Self = Self("size-limit");

@@ -19,6 +19,7 @@ mod request_context;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sqlmend_sql::{RuleId, Severity, Violation, sentence};
 use sqlmend_store::EntryKind;
 use tokio::sync::{mpsc, watch};
 
@@ -62,11 +63,16 @@ async fn answer(
     let (mut repairs, given) = opening::open(context, budget).await?;
     let mut vote = Vote::default();
     let halt = pursue(&mut repairs, given, &mut vote).await.err();
-    let RepairLoop { context, mut budget, mut log, mut journal, .. } = repairs;
+    let RepairLoop { context, mut budget, mut log, mut journal, reason_for_keeping, .. } = repairs;
     let mut answer = conclusion::conclude(&context, &mut log, halt);
     answer.usage = budget.usage;
     answer.candidates = vote.candidates;
     answer.findings.extend(vote.disagreement.map(|violation| context.shared.voice.finding(&violation)));
+    if let Some(reason) = reason_for_keeping {
+        let note =
+            Violation::new(RuleId::QUERY_KEPT, Severity::Note, sentence!("the model kept its query: {}", reason));
+        answer.findings.push(context.shared.voice.finding(&note));
+    }
     let mut comparer = alternatives::Comparer { context: &context, budget: &mut budget, log: &log };
     comparer.withdraw_unproved_definitions(&mut answer).await;
     answer.alternatives = comparer.alternatives(&answer).await;

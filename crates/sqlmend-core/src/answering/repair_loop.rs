@@ -18,12 +18,14 @@ pub(super) struct RepairLoop {
     pub budget: Budget,
     pub log: AttemptLog,
     pub journal: Journal,
+    /// Why the model answered a warning with the same query.
+    pub reason_for_keeping: Option<String>,
     memory: ProbeMemory,
 }
 
 impl RepairLoop {
     pub fn new(context: RequestContext, budget: Budget, log: AttemptLog, journal: Journal) -> Self {
-        Self { context, budget, log, journal, memory: ProbeMemory::default() }
+        Self { context, budget, log, journal, reason_for_keeping: None, memory: ProbeMemory::default() }
     }
 
     /// `notes` are what the model is told beside the question.
@@ -63,6 +65,9 @@ impl RepairLoop {
                 NextStep::AskModel(repairing) => {
                     let draft = self.drafter(notes).draft(Purpose::Repair, Some(repairing)).await?;
                     if let Some(same) = self.log.earlier_entry_of(&draft, self.context.view.guard.dialect()) {
+                        if self.log.best == Some(same) {
+                            self.reason_for_keeping = draft.reason.clone();
+                        }
                         self.keep(self.log.repeat_of(same, draft)).await;
                         return Ok(());
                     }

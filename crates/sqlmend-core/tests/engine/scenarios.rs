@@ -409,3 +409,14 @@ async fn an_enum_is_read_on_every_run() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_model_may_keep_its_query_and_its_reason_is_shown() {
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let kept = format!("```sql\n{DOUBTED}\n```\nReason: no order can be both, and none is the answer.");
+    let (answer, script) = ask_with(builder(&shop), &[DOUBTED, &kept]).await;
+    assert!(script.prompts()[1].contains("keep the query"), "{}", script.prompts()[1]);
+    assert!(answer.is_doubted() && answer.sql.as_deref() == Some(DOUBTED));
+    let note = answer.findings.iter().find(|finding| finding.rule == "query-kept").unwrap();
+    assert!(note.message.contains("none is the answer"), "{}", note.message);
+}

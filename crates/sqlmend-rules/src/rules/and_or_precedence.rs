@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// In `city = 'A' OR city = 'B' AND paid = 1`, the alternatives test one column and the other filter is on another.
     /// They are put in parentheses, where that changes the result. That is a guess, so a warning stays.
+    ///
+    /// It is probable, because the query may mean just what it says.
     name: "and-or-precedence", when: Prepared, check: check
 };
 

@@ -14,6 +14,8 @@ pub(super) const RULE: Rule = rule! {
     /// Dates kept as text compare as text, so `'2024-3-5'` neither equals nor sorts with `'2024-03-05'`. The literal is
     /// respelt, unless day and month could be either way round. This also covers a day that the calendar lacks, and SQLite's
     /// date functions, which give text, and give NULL for anything but year-month-day.
+    ///
+    /// Only the same day in the stored spelling is proved. A date that has two readings is not.
     name: "date-format", when: Parsed, check: check
 };
 

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The condition is replaced by the keys that link the two tables. Where the columns are the right ones and their values
     /// differ only in case or padding, the finding says so.
+    ///
+    /// It is probable, because two lists may truly have nothing in common.
     name: "empty-join", when: Prepared, check: check
 };
 

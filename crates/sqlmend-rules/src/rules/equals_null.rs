@@ -8,6 +8,8 @@ pub(super) const RULE: Rule = rule! {
     /// A value is compared with NULL by `=` or `<>`, which is never true.
     ///
     /// The fix is `IS NULL` or `IS NOT NULL`.
+    ///
+    /// It is proved: the comparison holds for no row, whatever was meant.
     name: "equals-null", when: Prepared, check: check
 };
 

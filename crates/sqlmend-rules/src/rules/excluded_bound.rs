@@ -10,6 +10,8 @@ pub(super) const RULE: Rule = rule! {
     /// The question says "at least 3", and the query says `> 3`.
     ///
     /// The bound is included, where that changes the result.
+    ///
+    /// It is probable, because the words may be about another number.
     name: "excluded-bound", when: Answered, check: check
 };
 

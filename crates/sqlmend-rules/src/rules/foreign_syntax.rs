@@ -76,6 +76,7 @@ fn in_tokens(inspection: &Inspection, at: usize) -> Option<Violation> {
             replaced(at + 3, format!("OFFSET {} LIMIT {}", tokens.text(skipped), tokens.text(count)))
         }
         // LIKE ignores case on these engines.
+        "table" if at == 0 && tokens.is_name(1) => replaced(at, "SELECT * FROM".into()),
         "ilike" if dialect.facts().reads_like_without_case => replaced(at, "LIKE".into()),
         "filter" if !dialect.facts().has_aggregate_filter && tokens.follows(at, ")") && tokens.is(at + 2, "where") => {
             let open = tokens.partner(at - 1);

@@ -55,6 +55,12 @@ pub(super) const RULES: &[Rule] = &[
         name: RuleId::PROMPT_TRUNCATED.name(), when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
+        /// The model was shown a warning, and kept its query.
+        ///
+        /// The note gives the model's reason. The warning stays, because the reason has not been checked.
+        name: RuleId::QUERY_KEPT.name(), when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
         /// The embedded model was unsure of the query that it wrote.
         ///
         /// It gave its own query a chance of less than one in 250. Such queries are usually wrong. Asking it again would

@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// `BETWEEN '2024-01-01' AND '2024-01-31'`, `<= '2024-01-31'` and `= '2024-01-31'` become ranges that end before the next
     /// day, where rows of that day exist.
+    ///
+    /// It is probable, because midnight may be the bound that was meant. Beside its own opposite it is a choice.
     name: "between-last-day", when: Prepared, check: check
 };
 

@@ -13,6 +13,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The keys are added where they are known. A table that gives one row is left alone, and so is an explicit CROSS
     /// JOIN, unless it made the query too slow to run.
+    ///
+    /// It is probable, because every pairing may be wanted.
     name: "missing-join-condition", when: Prepared, check: check
 };
 
@@ -58,6 +60,14 @@ fn fix(inspection: &Inspection, select: SelectId, joined: SourceId) -> Option<Re
 fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let sources = &inspection.tree.select(id).sources;
     if sources.len() < 2 || sources.iter().any(|&source| inspection.tree.source(source).open) {
+        return None;
+    }
+    // Counts of different values come out the same however the rows are paired.
+    let select = inspection.tree.select(id);
+    let mut aggregates = inspection.tree.nodes_of(id).filter_map(|(_, node)| node.call()).filter(|call| call.aggregate);
+    let is_unfiltered_total =
+        select.filter.is_none() && select.group_by.is_empty() && inspection.tree.is_aggregated(id);
+    if is_unfiltered_total && inspection.error.is_none() && aggregates.all(|call| call.distinct) {
         return None;
     }
     let island = islands(inspection, id);

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     /// The list of a NOT IN holds a NULL, so the condition is true for no row.
     ///
     /// The NULLs are left out of the subquery or the list.
+    ///
+    /// It is proved: one NULL in the list makes the test hold for no row, which no reading asks for.
     name: "not-in-null", when: Prepared, check: check
 };
 

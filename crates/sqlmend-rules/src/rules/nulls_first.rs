@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     /// NULLs sort first, so a top-N returns rows that have no value at all.
     ///
     /// That happens with DESC on PostgreSQL and with ASC elsewhere. The NULLs are moved to the end.
+    ///
+    /// It is probable, because rows with no value may be wanted first.
     name: "nulls-first", when: Prepared, check: check
 };
 

@@ -11,6 +11,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Where every value is a number and a cast changes the result, the cast is added. Where some values are not numbers,
     /// the right reading is unclear, and it is a note.
+    ///
+    /// It is probable, because the order of the text may be the one that is wanted.
     name: "numbers-as-text", when: Answered, check: check
 };
 

@@ -10,6 +10,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// In `id IN (SELECT id FROM visits)`, if visits has no `id`, each row is compared with itself. The fix matches the two
     /// tables by their keys.
+    ///
+    /// It is probable, because a subquery may mean the outer query's column.
     name: "outer-binding", when: Parsed, check: check
 };
 

@@ -16,6 +16,8 @@ pub(super) const RULE: Rule = rule! {
     name: "question-shape", when: Answered, permits: Everything, check: check
 };
 
+const LONGEST_QUESTION: usize = 250;
+
 type Test = fn(&Inspection, &Rows) -> Option<&'static str>;
 
 fn any_call(inspection: &Inspection, names: &[&str]) -> bool {
@@ -54,7 +56,12 @@ fn one_count(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
 
 fn average(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     let divides = inspection.nodes.iter().any(|(_, _, node)| node.op == Op::Arithmetic(Arithmetic::Divide));
+    let is_a_label = inspection
+        .nodes
+        .iter()
+        .any(|(_, _, node)| node.text().is_some_and(|text| text.eq_ignore_ascii_case("average")));
     (inspection.question.says("average|平均")
+        && !is_a_label
         && !divides
         && !any_call(inspection, &["avg"])
         && !reads_column_named(inspection, "avg average mean"))
@@ -79,6 +86,7 @@ fn extreme(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
         || any_call(inspection, &["min", "max", "rank", "dense_rank", "row_number"]);
     let compares = inspection.nodes.iter().any(|(_, _, node)| node.subquery().is_some());
     (asks
+        && !inspection.question.says("for each")
         && !ranks
         && !compares
         && rows.rows.len() > 1
@@ -209,7 +217,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         negation,
         only_ids,
     ];
-    let rows = if !inspection.question.text.is_empty() { inspection.rows } else { None };
+    // In a long text, one word says little about the whole.
+    let rows =
+        if (1..=LONGEST_QUESTION).contains(&inspection.question.text.chars().count()) { inspection.rows } else { None };
     tests
         .into_iter()
         .filter_map(|test| test(inspection, rows?))

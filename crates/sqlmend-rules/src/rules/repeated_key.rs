@@ -11,6 +11,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The result must have identical rows, and a probe must show that they are the same stored row. Where the list shows
     /// that row's key, it warns and adds DISTINCT. Otherwise one line for each match may be meant, and it is a note.
+    ///
+    /// It is probable, because the repeats may be wanted.
     name: "repeated-key", when: Answered, permits: Counting, check: check
 };
 

@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Small integers match by chance, so the query returns rows, and they are wrong. The condition is replaced by the keys
     /// that link the two tables. Where no keys are declared, they are inferred from names and confirmed by the data.
+    ///
+    /// It is probable, because columns can be related in a way that no key shows.
     name: "unrelated-join", when: Prepared, check: check
 };
 

@@ -96,5 +96,14 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             inspection.data().examples(&[value], 1)
         )))
     };
-    inspection.question.names().into_iter().filter(|name| !is_used(name)).take(MAX_NAMES).filter_map(finding).collect()
+    inspection
+        .question
+        .names()
+        .into_iter()
+        .filter(|name| {
+            !is_used(name) && !inspection.question.says(&format!("before {name}|after {name}").to_lowercase())
+        })
+        .take(MAX_NAMES)
+        .filter_map(finding)
+        .collect()
 }

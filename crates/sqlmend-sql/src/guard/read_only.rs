@@ -63,8 +63,7 @@ pub(super) fn check_tokens(tokens: &Tokens, range: Range<usize>) -> Result<(), U
         if let Some(message) = effect_at(tokens, at) {
             return Err(Unreadable::Forbidden(message.into(), tokens.span(at)));
         }
-        // The parser reads `TABLE name` as a SELECT only where it starts the statement.
-        if tokens.is(at, "table") && at > 0 && !tokens.follows(at, ". as") {
+        if tokens.is(at, "table") && !tokens.follows(at, ". as") {
             let message = "TABLE is a reserved word: quote it if it is a name, or write SELECT * FROM";
             return Err(Unreadable::Syntax(message.into(), tokens.span(at)));
         }

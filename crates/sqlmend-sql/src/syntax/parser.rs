@@ -93,9 +93,6 @@ fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
         {
             (Vec::new(), 2 + usize::from(tokens.is_any(at + 1, "current no")))
         }
-        b"table" if !sqlite && tokens.is_name(at + 1) && at == 0 => {
-            (vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")], 1)
-        }
         // A word that the engine does not reserve, and that ends a select item, is that item's alias.
         b"member" | b"top" | b"xor" | b"div" | b"rlike" | b"regexp" | b"operator" | b"at" | b"qualify" | b"lateral"
         | b"explain" | b"overlaps"

@@ -18,6 +18,8 @@ pub(super) const RULE: Rule = rule! {
     /// The engine evaluates the query's conditions at the period's edges, so any correct spelling passes. A lone wrong range
     /// is replaced, unless it lies within the period. A missing one is added if the semantic file says which column dates the rows.
     /// A snapshot table may be read on any date within the period.
+    ///
+    /// It is probable, because a question may name more dates than the one that was read.
     name: "time-range", when: Prepared, permits: Everything, check: check
 };
 
@@ -261,7 +263,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure),
             );
         }
-        if inspection.question.says("not including|excluding|except|apart from|不含|不包括") {
+        if inspection.question.says("not including|excluding|exclusive of|except|apart from|不含|不包括") {
             // What the question leaves out may be a part of the period.
             return Some(inspection.note(range.span(), sentence!("this range {}", what)).departing_from(*departure));
         }

@@ -2,6 +2,7 @@ mod holders;
 mod spellings;
 
 use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
+use sqlmend_sql::Trust;
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
@@ -19,6 +20,9 @@ pub(super) const RULE: Rule = rule! {
     /// column's comment explains. A label is looked up in the table that the column refers to, or in the column that holds
     /// it. Values that are merely similar are only suggested, and a value with another meaning never is: `unpaid` is not
     /// `paid`. With no sign of a mistake there is no warning, because the true answer may be "none".
+    ///
+    /// Only a word that differs in case alone is proved. Any other stored value may be another thing, so it is probable, and a
+    /// person's name is a choice.
     name: "unmatched-literal", when: Parsed, permits: FilterValue, check: check
 };
 
@@ -125,7 +129,13 @@ fn substitute(inspection: &Inspection, absent: &Absent, stored: &[&Value]) -> Re
 }
 
 /// Why the value looks like a mistake although nothing stored resembles it.
-fn is_out_of_place(inspection: &Inspection, absent: &Absent, values: &[&Value], complete: bool) -> bool {
+fn is_out_of_place(
+    inspection: &Inspection,
+    absent: &Absent,
+    values: &[&Value],
+    complete: bool,
+    is_listed: bool,
+) -> bool {
     let texts: Vec<String> = values.iter().map(ToString::to_string).collect();
     let is_word = absent.wanted.chars().filter(|c| c.is_alphabetic()).count() >= 2;
     let holds_codes =
@@ -136,7 +146,8 @@ fn is_out_of_place(inspection: &Inspection, absent: &Absent, values: &[&Value], 
         && complete
         && texts.len() <= 20
         && absent.wanted.chars().any(|c| c > '\u{2e80}');
-    let is_invented = inspection.question.is_english() && !inspection.question.suggests(&absent.wanted);
+    // A list of months or days may name some that no row has.
+    let is_invented = !is_listed && inspection.question.is_english() && !inspection.question.suggests(&absent.wanted);
     (is_word && (holds_codes || holds_numbers)) || holds_other_script || is_invented
 }
 
@@ -195,12 +206,14 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
         };
         let folded: Vec<Value> = same.iter().map(folded).collect();
         let stored = if filter.column.is_some() { same.clone() } else { folded.iter().collect() };
-        return Some(
-            inspection
-                .fault(filter.literal.span, message)
-                .with_evidence(holds(&same))
-                .with_remedy(substitute(inspection, absent, &stored)),
-        );
+        let mut remedy = substitute(inspection, absent, &stored);
+        // A code such as `a` may be another than `A`. A word is the same word.
+        let is_same_word =
+            matches!(&same[..], [Value::Text(text)] if text.len() > 3 && text.eq_ignore_ascii_case(&absent.wanted));
+        if is_same_word && !filter.is_like() {
+            remedy.trust = Trust::Certain;
+        }
+        return Some(inspection.fault(filter.literal.span, message).with_evidence(holds(&same)).with_remedy(remedy));
     }
     // A CASE that maps a scale of codes may list some that no row has yet.
     let is_code = absent.wanted.len() <= 4 && !absent.wanted.contains(char::is_lowercase) && absent.wanted.is_ascii();
@@ -242,13 +255,13 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
         let hint = sentence!("use {} only if it means the same", inspection.data().examples(&similar, 5));
         let finding = inspection.fault(filter.literal.span, message).with_evidence(holds(&similar));
         let is_name_as_asked = spellings::holds_names(inspection.catalog.column(absent.column))
-            && inspection.question.text.contains(&absent.wanted);
+            && inspection.question.text.to_lowercase().contains(&absent.wanted.to_lowercase());
         if is_name_as_asked {
             return Some(finding.with_remedy(substitute(inspection, absent, &similar[..1])).into_choice_if(true));
         }
         return Some(finding.with_hint(hint));
     }
-    let finding = match is_out_of_place(inspection, absent, &sample.list, sample.complete) {
+    let finding = match is_out_of_place(inspection, absent, &sample.list, sample.complete, is_one_of_several) {
         true if !filter.is_negated()
             || absent.wanted.contains(char::is_alphabetic) && !inspection.question.is_english()
             || inspection.question.suggests(&absent.wanted) =>
