@@ -118,6 +118,9 @@ impl Comparer<'_> {
                 Some(found) => format!("{} instead of {}", found.after, found.before),
                 None => continue,
             };
+            if alternatives.iter().any(|known| known.summary == summary && answer.rows.len() == 1) {
+                continue;
+            }
             alternatives.push(Alternative {
                 rule: offer.rule.name().into(),
                 label: self.context.shared.voice.say(&offer.label),

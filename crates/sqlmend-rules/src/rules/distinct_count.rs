@@ -20,7 +20,10 @@ fn recount(inspection: &Inspection, select: SelectId, count: &Node) -> Option<(S
         [argument] if !argument.is_literal() && argument.slots().next().is_some() => {
             let text = inspection.text(argument);
             let distinct = if is_distinct { "" } else { "DISTINCT " };
-            Some((format!("COUNT({distinct}{text})"), inspection.quote(argument.span).to_string()))
+            Some((
+                format!("COUNT({distinct}{text})"),
+                if argument.slot().is_some() { text } else { "value" }.to_owned(),
+            ))
         }
         _ => {
             let sources = &inspection.tree.select(select).sources;
@@ -52,6 +55,14 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             }
         }
         let Some((span, thing)) = counted else { continue };
+        let is_edited = |node: &Node| edits.iter().any(|edit| edit.span == node.span);
+        let is_left_behind = |node: &Node| {
+            node.is_aggregate() && !is_edited(node) && node.call().is_some_and(|call| call.distinct == is_distinct)
+        };
+        let mut items = inspection.tree.select(main).items.iter();
+        if items.any(|item| item.node.walk().any(is_edited) && item.node.walk().any(is_left_behind)) {
+            continue;
+        }
         if !is_distinct {
             readings.push(inspection.choice(span, sentence!("count each {} once", thing), edits));
         } else if !inspection.question.says("distinct|different|unique|不同|去重") {

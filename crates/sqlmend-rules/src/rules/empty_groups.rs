@@ -33,7 +33,13 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
     let mut edits = vec![Edit::replace(tokens.span_between(start, join), "LEFT JOIN")];
     let key = inspection.spelt(if left.source == second { left } else { right });
     for (_, node) in inspection.tree.nodes_of(main) {
-        if !node.is_aggregate() || reads_second(node) {
+        if !node.is_aggregate() {
+            continue;
+        }
+        if node.call()?.filtered {
+            return None;
+        }
+        if matches!(node.arguments(), [value] if value.slot().is_some_and(|slot| slot.source == second)) {
             continue;
         }
         // Any other aggregate would take in the rows that found no match.

@@ -102,7 +102,7 @@ fn finding(inspection: &Inspection, select: SelectId, clause: Clause, node: &Nod
             evidence: inspection.data().changed_result(&edits),
             ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
         }
-        .into_choice_if(is_whole_units),
+        .into_choice_if(is_whole_units || inspection.question.says("whole|rounded down|round down|取整")),
     )
 }
 

@@ -54,7 +54,11 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
         sentence!("NULLs sort first here, so the top rows are those with no {}", inspection.quote(key.span)),
     );
     (starts_with_null && !inspection.data().would_change(&edits).is_false()).then(|| {
-        finding.with_evidence("the first row has NULL there").with_remedy(Remedy::likely("sort NULLs last", edits))
+        let may_be_asked_for = inspection.question.says("first") && inspection.question.says("no|without|null|missing");
+        finding
+            .with_evidence("the first row has NULL there")
+            .with_remedy(Remedy::likely("sort NULLs last", edits))
+            .into_choice_if(may_be_asked_for)
     })
 }
 

@@ -36,7 +36,12 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
         "(SELECT last_key FROM (SELECT {own_items}{key_sql} AS last_key{rest}LIMIT 1 OFFSET {}) AS last_row)",
         limit - 1
     );
-    let condition = format!("{key_sql} {} {last_key}", if ordering.descending { ">=" } else { "<=" });
+    let has_nulls_first =
+        ordering.nulls_first.unwrap_or(inspection.dialect.facts().sorts_nulls_low != ordering.descending);
+    // NULLs that sort first are always among the rows. If they sort last, they are only when the last row is one.
+    let null_side = if has_nulls_first { &key_sql } else { &last_key };
+    let operator = if ordering.descending { ">=" } else { "<=" };
+    let condition = format!("({key_sql} {operator} {last_key} OR {null_side} IS NULL)");
     let mut edits = if inspection.tree.is_aggregated(main) {
         inspection.editor().add_having(main, &condition)
     } else {

@@ -74,10 +74,9 @@ fn counted(inspection: &Inspection, select: SelectId, call: &Node, slots: &[Slot
     };
     let sources = &inspection.tree.select(select).sources;
     let one_per_group = inspection.grain().fixed_by(select, &[], inspection.grain().grouping_slots(select)).sources;
-    // Under a part that counts joined rows, the whole must count them too.
-    let counts_joined_rows = |part: &Node| {
-        part.is_aggregate() && part.span != call.span && part.arguments().iter().flat_map(measured).next().is_none()
-    };
+    // Under a part that takes in joined rows, the whole must count them too.
+    let counts_joined_rows =
+        |part: &Node| part.is_aggregate() && part.span != call.span && part.call().is_some_and(|other| !other.distinct);
     let mut ratios = inspection
         .tree
         .nodes_of(select)
