@@ -24,7 +24,7 @@ use crate::tls::{Encryption, TlsMode};
 /// Firewalls forget a connection that is silent for a few minutes.
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
-const CANCEL_TIME: Duration = Duration::from_millis(400);
+const CANCEL_TIME: Duration = Duration::from_secs(5);
 
 pub struct Dialer {
     server: Server,
@@ -154,7 +154,7 @@ impl Manager for Dialer {
 }
 
 /// Sends a cancel request, and leaves the connection for the other end to close, as `psql` does.
-/// The driver hangs up at once, and PgBouncer then drops the request.
+/// The driver hangs up at once, and PgBouncer 1.18 then drops the request, or crashes.
 async fn cancel_patiently(client: &Client, address: &Address, mut tls: MakeRustlsConnect) -> Option<()> {
     let host = address.ip.map_or(address.host.clone(), |ip| ip.to_string());
     let mut socket = TcpStream::connect((host, address.port)).await.ok()?;
@@ -163,10 +163,15 @@ async fn cancel_patiently(client: &Client, address: &Address, mut tls: MakeRustl
     let (mut from_driver, mut to_driver) = tokio::io::split(our_end);
     let tls = MakeTlsConnect::<DuplexStream>::make_tls_connect(&mut tls, &address.host).ok()?;
     let token = client.cancel_token();
+    let answers = async {
+        tokio::io::copy(&mut from_server, &mut to_driver).await.ok();
+        // Passes the server's hang-up on, so that the driver does not wait for an answer.
+        tokio::io::AsyncWriteExt::shutdown(&mut to_driver).await.ok();
+    };
     let (sent, ..) = tokio::join!(
         token.cancel_query_raw(drivers_end, tls),
         tokio::io::copy(&mut from_driver, &mut to_server),
-        tokio::io::copy(&mut from_server, &mut to_driver)
+        answers
     );
     sent.ok()
 }
@@ -177,14 +182,13 @@ impl Cancelling for Dialer {
         let addresses: Vec<Address> = self.server.addresses().cloned().collect();
         Box::pin(async move {
             let Ok(tls) = tls else { return };
-            client.cancel_token().cancel_query(tls.clone()).await.ok();
-            // It is answered once the query has ended.
-            if timeout(CANCEL_TIME, client.batch_execute("ROLLBACK")).await.is_ok() {
-                return;
+            if addresses.iter().any(|address| address.host.starts_with('/')) {
+                client.cancel_token().cancel_query(tls.clone()).await.ok();
             }
-            for address in &addresses {
-                timeout(CANCEL_TIME, cancel_patiently(&client, address, tls.clone())).await.ok();
-            }
+            // The client does not say which host it reached. The others do not know its key, and ignore the request.
+            let hosts = addresses.iter().filter(|address| !address.host.starts_with('/'));
+            let requests = hosts.map(|address| timeout(CANCEL_TIME, cancel_patiently(&client, address, tls.clone())));
+            futures_util::future::join_all(requests).await;
         })
     }
 }
