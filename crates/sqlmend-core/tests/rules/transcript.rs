@@ -24,7 +24,7 @@ pub async fn words(shop: &Shop, cases: &[Case]) -> String {
     // The database's clock moves on. Its day is in this system's zone, or in UTC.
     let now = jiff::Timestamp::now();
     for zone in [jiff::tz::TimeZone::system(), jiff::tz::TimeZone::UTC] {
-        text = text.replace(&now.to_zoned(zone).date().to_string(), "TODAY");
+        text = text.replace(&now.to_zoned_datetime(zone).date().to_string(), "TODAY");
     }
     text
 }
