@@ -45,9 +45,10 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
     } else {
         ordering.node.span.end
     };
-    let edits = [match !inspection.dialect.facts().has_nulls_last {
-        true => Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", inspection.editor().operand(key))),
-        false => Edit::insert(end, " NULLS LAST"),
+    let edits = [if inspection.dialect.facts().has_nulls_last {
+        Edit::insert(end, " NULLS LAST")
+    } else {
+        Edit::insert(ordering.node.span.start, format!("{} IS NULL, ", inspection.editor().operand(key)))
     }];
     let finding = inspection.warning(
         ordering.node.span,
