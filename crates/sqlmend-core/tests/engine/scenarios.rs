@@ -420,3 +420,13 @@ async fn a_model_may_keep_its_query_and_its_reason_is_shown() {
     let note = answer.findings.iter().find(|finding| finding.rule == "query-kept").unwrap();
     assert!(note.message.contains("none is the answer"), "{}", note.message);
 }
+
+#[tokio::test]
+async fn a_token_in_another_case_is_never_changed_without_a_warning() {
+    let script = "CREATE TABLE links (token TEXT, state TEXT); INSERT INTO links VALUES ('aB3x9', 'OPEN')";
+    let database = TestDatabase::new(Dialect::Sqlite, script).await;
+    let engine = builder(&database).open().await.unwrap();
+    assert!(engine.answer(Request::fix("SELECT COUNT(*) FROM links WHERE token = 'Ab3X9'")).await.is_doubted());
+    let word = engine.answer(Request::fix("SELECT COUNT(*) FROM links WHERE state = 'open'")).await;
+    assert!(rows(&word) == "1" && !word.is_doubted());
+}

@@ -210,7 +210,9 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
         // A code such as `a` may be another than `A`. A word is the same word.
         let is_same_word =
             matches!(&same[..], [Value::Text(text)] if text.len() > 3 && text.eq_ignore_ascii_case(&absent.wanted));
-        if is_same_word && !filter.is_like() {
+        // In a token such as `aB3x`, case is a part of the value.
+        let is_token = !absent.wanted.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
+        if is_same_word && !is_token && !filter.is_like() {
             remedy.trust = Trust::Certain;
         }
         return Some(inspection.fault(filter.literal.span, message).with_evidence(holds(&same)).with_remedy(remedy));
