@@ -110,6 +110,8 @@ pub struct Catalog {
     pub functions: HashSet<String>,
     /// Set where the zone has seasons and the session can only be given one fixed offset.
     pub seasons: Option<ZoneOffsets>,
+    /// By schema and name, the table that each partition is part of.
+    pub partitions: HashMap<(String, String), TableId>,
     tables: Vec<Table>,
     by_lowercase_name: HashMap<String, Vec<TableId>>,
 }
@@ -158,6 +160,7 @@ impl Catalog {
             tables_are_case_sensitive,
             functions,
             seasons: None,
+            partitions: HashMap::new(),
             tables,
             by_lowercase_name,
         }
@@ -202,6 +205,15 @@ impl Catalog {
                 Some(home) => in_schema(&format!("{home}.{schema}")),
                 None => in_schema(schema),
             },
+            None => self.search_path.iter().find_map(|schema| in_schema(schema)),
+        }
+    }
+
+    /// The table that the partition of this name is part of.
+    pub fn find_partitioned(&self, schema: Option<&str>, name: &str) -> Option<TableId> {
+        let in_schema = |schema: &str| self.partitions.get(&(schema.to_owned(), name.to_owned())).copied();
+        match schema {
+            Some(schema) => in_schema(schema),
             None => self.search_path.iter().find_map(|schema| in_schema(schema)),
         }
     }

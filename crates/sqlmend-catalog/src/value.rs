@@ -28,6 +28,12 @@ pub struct ResultColumn {
     pub name: String,
     #[serde(rename = "type")]
     pub ty: Type,
+    /// A metric's unit. With `percent`, the values are fractions, to be shown as percentages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// How many decimals a metric is shown with. The rows are never rounded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimals: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +48,7 @@ pub struct Rows {
 
 impl ResultColumn {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty }
+        Self { name: name.into(), ty, unit: None, decimals: None }
     }
 }
 
@@ -98,6 +104,23 @@ impl Value {
                 Self::Binary(bytes) => bytes.len(),
                 _ => 0,
             }
+    }
+}
+
+impl ResultColumn {
+    /// A value as a person is shown it. It is for display alone, so a percentage's digits end with their sign.
+    #[doc(hidden)]
+    pub fn shown(&self, value: &Value) -> Value {
+        let Some(number) = value.as_f64() else { return value.clone() };
+        match (self.unit.as_deref(), self.decimals.map(usize::from)) {
+            (Some("percent"), decimals) => Value::Decimal(format!("{:.*}%", decimals.unwrap_or(1), 100.0 * number)),
+            // A float has too few digits for a larger number.
+            (_, Some(decimals)) if number.abs() < 1e12 => {
+                let scale = 10_f64.powi(decimals.min(20) as i32);
+                Value::Decimal(format!("{:.decimals$}", (number * scale).round() / scale))
+            }
+            _ => value.clone(),
+        }
     }
 }
 

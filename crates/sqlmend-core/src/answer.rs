@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use sqlmend_model::estimate_tokens;
 
-use crate::{Completion, EngineError, ErrorClass, Finding, Period, Prompt, ResultColumn, Severity, Value};
+use crate::{
+    Completion, EngineError, ErrorClass, Finding, MetricRequest, Period, Prompt, ResultColumn, Severity, Value,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +33,21 @@ pub enum Origin {
     User,
     /// A person verified this query for the same question.
     Example,
+    /// It was compiled from the semantic file's definitions.
+    Definition,
+}
+
+/// Where an answer's number comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Basis {
+    /// It was compiled from a request.
+    Defined,
+    /// It is a person's example for the same question.
+    Verified,
+    /// A model or a person wrote the SQL, and rules checked it. That no rule objects is not proof.
+    Drafted,
 }
 
 /// A metric or a term of the semantic file.
@@ -129,6 +146,12 @@ pub struct Answer {
     pub status: Status,
     /// Why there is no answer, and what to change.
     pub message: Option<String>,
+    /// Unset if there is no query.
+    pub basis: Option<Basis>,
+    /// What a defined answer was compiled from.
+    pub request: Option<MetricRequest>,
+    /// The house rules that a defined answer applies, by name.
+    pub house_rules: Vec<String>,
     /// The final query, before row filters.
     pub sql: Option<String>,
     pub columns: Vec<ResultColumn>,
@@ -144,7 +167,7 @@ pub struct Answer {
     pub unchecked: Vec<String>,
     /// The query as it was written, if the answer differs from it, and the fixes that were not applied.
     pub alternatives: Vec<Alternative>,
-    /// The definitions that the question named, if it added nothing to them and the query keeps to them.
+    /// Those that it was compiled from, or whose numbers its query was found to give.
     pub definitions: Vec<Definition>,
     /// The question's periods, unless the query departs from them.
     pub periods: Vec<Period>,

@@ -161,7 +161,7 @@ impl Builder {
             location,
             policy: self.policy,
             max_cost: settings.max_cost,
-            semantic: semantic.map_err(|cause| Error::Configuration(cause.0))?,
+            semantic: semantic.map_err(|cause| Error::Configuration(cause.to_string()))?,
             index_folder: self.index_folder,
             embedder: self.embedder,
         };

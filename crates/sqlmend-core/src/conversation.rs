@@ -5,6 +5,7 @@ use sqlmend_sql::{Admitted, words};
 
 use crate::answer::FollowUp;
 use crate::journal::Saved;
+use crate::{MetricRequest, Period};
 
 const OPENINGS: &str = "and|but|only|just|now|also|then|same|instead|by|per|for|in|of|from|without|excluding|except|exclude|\
     what about|how about|what if|break|split|sort|order by|group by|top|那|只|再|还|改|换|按|其中|仅|不含|去掉|排除|分别";
@@ -22,9 +23,10 @@ pub(crate) struct Earlier {
     pub choice: Option<String>,
     /// The day that it was answered as of.
     pub today: Option<Date>,
-    /// What its query departed from, as after an edit, is not inherited.
-    pub kept_to_periods: bool,
-    pub kept_to_definitions: bool,
+    /// Those that its query kept to. One that it departed from, as after an edit, is not inherited.
+    pub periods: Vec<Period>,
+    /// Set if it was compiled from the definitions.
+    pub request: Option<MetricRequest>,
 }
 
 pub(crate) fn leans_on_earlier(question: &str) -> bool {
@@ -55,23 +57,35 @@ impl Earlier {
             sql: saved.answered_sql()?.to_owned(),
             choice: saved.outcome.choice.clone(),
             today: saved.outcome.today,
-            kept_to_periods: !saved.outcome.answer.periods.is_empty(),
-            kept_to_definitions: !saved.outcome.answer.definitions.is_empty(),
+            periods: saved.outcome.answer.periods.clone(),
+            request: saved.outcome.answer.request.clone(),
         })
     }
 
     pub fn compared(&self, before: Option<&Admitted>, after: Option<&Admitted>) -> FollowUp {
         let [old, new] = [before, after]
             .map(|query| if after.is_some() { query } else { None }.map(Admitted::restrictions).unwrap_or_default());
+        self.changes(&old, &new)
+    }
+
+    pub fn compared_with_request(&self, after: &MetricRequest) -> FollowUp {
+        let phrases = |request: &MetricRequest| {
+            request.phrases().into_iter().map(|phrase| (phrase.clone(), phrase)).collect::<Vec<_>>()
+        };
+        self.changes(&self.request.as_ref().map(phrases).unwrap_or_default(), &phrases(after))
+    }
+
+    /// Each part is a form to compare, and the words to show.
+    fn changes(&self, old: &[(String, String)], new: &[(String, String)]) -> FollowUp {
         let those = |these: &[(String, String)], others: &[(String, String)], shared: bool| {
             let chosen = these.iter().filter(|(form, _)| others.iter().any(|(other, _)| other == form) == shared);
             chosen.map(|(_, written)| written.clone()).collect()
         };
         FollowUp {
             questions: self.questions.clone(),
-            kept: those(&new, &old, true),
-            added: those(&new, &old, false),
-            dropped: those(&old, &new, false),
+            kept: those(new, old, true),
+            added: those(new, old, false),
+            dropped: those(old, new, false),
         }
     }
 }

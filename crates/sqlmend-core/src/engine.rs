@@ -87,6 +87,20 @@ impl Engine {
         Ok(look(&view.guard, view.glossary()))
     }
 
+    /// The first fault of a semantic file that is being drafted for this database.
+    #[doc(hidden)]
+    pub async fn fault_of_draft(
+        &self,
+        file: &sqlmend_metrics::SemanticFile,
+    ) -> Result<Option<sqlmend_metrics::SemanticError>, Error> {
+        Ok(self.0.source.fault_of(file).await?)
+    }
+
+    #[doc(hidden)]
+    pub fn today(&self) -> jiff::civil::Date {
+        self.0.settings.date()
+    }
+
     /// A stored query as it must run today, if its dates stood for those of `phrase` on the day `as_of`.
     #[doc(hidden)]
     pub async fn moved_to_today(&self, sql: &str, phrase: &str, as_of: jiff::civil::Date) -> Result<Dates, Error> {

@@ -24,6 +24,8 @@ pub(crate) enum QueryPurpose {
     Probe(Allowance),
     /// Another query, whose result is set beside the answer's.
     Comparison,
+    /// What compiling a request or reading a question needs to know: a field's values, or whether a key holds.
+    Definition,
     /// A look at the data, by a model or an analysis, before it writes its queries.
     Exploration,
     /// The first rows of a table, for the index of values.

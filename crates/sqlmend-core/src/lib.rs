@@ -23,6 +23,7 @@ mod answering;
 mod builder;
 mod clock;
 mod conversation;
+mod defining;
 mod engine;
 mod error;
 mod events;
@@ -48,7 +49,7 @@ pub use analysis::{Analysis, Claim, Inquiry, Planned, Step, StepState};
 #[doc(hidden)]
 pub use answer::Caveat;
 pub use answer::FollowUp;
-pub use answer::{Alternative, Answer, Attempt, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
+pub use answer::{Alternative, Answer, Attempt, Basis, Candidate, Choice, Definition, Estimate, Origin, Status, Usage};
 pub use answering::Context;
 pub use builder::Builder;
 pub use engine::Engine;
@@ -63,6 +64,7 @@ pub use source::IndexReport;
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
 pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};
+pub use sqlmend_metrics::{Comparison, Condition, Grain, MetricRequest, Operator};
 pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
 pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
 

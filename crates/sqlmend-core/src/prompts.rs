@@ -39,6 +39,9 @@ pub(crate) struct Briefing<'a> {
     /// What the question says beside its definitions' names, which may make it ask for another number.
     pub added_words: Vec<String>,
     pub related: Vec<Definition>,
+    /// What a metric request may name, if one may be the reply.
+    pub offer: Option<serde_json::Value>,
+    pub house_rules: Vec<String>,
     pub meanings: Vec<String>,
     pub examples: &'a [Example],
     pub previous: Option<Previous<'a>>,
@@ -55,6 +58,7 @@ pub(crate) struct Briefing<'a> {
 #[derive(Serialize)]
 pub(crate) struct Previous<'a> {
     pub questions: &'a [String],
+    pub request: Option<String>,
     pub sql: String,
 }
 

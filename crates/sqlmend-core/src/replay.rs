@@ -2,14 +2,14 @@
 
 use crate::answer::can_repair;
 use crate::journal::Saved;
-use crate::{Answer, Engine, Request, Status};
+use crate::{Answer, Basis, Engine, Request, Status};
 
 impl Saved {
     /// Its answer as it was given. The rows are read again, and checked again, so they are today's.
     pub async fn answer(&self, engine: &Engine) -> Answer {
         let mut answer = self.outcome.answer.clone();
         let current = answer.final_attempt.and_then(|index| self.attempts.get(index)).cloned().unwrap_or_default();
-        answer.can_repair = can_repair(answer.status, Some(&current));
+        answer.can_repair = answer.request.is_none() && can_repair(answer.status, Some(&current));
         answer.findings = current.findings;
         answer.unchecked = current.unchecked;
         answer.error = current.error;
@@ -24,7 +24,13 @@ impl Saved {
         if !has_rows {
             return answer;
         }
-        let mut fresh = engine.adjusted(|settings| settings.confirm = false).answer(Request::run(&sql)).await;
+        let is_defined = answer.basis == Some(Basis::Defined);
+        let request = if is_defined { Request::run_compiled(&sql, None) } else { Request::run(&sql) };
+        let mut fresh = engine.adjusted(|settings| settings.confirm = false).answer(request).await;
+        for (column, kept) in fresh.columns.iter_mut().zip(&self.outcome.answer.columns) {
+            column.unit = kept.unit.clone();
+            column.decimals = kept.decimals;
+        }
         fresh.findings.retain(|new| answer.findings.iter().all(|old| old.rule != new.rule));
         answer.findings.append(&mut fresh.findings);
         // A query that reads the clock now covers other days than it did.

@@ -1,5 +1,7 @@
 //! What a caller wants done.
 
+use crate::MetricRequest;
+
 const MAX_QUESTION_CHARACTERS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +14,8 @@ pub(crate) enum Task {
     },
     /// A check that gives the rows too.
     Run,
+    /// Compile a metric request, and run it.
+    Query,
 }
 
 /// How a request goes on from a record.
@@ -33,6 +37,11 @@ pub struct Request {
     pub(crate) resumes: Option<(String, Resumption)>,
     pub(crate) follows: Option<String>,
     pub(crate) choice: Option<String>,
+    pub(crate) metric_request: Option<MetricRequest>,
+    /// Its values are stored ones already.
+    pub(crate) trusts_values: bool,
+    /// sqlmend itself compiled `sql`, from `metric_request` if that is set.
+    pub(crate) is_compiled: bool,
     pub(crate) is_recorded: bool,
     /// It is being measured, so it must not be given its own example.
     pub(crate) is_trial: bool,
@@ -45,6 +54,7 @@ impl Task {
             Self::Fix => "fix",
             Self::Check { .. } => "check",
             Self::Run => "run",
+            Self::Query => "query",
         }
     }
 
@@ -53,6 +63,7 @@ impl Task {
         match name {
             "check" => Self::Check { run: true },
             "run" => Self::Run,
+            "query" => Self::Query,
             _ => Self::Fix,
         }
     }
@@ -77,6 +88,9 @@ impl Request {
             resumes: None,
             follows: None,
             choice: None,
+            metric_request: None,
+            trusts_values: false,
+            is_compiled: false,
             is_recorded: true,
             is_trial: false,
         }
@@ -89,6 +103,23 @@ impl Request {
     /// Generate, check, repair and run.
     pub fn ask(question: impl Into<String>) -> Self {
         Self::new(Task::Ask, None).question(question)
+    }
+
+    /// Compiles metrics from their definitions, and runs them. No model is called.
+    pub fn query(request: MetricRequest) -> Self {
+        // The history lists it by these words.
+        let words: String = request.to_string().chars().take(MAX_QUESTION_CHARACTERS).collect();
+        Self { metric_request: Some(request), ..Self::new(Task::Query, None).question(words) }
+    }
+
+    /// For a request that an earlier answer gave: a value that no row holds today is no mistake.
+    #[doc(hidden)]
+    pub fn with_stored_values(self) -> Self {
+        Self { trusts_values: true, ..self }
+    }
+
+    pub(crate) fn run_compiled(sql: &str, metric_request: Option<MetricRequest>) -> Self {
+        Self { is_compiled: true, metric_request, ..Self::run(sql) }
     }
 
     /// The same loop, starting from given SQL.
@@ -219,5 +250,16 @@ impl RequestFields {
         request.id = self.id;
         request.follows = self.after;
         request
+    }
+}
+
+impl Request {
+    /// A metric request as a batch, HTTP and MCP give it, with the caller's `id` beside its keys.
+    #[doc(hidden)]
+    pub fn query_from_json(mut json: serde_json::Map<String, serde_json::Value>) -> Result<Self, String> {
+        let id = json.remove("id").filter(|id| !id.is_null());
+        let request =
+            serde_json::from_value(json.into()).map_err(|cause| format!("this is no metric request: {cause}"))?;
+        Ok(Self { id, ..Self::query(request) })
     }
 }

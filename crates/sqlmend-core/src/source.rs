@@ -9,8 +9,8 @@ use serde::Serialize;
 use sqlmend_catalog::{Catalog, Dialect, ErrorClass, Rows, TableId};
 use sqlmend_context::{Lexicon, ValueIndex};
 use sqlmend_db::{Database, Limits, Location};
-use sqlmend_metrics::{Glossary, RowScope, SemanticFile, Semantics};
-use sqlmend_sql::Guard;
+use sqlmend_metrics::{Glossary, SemanticError, SemanticFile, Semantics, trial_queries};
+use sqlmend_sql::{Audience, Guard, Rejection};
 use tokio::sync::OnceCell;
 
 use crate::example::ExampleCache;
@@ -118,33 +118,44 @@ impl View {
     }
 }
 
+enum Unfit {
+    File(SemanticError),
+    Database(EngineError),
+}
+
+impl From<Unfit> for EngineError {
+    fn from(unfit: Unfit) -> Self {
+        match unfit {
+            Unfit::File(fault) => invalid(fault),
+            Unfit::Database(error) => error,
+        }
+    }
+}
+
 /// Has the engine prepare every metric and term. Nothing runs, so the policy's limits on data need not apply.
 async fn validated(
     file: &SemanticFile,
     catalog: &Arc<Catalog>,
     setup: &Setup,
     database: &Database,
-) -> Result<Semantics, EngineError> {
+) -> Result<Semantics, Unfit> {
     let mut open = Policy::default();
     open.functions = setup.policy.functions.clone();
-    let guard = Guard::new(Arc::clone(catalog), &open, &Attributes::new()).map_err(invalid)?;
-    let semantics = file.compile(&guard).map_err(invalid)?;
-    for metric in &semantics.metrics {
-        let fault =
-            |cause: &str| invalid(file.fault(metric.line, format!("`{}` cannot be computed: {cause}", metric.name)));
-        let whole = if !metric.parts.is_empty() {
-            metric.value_query(&guard, RowScope::default()).map(|sql| guard.admit(&sql))
-        } else {
-            None
-        };
-        let whole = whole.transpose().map_err(|_| fault("its `sql` is not arithmetic on other metrics"))?;
-        for form in metric.definition.forms.iter().chain(&whole) {
-            let typed = guard.admit(&guard.with_typed_literals(form.sql().to_owned()));
-            match database.prepare(typed.as_ref().unwrap_or(form), VALIDATION).await {
-                Err(error) if error.class.is_fault_of_sql() => return Err(fault(&error.message)),
-                Err(error) if error.class != ErrorClass::Permission => return Err(error),
-                _ => {}
+    let guard =
+        Guard::new(Arc::clone(catalog), &open, &Attributes::new()).map_err(|cause| Unfit::Database(invalid(cause)))?;
+    let semantics = file.compile(&guard).map_err(Unfit::File)?;
+    for (line, name, sql) in trial_queries(&semantics, &guard) {
+        let fault = |cause: &str| Unfit::File(file.fault(line, format!("`{name}` cannot be computed: {cause}")));
+        let query = match guard.admit(&guard.with_typed_literals(sql)) {
+            Ok(query) => query,
+            Err(Rejection::Syntax(finding) | Rejection::Refused(finding)) => {
+                return Err(fault(&finding.message.render(Audience::Trusted)));
             }
+        };
+        match database.prepare(&query, VALIDATION).await {
+            Err(error) if error.class.is_fault_of_sql() => return Err(fault(&error.message)),
+            Err(error) if error.class != ErrorClass::Permission => return Err(Unfit::Database(error)),
+            _ => {}
         }
     }
     Ok(semantics)
@@ -204,6 +215,19 @@ impl Source {
             return self.refresh(attributes).await;
         }
         locked(&self.schema).view(&self.setup.policy, attributes)
+    }
+
+    /// The first fault of another semantic file. This source must have none of its own.
+    pub async fn fault_of(&self, file: &SemanticFile) -> Result<Option<SemanticError>, EngineError> {
+        let mut catalog = Catalog::clone(&locked(&self.schema).catalog);
+        if let Err(fault) = file.annotate(&mut catalog) {
+            return Ok(Some(fault));
+        }
+        match validated(file, &Arc::new(catalog), &self.setup, &self.database).await {
+            Ok(_) => Ok(None),
+            Err(Unfit::File(fault)) => Ok(Some(fault)),
+            Err(Unfit::Database(error)) => Err(error),
+        }
     }
 
     /// Reads the catalog again, unless another request has done so since this one asked.

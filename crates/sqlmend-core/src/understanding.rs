@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use sqlmend_catalog::ColumnId;
-use sqlmend_context::ValueMatch;
-use sqlmend_metrics::{Dated, Mentions, Metric, RowScope, speaks_of_time};
-use sqlmend_sql::{Fit, Intent, Period, WordRole, Wording};
+use sqlmend_metrics::{Dated, Dimension, Mentions, Metric, MetricRequest, Question, speaks_of_time, statement};
+use sqlmend_sql::{Fit, Intent, Period, Sentence};
 
 use crate::conversation::Earlier;
 use crate::source::View;
 use crate::{Choice, Definition};
 
 const MAX_READINGS: usize = 8;
-const DEFINING_WORDS: [&str; 9] = ["mean", "refer", "defin", "includ", "exclud", "=", "指", "包括", "含"];
 
 /// One way to take a question.
 #[derive(Clone, Default)]
@@ -33,9 +31,17 @@ pub(crate) struct Understanding {
     pub reading: Reading,
     pub open: Vec<Reading>,
     pub choice: Option<String>,
+    /// The words that kept a question about a metric from being read whole.
+    pub unread: Vec<String>,
+    /// Why a question that was read whole could not be compiled.
+    pub obstacle: Option<Sentence>,
 }
 
 impl Reading {
+    pub fn of(metrics: Vec<Arc<Metric>>, times: Vec<ColumnId>) -> Self {
+        Self { metrics, times, labels: Vec::new() }
+    }
+
     pub fn label(&self) -> String {
         self.labels.join(", ")
     }
@@ -62,7 +68,7 @@ impl Reading {
         }
         let told = |metric: &Metric| Definition {
             name: metric.name.clone(),
-            sql: metric.statement(),
+            sql: statement(&view.semantics, &view.guard, metric),
             description: metric.description.as_deref().map(sqlmend_context::one_line),
             unit: metric.unit.clone(),
             time: if with_time {
@@ -116,19 +122,13 @@ impl Understanding {
         // A follow-up inherits each kind of thing that it does not name itself.
         let mut texts: Vec<&str> = earlier.iter().flat_map(|earlier| &earlier.questions).map(String::as_str).collect();
         texts.push(question);
-        let mut inherits_departure = false;
         for (index, &text) in texts.iter().enumerate() {
             let is_own = index + 1 == texts.len();
             let day = if is_own { today } else { earlier.as_ref().and_then(|earlier| earlier.today).unwrap_or(today) };
             let mut own = view.glossary().mentions(&view.guard, text);
             let names_metric = own.metrics.iter().flatten().any(|metric| !metric.is_term);
-            if let Some(earlier) = &earlier
-                && is_own
-            {
-                inherits_departure = !names_metric && !earlier.kept_to_definitions;
-                if !earlier.kept_to_periods {
-                    periods.clear();
-                }
+            if is_own && earlier.as_ref().is_some_and(|earlier| earlier.periods.is_empty()) {
+                periods.clear();
             }
             let (gone, kept): (Vec<_>, Vec<_>) =
                 mentions.metrics.into_iter().partition(|senses| names_metric && !senses[0].is_term);
@@ -144,17 +144,7 @@ impl Understanding {
         // Beside a period that is left out, the others are no longer all that a query's ranges are for.
         let has_unplaced = !names_dated_metric && periods.iter().any(|dated| dated.is_named);
         periods.retain(|dated| names_dated_metric || !dated.is_named);
-        let forms =
-            replaced.iter().flatten().flat_map(|metric| metric.leaves()).flat_map(|leaf| &leaf.definition.forms);
-        let named: Vec<Arc<Metric>> = mentions.metrics.iter().flatten().cloned().collect();
-        let mut wording = Wording::default();
-        if !named.is_empty() || !periods.is_empty() {
-            let phrases: Vec<Period> = periods.iter().map(|dated| dated.period.clone()).collect();
-            wording = view.glossary().wording(question, &phrases, &named);
-            wording.is_qualified = inherits_departure;
-        }
         let intent = Intent {
-            wording,
             periods: periods
                 .into_iter()
                 .map(|dated| (dated.period, if has_unplaced { Fit::Landmark } else { dated.fit }))
@@ -162,7 +152,7 @@ impl Understanding {
             today,
             usual_times: Arc::clone(&view.semantics.usual_times),
             earlier: earlier.as_ref().and_then(|earlier| view.guard.admit(&earlier.sql).ok()),
-            released: forms.flat_map(|form| form.filtered_columns()).collect(),
+            released: replaced.iter().flatten().flat_map(|metric| metric.filtered_columns()).collect(),
             ..Intent::default()
         };
         let open = readings(view, &mentions, !intent.periods.is_empty());
@@ -180,7 +170,8 @@ impl Understanding {
     }
 
     fn settle(&mut self, reading: Reading) {
-        self.intent.definitions = reading.metrics.iter().map(|metric| Arc::clone(&metric.definition)).collect();
+        self.intent.names_definition = !reading.metrics.is_empty();
+        self.intent.names_derived_metric = reading.metrics.iter().any(|metric| !metric.parts.is_empty());
         let leaves = reading.metrics.iter().flat_map(|metric| metric.leaves());
         self.intent.metric_times =
             leaves.filter_map(|leaf| leaf.time(&reading.times)).chain(reading.times.iter().copied()).collect();
@@ -200,25 +191,6 @@ impl Understanding {
         true
     }
 
-    /// Background that gives one of the question's metrics a meaning of its own outranks the semantic file.
-    pub fn heed_background(&mut self, view: &View, background: &str) {
-        let defines = DEFINING_WORDS.iter().any(|word| background.contains(word));
-        let mentioned = view.glossary().mentions(&view.guard, background).metrics.concat();
-        let is_asked = |metric: &Arc<Metric>| self.reading.metrics.iter().any(|asked| asked.name == metric.name);
-        self.intent.wording.is_qualified |= defines && mentioned.iter().any(is_asked);
-    }
-
-    /// The question's words, with the stored values that it names accounted for.
-    pub fn wording_with(&self, values: &[ValueMatch]) -> Wording {
-        let mut wording = self.intent.wording.clone();
-        for found in values.iter().filter(|found| found.is_whole) {
-            if !self.reading.metrics.iter().any(|metric| metric.filters_on(found.column)) {
-                wording.mark(&found.value, WordRole::Value);
-            }
-        }
-        wording
-    }
-
     pub fn periods(&self) -> Vec<Period> {
         self.intent.periods.iter().map(|(period, _)| period.clone()).collect()
     }
@@ -236,21 +208,46 @@ impl Understanding {
         (1..).zip(&self.open).map(choice).collect()
     }
 
-    /// For each open reading, a query for its numbers.
-    pub fn probes(&self, view: &View) -> Option<Vec<String>> {
-        let periods = self.periods();
-        let periods: Vec<Option<&Period>> =
-            if periods.is_empty() { vec![None] } else { periods.iter().map(Some).collect() };
-        let probe = |reading: &Reading| {
-            let values = reading.metrics.iter().flat_map(|metric| {
-                periods.iter().map(|&period| {
-                    let rows = RowScope { period, times: &reading.times, conditions: &[] };
-                    if metric.is_term { None } else { metric.value(&view.guard, rows) }
-                })
-            });
-            Some(sqlmend_sql::SelectBuilder::of_values(values.collect::<Option<_>>()?).to_string())
+    /// Whether the question, under its first reading, is a request with groups or conditions.
+    pub fn asks_for_more_than_totals(&self, view: &View, text: &str) -> bool {
+        let question = Question {
+            text,
+            today: self.intent.today,
+            earlier: None,
+            chosen_metrics: &self.open[0].metrics,
+            chosen_times: &self.open[0].times,
+            values: &[],
+            change_words: &[],
         };
-        self.open.iter().map(probe).collect()
+        view.glossary().read(&view.guard, &question).is_ok_and(|read| {
+            let request = read.request;
+            !request.by.is_empty()
+                || !request.conditions.is_empty()
+                || request.grain.is_some()
+                || request.compare.is_some()
+        })
+    }
+
+    /// For each open reading, a request for its numbers in each period.
+    pub fn requests(&self, view: &View) -> Option<Vec<Vec<MetricRequest>>> {
+        let periods = self.periods();
+        let of_reading = |reading: &Reading| {
+            if reading.metrics.iter().any(|metric| metric.is_term) {
+                return None;
+            }
+            let mut request = MetricRequest::new(reading.metrics.iter().map(|metric| &metric.name));
+            let leaves = reading.metrics.iter().flat_map(|metric| metric.leaves());
+            let time = leaves.filter(|leaf| leaf.times.len() > 1).find_map(|leaf| leaf.time(&reading.times));
+            request.time = time.map(|time| Dimension::of_column(view.guard.catalog(), time).name.clone());
+            let in_period = |period: &Period| {
+                let mut request = request.clone();
+                request.from = Some(period.start);
+                request.to = Some(period.end);
+                request
+            };
+            Some(if periods.is_empty() { vec![request.clone()] } else { periods.iter().map(in_period).collect() })
+        };
+        self.open.iter().map(of_reading).collect()
     }
 
     /// Why the semantic file says that the data cannot answer.

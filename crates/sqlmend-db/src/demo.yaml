@@ -5,6 +5,9 @@ week_start: monday
 tables:
   regions:
     synonyms: [地区, 区域, area]
+    columns:
+      name:
+        labels: { 华北: North China, 华东: East China, 华南: South China, 西南: Southwest China, 海外: Overseas }
   customers:
     synonyms: [客户, 顾客, client, buyer]
     columns:
@@ -47,6 +50,13 @@ tables:
 relationships:
   - { from: orders.customer_id, to: customers.id }
 
+dimensions:
+  region: { sql: regions.name, synonyms: [地区, 区域, area] }
+  segment: { sql: customers.segment, synonyms: [客户类型, customer type] }
+  product: { sql: products.name, synonyms: [商品, 产品] }
+  category: { sql: products.category, synonyms: [品类, 类别] }
+  reason: { sql: refunds.reason, synonyms: [原因] }
+
 terms:
   large order:
     synonyms: [big order, 大额订单, 大单]
@@ -66,24 +76,42 @@ metrics:
     equivalents: SUM(order_items.quantity * order_items.unit_price_cents) / 100.0
     filters: status = 'P'
     unit: yuan
-    dimensions: [regions.name, customers.segment]
+    decimals: 2
+    dimensions: [region, segment]
   refunded amount:
     synonyms: [refund amount, total refunds, 退款金额, 退款额]
     table: refunds
     sql: SUM(amount_cents) / 100.0
     unit: yuan
-    dimensions: [regions.name, customers.segment, refunds.reason]
+    decimals: 2
+    dimensions: [region, segment, reason]
   net revenue:
     description: Revenue less the refunds made in the same period
     synonyms: [net sales, sales, 净收入, 净销售额, 销售额]
     sql: "{revenue} - {refunded amount}"
     unit: yuan
+    decimals: 2
   average order value:
     synonyms: [AOV, 客单价]
     table: orders
     sql: AVG(total_cents) / 100.0
     filters: status = 'P'
     unit: yuan
+    decimals: 2
+  paid orders:
+    synonyms: [order count, 订单数]
+    table: orders
+    sql: COUNT(*)
+    filters: status = 'P'
+  refund rate:
+    description: The period's refunds, over its revenue
+    synonyms: [退款率]
+    sql: "{refunded amount} / {revenue}"
+    unit: percent
+  cumulative revenue:
+    synonyms: [累计收入]
+    of: revenue
+    since: year
   units sold:
     synonyms: [销量]
     table: order_items
@@ -91,4 +119,4 @@ metrics:
     filters: orders.status = 'P'
     # With two time columns, a question about a period is asked which it means.
     time: [orders.ordered_at, orders.paid_at]
-    dimensions: [products.category, products.name, regions.name]
+    dimensions: [category, product, region]

@@ -271,8 +271,10 @@ async fn a_real_model_writes_sql_and_its_cache_changes_nothing() {
         "You write SQL.\nCREATE TABLE singers (name TEXT);",
         "Select the name of all singers.",
     );
-    let steering =
-        prompt.steering.insert(Steering { names: Names::of(&guard, [TableId(0)]), avoid: Vec::new() }).clone();
+    let steering = prompt
+        .steering
+        .insert(Steering { request: None, names: Names::of(&guard, [TableId(0)]), avoid: Vec::new() })
+        .clone();
     let steered = model.complete(&prompt).await.unwrap();
     let sql = steered.text.trim_start_matches("```sql").trim_end_matches('`').trim();
     assert!(
@@ -280,6 +282,6 @@ async fn a_real_model_writes_sql_and_its_cache_changes_nothing() {
             && steered.steered.contains(&("singers".into(), "vocalists".into())),
         "{steered:?}"
     );
-    prompt.steering = Some(Steering { avoid: vec![sql.into()], ..steering });
+    prompt.steering = Some(Steering { request: None, avoid: vec![sql.into()], ..steering });
     assert_ne!(model.complete(&prompt).await.unwrap().text, steered.text);
 }

@@ -1,17 +1,30 @@
-//! The business's definitions: the semantic file, periods, and the SQL that computes a metric. It does no I/O.
+//! The business's definitions: the semantic file, periods, metric requests and their SQL. It does no I/O.
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
 mod calendar;
-mod change;
-mod joins;
+mod compiler;
+mod drafting;
+mod expression;
+mod glossary;
+mod house_text;
 mod periods;
+mod reading;
+mod request;
+mod restriction;
 mod semantic;
 mod terms;
 
 pub use calendar::Calendar;
-pub use change::ChangeQueries;
-pub use joins::restriction;
-pub use periods::{BusinessCalendar, Dated, speaks_of_time};
-pub use semantic::{Condition, Glossary, Mentions, Metric, RowScope, SemanticError, SemanticFile, Semantics, draft};
+pub use compiler::{Compiled, Lookups, Setting, Stop, Unit, compile, compile_change, statement, trial_queries};
+pub use drafting::{Draft, draft, is_manifest};
+pub use glossary::{Glossary, Mentions};
+pub use house_text::{house_rule_lines, keeping_condition, latest_rows};
+pub use periods::{BusinessCalendar, Dated, Grain, speaks_of_time};
+pub use reading::{Question, Read, StoredValue, Unread};
+pub use request::{Comparison, Condition, MetricRequest, Operator};
+pub use restriction::restriction;
+pub use semantic::{
+    Dimension, Exclusion, Hop, Metric, SemanticError, SemanticFile, Semantics, TableRules, adds_unconverted,
+};
 pub use terms::{is_stop_word, terms, units};

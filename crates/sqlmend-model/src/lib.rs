@@ -6,8 +6,10 @@ mod embedder;
 mod hosted;
 mod model;
 mod reply;
+mod request_names;
 
 pub use embedder::Embedder;
 pub use hosted::{HostedModel, HostedOptions, http_client};
 pub use model::{Completion, Ending, Model, ModelError, Prompt, Purpose, Steering, Timing, estimate_tokens};
 pub use reply::{Reading, ReplyContext, read_reply, without_reasoning};
+pub use request_names::RequestNames;

@@ -1,5 +1,6 @@
 //! What the loop needs from a language model.
 
+use crate::RequestNames;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use sqlmend_sql::Names;
@@ -37,6 +38,8 @@ pub struct Steering {
     pub names: Names,
     /// Queries that have been tried.
     pub avoid: Vec<String>,
+    /// Set if it may reply with a metric request instead.
+    pub request: Option<RequestNames>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,10 +2,10 @@
 
 use sqlmend_catalog::{EngineError, ErrorClass};
 use sqlmend_sql::tree::Tree;
-use sqlmend_sql::{Departure, Permits, RuleId, Sentence, Severity, Violation};
+use sqlmend_sql::{Permits, RuleId, Sentence, Severity, Violation};
 
 use crate::inspect::{Evidence, Inspection, MAX_FINDINGS_A_RULE, Probe, Subject};
-use crate::rules::{METRIC_DEFINITION, When, rules};
+use crate::rules::{ABOUT_THE_DATA, Agreement, METRIC_DEFINITION, When, agreement, rules};
 
 /// Some rules compare each part of a query with every other.
 const MAX_PARTS: usize = 4_000;
@@ -17,7 +17,7 @@ pub struct Report {
     /// Probes to run before checking again.
     pub wanted: Vec<Probe>,
     pub unchecked: Vec<String>,
-    /// The question asks for nothing but its metrics and terms, and the query was found to keep to them.
+    /// The question was read whole, and the query gives the numbers that the definitions give.
     pub follows_definitions: bool,
     pub follows_periods: bool,
 }
@@ -48,12 +48,24 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         When::Choosing | When::Elsewhere => false,
     };
     let mut findings: Vec<Violation> = Vec::new();
-    let mut departures = Vec::new();
-    let mut were_definitions_checked = false;
-    for rule in rules().filter(|rule| applies(rule.when) && !subject.disabled.iter().any(|name| name == rule.name)) {
+    let mut follows_periods = true;
+    let is_disabled = |rule: RuleId| subject.disabled.iter().any(|name| name == rule.name());
+    let defined = if is_disabled(METRIC_DEFINITION) { None } else { subject.intent.defined.as_ref() };
+    let agreement = agreement(defined, subject.rows);
+    let follows_definitions = agreement == Some(Agreement::Same);
+    // The definitions have judged its numbers, so no rule need guess at them.
+    let is_confirmed = follows_definitions
+        && defined.zip(subject.rows).is_some_and(|(defined, rows)| {
+            let has_numbers =
+                rows.rows.iter().flatten().any(|value| value.as_f64().is_some_and(|number| number != 0.0));
+            has_numbers && rows.columns.len() <= defined.rows.columns.len()
+        });
+    for rule in rules().filter(|rule| applies(rule.when) && !is_disabled(rule.id())) {
+        if (subject.is_compiled || is_confirmed) && !ABOUT_THE_DATA.contains(&rule.id()) {
+            continue;
+        }
         let mut found = inspection.run(rule.id(), rule.permits, rule.check);
-        departures.extend(found.iter().filter_map(|finding| finding.departs_from));
-        were_definitions_checked |= rule.id() == METRIC_DEFINITION;
+        follows_periods &= found.iter().all(|finding| !finding.leaves_period);
         found.dedup();
         found.truncate(MAX_FINDINGS_A_RULE);
         // A fault that an earlier rule has explained needs no second opinion.
@@ -66,15 +78,6 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
         findings.extend(subject.syntax_error.cloned().or_else(|| fault.map(|error| unexplained(&inspection, error))));
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
-    // A misspelt value or a repeated row spoils a definition as surely as a missing filter does.
-    let is_in_doubt =
-        findings.iter().any(|finding| finding.severity >= Severity::Warning && finding.departs_from.is_none());
-    let follows_definitions = were_definitions_checked
-        && !is_in_doubt
-        && !departures.contains(&Departure::Definition)
-        && !subject.intent.definitions.is_empty()
-        && inspection.defined().wording().is_read_whole();
-    let follows_periods = !departures.contains(&Departure::Period);
     let (wanted, mut unchecked) = inspection.into_open_questions();
     unchecked
         .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));

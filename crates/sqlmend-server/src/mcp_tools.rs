@@ -6,6 +6,7 @@ use rmcp::model::{Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+use sqlmend_core::MetricRequest;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -27,6 +28,8 @@ pub(crate) enum ToolCall {
         /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
         question: String,
     },
+    /// Compute the business's defined metrics. Prefer this to SQL wherever list_metrics has the number: it applies the definitions and the house rules.
+    QueryMetrics(Box<MetricRequest>),
     /// Run one SELECT. It is checked first and mended where it is wrong, so read `sql` and `findings` in the result.
     RunSql {
         /// One read-only SELECT.
@@ -53,13 +56,16 @@ pub(crate) enum ToolCall {
         /// The table's name.
         table: String,
     },
-    /// The business's metrics and terms, with the SQL that defines each.
+    /// The business's metrics and terms, each with its definition, the dimensions that query_metrics can split it by, and its house rules.
     ListMetrics {},
 }
 
 /// Where there are several sources, every tool must be told which one.
 pub(crate) fn described(sources: &[String]) -> Vec<Tool> {
-    static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| schemars::schema_for!(ToolCall));
+    static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| {
+        let settings = schemars::generate::SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        settings.into_generator().into_root_schema_for::<ToolCall>()
+    });
     let mut tools = Vec::new();
     for variant in SCHEMA.as_value()["oneOf"].as_array().into_iter().flatten() {
         let name = variant["required"][0].as_str().unwrap_or_default();

@@ -38,10 +38,12 @@ pub(crate) fn metrics(guard: &Guard, glossary: &Glossary) -> Vec<Value> {
             "kind": if metric.is_term { "term" } else { "metric" },
             "synonyms": metric.synonyms,
             "description": metric.description.as_ref().or(metric.unanswerable.as_ref()),
-            "sql": metric.statement(),
+            "sql": sqlmend_metrics::statement(&glossary.semantics, guard, metric),
             "unit": metric.unit,
             "time": names(&metric.times),
-            "dimensions": names(&metric.dimensions),
+            "decimals": metric.decimals,
+            "dimensions": glossary.fields_of(guard, metric),
+            "house_rules": glossary.house_rules_of(guard, metric),
         })
     };
     glossary.metrics.iter().map(|metric| told(metric)).collect()

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use sqlmend_catalog::ColumnId;
+use sqlmend_catalog::{ColumnId, Rows};
 
-use crate::{Admitted, Wording};
+use crate::Admitted;
 
 /// A phrase about time, as a half-open range of days.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -31,21 +31,25 @@ pub enum Fit {
     Landmark,
 }
 
-/// A metric or a term, as queries that compute it.
-#[derive(Debug)]
-pub struct Definition {
-    pub name: String,
-    /// `SELECT measure FROM … WHERE filters`, then its equivalents. A term selects a constant.
-    pub forms: Vec<Admitted>,
-    /// The metrics that it is computed from.
-    pub parts: Vec<Arc<Definition>>,
+/// What the definitions give for a question that was read whole.
+#[derive(Clone, Debug)]
+pub struct DefinedAnswer {
+    pub sql: String,
+    pub rows: Arc<Rows>,
+    /// Each metric's name, with the columns of `rows` that may stand for it.
+    pub metrics: Vec<(String, Vec<usize>)>,
+    /// People disagree about its period's first and last day, so other rows prove nothing.
+    pub has_loose_period: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Intent {
-    pub definitions: Vec<Arc<Definition>>,
-    /// The question's words, as far as the semantic file accounts for them.
-    pub wording: Wording,
+    pub names_definition: bool,
+    /// One of the metrics that it names is made of others.
+    pub names_derived_metric: bool,
+    /// Every word of the question is accounted for by the semantic file.
+    pub is_read_whole: bool,
+    pub defined: Option<DefinedAnswer>,
     pub periods: Vec<(Period, Fit)>,
     pub today: Date,
     /// The columns that the named metrics are dated by.
@@ -67,11 +71,5 @@ impl Period {
     /// The condition that keeps a column to this period.
     pub fn condition(&self, column: &str) -> String {
         format!("{column} >= '{}' AND {column} < '{}'", self.start, self.end)
-    }
-}
-
-impl Definition {
-    pub fn measures(&self) -> bool {
-        !self.parts.is_empty() || self.forms.iter().any(Admitted::is_aggregate)
     }
 }

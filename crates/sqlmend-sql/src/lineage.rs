@@ -105,22 +105,9 @@ impl Admitted {
         Some(text::apply(node.span.of(self.sql()), &edits))
     }
 
-    /// Its first item and its filters, with each column qualified by its table's name.
-    pub fn qualified_parts(&self, catalog: &Catalog) -> Option<(String, Vec<String>)> {
-        let by_name = |table| Some(catalog.dialect.identifier(&catalog.table(table).name).into_owned());
-        let select = self.tree.select(self.tree.main()?);
-        let filters = select.filter.iter().flat_map(Node::conjuncts);
-        let filters: Option<_> = filters.map(|node| self.requalified(catalog, node, &by_name)).collect();
-        Some((self.requalified(catalog, &select.items.first()?.node, &by_name)?, filters?))
-    }
-
     /// Every stored column that it names.
     pub fn columns(&self) -> BTreeSet<ColumnId> {
         self.tree.nodes().filter_map(|node| self.tree.base(node)).collect()
-    }
-
-    pub fn filtered_columns(&self) -> BTreeSet<ColumnId> {
-        self.tree.own_filters().into_iter().flat_map(|node| self.tree.lineage(node)).collect()
     }
 
     /// Each filter and grouping key, as a form to compare and as it is written.
@@ -145,17 +132,6 @@ impl Admitted {
         tops.flat_map(told).collect()
     }
 
-    /// The tables in the outermost FROM clause.
-    pub fn joined_tables(&self) -> Vec<TableId> {
-        self.tree.main().into_iter().flat_map(|main| self.tree.tables_read_by(main)).collect()
-    }
-
-    /// The names that qualify columns which could not be found.
-    pub fn unknown_qualifiers(&self) -> impl Iterator<Item = &str> {
-        let unknown = self.tree.nodes().filter_map(Node::reference).filter(|found| found.binding == Binding::Missing);
-        unknown.filter_map(|found| Some(found.qualifier.last()?.text.as_str()))
-    }
-
     /// Each literal that a stored column is compared with, perhaps through a function.
     pub fn compared_literals(&self) -> Vec<(ColumnId, Value)> {
         let tests = self.tree.nodes().flat_map(crate::comparisons::tests);
@@ -169,20 +145,6 @@ impl Admitted {
             Some((self.tree.lineage(subject).pop_first()?, value))
         };
         tests.filter_map(pair).collect()
-    }
-
-    /// Whether it folds its rows into one.
-    pub fn is_aggregate(&self) -> bool {
-        self.tree.main().is_some_and(|main| self.tree.is_aggregated(main))
-    }
-
-    /// Whether its first item only adds rows up or counts them, so that no rows make 0.
-    pub fn is_zero_without_rows(&self) -> bool {
-        let Some(item) = self.tree.main().and_then(|main| self.tree.select(main).items.first()) else { return false };
-        let divides_by_total = |node: &Node| {
-            node.op == Op::Arithmetic(crate::node::Arithmetic::Divide) && node.children[1].has_aggregate()
-        };
-        item.node.walk().all(|node| !divides_by_total(node) && (!node.is_aggregate() || node.calls(&["sum", "count"])))
     }
 
     pub fn reads_clock(&self) -> bool {

@@ -79,6 +79,17 @@ impl Links {
         direction: Direction,
         longest: usize,
     ) -> Vec<Route<'_>> {
+        self.shortest_routes_over(from, is_wanted, |step| step.upward || direction == Direction::Either, longest)
+    }
+
+    /// The same, over the steps that `may_take` accepts.
+    pub fn shortest_routes_over(
+        &self,
+        from: TableId,
+        is_wanted: impl Fn(TableId) -> bool,
+        may_take: impl Fn(&Step) -> bool,
+        longest: usize,
+    ) -> Vec<Route<'_>> {
         let mut reached = HashMap::from([(from, vec![Route { steps: Vec::new() }])]);
         let mut frontier = vec![from];
         for length in 0..=longest {
@@ -91,7 +102,7 @@ impl Links {
             let mut next = Vec::new();
             for table in frontier {
                 let so_far = reached[&table].clone();
-                for step in self.steps_from(table, direction) {
+                for step in self.steps_from(table, Direction::Either).filter(&may_take) {
                     let routes = reached.entry(step.enters()).or_default();
                     if routes.is_empty() {
                         next.push(step.enters());

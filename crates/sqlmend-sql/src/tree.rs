@@ -112,6 +112,8 @@ pub struct Source {
     pub open: bool,
     /// Its alias gives the columns new names by position.
     pub renames_columns: bool,
+    /// It names one partition of its table.
+    pub is_partition: bool,
     pub join: Join,
 }
 

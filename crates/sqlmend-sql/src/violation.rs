@@ -20,6 +20,7 @@ impl RuleId {
     pub const DISAGREEMENT: Self = Self("disagreement");
     pub const PROMPT_TRUNCATED: Self = Self("prompt-truncated");
     pub const QUERY_KEPT: Self = Self("query-kept");
+    pub const METRIC_QUERY: Self = Self("metric-query");
     pub const UNSURE: Self = Self("unsure");
     pub const READ_ONLY: Self = Self("read-only");
     pub const SIZE_LIMIT: Self = Self("size-limit");
@@ -75,13 +76,6 @@ pub enum Permits {
     Everything,
 }
 
-/// What an answer may no longer claim to follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Departure {
-    Definition,
-    Period,
-}
-
 /// Why a remedy is a guess. It stays on the answer as a warning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubt {
@@ -125,7 +119,8 @@ pub struct Violation {
     pub evidence: Option<Sentence>,
     pub remedy: Option<Remedy>,
     pub permits: Permits,
-    pub departs_from: Option<Departure>,
+    /// The answer may no longer claim the question's period.
+    pub leaves_period: bool,
     /// Tables that it speaks of, which the query may not read.
     pub tables: Vec<TableId>,
 }
@@ -190,13 +185,13 @@ impl Violation {
             evidence: None,
             remedy: None,
             permits: Permits::default(),
-            departs_from: None,
+            leaves_period: false,
             tables: Vec::new(),
         }
     }
 
-    pub fn departing_from(self, departure: Departure) -> Self {
-        Self { departs_from: Some(departure), ..self }
+    pub fn leaving_period(self, leaves_period: bool) -> Self {
+        Self { leaves_period, ..self }
     }
 
     pub fn permitting(self, permits: Permits) -> Self {

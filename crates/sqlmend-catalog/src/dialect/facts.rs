@@ -178,4 +178,33 @@ pub struct DialectFacts {
     /// It counts characters.
     pub length_function: &'static str,
     pub has_string_aggregate: bool,
+    /// `x IS NOT TRUE`.
+    pub has_truth_tests: bool,
+    /// `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` as an aggregate.
+    pub has_percentiles: bool,
+    /// A dividend that is multiplied by this keeps all its quotient's digits.
+    pub exact_one: &'static str,
+    /// What stands before each row of VALUES.
+    pub values_row: &'static str,
+    /// A column of a UNION whose first two arms are NULL is taken for text.
+    pub takes_nulls_of_union_for_text: bool,
+    /// A stored moment keeps its own zone, so its day is not the session's.
+    pub keeps_zones_of_moments: bool,
+    pub dates: DateSql,
+}
+
+/// How an engine computes with days. In each, `{0}` is a value and `{1}` a whole number, which may be negative.
+#[derive(Debug)]
+pub struct DateSql {
+    /// A day as a constant, from its ISO spelling.
+    pub constant: &'static str,
+    /// The local day of a moment. The others take and give days.
+    pub day: &'static str,
+    pub monday: &'static str,
+    pub first_of_month: &'static str,
+    pub first_of_quarter: &'static str,
+    pub first_of_year: &'static str,
+    pub days_later: &'static str,
+    /// A day that the month lacks becomes the month's last.
+    pub months_later: &'static str,
 }

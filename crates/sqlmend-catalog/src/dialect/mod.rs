@@ -10,7 +10,7 @@ mod trino;
 
 use std::borrow::Cow;
 
-pub use self::facts::{DialectFacts, Grammar, IntervalForm, LimitForm};
+pub use self::facts::{DateSql, DialectFacts, Grammar, IntervalForm, LimitForm};
 use crate::SqlMode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! What is true of MySQL.
 
-use super::{DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
+use super::{DateSql, DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
 
 pub(super) const FACTS: DialectFacts = DialectFacts {
     name: "MySQL",
@@ -89,4 +89,20 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     position_function: "INSTR",
     length_function: "CHAR_LENGTH",
     has_string_aggregate: true,
+    has_truth_tests: true,
+    has_percentiles: false,
+    exact_one: "1e0",
+    values_row: "ROW",
+    takes_nulls_of_union_for_text: false,
+    keeps_zones_of_moments: false,
+    dates: DateSql {
+        constant: "DATE '{0}'",
+        day: "DATE({0})",
+        monday: "DATE_SUB({0}, INTERVAL WEEKDAY({0}) DAY)",
+        first_of_month: "DATE_SUB({0}, INTERVAL DAYOFMONTH({0}) - 1 DAY)",
+        first_of_quarter: "DATE_ADD(MAKEDATE(YEAR({0}), 1), INTERVAL QUARTER({0}) - 1 QUARTER)",
+        first_of_year: "MAKEDATE(YEAR({0}), 1)",
+        days_later: "DATE_ADD({0}, INTERVAL {1} DAY)",
+        months_later: "DATE_ADD({0}, INTERVAL {1} MONTH)",
+    },
 };

@@ -1,6 +1,6 @@
 //! What is true of PostgreSQL.
 
-use super::{DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
+use super::{DateSql, DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
 
 pub(super) const FACTS: DialectFacts = DialectFacts {
     name: "PostgreSQL",
@@ -96,4 +96,20 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     position_function: "STRPOS",
     length_function: "CHAR_LENGTH",
     has_string_aggregate: true,
+    has_truth_tests: true,
+    has_percentiles: true,
+    exact_one: "1.0",
+    values_row: "",
+    takes_nulls_of_union_for_text: true,
+    keeps_zones_of_moments: false,
+    dates: DateSql {
+        constant: "DATE '{0}'",
+        day: "CAST({0} AS DATE)",
+        monday: "CAST(DATE_TRUNC('week', {0}) AS DATE)",
+        first_of_month: "CAST(DATE_TRUNC('month', {0}) AS DATE)",
+        first_of_quarter: "CAST(DATE_TRUNC('quarter', {0}) AS DATE)",
+        first_of_year: "CAST(DATE_TRUNC('year', {0}) AS DATE)",
+        days_later: "({0} + {1})",
+        months_later: "CAST({0} + INTERVAL '{1} months' AS DATE)",
+    },
 };

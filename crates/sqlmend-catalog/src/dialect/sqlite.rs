@@ -1,6 +1,6 @@
 //! What is true of SQLite.
 
-use super::{DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
+use super::{DateSql, DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
 
 const JSON_WALK: &str = "key value type atom id parent fullkey path";
 
@@ -91,4 +91,20 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     position_function: "INSTR",
     length_function: "LENGTH",
     has_string_aggregate: true,
+    has_truth_tests: true,
+    has_percentiles: false,
+    exact_one: "1.0",
+    values_row: "",
+    takes_nulls_of_union_for_text: false,
+    keeps_zones_of_moments: false,
+    dates: DateSql {
+        constant: "'{0}'",
+        day: "SUBSTR({0}, 1, 10)",
+        monday: "DATE({0}, '-6 days', 'weekday 1')",
+        first_of_month: "DATE({0}, 'start of month')",
+        first_of_quarter: "DATE({0}, 'start of month', '-' || ((STRFTIME('%m', {0}) - 1) % 3) || ' months')",
+        first_of_year: "DATE({0}, 'start of year')",
+        days_later: "DATE({0}, '{1} days')",
+        months_later: "DATE({0}, '{1} months', 'floor')",
+    },
 };

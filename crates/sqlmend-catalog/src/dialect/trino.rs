@@ -1,6 +1,6 @@
 //! What is true of Trino.
 
-use super::{DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
+use super::{DateSql, DialectFacts, Grammar, IntervalForm, LimitForm, reserved};
 
 pub(super) const FACTS: DialectFacts = DialectFacts {
     name: "Trino",
@@ -89,4 +89,20 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     position_function: "STRPOS",
     length_function: "LENGTH",
     has_string_aggregate: false,
+    has_truth_tests: false,
+    has_percentiles: false,
+    exact_one: "1e0",
+    values_row: "",
+    takes_nulls_of_union_for_text: false,
+    keeps_zones_of_moments: true,
+    dates: DateSql {
+        constant: "DATE '{0}'",
+        day: "CAST({0} AS DATE)",
+        monday: "DATE_TRUNC('week', {0})",
+        first_of_month: "DATE_TRUNC('month', {0})",
+        first_of_quarter: "DATE_TRUNC('quarter', {0})",
+        first_of_year: "DATE_TRUNC('year', {0})",
+        days_later: "DATE_ADD('day', {1}, {0})",
+        months_later: "DATE_ADD('month', {1}, {0})",
+    },
 };

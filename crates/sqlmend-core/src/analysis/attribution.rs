@@ -123,11 +123,18 @@ impl Change {
         {
             let listed: Vec<String> =
                 parts.iter().map(|part| format!("{} {}", part.label, signed(part.difference))).collect();
-            claims.push(self.say(
-                format!("Its parts changed by: {}.", listed.join(", ")),
-                format!("各组成部分的变化：{}。", listed.join("，")),
-                &[2],
-            ));
+            let english = listed.join(", ");
+            let chinese = listed.join("，");
+            let whole = signed(total.difference);
+            claims.push(if self.parts_add_up {
+                self.say(
+                    format!("Its parts contributed: {english}; together {whole}."),
+                    format!("各组成部分的贡献：{chinese}；总计 {whole}。"),
+                    &[2, 1],
+                )
+            } else {
+                self.say(format!("Its parts changed by: {english}."), format!("各组成部分的变化：{chinese}。"), &[2])
+            });
         }
         for (dimension, (number, step)) in
             self.dimensions.iter().zip((1..).zip(steps).skip(1 + usize::from(self.has_parts)))

@@ -3,12 +3,13 @@
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 use sqlmend_catalog::{ColumnId, TableId, Type};
-use sqlmend_metrics::{ChangeQueries, Metric};
+use sqlmend_metrics::{Metric, compile_change};
 use sqlmend_sql::{Fit, Guard, stems, words};
 
 use super::Planned;
-use super::subject::Subject;
+use super::subject::{Declined, Subject};
 use crate::Period;
+use crate::defining::Definer;
 use crate::source::View;
 use crate::understanding::Understanding;
 
@@ -31,6 +32,9 @@ pub struct Change {
     pub(super) periods: [Period; 2],
     pub(super) is_unfinished: bool,
     pub(super) has_parts: bool,
+    /// Each part's difference has the sign and the scale that it has in the metric.
+    #[serde(default)]
+    pub(super) parts_add_up: bool,
     pub(super) dimensions: Vec<String>,
     pub(super) in_chinese: bool,
 }
@@ -79,90 +83,101 @@ pub(super) fn is_about_change(question: &str) -> bool {
             .any(|sign| if sign.is_ascii() { words.iter().any(|word| word == sign) } else { question.contains(sign) })
 }
 
+/// The earlier and the later. `None` unless the question names one period, or two that can be compared.
+fn compared_periods(view: &View, understanding: &Understanding) -> Option<[Period; 2]> {
+    let mut periods = match &understanding.intent.periods[..] {
+        [(only, fit)] if *fit != Fit::Landmark => [view.semantics.business_calendar.before(only), only.clone()],
+        [(first, _), (second, _)] => [first.clone(), second.clone()],
+        _ => return None,
+    };
+    periods.sort_by_key(|period| period.start);
+    let [earlier, later] = periods.each_ref().map(|period| (period.end - period.start).get_days());
+    // Beside a month, "last year" means the same month of last year. No other unequal periods can be compared.
+    if earlier > later + 3 && ["last year", "去年"].contains(&periods[0].phrase.as_str()) {
+        periods[0] = Period::new(
+            &periods[0].phrase,
+            periods[1].start.saturating_sub(1.year()),
+            periods[1].end.saturating_sub(1.year()),
+        );
+    } else if (earlier - later).abs() > 3
+        && !understanding.intent.periods.iter().any(|(period, _)| period.end > understanding.intent.today)
+    {
+        return None;
+    }
+    Some(periods)
+}
+
 impl Change {
-    /// `None` unless the question names one period or two.
-    pub(super) fn plan(
-        view: &View,
+    pub(super) async fn plan(
+        definer: Definer<'_>,
         understanding: &Understanding,
         subject: &Subject,
         question: &str,
-    ) -> Option<(Self, Vec<Planned>)> {
-        let guard = &view.guard;
-        let reading = &understanding.reading;
+    ) -> Result<(Self, Vec<Planned>), Declined> {
+        let view = definer.view;
+        let catalog = view.guard.catalog();
         let metric = &subject.metric;
-        let mut periods = match &understanding.intent.periods[..] {
-            [(only, fit)] if *fit != Fit::Landmark => [view.semantics.business_calendar.before(only), only.clone()],
-            [(first, _), (second, _)] => [first.clone(), second.clone()],
-            _ => return None,
-        };
-        periods.sort_by_key(|period| period.start);
-        let [earlier, later] = periods.each_ref().map(|period| (period.end - period.start).get_days());
-        // Beside a month, "last year" means the same month of last year. No other unequal periods can be compared.
-        if earlier > later + 3 && ["last year", "去年"].contains(&periods[0].phrase.as_str()) {
-            periods[0] = Period::new(
-                &periods[0].phrase,
-                periods[1].start.saturating_sub(1.year()),
-                periods[1].end.saturating_sub(1.year()),
-            );
-        } else if (earlier - later).abs() > 3
-            && !understanding.intent.periods.iter().any(|(period, _)| period.end > understanding.intent.today)
-        {
-            return None;
-        }
-        if metric.leaves().iter().any(|leaf| leaf.times.is_empty()) {
-            return None;
-        }
-        let writer =
-            ChangeQueries { guard, metric, periods: &periods, times: &reading.times, conditions: &subject.conditions };
+        let periods = compared_periods(view, understanding).ok_or(Declined::OtherQuestion)?;
         let in_chinese = is_chinese(question);
-        let called = |name: &String, synonyms: &[String]| {
-            synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(name).clone()
-        };
-        let mut name = called(&metric.name, &metric.synonyms);
+        let mut name =
+            metric.synonyms.iter().find(|synonym| in_chinese && !synonym.is_ascii()).unwrap_or(&metric.name).clone();
         if !subject.labels.is_empty() {
             name += &format!(" ({})", subject.labels.join(", "));
         }
-        let step = |english: String, chinese: String, sql| Planned {
-            question: if in_chinese { chinese } else { english },
-            needs: Vec::new(),
-            sql: Some(sql),
+        let step = async |english: String, chinese: String, by: Option<&String>, by_parts: bool| {
+            let mut request = subject.request.clone();
+            request.from = Some(periods[1].start);
+            request.to = Some(periods[1].end);
+            request.by.extend(by.cloned());
+            let compiled =
+                definer.compiled(false, |setting| compile_change(setting, &request, &periods[0], by_parts)).await;
+            let compiled = compiled.map_err(|cause| Declined::NotCompiled(definer.shared.voice.say(&cause)))?;
+            if compiled.key_count > usize::from(by.is_some() || by_parts) {
+                return Err(Declined::NotCompiled(format!("{} has a value for each currency; name one", metric.name)));
+            }
+            let question = if in_chinese { chinese } else { english };
+            Ok(Planned { question, needs: Vec::new(), sql: Some(compiled.sql), request: Some(compiled.request) })
         };
-        let mut plan = vec![step(format!("{name} in both periods"), format!("两个期间的{name}"), writer.total()?)];
-        if !metric.parts.is_empty() {
-            plan.push(step(
-                format!("The metrics that {name} is made of"),
-                format!("{name}的组成部分"),
-                writer.by_part()?,
-            ));
+        let mut plan = vec![step(format!("{name} in both periods"), format!("两个期间的{name}"), None, false).await?];
+        if metric.is_arithmetic() {
+            plan.push(
+                step(format!("The metrics that {name} is made of"), format!("{name}的组成部分"), None, true).await?,
+            );
         }
-        let columns =
-            if metric.dimensions.is_empty() { likely_dimensions(guard, metric) } else { metric.dimensions.clone() };
-        let usable = columns
-            .into_iter()
-            .filter(|&id| guard.access().allows_column(id) && metric.reaches(guard, id.table))
-            .filter_map(|id| Some((id, writer.by_dimension(id)?)));
+        let mut fields: Vec<(String, String)> =
+            subject.asked_fields.iter().map(|field| (field.clone(), field.clone())).collect();
+        let mut listed = metric.dimensions.clone();
+        if listed.is_empty() {
+            listed.extend(view.semantics.dimensions.iter().filter(|dimension| dimension.is_kind(catalog)).cloned());
+            listed.extend(
+                likely_dimensions(&view.guard, metric).into_iter().map(|id| view.semantics.dimension_of(catalog, id)),
+            );
+        }
+        for dimension in listed {
+            if fields.iter().all(|(known, _)| *known != dimension.name)
+                && view.glossary().reaches(&view.guard, metric, &dimension.name)
+            {
+                fields.push((dimension.name.clone(), dimension.title(catalog, in_chinese)));
+            }
+        }
         let mut dimensions = Vec::new();
-        for (id, sql) in usable.take(MAX_DIMENSIONS) {
-            let dimension = guard.catalog().dimension_name(id, in_chinese);
-            plan.push(step(
-                format!("The change in {name} by {dimension}"),
-                format!("按{dimension}拆分{name}的变化"),
-                sql,
-            ));
-            dimensions.push(dimension);
+        for (field, title) in fields.into_iter().take(MAX_DIMENSIONS) {
+            let english = format!("The change in {name} by {title}");
+            if let Ok(planned) = step(english, format!("按{title}拆分{name}的变化"), Some(&field), false).await {
+                plan.push(planned);
+                dimensions.push(title);
+            }
         }
-        let is_unfinished = periods[1].end.yesterday().is_ok_and(|last| last > understanding.intent.today);
-        Some((
-            Self {
-                metric: name,
-                unit: metric.unit.clone(),
-                is_unfinished,
-                has_parts: !metric.parts.is_empty(),
-                dimensions,
-                in_chinese,
-                periods,
-            },
-            plan,
-        ))
+        let change = Self {
+            metric: name.clone(),
+            unit: metric.unit.clone(),
+            is_unfinished: periods[1].end.yesterday().is_ok_and(|last| last > understanding.intent.today),
+            has_parts: metric.is_arithmetic(),
+            parts_add_up: metric.is_sum_of_parts(),
+            dimensions,
+            in_chinese,
+            periods: periods.clone(),
+        };
+        Ok((change, plan))
     }
 }

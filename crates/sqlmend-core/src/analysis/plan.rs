@@ -13,6 +13,9 @@ pub struct Planned {
     pub needs: Vec<usize>,
     /// Set if sqlmend computes the step itself.
     pub sql: Option<String>,
+    /// What that SQL was compiled from, for the later of its two periods.
+    #[serde(default)]
+    pub request: Option<crate::MetricRequest>,
 }
 
 /// The numbers that a text ends with, between these marks, and the text before them.
@@ -60,6 +63,7 @@ pub(super) fn read(text: &str, done: usize) -> Vec<Planned> {
                 question: one_line(question),
                 needs: needs.into_iter().filter_map(place).collect(),
                 sql: None,
+                request: None,
             });
             labels.push(label);
         }

@@ -1,5 +1,6 @@
 //! Runs a plan's steps through the one loop, each as soon as those that it needs are done.
 
+use crate::defining::Definer;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 
@@ -51,10 +52,7 @@ impl Runner<'_> {
         let earlier: Vec<String> =
             planned.needs.iter().map(|&number| steps[number - 1].told(number, self.shares_rows())).collect();
         let request = match &planned.sql {
-            Some(sql) => {
-                let typed = self.engine.with_guard(|guard, _| guard.with_typed_literals(sql.clone())).await;
-                Request { is_recorded: true, ..Request::run(typed.as_ref().unwrap_or(sql)) }
-            }
+            Some(sql) => Request { is_recorded: true, ..Request::run_compiled(sql, planned.request.clone()) },
             None => Request::ask(&planned.question).evidence(earlier.join("\n")),
         };
         // It is the plan that is approved, not each query.
@@ -112,10 +110,10 @@ impl Runner<'_> {
         }
         let values = self.engine.context(Request::ask(question), drop).await?.value_matches;
         let plan = async {
-            let subject = Subject::read(view, understanding, &values)?;
-            let planned = Change::plan(view, understanding, &subject, question).ok_or(Declined::OtherQuestion)?;
+            let definer = Definer { shared: &self.engine.0, view };
+            let subject = Subject::read(definer, understanding, question, &values).await?;
             subject.check_dates_add_up(&self.engine.0, view, &understanding.reading.times).await?;
-            Ok(planned)
+            Change::plan(definer, understanding, &subject, question).await
         };
         Ok(plan.await)
     }

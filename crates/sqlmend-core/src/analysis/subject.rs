@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_context::ValueMatch;
-use sqlmend_metrics::{Condition, Metric};
+use sqlmend_metrics::{Dimension, Metric, MetricRequest, Question, Read};
 use sqlmend_rules::Probed;
-use sqlmend_sql::{WordRole, is_snapshot_date};
+use sqlmend_sql::is_snapshot_date;
 
 use super::change::ASKS_ABOUT_CHANGE;
+use crate::defining::Definer;
 use crate::executor::{Executor, QueryPurpose};
 use crate::shared::Shared;
 use crate::source::View;
@@ -18,13 +19,16 @@ use crate::understanding::Understanding;
 const ABOUT_THE_CHANGE: &str = "so|such|sharply|suddenly|significantly|badly|really|up|down|go|gone|went|lower|higher|low|\
     high|move|moved|behind|reason|main|than|with|against|before|previous|prior|month before|analyze|analyse|understand|\
     help|dip|dipped|slump|surge|surged|shrink|shrank|spiked|jumped|fallen|risen|grown|differ|difference|where|who|\
-    什么|怎么|这么|那么|大幅|明显|突然|导致|分析|一下|解释|发生|会|比|涨|跌|降低|提高|变动|主要";
+    year over year|month over month|same period last year|去年同期|from|to|between|到|从|什么|怎么|这么|那么|大幅|明显|突然|导致|分析|一下|解释|发生|会|比|涨|跌|降低|提高|变动|主要";
 /// Between two dates, a stock moves by less than this share of itself. A day's sales move by more.
 const STOCK_MOVEMENT: f64 = 0.05;
 
 pub(super) struct Subject {
     pub metric: Arc<Metric>,
-    pub conditions: Vec<Condition>,
+    /// Its conditions and lifted rules, with no period and no groups.
+    pub request: MetricRequest,
+    /// Those that the question asks to split it by.
+    pub asked_fields: Vec<String>,
     /// The question's own words for the conditions.
     pub labels: Vec<String>,
 }
@@ -34,7 +38,8 @@ pub(super) enum Declined {
     /// The question is not about one metric in one period or two.
     OtherQuestion,
     AddedWords(Vec<String>),
-    UnplacedValue(String),
+    /// Why its request cannot be compiled.
+    NotCompiled(String),
     MayBeSnapshot {
         table: String,
         date: String,
@@ -46,11 +51,12 @@ impl Declined {
         match self {
             Self::OtherQuestion => "only a defined metric's change in a period can be explained without one".into(),
             Self::AddedWords(words) => {
-                format!("\"{}\" is no part of the metric's definition, nor a stored value", words.join("\", \""))
+                format!(
+                    "\"{}\" is no part of the metric's definition, nor a value of just one of its fields",
+                    words.join("\", \"")
+                )
             }
-            Self::UnplacedValue(value) => {
-                format!("\"{value}\" is not the value of just one column of the metric's rows")
-            }
+            Self::NotCompiled(cause) => cause.clone(),
             Self::MayBeSnapshot { table, date } => format!(
                 "{table} seems to hold a whole copy for each {date}, and those must not be added together. In the semantic \
                  file, give that table `snapshot: {date}` to use each period's last date, or `additive: true` if its dates add up"
@@ -59,82 +65,46 @@ impl Declined {
     }
 }
 
-/// A phrase of the question that is a value of a column.
-struct NamedValue {
-    phrase: String,
-    column: ColumnId,
-    stored: String,
-}
-
-fn named_values(understanding: &Understanding, matches: &[ValueMatch]) -> Vec<NamedValue> {
-    let mut named = Vec::new();
-    for (phrase, column, code) in &understanding.mentions.codes {
-        named.push(NamedValue { phrase: phrase.clone(), column: *column, stored: code.clone() });
-    }
-    for found in matches.iter().filter(|found| found.is_whole) {
-        // "Sales" may be a team's name too, but here it has been read as the metric.
-        if understanding.intent.wording.leaves_unread(&found.value) {
-            named.push(NamedValue { phrase: found.value.clone(), column: found.column, stored: found.value.clone() });
-        }
-    }
-    named
-}
-
 impl Subject {
-    fn keep_to_values(&mut self, view: &View, named: &[NamedValue]) -> Result<(), Declined> {
-        let catalog = view.guard.catalog();
-        let mut values_by_column: Vec<(ColumnId, Vec<String>)> = Vec::new();
-        for value in named {
-            let namesakes = named.iter().filter(|other| other.phrase.to_lowercase() == value.phrase.to_lowercase());
-            let mut columns: Vec<ColumnId> = namesakes.map(|other| other.column).collect();
-            columns.retain(|column| self.metric.reaches(&view.guard, column.table));
-            if columns.iter().any(|column| self.metric.dimensions.contains(column)) {
-                columns.retain(|column| self.metric.dimensions.contains(column));
-            }
-            columns.sort();
-            columns.dedup();
-            let [column] = columns[..] else { return Err(Declined::UnplacedValue(value.phrase.clone())) };
-            if column != value.column {
-                continue;
-            }
-            let is_number = catalog.column(column).ty.is_number() && value.stored.parse::<f64>().is_ok();
-            let literal = if is_number { value.stored.clone() } else { catalog.dialect.string(&value.stored) };
-            match values_by_column.iter_mut().find(|(known, _)| *known == column) {
-                Some((_, literals)) => literals.push(literal),
-                None => values_by_column.push((column, vec![literal])),
-            }
-            if !self.labels.contains(&value.phrase) {
-                self.labels.push(value.phrase.clone());
-            }
+    pub async fn read(
+        definer: Definer<'_>,
+        understanding: &Understanding,
+        text: &str,
+        matches: &[ValueMatch],
+    ) -> Result<Self, Declined> {
+        let metrics: Vec<Arc<Metric>> =
+            understanding.reading.metrics.iter().filter(|metric| !metric.is_term).cloned().collect();
+        let mut values = definer.dimension_values(&metrics).await;
+        values.extend(definer.indexed_values(matches));
+        let change_words: Vec<&str> = ASKS_ABOUT_CHANGE.split_whitespace().chain(ABOUT_THE_CHANGE.split('|')).collect();
+        let question = Question {
+            text,
+            today: understanding.intent.today,
+            earlier: None,
+            chosen_metrics: &metrics,
+            chosen_times: &understanding.reading.times,
+            values: &values,
+            change_words: &change_words,
+        };
+        let glossary = definer.view.glossary();
+        let Read { mut request, condition_words, .. } = match glossary.read(&definer.view.guard, &question) {
+            Ok(read) => read,
+            Err(unread) if unread.words.is_empty() => return Err(Declined::OtherQuestion),
+            Err(unread) => return Err(Declined::AddedWords(unread.words)),
+        };
+        let [name] = &request.metrics[..] else { return Err(Declined::OtherQuestion) };
+        let metric =
+            glossary.metrics.iter().find(|metric| metric.name == *name).cloned().ok_or(Declined::OtherQuestion)?;
+        if request.grain.is_some() || request.limit.is_some() {
+            return Err(Declined::OtherQuestion);
         }
-        for (column, literals) in values_by_column {
-            let sql = format!("{} IN ({})", catalog.sql_column(column), literals.join(", "));
-            self.conditions.push(Condition { tables: vec![column.table], sql, needs_partner: true });
-        }
-        Ok(())
-    }
-
-    pub fn read(view: &View, understanding: &Understanding, matches: &[ValueMatch]) -> Result<Self, Declined> {
-        let named = &understanding.reading.metrics;
-        let metrics: Vec<&Arc<Metric>> = named.iter().filter(|metric| !metric.is_term).collect();
-        let [metric] = metrics[..] else { return Err(Declined::OtherQuestion) };
-        let mut wording = understanding.wording_with(matches);
-        for phrase in ASKS_ABOUT_CHANGE.split_whitespace().chain(ABOUT_THE_CHANGE.split('|')) {
-            wording.mark(phrase, WordRole::Filler);
-        }
-        if !wording.is_read_whole() {
-            return Err(Declined::AddedWords(wording.unread()));
-        }
-        let mut subject = Self { metric: Arc::clone(metric), conditions: Vec::new(), labels: Vec::new() };
-        subject.keep_to_values(view, &named_values(understanding, matches))?;
-        for term in named.iter().filter(|metric| metric.is_term) {
-            let is_reached =
-                |condition: &Condition| condition.tables.iter().all(|&table| metric.reaches(&view.guard, table));
-            let condition = term.as_condition().filter(is_reached);
-            subject.conditions.push(condition.ok_or_else(|| Declined::UnplacedValue(term.name.clone()))?);
-            subject.labels.push(term.name.clone());
-        }
-        Ok(subject)
+        let time = metric
+            .leaves()
+            .iter()
+            .filter(|leaf| leaf.times.len() > 1)
+            .find_map(|leaf| leaf.time(&understanding.reading.times));
+        request.time = time.map(|time| Dimension::of_column(definer.view.guard.catalog(), time).name.clone());
+        Ok(Self { metric, asked_fields: std::mem::take(&mut request.by), request, labels: condition_words })
     }
 }
 
@@ -152,7 +122,8 @@ fn movement_probe(view: &View, leaf: &Metric, date: ColumnId) -> Option<String> 
     key.retain(|&position| position != date.position);
     let mut columns =
         leaf.columns.iter().filter(|column| column.table == date.table && !key.contains(&column.position));
-    let measured = columns.find(|column| catalog.column(**column).ty.is_number() && !leaf.filters_on(**column));
+    let measured =
+        columns.find(|column| catalog.column(**column).ty.is_number() && !leaf.filtered_columns().contains(column));
     let amount = measured.map_or("1".to_owned(), |column| name(column.position));
     let from = catalog.sql_name(date.table);
     let day = name(date.position);

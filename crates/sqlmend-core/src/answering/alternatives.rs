@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use sqlmend_catalog::Rows;
 use sqlmend_db::Limits;
-use sqlmend_metrics::RowScope;
 use sqlmend_rules::{Probed, Reach, Subject, offers, other_readings};
 use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
 
@@ -14,7 +13,7 @@ use super::difference::{Difference, difference, summary};
 use super::log::{AttemptLog, LogEntry};
 use super::request_context::RequestContext;
 use crate::executor::QueryPurpose;
-use crate::{Alternative, Answer, Severity, Status, Value};
+use crate::{Alternative, Answer, Severity, Status};
 
 const MAX_ALTERNATIVES: usize = 3;
 const MAX_READINGS_TRIED: usize = 6;
@@ -92,7 +91,7 @@ impl Comparer<'_> {
         // Nothing that is like a query may run before that query is approved.
         let may_mend_failure =
             answer.status == Status::Failed && self.context.runs_as_written && !self.context.shared.settings.confirm;
-        if !self.context.request.task.repairs() || !(has_run || may_mend_failure) {
+        if !self.context.request.task.repairs() || entry.defined.is_some() || !(has_run || may_mend_failure) {
             return alternatives;
         }
         let guard = &self.context.view.guard;
@@ -130,36 +129,4 @@ impl Comparer<'_> {
         }
         alternatives
     }
-
-    /// Rules check each part of a metric that is made of others, but not its arithmetic. So an answer claims such a
-    /// definition only if it shows the defined number.
-    pub(super) async fn withdraw_unproved_definitions(&mut self, answer: &mut Answer) {
-        if answer.status != Status::Answered || answer.definitions.is_empty() {
-            return;
-        }
-        let reading = self.context.understanding.reading.clone();
-        let periods = self.context.understanding.periods();
-        for metric in reading.metrics.iter().filter(|metric| !metric.parts.is_empty()) {
-            let scope = RowScope { period: periods.first(), times: &reading.times, conditions: &[] };
-            let defined = match (metric.value_query(&self.context.view.guard, scope), &answer.rows[..]) {
-                (Some(sql), [_]) => self.read_aside(&sql).await,
-                _ => None,
-            };
-            let defined = defined.and_then(|rows| rows.number(0));
-            let mut shown = answer.rows.iter().flatten().filter_map(Value::as_f64);
-            let is_shown = defined.is_some_and(|defined| shown.any(|number| is_rounding_of(number, defined)));
-            if !is_shown {
-                answer.definitions.clear();
-                return;
-            }
-        }
-    }
-}
-
-fn is_rounding_of(shown: f64, exact: f64) -> bool {
-    let is_rounded_to = |decimals: i32| {
-        let scale = 10_f64.powi(decimals);
-        ((exact * scale).round() / scale - shown).abs() <= 1e-9 * exact.abs()
-    };
-    (shown - exact).abs() <= 1e-9 * exact.abs() || (2..=6).any(is_rounded_to)
 }

@@ -12,6 +12,7 @@ use sqlmend_sql::{Audience, Guard, Names, Severity, text, words};
 use super::budget::Budget;
 use super::draft::Halt;
 use super::log::{AttemptLog, LogEntry};
+use super::offering;
 use super::request_context::RequestContext;
 use crate::privacy::Masks;
 use crate::prompts::{Briefing, Failure, Previous};
@@ -97,7 +98,7 @@ pub(super) struct Briefer<'a> {
 
 impl Briefer<'_> {
     /// The index, and the values that the text names. Building it does not count against the deadline.
-    async fn search_index(&mut self, text: &str) -> Result<(Arc<Indexed>, Vec<ValueMatch>), Halt> {
+    pub(super) async fn search_index(&mut self, text: &str) -> Result<(Arc<Indexed>, Vec<ValueMatch>), Halt> {
         let shared = &self.context.shared;
         let view = &self.context.view;
         let events = &self.context.events;
@@ -270,9 +271,10 @@ impl Briefer<'_> {
             values.iter().filter(|found| masks.is_none() && (found.is_whole || !is_embedded)).cloned().collect();
         let meanings = self.meanings(&shown_values);
         let is_unnamed = understanding.mentions.metrics.is_empty() && !is_embedded;
-        let mut related = Reading::default();
-        related.metrics = if is_unnamed { view.glossary().related(&question) } else { Vec::new() };
-        let wording = understanding.wording_with(&values);
+        let related = Reading::of(if is_unnamed { view.glossary().related(&question) } else { Vec::new() }, Vec::new());
+        let offer = offering::offer(self.context, is_embedded, budget);
+        let every_table = guard.access().tables(guard.catalog()).map(|(id, _)| id);
+        let has_house_rules = view.semantics.has_house_rules();
         let mut briefing = Briefing {
             dialect: guard.dialect().name(),
             version: &guard.catalog().version,
@@ -283,12 +285,24 @@ impl Briefer<'_> {
             shows_date: !is_embedded || needs_date(guard, &question, !understanding.intent.periods.is_empty()),
             periods: understanding.periods(),
             definitions: understanding.definitions(&view),
-            added_words: wording.unread(),
+            added_words: understanding.unread.clone(),
+            offer: offer.as_ref().map(|offer| serde_json::json!(offer)),
+            // Until the tables are chosen, all their rules stand in for theirs.
+            house_rules: if has_house_rules {
+                offering::house_rules(self.context, every_table, budget)
+            } else {
+                Vec::new()
+            },
             related: related.definitions(&view, true),
             meanings: meanings.iter().map(|(_, line, _)| line.clone()).collect(),
             examples: &examples,
             previous: understanding.earlier.as_ref().map(|earlier| Previous {
                 questions: &earlier.questions,
+                request: if masks.is_none() {
+                    earlier.request.as_ref().map(|request| serde_json::json!(request).to_string())
+                } else {
+                    None
+                },
                 sql: masks.map_or(earlier.sql.clone(), |masks| masks.hide(&earlier.sql)),
             }),
             question: self.context.request.question.as_deref(),
@@ -332,6 +346,7 @@ impl Briefer<'_> {
         let samples =
             masks.is_none().then(|| indexed.values.samples(&selection.tables).ok()).flatten().unwrap_or_default();
         briefing.schema = describe(guard, &selection, &samples, room).trim_end().to_owned();
+        briefing.house_rules = offering::house_rules(self.context, selection.tables.iter().copied(), budget);
         briefing.omitted_tables = view.lexicon().table_count() - selection.tables.len();
         let meanings: Vec<_> = meanings.into_iter().filter(|(table, ..)| selection.tables.contains(table)).collect();
         briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
@@ -344,14 +359,14 @@ impl Briefer<'_> {
             let mut names = Names::of(guard, selection.tables.iter().copied());
             // In a first draft, the rules place a column that is in the wrong table better than the model would.
             names.is_strict = failed.is_some();
-            let measured =
-                understanding.reading.metrics.iter().flat_map(|metric| metric.leaves()).filter(|leaf| !leaf.is_term);
+            prompt.lessons.extend(offer.iter().map(|offer| offer.lesson(self.context)));
             // Only a question that asks for the metric itself is kept to its measure.
-            if wording.is_read_whole() {
-                names.measures = measured.map(|leaf| (leaf.name.clone(), leaf.sql.clone())).collect();
+            if understanding.intent.is_read_whole {
+                names.measures = offering::measures_of(self.context);
             }
             prompt.steering = Some(Steering {
                 names,
+                request: offer.map(|offer| offer.names),
                 avoid: self.log.entries.iter().map(|entry| entry.attempt.sql.clone()).collect(),
             });
         }

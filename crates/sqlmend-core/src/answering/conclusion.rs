@@ -1,13 +1,15 @@
 //! Which attempt is the answer.
 
+use sqlmend_catalog::ColumnId;
 use sqlmend_context::digest;
+use sqlmend_metrics::Dimension;
 
-use super::draft::Halt;
+use super::draft::{Defined, Halt};
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::request_context::RequestContext;
 use crate::request::Task;
 use crate::understanding::Reading;
-use crate::{Answer, EngineError, ErrorClass, Event, Status};
+use crate::{Answer, Basis, EngineError, ErrorClass, Event, Status};
 
 fn with_hint(error: &EngineError) -> String {
     error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
@@ -69,13 +71,26 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
     let with_rows = !matches!(context.request.task, Task::Check { .. });
     let understanding = &context.understanding;
     let admitted = chosen.and_then(|index| log.entries[index].admitted.as_ref());
-    let can_repair = crate::answer::can_repair(status, Some(&attempt));
     let final_entry = chosen.map(|index| &log.entries[index]);
     let follows_definitions =
         status != Status::Unanswerable && final_entry.is_none_or(|entry| entry.follows_definitions);
     let follows_periods = final_entry.is_none_or(|entry| entry.follows_periods);
+    let defined = final_entry.and_then(|entry| entry.defined.as_deref());
+    let is_compiled = defined.is_some() || context.request.is_compiled;
+    let can_repair = !is_compiled && crate::answer::can_repair(status, Some(&attempt));
+    let basis = if attempt.sql.is_empty() {
+        None
+    } else if is_compiled {
+        Some(Basis::Defined)
+    } else if context.example.is_some() {
+        Some(Basis::Verified)
+    } else {
+        Some(Basis::Drafted)
+    };
     let shows_rows = with_rows && status == Status::Answered;
-    Answer {
+    let mut answer = Answer {
+        basis,
+        request: if context.request.is_compiled { context.request.metric_request.clone() } else { None },
         digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
         can_repair,
         id: context.request.id.clone(),
@@ -99,15 +114,42 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
         error,
         estimate: attempt.estimate,
         model: attempt.model.or_else(|| {
-            context
-                .shared
-                .models
-                .get(&crate::Purpose::Generation)
-                .filter(|_| chosen.is_none())
-                .map(|model| model.name())
+            let unused = if chosen.is_none() { context.shared.models.get(&crate::Purpose::Generation) } else { None };
+            unused.map(|model| model.name())
         }),
         attempts: log.entries.iter().map(|entry| entry.attempt.clone()).collect(),
         final_attempt: chosen,
         ..Answer::default()
+    };
+    if let Some(defined) = defined {
+        describe_request(context, defined, &mut answer);
+    } else if let Some(defined) = &context.defined
+        && follows_definitions
+    {
+        answer.periods = defined.periods.clone();
     }
+    answer
+}
+
+fn describe_request(context: &RequestContext, defined: &Defined, answer: &mut Answer) {
+    let compiled = &defined.compiled;
+    let request = &compiled.request;
+    let catalog = context.view.guard.catalog();
+    let is_chosen = |time: &ColumnId| {
+        let names = [
+            Dimension::of_column(catalog, *time).name.clone(),
+            catalog.label(*time),
+            catalog.column(*time).name.clone(),
+        ];
+        names.iter().any(|name| request.time.as_ref().is_some_and(|chosen| chosen.eq_ignore_ascii_case(name)))
+    };
+    let leaves = compiled.metrics.iter().flat_map(|metric| metric.leaves());
+    let times = leaves.flat_map(|leaf| leaf.times.clone()).filter(is_chosen).collect();
+    let is_dated = request.from.or(request.to).is_some() || request.grain.is_some();
+    answer.definitions =
+        Reading::of([&compiled.metrics[..], &compiled.terms].concat(), times).definitions(&context.view, is_dated);
+    answer.periods = defined.periods.clone();
+    answer.house_rules = compiled.house_rules.clone();
+    answer.follow_up = context.understanding.earlier.as_ref().map(|earlier| earlier.compared_with_request(request));
+    answer.request = Some(request.clone());
 }

@@ -3,10 +3,20 @@
 use std::sync::Arc;
 
 use sqlmend_catalog::Rows;
+use sqlmend_metrics::Compiled;
 use sqlmend_rules::Assumption;
 
 use crate::journal::Original;
-use crate::{EngineError, Origin};
+use crate::{EngineError, Origin, Period};
+
+/// A request, compiled.
+pub(super) struct Defined {
+    pub compiled: Compiled,
+    /// Its period, in the words that it was asked in.
+    pub periods: Vec<Period>,
+    /// People disagree about that period's first and last day.
+    pub has_loose_period: bool,
+}
 
 /// A query that is yet to be examined.
 #[derive(Default)]
@@ -22,6 +32,8 @@ pub(super) struct Draft {
     /// Why the model's reply could not be used.
     pub unusable: Option<EngineError>,
     pub approved: bool,
+    /// Set if its SQL was compiled from a request.
+    pub defined: Option<Arc<Defined>>,
     pub original: Option<AsWritten>,
 }
 
@@ -44,5 +56,16 @@ pub(crate) enum Halt {
 impl From<EngineError> for Halt {
     fn from(error: EngineError) -> Self {
         Self::Error(error)
+    }
+}
+
+impl Draft {
+    pub fn of_definition(defined: Arc<Defined>) -> Self {
+        Self {
+            origin: Origin::Definition,
+            sql: defined.compiled.sql.clone(),
+            defined: Some(defined),
+            ..Self::default()
+        }
     }
 }

@@ -3,21 +3,24 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::offering::measures_of;
 use serde_json::json;
 use sqlmend_model::{Reading, ReplyContext, read_reply};
 use sqlmend_rules::Assumption;
-use sqlmend_sql::{RuleId, Violation, sentence};
+use sqlmend_sql::{Audience, RuleId, Violation, sentence};
 use sqlmend_store::EntryKind;
 
 use super::briefing::{Briefer, PromptRequest};
 use super::budget::{Budget, milliseconds};
+use super::definitions::define;
 use super::draft::{Draft, Halt};
 use super::log::AttemptLog;
 use super::request_context::RequestContext;
 use crate::journal::Journal;
 use crate::privacy::Masks;
 use crate::{
-    Completion, Ending, EngineError, ErrorClass, Event, Model, ModelError, Origin, Prompt, Purpose, Severity, Stage,
+    Completion, Ending, EngineError, ErrorClass, Event, MetricRequest, Model, ModelError, Origin, Prompt, Purpose,
+    Severity, Stage,
 };
 
 /// One in 250. On a tuning set, one right answer in twenty-five fell below it, and a third of the wrong ones.
@@ -84,14 +87,59 @@ impl Drafter<'_> {
         }
     }
 
-    pub(super) async fn draft(&mut self, purpose: Purpose, repairing: Option<usize>) -> Result<Draft, Halt> {
-        let no_model = || {
-            EngineError::new(
-                ErrorClass::Input,
-                "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`",
-            )
+    fn no_model(&self) -> EngineError {
+        let understanding = &self.context.understanding;
+        let message = match (&understanding.obstacle, &understanding.unread[..]) {
+            (Some(obstacle), _) => self.context.shared.voice.say(obstacle),
+            (None, []) => "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`".into(),
+            (None, words) => format!(
+                "this question needs a model, because \"{}\" could not be placed by the semantic file alone; reword it, or leave out --no-model",
+                words.join("\", \"")
+            ),
         };
-        let model = Arc::clone(self.context.shared.models.get(&purpose).ok_or_else(no_model)?);
+        EngineError::new(ErrorClass::Input, message)
+    }
+
+    /// A request that cannot be compiled is repaired like SQL that cannot run.
+    async fn take_request(&self, draft: &mut Draft, json: String, audience: Audience) -> Result<(), Halt> {
+        let defined = match serde_json::from_str::<MetricRequest>(&json) {
+            Ok(request) => define(self.context, self.budget, &request).await?.map_err(|cause| cause.render(audience)),
+            Err(cause) => Err(cause.to_string()),
+        };
+        let mut defined = match defined {
+            Ok(defined) => defined,
+            Err(cause) => {
+                draft.sql = json;
+                draft.unusable =
+                    Some(model_error("invalid_request", format!("the request cannot be compiled: {cause}")));
+                return Ok(());
+            }
+        };
+        let understanding = &self.context.understanding;
+        let days = defined.compiled.request.from.zip(defined.compiled.request.to);
+        if defined.periods.is_empty() {
+            defined.periods =
+                understanding.periods().into_iter().filter(|period| Some((period.start, period.end)) == days).collect();
+        }
+        let message = match &understanding.unread[..] {
+            [] => sentence!(
+                "a model chose this request, so check that it is what you asked: {}",
+                defined.compiled.request
+            ),
+            words => sentence!(
+                "a model chose this request, so check that it accounts for \"{}\": {}",
+                words.join("\", \""),
+                defined.compiled.request
+            ),
+        };
+        draft.assumptions.push(Assumption::new(Violation::new(RuleId::METRIC_QUERY, Severity::Note, message)));
+        draft.sql = defined.compiled.sql.clone();
+        draft.defined = Some(Arc::new(defined));
+        Ok(())
+    }
+
+    pub(super) async fn draft(&mut self, purpose: Purpose, repairing: Option<usize>) -> Result<Draft, Halt> {
+        let model = Arc::clone(self.context.shared.models.get(&purpose).ok_or_else(|| self.no_model())?);
         self.context.emit(Event::Stage(Stage::LoadingModel));
         self.budget.clock.paused(model.ready()).await??;
         self.context.emit(Event::Stage(Stage::ReadingSchema));
@@ -122,6 +170,10 @@ impl Drafter<'_> {
                 (draft.sql, draft.reason) =
                     (masks.unwrap_or_default().restore(&sql), if repairing.is_some() { reason } else { None })
             }
+            Reading::Request(json) => {
+                let audience = if masks.is_some() { Audience::WithoutValues } else { Audience::Trusted };
+                self.take_request(&mut draft, json, audience).await?;
+            }
             Reading::Unanswerable(why) => return Err(Halt::Unanswerable(why)),
             Reading::CutOff => {
                 let error = model_error("cut_off", "the model's reply was cut off before its end, so it was not run");
@@ -135,33 +187,20 @@ impl Drafter<'_> {
             }
         }
         if let Some((index, repaired)) = repairing.map(|index| (index, &self.log.entries[index])) {
-            draft.assumptions = repaired
-                .assumptions
-                .iter()
-                .filter(|assumptions| assumptions.survives_in(&draft.sql))
-                .cloned()
-                .collect();
+            let surviving = repaired.assumptions.iter().filter(|assumption| assumption.survives_in(&draft.sql));
+            draft.assumptions.extend(surviving.cloned().collect::<Vec<_>>());
             // A model may answer a query that did not run, after another that did.
             draft.original =
                 self.log.original_behind(index, false).or_else(|| self.log.original_behind(self.log.best?, false));
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
-        draft.assumptions.extend(
-            completion
-                .steered
-                .iter()
-                .filter(|(_, written)| {
-                    self.context
-                        .understanding
-                        .reading
-                        .metrics
-                        .iter()
-                        .flat_map(|metric| metric.leaves())
-                        .all(|leaf| leaf.sql != *written)
-                })
-                .map(|(wanted, written)| Assumption::of_steering(wanted, written)),
-        );
+        let measures = measures_of(self.context);
+        for (wanted, written) in &completion.steered {
+            if measures.iter().all(|(_, measure)| measure != written) {
+                draft.assumptions.push(Assumption::of_steering(wanted, written));
+            }
+        }
         if repairing.is_none()
             && prompt.steering.is_some()
             && completion.likelihood.is_some_and(|likelihood| likelihood < LEAST_LIKELIHOOD)

@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 
 use super::alternatives::Comparer;
 use super::budget::{Budget, milliseconds};
+use super::definitions;
 use super::draft::Draft;
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::probing;
@@ -19,7 +20,7 @@ use crate::events::Decision;
 use crate::executor::QueryPurpose;
 use crate::privacy::without_withheld_names;
 use crate::request::Task;
-use crate::{Approval, Attempt, EngineError, ErrorClass, Estimate, Event, Stage, journal};
+use crate::{Approval, Attempt, EngineError, ErrorClass, Estimate, Event, Origin, Stage, journal};
 
 /// What the examinations of one request share.
 #[derive(Default)]
@@ -63,10 +64,15 @@ impl Examiner<'_> {
 
     pub(super) async fn examine(&mut self, draft: Draft) -> LogEntry {
         let started = Instant::now();
-        let Draft { origin, sql, reason, model, assumptions, anchor, unusable, approved, original } = draft;
+        let Draft { origin, sql, reason, model, assumptions, anchor, unusable, approved, original, defined } = draft;
+        // A rule or an approval may bring the defined query back as plain SQL.
+        let defined = defined.or_else(|| self.context.defined.clone().filter(|defined| defined.compiled.sql == sql));
+        // What earlier fixes assumed is no part of it.
+        let assumptions = if defined.is_some() && origin == Origin::Rule { Vec::new() } else { assumptions };
+        let anchor = if defined.is_some() { None } else { anchor };
         let attempt =
             Attempt { origin, sql: journal::clipped(&sql), reason, model, error: unusable, ..Attempt::default() };
-        let mut entry = LogEntry { assumptions, anchor, original, ..LogEntry::new(attempt, Verdict::Faulty) };
+        let mut entry = LogEntry { assumptions, anchor, original, defined, ..LogEntry::new(attempt, Verdict::Faulty) };
         if entry.attempt.error.is_none() {
             if let Err(error) = self.try_out(&sql, &mut entry, approved).await {
                 entry.attempt.error = Some(with_way_out(without_withheld_names(&self.context.view.guard, error)));
@@ -216,14 +222,31 @@ impl Examiner<'_> {
             .clock
             .bound(self.context.executor().fetch(QueryPurpose::Answer, query, self.context.shared.settings.limits()))
             .await?;
-        let rows = fetched.inspect_err(|error| entry.failed_on_data = error.class.is_fault_of_sql())?;
+        let mut rows = fetched.inspect_err(|error| entry.failed_on_data = error.class.is_fault_of_sql())?;
+        if let Some(defined) = &entry.defined {
+            definitions::add_units(&defined.compiled, &mut rows);
+        }
         entry.attempt.row_count = Some(rows.rows.len());
         entry.rows = Some(rows);
         Ok(())
     }
 
+    /// Other SQL for a question that was read whole is compared with the defined query. Says so if that cannot be run.
+    async fn run_definition_beside(&mut self, entry: &LogEntry) -> Option<String> {
+        let defined = self.context.defined.clone()?;
+        let intent = &self.context.understanding.intent;
+        if entry.rows.is_none() || entry.defined.is_some() || intent.defined.is_some() || !intent.is_read_whole {
+            return None;
+        }
+        let answer = definitions::defined_answer(self.context, self.budget, &defined).await;
+        let unchecked = answer.is_none().then(|| "metric-definition: the defined query did not finish".to_owned());
+        self.context.understanding.intent.defined = answer;
+        unchecked
+    }
+
     /// Runs the rules, and adds what the entry inherits and what it changed without cause.
     async fn inspect(&mut self, entry: &mut LogEntry, reach: Reach) -> Result<(), EngineError> {
+        let unchecked_definition = self.run_definition_beside(entry).await;
         let (report, interrupted, probing) =
             probing::check(self.context, self.budget, &mut self.memory.evidence, entry, reach).await;
         self.budget.probe_time_left = self.budget.probe_time_left.saturating_sub(probing);
@@ -236,11 +259,16 @@ impl Examiner<'_> {
         {
             findings.extend(changes_of_meaning(before, &anchor.violations, admitted));
         }
+        if let Some((defined, rows)) = entry.defined.as_ref().zip(entry.rows.as_ref()) {
+            findings.extend(definitions::notes(&defined.compiled, rows));
+        }
         findings.extend(Assumption::violations(&entry.assumptions, &findings));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         entry.attempt.findings = self.context.shared.voice.findings(&findings);
         entry.violations = findings;
         entry.attempt.unchecked = report.unchecked;
+        entry.attempt.unchecked.extend(unchecked_definition);
+        entry.attempt.unchecked.extend(entry.defined.iter().flat_map(|defined| defined.compiled.unchecked.clone()));
         interrupted.map_or(Ok(()), Err)
     }
 
@@ -261,6 +289,9 @@ impl Examiner<'_> {
         });
         entry.verdict = match error {
             _ if interrupted => Verdict::Blocked,
+            // Only the semantic file can mend a definition.
+            Some(_) if entry.defined.is_some() => Verdict::Blocked,
+            None if entry.defined.is_some() => Verdict::Sound,
             None if doubts.next().is_none() => Verdict::Sound,
             Some((ErrorClass::Timeout | ErrorClass::Cost, _))
                 if !doubts.any(|doubt| sqlmend_rules::explains_cost(doubt.rule.name())) =>

@@ -6,7 +6,7 @@ use sqlmend_catalog::{Dialect, Rows};
 use sqlmend_rules::Assumption;
 use sqlmend_sql::{Admitted, Violation, fingerprint};
 
-use super::draft::{AsWritten, Draft};
+use super::draft::{AsWritten, Defined, Draft};
 use crate::allowance::QueryCost;
 use crate::journal::Original;
 use crate::{Alternative, Attempt, Origin};
@@ -27,6 +27,8 @@ pub(super) struct LogEntry {
     pub original: Option<AsWritten>,
     /// The way back to the original, if its result differs.
     pub way_back: Option<Alternative>,
+    /// Set if its SQL was compiled from a request.
+    pub defined: Option<Arc<Defined>>,
     pub follows_definitions: bool,
     pub follows_periods: bool,
 }
@@ -67,6 +69,7 @@ impl LogEntry {
             anchor: None,
             original: None,
             way_back: None,
+            defined: None,
             follows_definitions: false,
             follows_periods: true,
         }
@@ -81,7 +84,8 @@ impl LogEntry {
         let mine = self.attempt.doubts().count();
         let theirs = earlier.attempt.doubts().count();
         match self.attempt.origin {
-            Origin::User | Origin::Example => true,
+            _ if self.defined.is_some() => true,
+            Origin::User | Origin::Example | Origin::Definition => true,
             _ if self.changed_meaning() != earlier.changed_meaning() => earlier.changed_meaning(),
             // A rule removed a proven fault, even if that brought another to light.
             Origin::Rule => mine <= theirs,

@@ -4,6 +4,7 @@ mod alternatives;
 mod briefing;
 mod budget;
 mod conclusion;
+mod definitions;
 mod deliberation;
 mod difference;
 mod draft;
@@ -11,6 +12,7 @@ mod drafter;
 mod examiner;
 mod log;
 mod next_step;
+mod offering;
 mod opening;
 mod probing;
 mod repair_loop;
@@ -74,7 +76,6 @@ async fn answer(
         answer.findings.push(context.shared.voice.finding(&note));
     }
     let mut comparer = alternatives::Comparer { context: &context, budget: &mut budget, log: &log };
-    comparer.withdraw_unproved_definitions(&mut answer).await;
     answer.alternatives = comparer.alternatives(&answer).await;
     answer.elapsed_ms = milliseconds(started.elapsed());
     let original = answer.final_attempt.and_then(|index| log.entries[index].original.as_ref());
@@ -96,10 +97,15 @@ async fn pursue(repairs: &mut RepairLoop, mut first: Option<Draft>, vote: &mut V
     if first.is_none() && repairs.log.entries.is_empty() {
         first = opening::draft_from_example(&mut repairs.context).await;
     }
-    if let Some(first) = first {
+    if first.is_none() && repairs.context.defined.is_none() {
+        opening::settle_readings(&mut repairs.context, &repairs.budget).await?;
+    }
+    if repairs.context.defined.is_none() {
+        definitions::read_question(&mut repairs.context, &mut repairs.budget).await?;
+    }
+    if let Some(first) = first.or_else(|| repairs.context.defined.clone().map(Draft::of_definition)) {
         return repairs.run(first, None).await;
     }
-    opening::settle_readings(&mut repairs.context, &repairs.budget).await?;
     let settings = &repairs.context.shared.settings;
     if settings.effort == Effort::High {
         if !settings.confirm {

@@ -7,6 +7,7 @@ use sqlmend_rules::{Assumption, Probed};
 use sqlmend_sql::{RuleId, Violation, sentence};
 
 use super::budget::Budget;
+use super::definitions::define;
 use super::draft::{AsWritten, Draft, Halt};
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::repair_loop::RepairLoop;
@@ -50,6 +51,8 @@ fn resume(
             Arc::make_mut(&mut context.shared).settings.confirm = true;
             context.runs_as_written = outcome.runs_as_written;
             context.example = outcome.answer.example.clone();
+            context.request.metric_request = outcome.answer.request.clone();
+            context.request.trusts_values = true;
             if !outcome.runs_as_written {
                 context.request.task = Task::resumed(&record.task);
             }
@@ -100,6 +103,14 @@ pub(super) async fn open(
         None => context.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() }),
     };
     context.understand().await?;
+    if let Some(request) = context.request.metric_request.clone()
+        && !context.request.is_compiled
+    {
+        match define(&context, &budget, &request).await? {
+            Ok(defined) => context.defined = Some(Arc::new(defined)),
+            Err(cause) => return Err(invalid(context.shared.voice.say(&cause))),
+        }
+    }
     let journal = match &context.request.resumes {
         Some((id, _)) => Journal::continuing(&context.shared, Some(id.clone()), Some(context.events.clone())),
         None if context.request.is_recorded => {
@@ -157,14 +168,26 @@ pub(super) async fn settle_readings(context: &mut RequestContext, budget: &Budge
     if context.understanding.open.is_empty() {
         return Ok(());
     }
+    // Readings that agree in total may differ in a part, which the defined answer would then show as certain.
+    if context
+        .understanding
+        .asks_for_more_than_totals(&context.view, context.request.question.as_deref().unwrap_or_default())
+    {
+        return Err(Halt::Unclear);
+    }
     let mut results: Vec<Vec<Option<f64>>> = Vec::new();
     // Before approval, nothing but single tables may be read.
-    for sql in
-        context.understanding.probes(&context.view).filter(|_| !context.shared.settings.confirm).ok_or(Halt::Unclear)?
-    {
-        let probe = context.executor().read_small(QueryPurpose::Comparison, &sql, context.shared.settings.probe_budget);
-        let Probed::Rows(rows) = budget.clock.bound(probe).await? else { return Err(Halt::Unclear) };
-        results.push(rows.rows.iter().flatten().map(Value::as_f64).collect());
+    let requests = if context.shared.settings.confirm { None } else { context.understanding.requests(&context.view) };
+    for requests in requests.ok_or(Halt::Unclear)? {
+        let mut numbers = Vec::new();
+        for request in requests {
+            let Ok(defined) = define(context, budget, &request).await? else { return Err(Halt::Unclear) };
+            let time = context.shared.settings.probe_budget;
+            let probe = context.executor().read_small(QueryPurpose::Comparison, &defined.compiled.sql, time);
+            let Probed::Rows(rows) = budget.clock.bound(probe).await? else { return Err(Halt::Unclear) };
+            numbers.extend(rows.rows.iter().flatten().map(Value::as_f64));
+        }
+        results.push(numbers);
         if results.last() != results.first() {
             return Err(Halt::Unclear);
         }

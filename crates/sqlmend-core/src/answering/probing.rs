@@ -61,6 +61,8 @@ pub(super) fn subject<'a>(context: &'a RequestContext, entry: &'a LogEntry, reac
         question: context.request.question.as_deref().unwrap_or_default(),
         background: context.request.evidence.as_deref().unwrap_or_default(),
         intent: &context.understanding.intent,
+        semantics: &context.view.semantics,
+        is_compiled: entry.defined.is_some() || context.request.is_compiled,
         error: entry.attempt.error.as_ref(),
         rows: entry.rows.as_ref(),
         reach,

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
+use super::draft::Defined;
 use crate::conversation::{Earlier, leans_on_earlier};
+use crate::defining::Definer;
 use crate::executor::Executor;
 use crate::shared::Shared;
 use crate::source::{View, invalid};
@@ -21,6 +23,8 @@ pub(super) struct RequestContext {
     pub example: Option<String>,
     /// A person edited or verified the query, so fixes are offered and not applied.
     pub runs_as_written: bool,
+    /// The request that was given, or that the question was read as.
+    pub defined: Option<Arc<Defined>>,
 }
 
 impl RequestContext {
@@ -39,6 +43,7 @@ impl RequestContext {
             understanding: Understanding::default(),
             example: None,
             runs_as_written: false,
+            defined: None,
         })
     }
 
@@ -48,6 +53,10 @@ impl RequestContext {
 
     pub fn executor(&self) -> Executor<'_> {
         Executor::new(&self.shared.source, &self.view)
+    }
+
+    pub fn definer(&self) -> Definer<'_> {
+        Definer { shared: &self.shared, view: &self.view }
     }
 
     async fn earlier(&self) -> Result<Option<Earlier>, EngineError> {
@@ -61,9 +70,6 @@ impl RequestContext {
         let question = self.request.question.as_deref().unwrap_or_default();
         self.understanding =
             Understanding::of(&self.view, question, self.earlier().await?, self.shared.settings.date());
-        if let Some(background) = &self.request.evidence {
-            self.understanding.heed_background(&self.view, background);
-        }
         match &self.request.choice {
             Some(choice) if !self.understanding.choose(choice) && !self.understanding.open.is_empty() => {
                 let choices: Vec<String> = self

@@ -72,6 +72,10 @@ const VIEW_READS: &str = "SELECT r.oid, coalesce(pg_partition_root(d.refobjid)::
         AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> r.oid
     LEFT JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid";
 
+const PARTITIONS: &str = "SELECT pg_partition_root(c.oid)::oid, n.nspname::text, c.relname::text
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relispartition AND c.relkind IN ('r', 'p', 'f')";
+
 /// A row of the catalogs gets a new `xmin` whenever it changes.
 const SCHEMA_VERSION: &str = "SELECT concat_ws(' ',
     (SELECT sum(hashtext(concat_ws(' ', oid, nspname, relname, relkind))) FROM relations),
@@ -205,6 +209,11 @@ pub(super) async fn catalog(client: &Client) -> Result<Catalog, Error> {
     let mut catalog = Catalog::new(Dialect::Postgres, server.try_get(0)?, server.try_get(1)?, tables);
     catalog.database = Some(server.try_get("database")?);
     catalog.functions = server.try_get::<_, Vec<String>>(2)?.into_iter().collect();
+    for row in client.query(PARTITIONS, &[]).await? {
+        if let Some(&root) = index_of.get(&row.try_get(0)?) {
+            catalog.partitions.insert((row.try_get(1)?, row.try_get(2)?), TableId(root));
+        }
+    }
     for row in about_relations(FOREIGN_KEYS).await? {
         if let Some((&child, &parent)) = index_of.get(&row.try_get(0)?).zip(index_of.get(&row.try_get(1)?)) {
             catalog.link(

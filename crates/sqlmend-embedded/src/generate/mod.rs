@@ -63,11 +63,23 @@ impl Generator {
         Ok(completion)
     }
 
+    /// Whether the model would rather open its block with `json` than with `sql`.
+    fn prefers_request(&mut self, asked: &[u32], stop: &AtomicBool) -> Outcome<bool> {
+        let first_token =
+            |word: &str| Ok(*self.vocabulary.encode(word)?.first().ok_or("a word has no token")? as usize);
+        let [json, sql]: [Outcome<usize>; 2] = ["json", "sql"].map(first_token);
+        let tokens = [asked, &self.vocabulary.encode(FENCE)?].concat();
+        let scores = Writer::new(self, tokens, stop).scores()?;
+        Ok(scores[json?] > scores[sql?])
+    }
+
     fn query(&mut self, asked: &[u32], prompt: &Prompt, stop: &AtomicBool) -> Outcome<Completion> {
-        let opening = format!("{FENCE}sql\n");
+        let may_request = prompt.steering.as_ref().is_some_and(|steering| steering.request.is_some());
+        let is_request = may_request && self.prefers_request(asked, stop)?;
+        let opening = format!("{FENCE}{}\n", if is_request { "json" } else { "sql" });
         let tokens = [asked, &self.vocabulary.encode(&opening)?].concat();
         let mut writer = Writer::new(self, tokens, stop);
-        let statement = writer.statement(REPLY_TOKENS, prompt.steering.as_ref())?;
+        let statement = writer.statement(REPLY_TOKENS, prompt.steering.as_ref(), is_request)?;
         let written = writer.written as u64;
         let text = format!("{opening}{}", statement.sql.trim_end());
         let mut completion = match (statement.is_finished, prompt.purpose) {

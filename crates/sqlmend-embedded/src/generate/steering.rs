@@ -93,13 +93,17 @@ impl Writer<'_> {
         self.push(token, None).map(|()| true)
     }
 
-    pub fn statement(&mut self, limit: usize, steering: Option<&Steering>) -> Outcome<Statement> {
+    pub fn statement(&mut self, limit: usize, steering: Option<&Steering>, is_request: bool) -> Outcome<Statement> {
         let mut steered = Vec::<(usize, String, String)>::new();
         let mut checked = 0;
         for turn in 0.. {
             let steering = if turn < MAX_TURNS { steering } else { None };
             let stray = |text: &str, is_whole| {
-                steering?.names.stray(text, checked, is_whole).filter(|stray| !stray.allowed.is_empty())
+                let found = match &steering?.request {
+                    Some(names) if is_request => names.stray(text, checked),
+                    _ => steering?.names.stray(text, checked, is_whole),
+                };
+                found.filter(|stray| !stray.allowed.is_empty())
             };
             let is_done = |text: &str| statement_end(text).is_some() || stray(text, false).is_some();
             let is_finished = is_done(&self.text) || self.write(limit, is_done)?;
@@ -126,7 +130,10 @@ impl Writer<'_> {
                     sql,
                     is_finished,
                     likelihood: self.choices.iter().flatten().map(|choice| choice.chance.ln()).sum(),
-                    steered: steered.into_iter().map(|(_, wanted, name)| (wanted, name)).collect(),
+                    steered: steered
+                        .into_iter()
+                        .map(|(_, wanted, name)| (wanted, if is_request { name.replace('"', "") } else { name }))
+                        .collect(),
                 });
             }
         }

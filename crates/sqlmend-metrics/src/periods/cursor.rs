@@ -1,22 +1,27 @@
 //! Reads a lower-case question word by word, in either language.
 
-use super::units::Unit;
+use super::units::Grain;
 
 const ENGLISH_NUMBERS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve";
 const CHINESE_DIGITS: &str = "一|二|三|四|五|六|七|八|九";
 const MONTHS: &str = "january|february|march|april|may|june|july|august|september|october|november|december";
-const UNITS: [(&str, Unit); 5] = [
-    ("days|day|天|日", Unit::Day),
-    ("weeks|week|个星期|星期|礼拜|周", Unit::Week),
-    ("months|month|个月|月份|月", Unit::Month),
-    ("quarters|quarter|个季度|季度|季", Unit::Quarter),
-    ("years|year|个财年|财年|年度|年", Unit::Year),
+const UNITS: [(&str, Grain); 5] = [
+    ("days|day|天|日", Grain::Day),
+    ("weeks|week|个星期|星期|礼拜|周", Grain::Week),
+    ("months|month|个月|月份|月", Grain::Month),
+    ("quarters|quarter|个季度|季度|季", Grain::Quarter),
+    ("years|year|个财年|财年|年度|年", Grain::Year),
 ];
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a>(pub &'a str);
 
 impl Cursor<'_> {
+    /// What it has stepped over since it stood at `earlier`.
+    pub fn since(self, earlier: Cursor<'_>) -> &str {
+        &earlier.0[..earlier.0.len() - self.0.len()]
+    }
+
     /// Steps over the first of the phrases, given with `|` between them, that comes next. Gives its position.
     pub fn which(&mut self, phrases: &str) -> Option<i32> {
         let text = self.0.trim_start_matches([' ', '-']);
@@ -42,7 +47,7 @@ impl Cursor<'_> {
         read(&mut ahead).inspect(|_| *self = ahead)
     }
 
-    pub fn unit(&mut self) -> Option<Unit> {
+    pub fn unit(&mut self) -> Option<Grain> {
         UNITS.into_iter().find_map(|(names, unit)| self.eat(names).then_some(unit))
     }
 

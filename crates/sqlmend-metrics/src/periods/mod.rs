@@ -5,6 +5,7 @@ mod leftovers;
 mod moving;
 mod phrases;
 mod units;
+mod whole_phrases;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -13,10 +14,9 @@ use sqlmend_sql::{Fit, Period};
 use self::cursor::Cursor;
 use self::leftovers::runs_on;
 use self::phrases::Reader;
-use self::units::Unit;
 
 pub use self::leftovers::speaks_of_time;
-pub use self::units::BusinessCalendar;
+pub use self::units::{BusinessCalendar, Grain};
 
 const MAX_PERIODS: usize = 8;
 /// Chinese words whose last character would otherwise begin a period: 目前 + 年龄 holds 前年.
@@ -49,11 +49,11 @@ fn asks_about_change(text: &str) -> bool {
 impl BusinessCalendar {
     /// The period of the same kind that ends where this one starts.
     pub fn before(self, period: &Period) -> Period {
-        let is_one = |unit: &Unit| {
+        let is_one = |unit: &Grain| {
             self.whole(*unit, period.start, 0) == (period.start, period.end)
                 || self.by_calendar().whole(*unit, period.start, 0) == (period.start, period.end)
         };
-        let start = match [Unit::Month, Unit::Quarter, Unit::Year].into_iter().find(is_one) {
+        let start = match [Grain::Month, Grain::Quarter, Grain::Year].into_iter().find(is_one) {
             Some(unit) => period.start.saturating_sub(unit.times(1)),
             None => period.start.saturating_sub(period.end - period.start),
         };
@@ -69,10 +69,10 @@ impl BusinessCalendar {
         let (start, end) = match other {
             // A period that is still running is compared with as much of the earlier one.
             Some(other) => (other.start, if other.start <= today { other.end.min(tomorrow) } else { other.end }),
-            None if phrase.contains("month") => self.whole(Unit::Month, today, 0),
-            None if phrase.contains("quarter") => self.whole(Unit::Quarter, today, 0),
+            None if phrase.contains("month") => self.whole(Grain::Month, today, 0),
+            None if phrase.contains("quarter") => self.whole(Grain::Quarter, today, 0),
             None if phrase.contains("same") || phrase.contains("同期") => {
-                (self.whole(Unit::Year, today, 0).0, tomorrow)
+                (self.whole(Grain::Year, today, 0).0, tomorrow)
             }
             None => return None,
         };

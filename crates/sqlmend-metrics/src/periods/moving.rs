@@ -7,17 +7,17 @@ use jiff::civil::Date;
 use sqlmend_catalog::Dialect;
 use sqlmend_sql::{Fit, date_readings, literal_spans, words};
 
-use super::units::Unit;
+use super::units::Grain;
 use super::{BusinessCalendar, Dated};
 
 /// Phrases that count from today, by the unit of time within which they keep their meaning.
-const RELATIVE_PHRASES: [(Unit, &str); 5] = [
-    (Unit::Year, "last year|this year|previous year|next year|去年|今年|前年|明年|上年|本年"),
-    (Unit::Quarter, "last quarter|this quarter|previous quarter|next quarter|上季|本季|上个季|这个季"),
-    (Unit::Month, "last month|this month|previous month|next month|上月|本月|上个月|这个月|下月"),
-    (Unit::Week, "last week|this week|previous week|next week|上周|本周|这周|下周"),
+const RELATIVE_PHRASES: [(Grain, &str); 5] = [
+    (Grain::Year, "last year|this year|previous year|next year|去年|今年|前年|明年|上年|本年"),
+    (Grain::Quarter, "last quarter|this quarter|previous quarter|next quarter|上季|本季|上个季|这个季"),
+    (Grain::Month, "last month|this month|previous month|next month|上月|本月|上个月|这个月|下月"),
+    (Grain::Week, "last week|this week|previous week|next week|上周|本周|这周|下周"),
     (
-        Unit::Day,
+        Grain::Day,
         "today|yesterday|tomorrow|ago|recent|recently|past|to date|so far|this time|days|weeks|months|years|last monday|\
          last tuesday|last wednesday|last thursday|last friday|last saturday|last sunday|last weekend|\
          今天|今日|昨|前天|明天|最近|过去|至今|以来",

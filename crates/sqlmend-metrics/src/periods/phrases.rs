@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use sqlmend_sql::Fit;
 
 use super::cursor::Cursor;
-use super::units::{BusinessCalendar, Unit};
+use super::units::{BusinessCalendar, Grain};
 
 /// More units than anyone asks about, and few enough for any calendar arithmetic.
 const MAX_COUNT: i32 = 1_000;
@@ -26,12 +26,12 @@ fn exact(range: (Date, Date)) -> Option<Found> {
 }
 
 impl Reader {
-    fn tomorrow(&self) -> Date {
-        self.business_calendar.whole(Unit::Day, self.today, 0).1
+    pub fn tomorrow(&self) -> Date {
+        self.business_calendar.whole(Grain::Day, self.today, 0).1
     }
 
     /// "Last quarter", as its unit, its offset and the calendar that it is counted in.
-    fn step(&self, text: &mut Cursor) -> Option<(Unit, i32, BusinessCalendar)> {
+    fn step(&self, text: &mut Cursor) -> Option<(Grain, i32, BusinessCalendar)> {
         let steps = [
             ("上上|前", -2),
             ("last|previous|prior|上一|上|去|昨", -1),
@@ -48,8 +48,8 @@ impl Reader {
         text.eat("fiscal|financial");
         let unit = text.unit()?;
         let is_idiom = match unit {
-            Unit::Day => before.sees("昨|今|前天|明天|本日"),
-            Unit::Year => !before.sees("昨|这"),
+            Grain::Day => before.sees("昨|今|前天|明天|本日"),
+            Grain::Year => !before.sees("昨|这"),
             _ => !before.sees("前|去|昨|明"),
         };
         // "The last month of 2020" is not last month, and 年龄 is an age.
@@ -58,7 +58,7 @@ impl Reader {
 
     fn stepped(&self, text: &mut Cursor) -> Option<Found> {
         let (unit, offset, business_calendar) = match text.which("day before yesterday|yesterday|today|tomorrow") {
-            Some(position) => (Unit::Day, position - 2, self.business_calendar),
+            Some(position) => (Grain::Day, position - 2, self.business_calendar),
             None => self.step(text)?,
         };
         exact(business_calendar.whole(unit, self.today, offset))
@@ -66,7 +66,7 @@ impl Reader {
 
     fn to_date(&self, text: &mut Cursor) -> Option<Found> {
         let unit = match text.which("mtd|qtd|ytd") {
-            Some(position) => [Unit::Month, Unit::Quarter, Unit::Year][position as usize],
+            Some(position) => [Grain::Month, Grain::Quarter, Grain::Year][position as usize],
             None => text.unit().filter(|_| text.eat("to date|to-date|初至今|初到现在"))?,
         };
         exact((self.business_calendar.whole(unit, self.today, 0).0, self.tomorrow()))
@@ -76,7 +76,7 @@ impl Reader {
         let needs_count = text.which("the last|the past|past|last|previous|最近|过去|近")? > 2;
         text.eat("的");
         let (count, unit) = match text.eat("半年") {
-            true => (6, Unit::Month),
+            true => (6, Grain::Month),
             false => (
                 text.number().or((!needs_count).then_some(1)).filter(|count| (1..MAX_COUNT).contains(count))?,
                 text.unit()?,
@@ -102,9 +102,9 @@ impl Reader {
     }
 
     /// A year by its number, or counted from this one. Also says which.
-    fn year(&self, text: &mut Cursor) -> Option<(i16, bool)> {
+    pub fn year(&self, text: &mut Cursor) -> Option<(i16, bool)> {
         let numbered = text.year().inspect(|_| _ = text.eat("年")).map(|year| (year, true));
-        let counted = |ahead: &mut Cursor| self.step(ahead).filter(|(unit, ..)| *unit == Unit::Year);
+        let counted = |ahead: &mut Cursor| self.step(ahead).filter(|(unit, ..)| *unit == Grain::Year);
         numbered.or_else(|| text.attempt(counted).map(|(_, offset, _)| (self.today.year() + offset as i16, false)))
     }
 
@@ -133,12 +133,12 @@ impl Reader {
             return None;
         }
         let in_year = |year: i16| {
-            let day = self.today.saturating_add(Unit::Year.times((year - self.today.year()).into()));
+            let day = self.today.saturating_add(Grain::Year.times((year - self.today.year()).into()));
             Some(match (month, quarter) {
-                (Some(month), _) => self.business_calendar.whole(Unit::Month, Date::new(year, month, 1).ok()?, 0),
+                (Some(month), _) => self.business_calendar.whole(Grain::Month, Date::new(year, month, 1).ok()?, 0),
                 (_, quarter) => self.business_calendar.whole(
-                    Unit::Quarter,
-                    self.business_calendar.whole(Unit::Year, day, 0).0,
+                    Grain::Quarter,
+                    self.business_calendar.whole(Grain::Year, day, 0).0,
                     quarter? - 1,
                 ),
             })
@@ -157,7 +157,7 @@ impl Reader {
             || ["in ", "for ", "during ", "since ", "between ", "from ", "and ", "to ", "vs "]
                 .iter()
                 .any(|word| before.ends_with(word));
-        let range = self.business_calendar.by_calendar().whole(Unit::Year, first, 0);
+        let range = self.business_calendar.by_calendar().whole(Grain::Year, first, 0);
         (is_year && !text.0.starts_with(|c: char| c.is_ascii_digit() || "-/".contains(c))).then_some(Found {
             range,
             fit: Fit::Exact,

@@ -2,9 +2,12 @@
 
 use jiff::civil::{Date, Weekday};
 use jiff::{Span, ToSpan};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Unit {
+/// A length of time that rows are grouped by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Grain {
     Day,
     Week,
     Month,
@@ -26,8 +29,27 @@ impl Default for BusinessCalendar {
     }
 }
 
-impl Unit {
-    pub fn times(self, count: i32) -> Span {
+impl Grain {
+    const ALL: [Self; 5] = [Self::Day, Self::Week, Self::Month, Self::Quarter, Self::Year];
+
+    /// As a request spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Month => "month",
+            Self::Quarter => "quarter",
+            Self::Year => "year",
+        }
+    }
+
+    /// From its name, in the singular or the plural.
+    pub fn named(name: &str) -> Option<Self> {
+        let singular = name.trim().trim_end_matches(['s', 'S']);
+        Self::ALL.into_iter().find(|grain| grain.name().eq_ignore_ascii_case(singular))
+    }
+
+    pub(crate) fn times(self, count: i32) -> Span {
         match self {
             Self::Day => count.days(),
             Self::Week => count.weeks(),
@@ -44,14 +66,14 @@ impl BusinessCalendar {
     }
 
     /// The whole unit that lies `offset` units from the one that holds the day.
-    pub(super) fn whole(self, unit: Unit, day: Date, offset: i32) -> (Date, Date) {
+    pub(crate) fn whole(self, unit: Grain, day: Date, offset: i32) -> (Date, Date) {
         let months_in = i32::from(day.month() - self.fiscal_year_start).rem_euclid(12);
         let first = match unit {
-            Unit::Day => day,
-            Unit::Week => day.saturating_sub(day.weekday().since(self.week_start).days()),
-            Unit::Month => day.first_of_month(),
-            Unit::Quarter => day.first_of_month().saturating_sub((months_in % 3).months()),
-            Unit::Year => day.first_of_month().saturating_sub(months_in.months()),
+            Grain::Day => day,
+            Grain::Week => day.saturating_sub(day.weekday().since(self.week_start).days()),
+            Grain::Month => day.first_of_month(),
+            Grain::Quarter => day.first_of_month().saturating_sub((months_in % 3).months()),
+            Grain::Year => day.first_of_month().saturating_sub(months_in.months()),
         };
         (first.saturating_add(unit.times(offset)), first.saturating_add(unit.times(offset + 1)))
     }

@@ -5,7 +5,7 @@ use sqlmend_sql::nearest;
 
 use super::file::{At, ColumnEntry, SemanticError, SemanticFile, Texts};
 
-fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a String>) -> String {
+pub(super) fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a String>) -> String {
     let near = nearest(wanted, names.map(|name| (name.clone(), name)));
     near.first().map_or(String::new(), |name| format!("; correct or remove it (the nearest is `{name}`)"))
 }
@@ -115,7 +115,8 @@ impl SemanticFile {
             table.dating = dating;
             table.comment = entry.description.clone().or(table.comment.take());
             table.synonyms = Texts::of(&entry.synonyms);
-            match table.is_unique_on(&grain) || grain.is_empty() {
+            // A key that can arrive twice is no key of the stored rows.
+            match table.is_unique_on(&grain) || grain.is_empty() || entry.repeats.is_some() {
                 true => {}
                 false if table.primary_key.is_empty() => table.primary_key = grain,
                 false => table.unique_keys.push(grain),

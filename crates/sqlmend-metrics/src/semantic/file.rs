@@ -8,9 +8,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::Grain;
+
 /// A fault in the file, with its place.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SemanticError(pub String);
+pub struct SemanticError {
+    file: String,
+    pub line: u64,
+    pub cause: String,
+}
 
 /// A value, and the line that it is on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +44,8 @@ pub struct SemanticFile {
     pub(super) relationships: Option<Vec<Relationship>>,
     /// Words of the business that stand for a filter, or for something that the data does not hold.
     pub(super) terms: Option<BTreeMap<At<String>, TermEntry>>,
+    /// What people can split and filter metrics by, each under a name.
+    pub(super) dimensions: Option<BTreeMap<At<String>, DimensionEntry>>,
     pub(super) metrics: Option<BTreeMap<At<String>, MetricEntry>>,
 }
 
@@ -66,6 +74,18 @@ pub(super) struct TableEntry {
     pub snapshot: Option<At<String>>,
     /// Says that the rows of different dates add up, for a table that looks like a snapshot and is not one.
     pub additive: Option<bool>,
+    /// House rules, by name: rows that are left out unless a request includes them.
+    pub exclude: Option<BTreeMap<At<String>, ExclusionEntry>>,
+    /// A key of `grain` can arrive twice. Its row with the latest value in this column counts.
+    pub repeats: Option<At<String>>,
+    /// Two columns, for a table with a row for each version: from, and up to but not including. NULL is open-ended.
+    pub valid: Option<At<Texts>>,
+    /// The table to read in place of this stale one.
+    pub replaced_by: Option<At<String>>,
+    /// dbt's entities, by which a field such as `customer__region` is joined.
+    pub entities: Option<BTreeMap<At<String>, EntityEntry>>,
+    /// dbt's partition dimensions, each with its column. A join by an entity also matches those that both tables have.
+    pub partitions: Option<BTreeMap<String, At<String>>>,
     pub columns: Option<BTreeMap<At<String>, Option<ColumnEntry>>>,
 }
 
@@ -78,6 +98,82 @@ pub(super) struct ColumnEntry {
     pub unit: Option<String>,
     /// What each stored code is called.
     pub labels: Option<BTreeMap<String, Texts>>,
+    /// The column that gives this amount's currency. It adds up only within one value of that column.
+    pub currency: Option<At<String>>,
+    /// Stored values that mean NULL.
+    pub missing: Option<Vec<serde_json::Value>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ExclusionEntry {
+    /// Rows for which this is true are left out. False and NULL stay.
+    pub when: At<String>,
+    /// Rows that refer to an excluded row, at any distance along keys, go too.
+    #[serde(default)]
+    pub cascade: bool,
+    pub synonyms: Option<Texts>,
+    #[expect(dead_code, reason = "it is for those who read the file")]
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum EntityKind {
+    Primary,
+    Unique,
+    Natural,
+    Foreign,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EntityEntry {
+    #[serde(rename = "type")]
+    pub kind: EntityKind,
+    /// A primary entity that only names the table's rows has none.
+    pub column: Option<At<String>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DimensionEntry {
+    pub description: Option<String>,
+    pub synonyms: Option<Texts>,
+    /// The table in which unqualified columns are looked for.
+    pub table: Option<At<String>>,
+    /// A `table.column`, or an expression.
+    pub sql: At<String>,
+    /// The referring `table.column`s to follow, where two ways lead to its table.
+    pub via: Option<At<Texts>>,
+    /// Makes a time into the first day of such a period.
+    pub grain: Option<Grain>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum OverTime {
+    #[default]
+    Last,
+    First,
+    Average,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Meaning {
+    Dbt,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ConversionEntry {
+    /// The metric whose rows come first, such as visits.
+    pub metric: At<String>,
+    /// Each field of that metric's rows, with the field of this one's that must equal it.
+    pub on: BTreeMap<String, String>,
+    /// Such as `7 days`. By default, at any later time.
+    pub within: Option<At<String>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -110,17 +206,48 @@ pub(super) struct MetricEntry {
     /// The table whose rows are measured. A metric that is made of others has none.
     pub table: Option<At<String>>,
     /// An aggregate such as `SUM(total_cents) / 100.0`, or arithmetic on other metrics such as `{revenue} - {refunds}`.
-    pub sql: At<String>,
-    /// Other aggregates that give the same number, such as one over the order's lines.
+    pub sql: Option<At<String>>,
+    /// In place of `sql`, another metric: moved by `shift`, widened by `since` or `window`, or narrowed by `filters`.
+    pub of: Option<At<String>>,
+    /// How much earlier: `1 month`, `1 year`, `1 period`, or `start of month`.
+    pub shift: Option<At<String>>,
+    /// From the start of the `year`, `quarter`, `month` or `week`, or from the `start` of the data.
+    pub since: Option<At<String>>,
+    /// The days that end where the period ends, such as `7 days`.
+    pub window: Option<At<String>>,
+    /// On a snapshot, which of a period's dates counts.
+    pub over_time: Option<OverTime>,
+    /// A time field that `over_time` chooses by, among the metric's own rows and not the whole table's.
+    pub snapshot: Option<At<String>>,
+    /// With `snapshot`, fields for each value of which the date is chosen anew.
+    pub per: Option<At<Texts>>,
+    /// Makes it count conversions: each row belongs to the latest earlier row of another metric.
+    pub follows: Option<ConversionEntry>,
+    /// The referring `table.column`s to follow, where two ways lead to a table that it reads.
+    pub via: Option<At<Texts>>,
+    /// With `dbt`, a missing value is NULL, and time is counted in days as MetricFlow counts it.
+    pub meaning: Option<Meaning>,
+    /// The number that stands for a missing value.
+    pub fill_nulls_with: Option<i64>,
+    /// With dbt's meaning, a day with no rows still counts as a day.
+    #[serde(default)]
+    pub join_to_timespine: bool,
+    /// It is only a part of other metrics, and cannot be asked for.
+    #[serde(default)]
+    pub hidden: bool,
+    /// How many decimals it is shown with.
+    pub decimals: Option<u8>,
+    /// Other aggregates that give the same number. A model is shown them.
     pub equivalents: Option<At<Texts>>,
     /// Conditions that every measured row must meet.
     pub filters: Option<At<Texts>>,
     /// The column that dates it; by default, the table's. Several make a question ask which is meant.
     pub time: Option<At<Texts>>,
+    /// With `percent`, the value is a fraction, and is shown as a percentage.
     pub unit: Option<String>,
     /// Columns that it depends on, beside those in its SQL.
     pub columns: Option<At<Texts>>,
-    /// The `table.column`s by which a change in it is explained.
+    /// The dimensions or `table.column`s by which a change in it is explained.
     pub dimensions: Option<At<Texts>>,
 }
 
@@ -190,7 +317,7 @@ impl Texts {
 
 impl fmt::Display for SemanticError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
+        write!(out, "{}, line {}: {}", self.file, self.line, self.cause)
     }
 }
 
@@ -209,7 +336,8 @@ impl SemanticFile {
                 .to_string()
                 .replace("invalid i8", "write the month as a number, from 1 to 12")
                 .replace("set DuplicateKeyPolicy in Options if acceptable", "rename or remove one");
-            SemanticError(format!("{name}, line {line}: {}", cause.split(" at line ").next().unwrap_or_default()))
+            let cause = cause.split(" at line ").next().unwrap_or_default();
+            SemanticError { file: name.to_owned(), line, cause: cause.to_owned() }
         })?;
         Ok(Self { name: name.to_owned(), ..file.unwrap_or_default() })
     }
@@ -219,6 +347,13 @@ impl SemanticFile {
     }
 
     pub fn fault(&self, line: u64, cause: impl fmt::Display) -> SemanticError {
-        SemanticError(format!("{}, line {line}: {cause}", self.name))
+        SemanticError { file: self.name.clone(), line, cause: cause.to_string() }
+    }
+
+    /// The metric or dimension whose entry holds this line.
+    pub fn entry_at(&self, line: u64) -> Option<&str> {
+        let metrics = self.metrics.iter().flat_map(BTreeMap::keys);
+        let names = metrics.chain(self.dimensions.iter().flat_map(BTreeMap::keys));
+        names.filter(|name| name.line <= line).max_by_key(|name| name.line).map(|name| name.value.as_str())
     }
 }

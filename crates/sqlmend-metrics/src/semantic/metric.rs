@@ -1,53 +1,122 @@
-//! A metric or a term with its names looked up, and the queries that compute it.
+//! A metric or a term, with its names looked up.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sqlmend_catalog::{ColumnId, Dating, TableId};
-use sqlmend_sql::{Definition, Guard, Period, SelectBuilder};
+use sqlmend_catalog::{Catalog, ColumnId, TableId};
 
-use crate::joins::{from_clause_requiring, has_one_path};
+use super::fields::{Dimension, Located, same_name};
+use super::file::OverTime;
+use crate::Grain;
+use crate::expression::Expression;
 
-/// A condition that a question puts on a metric's rows.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    /// Those that it reads.
-    pub tables: Vec<TableId>,
-    pub sql: String,
-    /// It never holds for a row that has no partner in those tables.
-    pub needs_partner: bool,
-}
-
-/// The rows that a metric is computed on. By default, all that its definition takes.
-#[derive(Clone, Copy, Default)]
-pub struct RowScope<'a> {
-    pub period: Option<&'a Period>,
-    /// The time columns that a question or a person chose.
-    pub times: &'a [ColumnId],
-    pub conditions: &'a [Condition],
-}
-
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Metric {
     pub name: String,
     pub synonyms: Vec<String>,
     pub description: Option<String>,
     pub unit: Option<String>,
+    pub decimals: Option<u8>,
     pub is_term: bool,
+    /// It is only a part of other metrics.
+    pub is_hidden: bool,
     /// Why the data cannot answer a question about it.
     pub unanswerable: Option<String>,
-    /// The measure, with qualified columns; or arithmetic in which `{name}` stands for a part.
-    pub sql: String,
     pub parts: Vec<Arc<Metric>>,
     /// The columns that it may be dated by.
     pub times: Vec<ColumnId>,
-    pub dimensions: Vec<ColumnId>,
-    /// All that it and its parts depend on.
+    /// Those that explain a change in it.
+    pub dimensions: Vec<Arc<Dimension>>,
+    /// All that it and its parts name.
     pub columns: BTreeSet<ColumnId>,
-    pub definition: Arc<Definition>,
+    /// Other aggregates that give the same number, as the file has them.
+    pub equivalents: Vec<String>,
     pub line: u64,
-    pub(super) table: Option<TableId>,
-    pub(super) filters: Vec<String>,
+    /// Its SQL, or how it is made of another metric, as the file has it.
+    pub(crate) written: String,
+    pub(crate) formula: Formula,
+    pub(crate) table: Option<TableId>,
+    pub(crate) filters: Vec<Expression>,
+    pub(crate) dated_by: Vec<Arc<Dimension>>,
+    pub(crate) via: Vec<ColumnId>,
+    pub(crate) follows_dbt: bool,
+    pub(crate) fill: Option<i64>,
+    pub(crate) counts_empty_days: bool,
+    /// How often a measure is named in it, once all its parts are written out.
+    pub(crate) size: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) enum Formula {
+    /// A term has no value, and a metric that only filters another has that one's.
+    #[default]
+    Inherited,
+    Measure(Box<Measure>),
+    Arithmetic {
+        expression: Expression,
+        /// If it only adds and scales its parts, what each is multiplied by.
+        factors: Option<Vec<f64>>,
+    },
+    Shifted(Shift),
+    Widened(Widening, OverTime),
+}
+
+/// An aggregate over one table's rows.
+#[derive(Debug)]
+pub(crate) struct Measure {
+    pub expression: Expression,
+    /// It only adds rows up or counts them, so that no rows make 0.
+    pub is_total: bool,
+    pub is_count: bool,
+    /// The currency column of an amount that it adds without converting it.
+    pub currency: Option<ColumnId>,
+    pub snapshot: Option<Snapshot>,
+    pub conversion: Option<Conversion>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Snapshot {
+    pub date: Located,
+    pub over_time: OverTime,
+    /// The date is chosen among the metric's rows, and anew for each value of these. Otherwise among the table's.
+    pub among_own_rows: Option<Vec<Located>>,
+}
+
+/// The measure is over these later rows. The metric's table, filters and time are those of the earlier ones.
+#[derive(Debug)]
+pub(crate) struct Conversion {
+    pub table: TableId,
+    pub time: Located,
+    /// Each field of the earlier row, with the later row's that must equal it.
+    pub pairs: Vec<(Located, Located)>,
+    pub within: Option<Length>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Length {
+    pub count: i32,
+    pub unit: Grain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shift {
+    By(Length),
+    /// So many of the request's own periods.
+    Periods(i32),
+    ToStartOf(Grain),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Widening {
+    SinceStartOf(Grain),
+    SinceStartOfData,
+    Window(Length),
+}
+
+impl Length {
+    pub fn span(self) -> jiff::Span {
+        self.unit.times(self.count)
+    }
 }
 
 impl Metric {
@@ -56,25 +125,16 @@ impl Metric {
         if self.parts.is_empty() { vec![self] } else { self.parts.iter().flat_map(|part| part.leaves()).collect() }
     }
 
-    /// The definition on one line.
-    pub fn statement(&self) -> String {
-        match self.definition.forms.first() {
-            Some(form) if self.is_term => form.sql().replacen("SELECT 1 FROM", "the rows of", 1),
-            Some(form) if self.parts.is_empty() => form.sql().to_owned(),
-            _ => self.sql.replace(['{', '}'], ""),
-        }
-    }
-
     /// Its time column, given those that a question or a person chose.
     pub fn time(&self, chosen: &[ColumnId]) -> Option<ColumnId> {
-        let is_own = |column: &&ColumnId| self.times.iter().any(|time| time.table == column.table);
-        chosen.iter().find(is_own).or(self.times.first()).copied()
+        chosen.iter().find(|column| self.times.contains(column)).or(self.times.first()).copied()
     }
 
-    /// Whether its definition, or a part's, has a condition on this column.
-    pub fn filters_on(&self, column: ColumnId) -> bool {
-        let forms = self.leaves().into_iter().flat_map(|leaf| &leaf.definition.forms);
-        forms.into_iter().any(|form| form.filtered_columns().contains(&column))
+    /// The columns that its definition, or a part's, has a condition on.
+    pub fn filtered_columns(&self) -> Vec<ColumnId> {
+        let mut columns: Vec<ColumnId> = self.filters.iter().flat_map(Expression::columns).collect();
+        columns.extend(self.parts.iter().flat_map(|part| part.filtered_columns()));
+        columns
     }
 
     /// The table whose rows a leaf measures.
@@ -82,85 +142,42 @@ impl Metric {
         self.table
     }
 
-    /// Whether each row of each leaf leads to one row of this table.
-    pub fn reaches(&self, guard: &Guard, table: TableId) -> bool {
-        self.leaves().iter().all(|leaf| leaf.table.is_some_and(|own| has_one_path(guard, own, table)))
-    }
-
-    /// A leaf's value, or 0 where it is a sum or a count of no rows. An average of no rows has no value.
-    pub fn or_zero(&self, value: &str) -> String {
-        match self.definition.forms.first() {
-            Some(form) if form.is_zero_without_rows() => format!("COALESCE({value}, 0)"),
-            _ => value.to_owned(),
-        }
-    }
-
-    /// A query for a leaf's value on some rows, perhaps for each value of a dimension.
-    pub fn query(&self, guard: &Guard, rows: RowScope, by: Option<ColumnId>) -> Option<String> {
-        let catalog = guard.catalog();
-        let table = self.table?;
-        let time = rows.period.zip(self.time(rows.times));
-        let mut joined = self.definition.forms.first()?.joined_tables();
-        joined.extend(by.map(|column| column.table));
-        joined.extend(rows.conditions.iter().flat_map(|condition| condition.tables.clone()));
-        let strict_conditions = rows.conditions.iter().filter(|condition| condition.needs_partner);
-        let mut required: Vec<TableId> = strict_conditions.flat_map(|condition| condition.tables.clone()).collect();
-        required.extend(time.map(|(_, column)| column.table));
-        let from = from_clause_requiring(guard, table, &required, joined).ok()?;
-        let mut conditions = self.filters.clone();
-        conditions.extend(rows.conditions.iter().map(|condition| condition.sql.clone()));
-        conditions.extend(time.map(|(period, column)| period.condition(&catalog.sql_column(column))));
-        if let Dating::Snapshot(position) = catalog.table(table).dating {
-            let date = catalog.sql_column(ColumnId { table, position });
-            let last_date = SelectBuilder {
-                items: vec![format!("MAX({date})")],
-                from: Some(catalog.sql_name(table)),
-                conditions: Vec::from_iter(rows.period.map(|period| period.condition(&date))),
-                grouping: Vec::new(),
-            };
-            conditions.push(format!("{date} = ({last_date})"));
-        }
-        let grouping = Vec::from_iter(by.map(|column| catalog.sql_column(column)));
-        let mut items: Vec<String> = grouping.iter().map(|key| format!("{key} AS part")).collect();
-        items.push(format!("{} AS value", self.sql));
-        Some(SelectBuilder { items, from: Some(from), conditions, grouping }.to_string())
-    }
-
-    /// A query for its one value on some rows.
-    pub fn value_query(&self, guard: &Guard, rows: RowScope) -> Option<String> {
-        Some(SelectBuilder::of_values(vec![self.value(guard, rows)?]).to_string())
-    }
-
-    /// A term's filters, as a condition on another metric's rows.
-    pub fn as_condition(&self) -> Option<Condition> {
-        let tables = self.definition.forms.first()?.joined_tables();
-        Some(Condition { tables, sql: self.filters.join(" AND "), needs_partner: false })
-    }
-
-    /// Its arithmetic, with an expression in place of each leaf.
-    pub fn expression(&self, leaf: &dyn Fn(&Self) -> Option<String>) -> Option<String> {
-        if self.parts.is_empty() {
-            return leaf(self);
-        }
-        let with_part =
-            |sql: String, part: &Arc<Self>| Some(sql.replace(&format!("{{{}}}", part.name), &part.expression(leaf)?));
-        Some(format!("({})", self.parts.iter().try_fold(self.sql.clone(), with_part)?))
-    }
-
-    /// An expression for its value on some rows.
-    pub fn value(&self, guard: &Guard, rows: RowScope) -> Option<String> {
-        self.expression(&|leaf| Some(leaf.or_zero(&format!("({})", leaf.query(guard, rows, None)?))))
-    }
-
-    /// Whether the policy allows all that it reads.
-    pub fn is_visible(&self, guard: &Guard) -> bool {
-        let access = guard.access();
-        self.columns.iter().chain(&self.times).all(|&column| access.allows_column(column))
-            && self.leaves().iter().flat_map(|leaf| leaf.table).all(|table| access.allows_table(table))
-    }
-
     pub fn tables(&self) -> BTreeSet<TableId> {
         let columns = self.columns.iter().chain(&self.times).map(|column| column.table);
         columns.chain(self.leaves().iter().flat_map(|leaf| leaf.table)).collect()
+    }
+
+    /// A leaf's aggregate, with each column qualified by its table.
+    pub fn measure_sql(&self, catalog: &Catalog) -> Option<String> {
+        Some(self.measure()?.expression.spelt(|column| catalog.sql_column(column)))
+    }
+
+    /// Whether its change is the sum of its parts' changes, each with its sign.
+    pub fn is_sum_of_parts(&self) -> bool {
+        matches!(self.formula, Formula::Arithmetic { factors: Some(_), .. })
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self.formula, Formula::Arithmetic { .. })
+    }
+
+    pub(crate) fn measure(&self) -> Option<&Measure> {
+        if let Formula::Measure(measure) = &self.formula { Some(measure) } else { None }
+    }
+
+    /// Whether its value is the state of things at a period's end, as a balance or a running total is.
+    pub(crate) fn is_level(&self) -> bool {
+        match &self.formula {
+            Formula::Measure(measure) => {
+                measure.snapshot.as_ref().is_some_and(|snapshot| snapshot.over_time == OverTime::Last)
+            }
+            Formula::Widened(_, over_time) => *over_time == OverTime::Last,
+            Formula::Shifted(_) => false,
+            _ => self.parts.iter().all(|part| part.is_level()),
+        }
+    }
+
+    pub(crate) fn has_synonym(&self, name: &str) -> bool {
+        self.synonyms.iter().any(|synonym| same_name(synonym, name))
     }
 }

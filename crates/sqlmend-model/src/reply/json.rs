@@ -58,6 +58,11 @@ pub(super) fn read(text: &str, statements: &[Statement], read_value: &dyn Fn(&st
             Ok(value) => value,
             Err(error) => return error.is_eof().then_some(Reading::CutOff),
         };
+    if let Some(request) = [&value, &value["request"]].into_iter().find(|object| object.get("metrics").is_some())
+        && value.get("sql").is_none_or(Value::is_null)
+    {
+        return Some(Reading::Request(request.to_string()));
+    }
     let mut found = Vec::new();
     fields("", &value, &mut found);
     let has = |key: &str, parts: &[&str]| parts.iter().any(|part| key.contains(part));

@@ -17,6 +17,8 @@ pub enum Reading {
         sql: String,
         reason: Option<String>,
     },
+    /// A metric request, as JSON. It has not been checked.
+    Request(String),
     /// The model says that the data cannot answer, and why.
     Unanswerable(String),
     /// It stops in the middle.

@@ -1,25 +1,33 @@
-//! Carries an expression over from another query: a metric's definition, or the query before a follow-up.
+//! Carries an expression over from the query before a follow-up.
 
-use sqlmend_catalog::TableId;
+use std::collections::BTreeSet;
+
+use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_sql::Admitted;
 use sqlmend_sql::ids::{SelectId, SourceId};
 use sqlmend_sql::node::{Node, Op};
 
 use super::Inspection;
 
-/// How a query stands to the business's definitions.
+/// How a query stands to an earlier one.
 #[derive(Clone, Copy)]
-pub(crate) struct Defined<'s, 'a> {
+pub(crate) struct Borrower<'s, 'a> {
     pub(super) inspection: &'s Inspection<'a>,
 }
 
 impl<'a> Inspection<'a> {
-    pub fn defined(&self) -> Defined<'_, 'a> {
-        Defined { inspection: self }
+    pub fn borrower(&self) -> Borrower<'_, 'a> {
+        Borrower { inspection: self }
     }
 }
 
-impl<'s> Defined<'s, '_> {
+impl<'s> Borrower<'s, '_> {
+    /// A query that has a row for each value of a column has chosen not to filter on it.
+    pub fn groups_by_any(self, columns: &BTreeSet<ColumnId>) -> bool {
+        let mut keys = self.inspection.tree.all_selects().flat_map(|(_, select)| &select.group_by);
+        keys.any(|key| !self.inspection.tree.lineage(key).is_disjoint(columns))
+    }
+
     /// The one entry of a FROM clause that reads this table.
     pub fn only_source(self, select: SelectId, table: TableId) -> Option<SourceId> {
         let mut sources = self

@@ -317,6 +317,33 @@ impl<'a> Data<'_, 'a> {
         )
     }
 
+    /// How the edits change the result's rows, whatever their order. `None` if they do not, or that is not known.
+    pub fn other_rows(self, edits: &[Edit]) -> Option<Sentence> {
+        let before = self.inspection.rows?;
+        let sql = text::apply(self.inspection.sql, edits);
+        let after = self.inspection.probe(Reach::Query, Extent::LikeQuery, sql, || "the query".into()).known()?;
+        let tree = self.inspection.tree;
+        let is_arbitrary =
+            tree.main().is_some_and(|main| tree.select(main).limited && tree.select(main).order_by.is_empty());
+        if before.truncated || after.truncated || (is_arbitrary && before.rows.len() > 1) {
+            return None;
+        }
+        if before.rows.len() != after.rows.len() {
+            return Some(sentence!("{} rows would be {}", before.rows.len(), after.rows.len()));
+        }
+        let sorted = |rows: &'a Rows| {
+            let key =
+                |value: &Value| value.as_f64().map_or_else(|| value.to_string(), |number| format!("{number:.6e}"));
+            let mut rows: Vec<&Vec<Value>> = rows.rows.iter().collect();
+            rows.sort_by_cached_key(|row| row.iter().map(key).collect::<Vec<_>>());
+            rows
+        };
+        let differs = |(a, b): &(&Vec<Value>, &Vec<Value>)| !a.iter().zip(*b).all(|(a, b)| same_value(a, b));
+        let (old, new) = sorted(before).into_iter().zip(sorted(after)).find(differs)?;
+        let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
+        Some(sentence!("{} would be {}", shown(old), shown(new)))
+    }
+
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(self, edits: &[Edit]) -> Option<Sentence> {
         let before = self.inspection.rows?;

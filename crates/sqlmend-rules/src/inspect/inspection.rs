@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
+use sqlmend_metrics::Semantics;
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::syntax::Tokens;
@@ -29,6 +30,7 @@ pub(crate) struct Inspection<'a> {
     pub nodes: Vec<(SelectId, Clause, &'a Node)>,
     pub question: Question,
     pub intent: &'a Intent,
+    pub semantics: &'a Semantics,
     pub error: Option<&'a EngineError>,
     pub rows: Option<&'a Rows>,
     pub(super) reach: Reach,
@@ -51,6 +53,7 @@ impl<'a> Inspection<'a> {
             nodes: tree.placed_nodes().collect(),
             question: Question::new(subject.question, subject.background),
             intent: subject.intent,
+            semantics: subject.semantics,
             error: subject.error,
             rows: subject.rows,
             reach: subject.reach,

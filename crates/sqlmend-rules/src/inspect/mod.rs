@@ -1,6 +1,5 @@
 //! What rules share: the query, the catalog and the evidence.
 
-mod accounting;
 mod borrowing;
 mod data;
 mod editing;
@@ -13,6 +12,7 @@ pub(crate) mod pairings;
 mod question;
 
 use sqlmend_catalog::{EngineError, Rows};
+use sqlmend_metrics::Semantics;
 use sqlmend_sql::{Admitted, Guard, Intent, Violation};
 
 pub(crate) use self::evidence::Observed;
@@ -30,6 +30,9 @@ pub struct Subject<'a> {
     /// Background that came with the question.
     pub background: &'a str,
     pub intent: &'a Intent,
+    pub semantics: &'a Semantics,
+    /// sqlmend wrote it from the definitions, so only what lies in the data can be wrong.
+    pub is_compiled: bool,
     pub error: Option<&'a EngineError>,
     pub rows: Option<&'a Rows>,
     pub reach: Reach,

@@ -38,9 +38,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         if columns.iter().any(is_settled_elsewhere)
             || refilters_lookup
             || (matches!(filter.comparison(), Some((_, Comparison::Equal, _)))
-                && inspection.defined().groups_by_any(&columns))
-            || inspection.defined().has_condition(earlier, filter)
-            || !inspection.defined().rival_conditions(earlier, filter).is_empty()
+                && inspection.borrower().groups_by_any(&columns))
+            || inspection.borrower().has_condition(earlier, filter)
+            || !inspection.borrower().rival_conditions(earlier, filter).is_empty()
         {
             return None;
         }
@@ -48,7 +48,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let restore = |main| {
             Some(Remedy::likely(
                 sentence!("keep {}", was),
-                inspection.editor().add_condition(main, &inspection.defined().borrowed(main, earlier, filter)?),
+                inspection.editor().add_condition(main, &inspection.borrower().borrowed(main, earlier, filter)?),
             ))
         };
         let fix = inspection

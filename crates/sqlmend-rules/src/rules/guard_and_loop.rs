@@ -18,6 +18,12 @@ pub(super) const RULES: &[Rule] = &[
         name: RuleId::DATABASE.name(), when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
+        /// Something to know about an answer that was compiled from the definitions.
+        ///
+        /// It has no rows, a row of its ranking is the group with no value, or a model chose the request.
+        name: RuleId::METRIC_QUERY.name(), when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
         /// A fix assumed something.
         ///
         /// It is a note where the fix is the one likely reading, and a warning where the fix had to guess.

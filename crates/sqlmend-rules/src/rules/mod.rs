@@ -4,6 +4,7 @@ use sqlmend_sql::{Permits, RuleId, Violation};
 
 use crate::inspect::Inspection;
 
+pub(crate) use self::metric_definition::{Agreement, agreement};
 pub(crate) use self::unknown_column::scales_by_hundred;
 
 /// A rule's name, its explanation and when it runs.
@@ -73,6 +74,7 @@ mod foreign_function;
 mod foreign_syntax;
 mod group_by;
 mod guard_and_loop;
+mod house_rule;
 mod idle_grouping;
 mod imported;
 mod inclusive_bound;
@@ -123,6 +125,7 @@ const CHECKED: &[Rule] = &[
     misplaced_aggregate::RULE,
     group_by::RULE,
     type_mismatch::RULE,
+    metric_definition::RULE,
     double_quoted_string::RULE,
     quoted_name::RULE,
     equals_null::RULE,
@@ -135,7 +138,7 @@ const CHECKED: &[Rule] = &[
     last_day::RULE,
     time_range::RULE,
     server_clock::RULE,
-    metric_definition::RULE,
+    house_rule::RULE,
     dropped_filter::RULE,
     unmatched_literal::RULE,
     text_as_number::RULE,
@@ -174,6 +177,8 @@ const CHECKED: &[Rule] = &[
 ];
 
 pub(crate) const METRIC_DEFINITION: RuleId = metric_definition::RULE.id();
+/// These are about the data, and hold however the query was written.
+pub(crate) const ABOUT_THE_DATA: [RuleId; 2] = [engine_warning::RULE.id(), imported::RULE.id()];
 pub(crate) const EMPTY_RESULT: RuleId = empty_result::RULE.id();
 
 impl Rule {

@@ -1,7 +1,7 @@
 use jiff::civil::Date;
 use sqlmend_sql::dates::{GIVE_THE_DAY, GIVE_THE_MOMENT};
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::{Departure, Edit, Remedy, Span, Violation, sentence};
+use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::{Inspection, Reach};
@@ -105,7 +105,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         );
         let edits = reads.iter().filter_map(|read| read.edit.clone());
         let fix = Remedy::likely(sentence!("count from {}", today), edits).only_offered();
-        return vec![inspection.warning(read.span, message).with_remedy(fix).departing_from(Departure::Period)];
+        return vec![inspection.warning(read.span, message).with_remedy(fix).leaving_period(true)];
     }
     Vec::new()
 }

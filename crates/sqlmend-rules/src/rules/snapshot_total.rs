@@ -2,7 +2,7 @@ use sqlmend_catalog::Dating;
 use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::tree::Clause;
-use sqlmend_sql::{Departure, Violation, sentence};
+use sqlmend_sql::{Violation, sentence};
 
 use super::Rule;
 use crate::inspect::Inspection;
@@ -48,7 +48,7 @@ fn finding(inspection: &Inspection, select: SelectId, date: Slot) -> Option<Viol
         .warning(total.span, message)
         .with_evidence(sentence!("it covers {} dates", most_dates))
         .with_hint(sentence!("keep only the last {} of the period", date_name));
-    Some(finding.departing_from(Departure::Definition))
+    Some(finding)
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -36,7 +36,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             && !holds(&stems(inspection.sql))
             && !read.iter().any(stands_in)
     };
-    let Some(link) = unread.find(|link| inspection.intent.definitions.is_empty() && is_missed(link.child())) else {
+    let Some(link) = unread.find(|link| !inspection.intent.names_definition && is_missed(link.child())) else {
         return Vec::new();
     };
     let name = inspection.catalog.sql_name(link.child());

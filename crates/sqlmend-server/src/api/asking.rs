@@ -4,12 +4,13 @@ use axum::extract::Path;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use sqlmend_core::{Effort, Request, RequestFields, Verb};
 
 use super::records::Opened;
 use crate::Caller;
 use crate::app::State;
-use crate::problem::{Body, Reply};
+use crate::problem::{Body, Problem, Reply};
 use crate::runs::{Ticket, respond};
 
 /// Unknown fields are refused, so that nobody believes that they have set their own attributes or limits.
@@ -49,6 +50,23 @@ async fn start(app: &State, caller: &Caller, headers: &HeaderMap, body: Asking, 
 
 pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
     start(&app, &caller, &headers, body, Verb::Ask).await
+}
+
+/// The body is a metric request, with `id`, `source` and `confirm` beside its keys.
+pub(super) async fn query(
+    app: State,
+    caller: Caller,
+    headers: HeaderMap,
+    Body(mut body): Body<Map<String, Value>>,
+) -> Reply<Response> {
+    let source: Option<String> =
+        serde_json::from_value(body.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
+    let confirm: Option<bool> =
+        serde_json::from_value(body.remove("confirm").unwrap_or_default()).map_err(Problem::invalid)?;
+    let request = Request::query_from_json(body).map_err(Problem::invalid)?;
+    let (_, engine) = app.engine(&caller, source.as_deref()).await?;
+    let engine = engine.adjusted(|settings| settings.confirm |= confirm.unwrap_or_default());
+    respond(&headers, Ticket::take(&app, false)?.run(&engine, request)).await
 }
 
 pub(super) async fn fix(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {

@@ -130,7 +130,14 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
     let has_left_question = outcome.runs_as_written && outcome.answer.example.is_none() && phrases.is_empty();
     let question =
         if has_left_question || outcome.answer.follow_up.is_some() { None } else { saved.record.question.clone() };
+    let (_, engine) = app.engine(&caller, Some(&document.source)).await?;
+    let request =
+        engine.with_guard(|_, glossary| dashboards::moving_request(glossary, &outcome.answer, outcome.today)).await?;
+    // An analysis step sets two periods side by side, which its request alone does not.
+    let request = if saved.record.task == "run" { None } else { request };
     dashboard.tiles.push(Tile {
+        sql_digest: request.as_ref().and(sql.as_ref()).map(|sql| sqlmend_context::digest([sql])),
+        request,
         title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
         sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,
         display: pin.display,

@@ -5,7 +5,7 @@ use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::json;
 use sqlmend_core::{Answer, Status};
-use sqlmend_metrics::Glossary;
+use sqlmend_metrics::{Dimension, Glossary};
 use sqlmend_sql::Guard;
 
 use super::records::Opened;
@@ -27,18 +27,19 @@ fn suggest(guard: &Guard, glossary: &Glossary, answer: &Answer, in_chinese: bool
         answer.sql.as_deref().and_then(|sql| guard.admit(sql).ok()).map(|query| query.columns()).unwrap_or_default();
     let metric =
         answer.definitions.first().and_then(|named| glossary.metrics.iter().find(|metric| metric.name == named.name));
-    // A lookup table may be shown by another of its names.
-    let is_used = |id: &sqlmend_catalog::ColumnId| {
-        used.contains(id)
-            || (guard.catalog().column(*id).name == "name" && used.iter().any(|other| other.table == id.table))
+    let is_used = |dimension: &Dimension| match &answer.request {
+        Some(request) => request.by.contains(&dimension.name),
+        // A lookup table may be shown by another of its names.
+        None => dimension.column().is_some_and(|id| {
+            used.contains(&id)
+                || (guard.catalog().column(id).name == "name" && used.iter().any(|other| other.table == id.table))
+        }),
     };
-    let dimensions = metric
-        .iter()
-        .flat_map(|metric| &metric.dimensions)
-        .filter(|id| guard.access().allows_column(**id) && !is_used(id));
+    let dimensions = metric.iter().flat_map(|metric| &metric.dimensions);
     let mut found: Vec<String> = dimensions
+        .filter(|dimension| dimension.is_visible(guard.access()) && !is_used(dimension))
         .take(2)
-        .map(|&id| guard.catalog().dimension_name(id, in_chinese))
+        .map(|dimension| dimension.title(guard.catalog(), in_chinese))
         .map(|name| say(format!("And by {name}?"), format!("按{name}分呢？")))
         .collect();
     let label = answer

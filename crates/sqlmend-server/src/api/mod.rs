@@ -26,6 +26,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/v1/openapi.json", get(operations::description))
         .route("/api/v1/me", get(browsing::me))
         .route("/api/v1/ask", post(asking::ask))
+        .route("/api/v1/query", post(asking::query))
         .route("/api/v1/fix", post(asking::fix))
         .route("/api/v1/check", post(asking::check))
         .route("/api/v1/history", get(records::history))

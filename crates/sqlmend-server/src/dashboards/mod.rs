@@ -1,5 +1,6 @@
 //! A dashboard as it is stored, and as its file spells it.
 
+mod defined;
 mod refreshing;
 mod results;
 
@@ -7,10 +8,12 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+use sqlmend_core::MetricRequest;
 use sqlmend_store::{Document, DocumentKind, Store};
 
 use crate::Caller;
 
+pub(crate) use self::defined::moving_request;
 pub(crate) use self::refreshing::{Chosen, keep_fresh, view};
 
 const MAX_TILES: usize = 100;
@@ -46,6 +49,12 @@ pub(crate) struct Tile {
     pub period: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub as_of: Option<Date>,
+    /// For a defined answer. It is compiled at every refresh, and `sql` only shows what it was when it was pinned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<MetricRequest>,
+    /// Of the `sql` that the request gave. Once that is edited, the tile is that SQL, and the request is dropped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql_digest: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -62,7 +71,19 @@ pub(crate) struct Dashboard {
 impl Default for Tile {
     fn default() -> Self {
         let (id, title, sql) = Default::default();
-        Self { id, title, sql, display: Display::Table, width: 2, height: 2, question: None, period: None, as_of: None }
+        Self {
+            id,
+            title,
+            sql,
+            display: Display::Table,
+            width: 2,
+            height: 2,
+            question: None,
+            period: None,
+            as_of: None,
+            request: None,
+            sql_digest: None,
+        }
     }
 }
 
@@ -89,6 +110,10 @@ impl Dashboard {
                 || !ids.insert(tile.id.clone())
             {
                 tile.id = format!("{:08x}", fastrand::u32(..));
+            }
+            if tile.sql_digest.as_ref().is_some_and(|digest| *digest != sqlmend_context::digest([&tile.sql])) {
+                tile.request = None;
+                tile.sql_digest = None;
             }
             match () {
                 _ if ![tile.width, tile.height].iter().all(|size| (1..=LARGEST).contains(size)) => {

@@ -9,12 +9,13 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_core::Period;
 use sqlmend_core::internal::Dates;
+use sqlmend_core::{MetricRequest, Period};
 use sqlmend_metrics::restriction;
 use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 
+use super::defined::{self, Narrowing};
 use super::results::Viewing;
 use super::{Dashboard, Tile};
 use crate::app::App;
@@ -43,6 +44,14 @@ struct Bound {
     column: ColumnId,
     /// The comparisons that the column must pass.
     tests: Vec<String>,
+    narrowing: Narrowing,
+}
+
+struct Refreshed {
+    shown: Value,
+    periods: Vec<Period>,
+    /// For each filter, whether the tile keeps to it.
+    applied: Vec<bool>,
 }
 
 impl Bound {
@@ -117,6 +126,10 @@ impl Viewing<'_> {
             }
         }
         let options: Vec<String> = if is_date { Vec::new() } else { self.run(options, None).await.first_column() };
+        let narrowing = match setting.value.clone() {
+            Some(value) => Narrowing::Value(value),
+            None => Narrowing::Days(setting.from, setting.to.and_then(|day| day.tomorrow().ok())),
+        };
         let tests = match setting {
             Setting { value: None, from, to } if is_date => from
                 .map(|day| format!(">= '{day}'"))
@@ -135,7 +148,7 @@ impl Viewing<'_> {
         };
         Ok((
             json!({"column": label, "is_date": is_date, "options": options}),
-            (!tests.is_empty()).then(|| Bound { label: label.to_owned(), column: id, tests }),
+            (!tests.is_empty()).then(|| Bound { label: label.to_owned(), column: id, tests, narrowing }),
         ))
     }
 
@@ -155,18 +168,45 @@ impl Viewing<'_> {
         })
     }
 
-    async fn tile(&self, tile: &Tile, filters: &[Bound]) -> Reply<Value> {
+    async fn written_tile(&self, tile: &Tile, filters: &[Bound]) -> Reply<Refreshed> {
         let (sql, periods, warning) = self.dated(tile).await?;
         let narrowed = self.engine.with_guard(|guard, _| narrowed(guard, &sql, filters)).await?;
-        let mut unfiltered = Vec::new();
-        for (filter, is_applied) in filters.iter().zip(narrowed.applied) {
-            if !is_applied {
-                unfiltered.push(&filter.label);
-            }
-        }
         let mut shown = self.run(narrowed.sql, tile.question.as_deref()).await.shown.clone();
         if let (Some(warning), Some(warnings)) = (warning, shown["warnings"].as_array_mut()) {
             warnings.insert(0, warning.into());
+        }
+        Ok(Refreshed { shown, periods, applied: narrowed.applied })
+    }
+
+    async fn defined_tile(&self, mut request: MetricRequest, filters: &[Bound]) -> Reply<Refreshed> {
+        let today = self.engine.today();
+        let prepare = |guard: &Guard, glossary: &sqlmend_metrics::Glossary| {
+            let period = defined::fix_days(glossary, &mut request, today);
+            let narrow =
+                |filter: &Bound| defined::narrow(guard, glossary, &mut request, filter.column, &filter.narrowing);
+            (Vec::from_iter(period), filters.iter().map(narrow).collect())
+        };
+        let (periods, applied) = self.engine.with_guard(prepare).await?;
+        let shown = match request.from.zip(request.to) {
+            Some((from, to)) if from >= to => json!({
+                "ran_at": jiff::Timestamp::now(), "status": "answered", "basis": "defined", "message": null, "can_repair": false,
+                "columns": [], "rows": [], "truncated": false, "warnings": ["the chosen days lie outside this tile's period"],
+            }),
+            _ => self.query(request).await.shown.clone(),
+        };
+        Ok(Refreshed { shown, periods, applied })
+    }
+
+    async fn tile(&self, tile: &Tile, filters: &[Bound]) -> Reply<Value> {
+        let Refreshed { mut shown, periods, applied } = match tile.request.clone() {
+            Some(request) => self.defined_tile(request, filters).await?,
+            None => self.written_tile(tile, filters).await?,
+        };
+        let mut unfiltered = Vec::new();
+        for (filter, is_applied) in filters.iter().zip(applied) {
+            if !is_applied {
+                unfiltered.push(&filter.label);
+            }
         }
         let about = json!({
             "id": tile.id, "title": tile.title, "display": tile.display, "width": tile.width, "height": tile.height,

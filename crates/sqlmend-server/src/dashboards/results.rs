@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_context::digest;
-use sqlmend_core::{Answer, Caveat, Engine, Request};
+use sqlmend_core::{Answer, Caveat, Engine, MetricRequest, Request};
 use sqlmend_store::{Document, DocumentKind};
 use tokio::sync::OnceCell;
 
@@ -46,7 +46,7 @@ impl Ran {
             }
         }
         let shown = json!({
-            "ran_at": started_at, "status": answer.status, "message": answer.message, "can_repair": answer.can_repair,
+            "ran_at": started_at, "status": answer.status, "basis": answer.basis, "message": answer.message, "can_repair": answer.can_repair,
             "columns": answer.columns, "rows": answer.rows, "truncated": answer.truncated, "warnings": warnings,
         });
         let bytes = 4_096 + answer.rows.iter().flatten().map(|value| VALUE_BYTES + value.size()).sum::<usize>();
@@ -99,7 +99,17 @@ impl<'a> Viewing<'a> {
     }
 
     pub async fn run(&self, sql: String, question: Option<&str>) -> Arc<Ran> {
-        let key = format!("{} {}", self.scope, digest([json!([question, sql]).to_string()]));
+        self.cached(json!([question, sql]), Request::run(&sql).question(question.unwrap_or_default())).await
+    }
+
+    pub async fn query(&self, request: MetricRequest) -> Arc<Ran> {
+        // What is current, and where an open period ends, depend on the day.
+        self.cached(json!([self.engine.today(), request]), Request::query(request).with_stored_values().unrecorded())
+            .await
+    }
+
+    async fn cached(&self, identity: Value, request: Request) -> Arc<Ran> {
+        let key = format!("{} {}", self.scope, digest([identity.to_string()]));
         let cache = &self.app.tiles.0;
         let data_version = self.engine.data_version();
         let slot = {
@@ -118,7 +128,6 @@ impl<'a> Viewing<'a> {
                 Some(ran) => ran,
                 None => {
                     self.app.metrics.tile_queries.inc();
-                    let request = Request::run(&sql).question(question.unwrap_or_default());
                     Ran::new(Timestamp::now(), data_version.clone(), &self.engine.answer(request).await)
                 }
             };

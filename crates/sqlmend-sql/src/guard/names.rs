@@ -74,6 +74,17 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
             finding.message = crate::sentence!("{}{}", finding.message, closed_tables::way_out(guard, table));
             Err(finding.into())
         }
+        // A stand-in would read the whole table.
+        Origin::Table(table)
+            if source.is_partition && (guard.access.restricts(table) || guard.access.guards_columns_of(table)) =>
+        {
+            let message = crate::sentence!(
+                "{} is a partition of a table that the policy restricts; read {} instead",
+                name.text,
+                guard.catalog.plain_name(table)
+            );
+            Err(refusal(crate::RuleId::TABLE_NOT_ALLOWED, message, span).into())
+        }
         Origin::Table(table) if source.renames_columns && guard.access.hides_columns_of(table) => {
             let message =
                 crate::sentence!("{} has hidden columns, so its columns cannot be renamed by position", name.text);

@@ -218,6 +218,7 @@ impl Resolver<'_> {
             fields: Vec::new(),
             open: true,
             renames_columns: false,
+            is_partition: false,
             join: Join::default(),
         }
     }
@@ -254,13 +255,20 @@ impl Resolver<'_> {
             }
             _ => None,
         };
-        let Some(table) = table else { return self.source(select, Origin::Missing, path) };
+        let partitioned = match &folded[..] {
+            _ if table.is_some() => None,
+            [name] => self.catalog.find_partitioned(None, name),
+            [schema, name] => self.catalog.find_partitioned(Some(schema), name),
+            _ => None,
+        };
+        let Some(table) = table.or(partitioned) else { return self.source(select, Origin::Missing, path) };
         let columns = self.catalog.table(table).columns.iter().enumerate();
         let fields = columns.map(|(position, column)| Field {
             base: Some(ColumnId { table, position }),
             ..named(&column.name, column.ty)
         });
-        Source { fields: fields.collect(), open: false, ..self.source(select, Origin::Table(table), path) }
+        let source = self.source(select, Origin::Table(table), path);
+        Source { fields: fields.collect(), open: false, is_partition: partitioned.is_some(), ..source }
     }
 
     fn function(&self, select: SelectId, path: Vec<Name>, alias: &Option<TableAlias>, ordinality: bool) -> Source {

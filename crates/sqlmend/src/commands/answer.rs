@@ -1,4 +1,4 @@
-//! `ask` and `fix`, for one question or query.
+//! `ask`, `fix` and `query`, for one question or query.
 
 use sqlmend_core::{Request, Status};
 
@@ -8,8 +8,8 @@ use crate::output::{self, text};
 use crate::setup::{Models, Setup};
 
 /// `interpret` holds the question, if there is one, when an interpretation is wanted.
-pub async fn run(setup: &Setup, request: Request, interpret: Option<Option<&str>>) -> Outcome {
-    let engine = setup.engine(Models::All).await?;
+pub async fn run(setup: &Setup, models: Models, request: Request, interpret: Option<Option<&str>>) -> Outcome {
+    let engine = setup.engine(models).await?;
     let format = setup.format();
     let (mut answer, mut interrupted) = setup.live.follow(&engine, request).await;
     if let Some(record) = answer.record.clone()

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::options::{Format, Job};
-use crate::setup::Setup;
+use crate::setup::{Models, Setup};
 use crate::{input, output};
 
 pub struct Line {
@@ -39,6 +39,13 @@ impl Line {
 
     pub fn text(&self, key: &str) -> Option<&str> {
         self.json.as_ref().ok()?.get(key)?.as_str()
+    }
+
+    pub fn metric_request(self) -> Result<Request, String> {
+        let number = self.number;
+        self.json.and_then(Request::query_from_json).map_err(|why| {
+            format!("line {number} cannot be used: {why}; each line must be a JSON object such as {{\"id\": 1, \"metrics\": [\"revenue\"]}}")
+        })
     }
 
     pub fn request(self, verb: Verb, job: &Job) -> Result<Request, String> {
@@ -97,12 +104,18 @@ pub async fn each_line<T: Serialize>(
     }
 }
 
-pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
-    let engine = setup.engine(crate::commands::models_for(verb)).await?;
+pub async fn answer_each(
+    setup: &Setup,
+    models: Models,
+    file: &str,
+    jobs: usize,
+    request: impl Fn(Line) -> Result<Request, String>,
+) -> Outcome {
+    let engine = setup.engine(models).await?;
     let told = RefCell::new(HashSet::new());
     let answer = async |line: Line| {
         let id = line.id();
-        let mut run = match line.request(verb, job) {
+        let mut run = match request(line) {
             Ok(request) => engine.start(request),
             Err(cause) => return Box::new(Answer::invalid(id, cause)),
         };
@@ -115,7 +128,7 @@ pub async fn run(setup: &Setup, verb: Verb, file: &str, job: &Job) -> Outcome {
             }
         }
     };
-    let outcome = each_line(setup, file, job.jobs.get(), answer).await;
+    let outcome = each_line(setup, file, jobs, answer).await;
     engine.close().await;
     outcome
 }

@@ -18,7 +18,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Answer a question: generate SQL, check it, repair it and run it
+    /// Answer a question: from the definitions, or with SQL that is generated, checked and repaired
     Ask {
         /// In English or Chinese
         #[arg(required_unless_present = "batch", conflicts_with = "batch")]
@@ -26,6 +26,8 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
     },
+    /// Compute metrics from their definitions, with no model
+    Query(Box<crate::commands::Query>),
     /// Check, repair and run given SQL
     Fix {
         /// A query, a .sql file, or - for standard input
@@ -114,7 +116,7 @@ pub enum Command {
     Rules { name: Option<String> },
     /// Write a commented configuration file, and with a database, draft its semantic file
     Init {
-        /// Take descriptions and relationships from a dbt manifest.json
+        /// Take a dbt project's metrics, dimensions, keys and descriptions from its manifest.json or semantic_manifest.json
         #[arg(long, value_name = "FILE")]
         dbt: Option<PathBuf>,
         /// Write nothing, and print the semantic file's JSON Schema

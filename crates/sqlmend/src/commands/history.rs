@@ -156,11 +156,11 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
         }
         HistoryAction::Approve { id } => {
             let request = Request::approve(turn_to(&mut setup, &store, &id).await?);
-            return super::answer::run(&setup, request, None).await;
+            return super::answer::run(&setup, Models::All, request, None).await;
         }
         HistoryAction::Clarify { id, choice } => {
             let request = Request::clarify(turn_to(&mut setup, &store, &id).await?, choice);
-            return super::answer::run(&setup, request, None).await;
+            return super::answer::run(&setup, Models::All, request, None).await;
         }
         HistoryAction::Take { id, number } => {
             let id = turn_to(&mut setup, &store, &id).await?;
@@ -170,7 +170,7 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
                 let count = alternatives.len();
                 return Err(Failure::usage(format!("record {id} has no alternative {number}; it has {count}")));
             };
-            return super::answer::run(&setup, Request::edit(id, &taken.sql), None).await;
+            return super::answer::run(&setup, Models::All, Request::edit(id, &taken.sql), None).await;
         }
         HistoryAction::Right { id } => {
             let id = turn_to(&mut setup, &store, &id).await?;

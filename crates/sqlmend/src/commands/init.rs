@@ -1,10 +1,13 @@
 //! `init`.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
+use sqlmend_core::Engine;
 use sqlmend_db::Location;
+use sqlmend_metrics::{Draft, SemanticFile};
 
 use crate::config::DEFAULT_FILE;
 use crate::exit::{Exit, Failure, Outcome};
@@ -55,16 +58,36 @@ fn write_config(options: &Options, path: &Path, semantic: Option<&Path>) -> Outc
     Ok(print(&plain(&format!("Wrote {}. {next}\n", path.display())))?)
 }
 
+/// Drafts again without each metric or dimension that the database cannot compute.
+async fn checked_draft(engine: &Engine, manifest: Option<&serde_json::Value>) -> Outcome<Draft> {
+    let mut rejected = BTreeMap::new();
+    loop {
+        let draft = engine
+            .with_guard(|guard, _| sqlmend_metrics::draft(guard, manifest, &rejected))
+            .await?
+            .map_err(Failure::usage)?;
+        if manifest.is_none() {
+            return Ok(draft);
+        }
+        let file = SemanticFile::parse(SEMANTIC_FILE, &draft.text).map_err(Failure::usage)?;
+        let Some(fault) = engine.fault_of_draft(&file).await? else { return Ok(draft) };
+        match file.entry_at(fault.line) {
+            Some(name) if !rejected.contains_key(name) => _ = rejected.insert(name.to_owned(), fault.cause),
+            _ => return Err(Failure::usage(format!("the manifest does not fit this database: {}", fault.cause))),
+        }
+    }
+}
+
 async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
     let read = |path: &Path| {
         let manifest = serde_json::from_str::<serde_json::Value>(&input::read_up_to(path, MAX_MANIFEST_BYTES)?).ok();
         let unfit = || {
             Failure::usage(format!(
-                "{} is not a dbt manifest; give target/manifest.json, which `dbt parse` writes",
+                "{} is not a dbt manifest; give target/manifest.json or target/semantic_manifest.json, which `dbt parse` writes",
                 path.display()
             ))
         };
-        manifest.filter(|manifest| manifest["nodes"].is_object()).ok_or_else(unfit)
+        manifest.filter(sqlmend_metrics::is_manifest).ok_or_else(unfit)
     };
     let manifest = manifest.map(read).transpose()?;
     if setup.options.demo && manifest.is_none() {
@@ -73,14 +96,17 @@ async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
     let mut target = setup.target()?;
     target.source.semantic = None;
     let engine = setup.builder(target, Models::None)?.open().await?;
-    let (text, described) = engine
-        .with_guard(|guard, _| sqlmend_metrics::draft(guard, manifest.as_ref()))
-        .await?
-        .map_err(Failure::usage)?;
-    if manifest.is_some() && described == 0 {
+    let draft = checked_draft(&engine, manifest.as_ref()).await?;
+    if manifest.is_some() && draft.tables_matched == 0 {
         setup.live.notice("the manifest describes no table of this database; check that its models are built here");
     }
-    Ok(text)
+    if draft.metrics_imported > 0 {
+        print(&format!("Metrics imported: {}.\n", draft.metrics_imported))?;
+    }
+    for item in &draft.left_out {
+        print(&plain(&format!("Not carried over: {item}\n")))?;
+    }
+    Ok(draft.text)
 }
 
 pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: bool) -> Outcome {

@@ -13,6 +13,7 @@ mod examples;
 mod history;
 mod init;
 mod manuals;
+mod query;
 mod rules;
 mod serve;
 mod stats;
@@ -28,6 +29,7 @@ use crate::setup::{Models, Setup};
 
 pub use self::analyze::Analyze;
 pub use self::eval::Eval;
+pub use self::query::Query;
 pub use self::serve::TokenAction;
 pub use self::store::StoreAction;
 
@@ -41,6 +43,7 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::Mcp => return serve::mcp(Setup::new(options)?).await,
         Command::Token { action } => return serve::token(&Setup::new(options)?, action).await,
         Command::Analyze(arguments) => return analyze::run(&Setup::new(options)?, arguments).await,
+        Command::Query(arguments) => return query::run(&Setup::new(options)?, *arguments).await,
         Command::Chat => return chat::run(&Setup::new(options)?).await,
         Command::Context { question, job } => {
             return context::run(&Setup::new(options)?, question.as_deref(), &job).await;
@@ -70,11 +73,14 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         fields.into_request(verb)
     };
     match (&job.batch, verb) {
-        (Some(file), _) => batch::run(&setup, verb, file, &job).await,
+        (Some(file), _) => {
+            let request = |line: batch::Line| line.request(verb, &job);
+            batch::answer_each(&setup, models_for(verb), file, job.jobs.get(), request).await
+        }
         (None, Verb::Check { .. }) => check::run(&setup, &texts, request).await,
         (None, _) => {
             let sql = texts.first().map(|text| input::sql(text)).transpose()?.unwrap_or_default();
-            answer::run(&setup, request(&sql), job.interpret.then_some(question.as_deref())).await
+            answer::run(&setup, Models::All, request(&sql), job.interpret.then_some(question.as_deref())).await
         }
     }
 }

@@ -95,6 +95,13 @@ fn header(answer: &Answer) -> Vec<&str> {
     answer.columns.iter().map(|column| column.name.as_str()).collect()
 }
 
+/// For a person to read: each metric with its own decimals, and a fraction as a percentage.
+fn shown_rows(answer: &Answer) -> Vec<Vec<Value>> {
+    let shown_row =
+        |row: &Vec<Value>| row.iter().zip(&answer.columns).map(|(value, column)| column.shown(value)).collect();
+    answer.rows.iter().map(shown_row).collect()
+}
+
 fn in_terminal(answer: &Answer) -> String {
     let sql = answer.sql.as_deref().unwrap_or_default();
     let mut text = String::new();
@@ -110,7 +117,7 @@ fn in_terminal(answer: &Answer) -> String {
         text += &format!("{}{}\n\n", label.unwrap_or_default(), plain(sql.trim()));
     }
     if answer.status == Status::Answered {
-        text += &table::aligned(&header(answer), &answer.rows);
+        text += &table::aligned(&header(answer), &shown_rows(answer));
     }
     text.extend(
         reading::lines(answer).iter().map(|(label, line)| format!("{FAINT}{label}:{FAINT:#} {}\n", plain(line))),
@@ -146,7 +153,7 @@ fn listed_in_markdown(answer: &Answer) -> String {
 fn in_markdown(answer: &Answer) -> String {
     let mut text = answer.sql.as_deref().map(|sql| fenced("sql", sql)).unwrap_or_default();
     if answer.status == Status::Answered {
-        text += &(table::in_markdown(&header(answer), &answer.rows) + "\n");
+        text += &(table::in_markdown(&header(answer), &shown_rows(answer)) + "\n");
     }
     text += &listed_in_markdown(answer);
     if answer.attempts.len() > 1 {

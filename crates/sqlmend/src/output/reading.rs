@@ -26,7 +26,11 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
         );
     }
     lines.extend(answer.example.iter().map(|id| ("verified", format!("from example {id}"))));
+    lines.extend(answer.request.iter().map(|request| ("defined", request.to_string())));
     lines.extend(definitions(&answer.definitions, &answer.periods));
+    if !answer.house_rules.is_empty() {
+        lines.push(("left out", answer.house_rules.join(", ")));
+    }
     for other in answer.candidates.iter().filter(|candidate| !candidate.agrees) {
         lines.push((
             "disagrees",

@@ -6,7 +6,7 @@ use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Comparison, Op};
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::Clause;
-use sqlmend_sql::{Departure, Edit, Fit, Period, Remedy, Span, Violation, dates, is_snapshot_date, sentence};
+use sqlmend_sql::{Edit, Fit, Period, Remedy, Span, Violation, dates, is_snapshot_date, sentence};
 
 use self::coverage::{Range, witnesses};
 use super::Rule;
@@ -96,7 +96,7 @@ fn mistake_outside(inspection: &Inspection, range: &Range, period: &Period) -> O
 /// Each part of a metric such as `{revenue} - {refunds}` must keep to the period by its own time column.
 fn unlimited_parts(inspection: &Inspection, ranges: &[Range], period: &Period) -> Vec<Violation> {
     let times = &inspection.intent.metric_times;
-    let is_derived = inspection.intent.definitions.iter().any(|named| !named.parts.is_empty());
+    let is_derived = inspection.intent.names_derived_metric;
     let is_unlimited = |time: &&ColumnId| {
         inspection.tree.sources.iter().any(|source| source.table() == Some(time.table))
             && !inspection.nodes.iter().any(|(_, _, node)| {
@@ -114,7 +114,7 @@ fn unlimited_parts(inspection: &Inspection, ranges: &[Range], period: &Period) -
                 "total it by itself, with {}",
                 period.condition(&inspection.catalog.sql_column(*time))
             ))
-            .departing_from(Departure::Period)
+            .leaving_period(true)
     };
     times
         .iter()
@@ -126,7 +126,7 @@ fn unlimited_parts(inspection: &Inspection, ranges: &[Range], period: &Period) -
 
 /// The column that the metric is dated by, if the range is on another of the same table.
 fn proper_slot(inspection: &Inspection, range: &Range) -> Option<Slot> {
-    if inspection.intent.metric_times.is_empty() || !inspection.defined().wording().is_read_whole() {
+    if inspection.intent.metric_times.is_empty() || !inspection.intent.is_read_whole {
         return None;
     }
     // "Orders paid last month" has chosen `paid_at`.
@@ -196,7 +196,7 @@ fn missing(inspection: &Inspection, period: &Period) -> Option<Violation> {
         _ => Remedy::hint(sentence!("keep the rows' time column >= '{}' and < '{}'", period.start, period.end)),
     };
     let message = sentence!("the query covers all time, but {}", told(period));
-    Some(inspection.warning(Span::default(), message).with_remedy(fix).departing_from(Departure::Period))
+    Some(inspection.warning(Span::default(), message).with_remedy(fix).leaving_period(true))
 }
 
 fn has_only_an_end(range: &Range) -> bool {
@@ -222,7 +222,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             ranges.iter().map(|range| (range, mistake(inspection, range, period, *fit, may_be_wider))).collect();
         for (range, outcome) in outcomes {
             let wrong_moment = outcome.known()?;
-            let departure = if wrong_moment.is_some() { Departure::Period } else { Departure::Definition };
+            let leaves_period = wrong_moment.is_some();
             let what = match (wrong_moment, proper_slot(inspection, range)) {
                 (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
                 (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
@@ -235,9 +235,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 }
                 (None, None) => return None,
             };
-            faults.push((range, what, departure));
+            faults.push((range, what, leaves_period));
         }
-        let (range, what, departure) = faults.first()?;
+        let (range, what, leaves_period) = faults.first()?;
         // Another date in the question may be what this range is for.
         let has_other_date = inspection
             .question
@@ -256,16 +256,18 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             && mistake_outside(inspection, range, period).known().is_none_or(|mistake| mistake.is_none());
         let is_snapshot = is_snapshot_date(inspection.catalog, range.column);
         // "Overdue last month" may rightly be about everything up to some date.
-        if !is_snapshot && has_only_an_end(range) && !inspection.defined().wording().is_read_whole() {
+        if !is_snapshot && has_only_an_end(range) && !inspection.intent.is_read_whole {
             let message = sentence!("this range has no start, so it {}", what);
             let offered = replacement(inspection, range, period).map(Remedy::only_offered);
             return Some(
-                Violation { remedy: offered, ..inspection.note(range.span(), message) }.departing_from(*departure),
+                Violation { remedy: offered, ..inspection.note(range.span(), message) }.leaving_period(*leaves_period),
             );
         }
         if inspection.question.says("not including|excluding|exclusive of|except|apart from|不含|不包括") {
             // What the question leaves out may be a part of the period.
-            return Some(inspection.note(range.span(), sentence!("this range {}", what)).departing_from(*departure));
+            return Some(
+                inspection.note(range.span(), sentence!("this range {}", what)).leaving_period(*leaves_period),
+            );
         }
         let is_lone = faults.len() == 1 && !may_be_wider && !has_other_date && !is_within && !is_snapshot;
         let hint = || {
@@ -286,7 +288,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             inspection
                 .warning(range.span(), sentence!("this range {}", what))
                 .with_remedy(fix)
-                .departing_from(*departure),
+                .leaving_period(*leaves_period),
         )
     };
     periods.iter().copied().filter_map(finding).chain(unlimited_parts(inspection, &ranges, first)).collect()

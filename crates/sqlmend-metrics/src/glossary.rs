@@ -1,14 +1,14 @@
 //! Finds the semantic file's words in a question. The longest phrase wins: "net revenue" does not name revenue.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use sqlmend_catalog::{ColumnId, TableId};
-use sqlmend_sql::{Guard, Period, WordRole, Wording};
+use sqlmend_sql::Guard;
 
-use super::fillers::mark_fillers;
-use super::{Metric, Semantics};
-use crate::{terms, units};
+use crate::compiler::is_computable;
+use crate::reading::Vocabulary;
+use crate::{Metric, Semantics, terms, units};
 
 const LONGEST_PHRASE: usize = 12;
 const RELATED_METRICS: usize = 4;
@@ -26,10 +26,10 @@ enum Sense {
 /// The words that one caller may know.
 #[derive(Debug, Default)]
 pub struct Glossary {
+    pub semantics: Arc<Semantics>,
     pub metrics: Vec<Arc<Metric>>,
     phrases: HashMap<Vec<String>, Vec<(String, Sense)>>,
-    /// The names of tables, and of columns that rows can be grouped by.
-    grouping_names: HashSet<Vec<String>>,
+    vocabulary: OnceLock<Vocabulary>,
 }
 
 /// What a question names, each with the words that named it.
@@ -43,43 +43,12 @@ pub struct Mentions {
     pub times: Vec<ColumnId>,
 }
 
-impl Sense {
-    fn role(&self, metrics: &[Arc<Metric>]) -> Option<WordRole> {
-        match self {
-            Self::Metric(_) => Some(WordRole::Defined),
-            Self::Code(column, _) if metrics.iter().any(|metric| metric.filters_on(*column)) => None,
-            Self::Code(..) => Some(WordRole::Value),
-            Self::Table(_) | Self::Column(_) | Self::Name(_) => Some(WordRole::Name),
-        }
-    }
-}
-
-fn grouping_names(guard: &Guard) -> HashSet<Vec<String>> {
-    let catalog = guard.catalog();
-    let mut names = HashSet::new();
-    for (id, table) in guard.access().tables(catalog) {
-        names.insert(units(&table.name));
-        for column in guard.access().columns(catalog, id).map(|id| catalog.column(id)) {
-            let mut name = units(&column.name);
-            let is_key = name.last().is_some_and(|last| ["id", "code", "key", "name"].contains(&last.as_str()));
-            if is_key || !column.ty.is_number() {
-                names.insert(name.clone());
-            }
-            if is_key {
-                name.pop();
-                names.insert(name);
-            }
-        }
-    }
-    names
-}
-
 impl Glossary {
-    pub fn new(semantics: &Semantics, guard: &Guard) -> Self {
+    pub fn new(semantics: &Arc<Semantics>, guard: &Guard) -> Self {
         let catalog = guard.catalog();
         let access = guard.access();
-        let metrics: Vec<Arc<Metric>> =
-            semantics.metrics.iter().filter(|metric| metric.is_visible(guard)).cloned().collect();
+        let mut metrics = semantics.metrics.clone();
+        metrics.retain(|metric| !metric.is_hidden && is_computable(semantics, guard, metric));
         let mut phrases: HashMap<Vec<String>, Vec<(String, Sense)>> = HashMap::new();
         let mut add = |text: &String, sense: Sense| phrases.entry(units(text)).or_default().push((text.clone(), sense));
         for metric in &metrics {
@@ -102,46 +71,52 @@ impl Glossary {
         for (column, code, name) in semantics.labels.iter().filter(|(column, ..)| access.allows_column(*column)) {
             add(name, Sense::Code(*column, code.clone()));
         }
-        let grouping_names = if metrics.is_empty() { HashSet::new() } else { grouping_names(guard) };
-        Self { metrics, phrases, grouping_names }
+        Self { semantics: Arc::clone(semantics), metrics, phrases, vocabulary: OnceLock::new() }
+    }
+
+    pub(crate) fn vocabulary(&self, guard: &Guard) -> &Vocabulary {
+        self.vocabulary.get_or_init(|| Vocabulary::new(&self.semantics, &self.metrics, guard))
+    }
+
+    /// The named fields that a metric can be split by, and the columns that it lists.
+    pub fn fields_of(&self, guard: &Guard, metric: &Metric) -> Vec<String> {
+        let Some(first) = metric.leaves()[0].table() else { return Vec::new() };
+        let mut names: Vec<String> = metric.dimensions.iter().map(|dimension| dimension.name.clone()).collect();
+        for name in self.semantics.field_names(first) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names.retain(|name| self.reaches(guard, metric, name));
+        names
+    }
+
+    /// Whether each row that a metric measures has one value of this field.
+    pub fn reaches(&self, guard: &Guard, metric: &Metric, field: &str) -> bool {
+        metric.leaves().iter().all(|leaf| {
+            let located =
+                leaf.table().and_then(|table| self.semantics.locate(guard.catalog(), table, field, &leaf.via).ok());
+            located.is_some_and(|located| located.is_visible(guard.access()))
+        })
+    }
+
+    /// The names of the house rules that leave out rows of a metric.
+    pub fn house_rules_of(&self, guard: &Guard, metric: &Metric) -> Vec<String> {
+        let mut names = Vec::new();
+        for table in metric.leaves().iter().filter_map(|leaf| leaf.table()) {
+            for (_, rule) in self.semantics.exclusions_for(guard.catalog(), table).unwrap_or_default() {
+                if !names.contains(&rule.name) {
+                    names.push(rule.name.clone());
+                }
+            }
+        }
+        names
     }
 
     /// The longest phrase that these words begin with, as its length and its senses.
     fn phrase_at(&self, units: &[String]) -> Option<(usize, &Vec<(String, Sense)>)> {
         let mut lengths = (1..=LONGEST_PHRASE.min(units.len())).rev();
         lengths.find_map(|length| Some((length, self.phrases.get(&units[..length])?)))
-    }
-
-    /// The question's words with their roles, if it asks for these metrics and terms. Stored values are left unread.
-    pub fn wording(&self, question: &str, periods: &[Period], metrics: &[Arc<Metric>]) -> Wording {
-        let mut wording = Wording::of(question);
-        for period in periods {
-            wording.mark(&period.phrase, WordRole::Defined);
-        }
-        let units = wording.stems();
-        let mut at = 0;
-        while at < units.len() {
-            let Some((length, senses)) = self.phrase_at(&units[at..]) else {
-                at += 1;
-                continue;
-            };
-            let roles: Vec<WordRole> = senses.iter().filter_map(|(_, sense)| sense.role(metrics)).collect();
-            let strongest =
-                [WordRole::Defined, WordRole::Value, WordRole::Name].into_iter().find(|role| roles.contains(role));
-            if let Some(role) = strongest {
-                wording.mark_words(at..at + length, role);
-            }
-            at += length;
-        }
-        mark_fillers(&mut wording);
-        for start in 0..units.len() {
-            for end in start + 1..=units.len().min(start + LONGEST_PHRASE) {
-                if self.grouping_names.contains(&units[start..end]) {
-                    wording.mark_words(start..end, WordRole::Name);
-                }
-            }
-        }
-        wording
     }
 
     pub fn mentions(&self, guard: &Guard, question: &str) -> Mentions {

@@ -1,0 +1,139 @@
+//! What a compiled query rests on that no declared key or type proves. Each is asked of the data, and a request
+//! whose premise is false is refused.
+
+use jiff::civil::Date;
+use sqlmend_catalog::{ColumnId, Dating, Type, Value};
+use sqlmend_sql::{is_snapshot_date, may_hold_stocks, sentence};
+
+use super::frames::Range;
+use super::setting::Step;
+use super::writer::{Looked, Writer};
+use crate::Metric;
+use crate::semantic::{Hop, Located};
+
+const SAMPLED_TIMES: usize = 200;
+
+fn day_of(value: &Value) -> Option<Date> {
+    Date::strptime("%Y-%m-%d", value.as_text()?.get(..10)?).ok().filter(|day| day.year() >= 1_000)
+}
+
+impl Writer<'_> {
+    /// A lookup must find at most one row.
+    pub fn require_one_match(&mut self, hop: &Hop) -> Step<()> {
+        let table = hop.enters();
+        let rules = self.semantics.rules_of(table);
+        let key: Vec<ColumnId> = hop.pairs.iter().map(|(_, column)| *column).collect();
+        let valid = self.semantics.validity_of(table);
+        let mut positions: Vec<usize> = key.iter().map(|column| column.position).collect();
+        positions.extend(valid.map(|[from, _]| from.position));
+        let repeats = rules.and_then(|rules| rules.repeats.as_ref());
+        let is_made_unique = repeats.is_some_and(|(grain, _)| grain.iter().all(|column| key.contains(column)));
+        if is_made_unique || (valid.is_none() && self.catalog.table(table).is_unique_on(&positions)) {
+            return Ok(());
+        }
+        let names: Vec<String> = key.iter().map(|&column| self.bare_name(column)).collect();
+        let mut conditions: Vec<String> = names.iter().map(|name| format!("{name} IS NOT NULL")).collect();
+        let mut grouping = names.clone();
+        // Two versions that end together overlap.
+        if let Some([from, to]) = valid.map(|valid| valid.map(|column| self.bare_name(column))) {
+            conditions.push(format!("({to} IS NULL OR {from} < {to})"));
+            grouping.push(to);
+        }
+        let counted = match repeats {
+            Some((grain, _)) if grain.len() == 1 => format!("DISTINCT {}", self.bare_name(grain[0])),
+            _ => "*".into(),
+        };
+        let sql = format!(
+            "SELECT 1 FROM {} WHERE {} GROUP BY {} HAVING COUNT({counted}) > 1 LIMIT 1",
+            self.catalog.sql_name(table),
+            conditions.join(" AND "),
+            grouping.join(", ")
+        );
+        let table_name = self.catalog.plain_name(table);
+        match self.look_up(sql) {
+            Looked::Rows(rows) if !rows.rows.is_empty() && valid.is_some() => Err(sentence!(
+                "versions of one {} overlap in {}, so a join to it would count rows twice; mend the data, or its `valid` in the semantic file",
+                names.join(", "),
+                table_name
+            )
+            .into()),
+            Looked::Rows(rows) if !rows.rows.is_empty() => Err(sentence!(
+                "{} has several rows for one {}, so a join to it would count rows twice; in the semantic file, give it `repeats` or `valid`, or correct the relationship",
+                table_name,
+                names.join(", ")
+            )
+            .into()),
+            Looked::Unknown => {
+                self.leave_unchecked(&format!("the key of {table_name}"));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A time that is stored as text is compared as text, so another spelling would silently match the wrong days.
+    pub fn require_iso_days(&mut self, time: &Located) -> Step<()> {
+        let Some(column) = time.dimension.column() else { return Ok(()) };
+        if self.catalog.column(column).ty != Type::Text && !self.dialect.facts().stores_dates_as_text {
+            return Ok(());
+        }
+        let name = self.bare_name(column);
+        let table = self.catalog.sql_name(column.table);
+        let sql = format!("SELECT {name} FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLED_TIMES}");
+        let is_other = |value: &Value| day_of(value).is_none() && value.as_text() != Some("");
+        match self.look_up(sql) {
+            Looked::Rows(rows) if rows.column(0).any(is_other) => Err(sentence!(
+                "{} does not hold dates such as 2026-03-31; define a dimension that converts it, and name that as the metric's `time`",
+                self.catalog.label(column)
+            )
+            .into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses to add up the dates of a table whose names say that it holds copies, until the file has settled that.
+    pub fn require_dates_add_up(&self, leaf: &Metric) -> Step<()> {
+        let Some(id) = leaf.table else { return Ok(()) };
+        let table = self.catalog.table(id);
+        let adds = leaf.measure().is_some_and(|measure| measure.is_total && measure.snapshot.is_none());
+        if !adds || leaf.follows_dbt || table.dating != Dating::Unknown || self.setting.lookups.is_none() {
+            return Ok(());
+        }
+        for position in 0..table.columns.len() {
+            let date = ColumnId { table: id, position };
+            let is_time = leaf.times.contains(&date) || table.columns[position].ty.is_dated();
+            let is_key_part = table.keys().any(|key| key.contains(&position));
+            let holds_copies = is_time
+                && (is_snapshot_date(self.catalog, date)
+                    || (is_key_part && may_hold_stocks(self.catalog, id, &leaf.name)));
+            if holds_copies && !leaf.filtered_columns().contains(&date) {
+                return Err(sentence!(
+                    "{} seems to hold a whole copy for each {}, and those must not be added together. In the semantic file, give that table `snapshot: {}` to use each period's last date, or `additive: true` if its dates add up",
+                    self.catalog.plain_name(id),
+                    table.columns[position].name,
+                    table.columns[position].name
+                )
+                .into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The first and the last day that any of these times has. `None` if that could not be read.
+    pub fn extent(&mut self, times: &[Located]) -> Step<Option<Range>> {
+        let mut days = Vec::new();
+        let mut is_known = true;
+        for time in times {
+            let mut scope = super::scope::Scope::new(time.dimension.table, &time.dimension.name);
+            scope.is_for_show = true;
+            let value = self.spell(&mut scope, &[], &time.dimension.expression)?;
+            let sql = format!("SELECT MIN({value}), MAX({value}) FROM {}", scope.from.join(" "));
+            match self.look_up(sql) {
+                Looked::Rows(rows) => days.extend(rows.rows.iter().flatten().filter_map(day_of)),
+                _ => is_known = false,
+            }
+        }
+        self.wait_for_lookups()?;
+        Ok(is_known.then(|| Range { start: days.iter().min().copied(), end: days.iter().max().copied() }))
+    }
+}

@@ -1,0 +1,199 @@
+//! What is asked of the definitions: which metrics, split how, and for when.
+
+use std::fmt;
+
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Grain;
+
+/// Which metrics to compute, split how, and for when. sqlmend writes the SQL.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MetricRequest {
+    /// By name or synonym.
+    pub metrics: Vec<String>,
+    /// Each a named dimension, or `table.column`.
+    #[serde(default, deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
+    pub by: Vec<String>,
+    /// Gives a row for each such period.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grain: Option<Grain>,
+    /// Conditions that must all hold. One on a metric filters groups.
+    #[serde(default, rename = "where", deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// The first day, such as 2026-01-01.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub from: Option<Date>,
+    /// The first day that is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub to: Option<Date>,
+    /// Words in place of `from` and `to`, such as "last month".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period: Option<String>,
+    /// For a metric that lists several time columns, the one to use. By default, its first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// House rules to lift, by name.
+    #[serde(default, deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<String>,
+    /// Adds each metric's earlier value, its change and its relative change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compare: Option<Comparison>,
+    /// Metrics or fields. A leading `-` sorts downward.
+    #[serde(default, deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
+}
+
+/// A test of a field or a metric, or else a term of the semantic file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Condition {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// By default, `=`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub op: Option<Operator>,
+    /// Data, never SQL. A list for `in` and `not in`.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub value: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub term: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Operator {
+    #[serde(rename = "=")]
+    Equal,
+    #[serde(rename = "!=", alias = "<>")]
+    NotEqual,
+    #[serde(rename = "<")]
+    Less,
+    #[serde(rename = "<=")]
+    AtMost,
+    #[serde(rename = ">")]
+    Greater,
+    #[serde(rename = ">=")]
+    AtLeast,
+    #[serde(rename = "in")]
+    In,
+    #[serde(rename = "not in")]
+    NotIn,
+    #[serde(rename = "contains")]
+    Contains,
+    #[serde(rename = "is null")]
+    IsNull,
+    #[serde(rename = "is not null")]
+    IsNotNull,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Comparison {
+    Previous,
+    Year,
+}
+
+/// A list that is null is empty.
+fn list<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+impl Operator {
+    /// As a request spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Equal => "=",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::Greater => ">",
+            Self::AtLeast => ">=",
+            Self::In => "in",
+            Self::NotIn => "not in",
+            Self::Contains => "contains",
+            Self::IsNull => "is null",
+            Self::IsNotNull => "is not null",
+        }
+    }
+
+    pub(crate) fn tests_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual | Self::In | Self::NotIn)
+    }
+}
+
+impl Condition {
+    pub fn new(field: impl Into<String>, op: Operator, value: impl Into<Value>) -> Self {
+        Self { field: Some(field.into()), op: Some(op), value: value.into(), term: None }
+    }
+
+    pub fn term(name: impl Into<String>) -> Self {
+        Self { term: Some(name.into()), ..Self::default() }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Some(field) = &self.field else { return out.write_str(self.term.as_deref().unwrap_or_default()) };
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        write!(out, "{field} {}", self.op.unwrap_or(Operator::Equal).name())?;
+        match &self.value {
+            Value::Null => Ok(()),
+            Value::Array(values) => write!(out, " {}", values.iter().map(plain).collect::<Vec<_>>().join(", ")),
+            value => write!(out, " {}", plain(value)),
+        }
+    }
+}
+
+impl MetricRequest {
+    pub fn new<T: Into<String>>(metrics: impl IntoIterator<Item = T>) -> Self {
+        Self { metrics: metrics.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// All that it says beside its metrics, one phrase for each thing.
+    #[doc(hidden)]
+    pub fn phrases(&self) -> Vec<String> {
+        let mut phrases = Vec::new();
+        phrases.extend(self.grain.map(|grain| format!("by {}", grain.name())));
+        phrases.extend(self.by.iter().map(|field| format!("by {field}")));
+        phrases.extend(self.conditions.iter().map(Condition::to_string));
+        phrases.extend(self.period.clone());
+        match (self.from, self.to) {
+            (Some(from), Some(to)) => phrases.push(format!("from {from} up to {to}")),
+            (Some(from), None) => phrases.push(format!("from {from} on")),
+            (None, Some(to)) => phrases.push(format!("before {to}")),
+            (None, None) => {}
+        }
+        phrases.extend(self.time.iter().map(|time| format!("dated by {time}")));
+        phrases.extend(self.include.iter().map(|rule| format!("including {rule}")));
+        match self.compare {
+            Some(Comparison::Previous) => phrases.push("compared with the previous period".into()),
+            Some(Comparison::Year) => phrases.push("compared with a year earlier".into()),
+            None => {}
+        }
+        for key in &self.order {
+            phrases.push(
+                key.strip_prefix('-').map_or(format!("lowest {key} first"), |key| format!("highest {key} first")),
+            );
+        }
+        phrases.extend(self.limit.map(|limit| format!("only the first {limit}")));
+        phrases
+    }
+}
+
+impl fmt::Display for MetricRequest {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.metrics.join(" and "))?;
+        self.phrases().iter().try_for_each(|phrase| write!(out, ", {phrase}"))
+    }
+}
