@@ -97,6 +97,8 @@ components:
               question: { type: string }
               period: { type: string, description: The phrase that the query's dates stood for on the day `as_of`. }
               as_of: { type: string, format: date }
+              request: { $ref: "#/components/schemas/MetricRequest" }
+              sql_digest: { type: string, description: "Of the `sql` that `request` gave. A tile whose `sql` no longer fits it loses its request." }
     Record:
       type: object
       required: [id, created_at, source, status]
@@ -144,6 +146,12 @@ paths:
                 effort: { type: string, enum: [normal, high] }
                 id: { description: Repeated in the answer. }
       responses: &answer { "200": { $ref: "#/components/responses/answer" }, default: { $ref: "#/components/responses/problem" } }
+  /api/v1/query:
+    post:
+      summary: Compute metrics from their definitions
+      description: The body is a metric request, which may also have `id`, `source` and `confirm`. No model is called.
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/Query" } } } }
+      responses: *answer
   /api/v1/fix:
     post: { summary: "Check, repair and run given SQL", requestBody: { $ref: "#/components/requestBodies/sql" }, responses: *answer }
   /api/v1/check:

@@ -119,6 +119,9 @@ impl ResultColumn {
                 let scale = 10_f64.powi(decimals.min(20) as i32);
                 Value::Decimal(format!("{:.decimals$}", (number * scale).round() / scale))
             }
+            (Some(_), None) if matches!(value, Value::Decimal(digits) if digits.contains('.')) => {
+                Value::Decimal(value.to_string().trim_end_matches('0').trim_end_matches('.').to_owned())
+            }
             _ => value.clone(),
         }
     }

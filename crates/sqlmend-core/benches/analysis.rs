@@ -35,6 +35,8 @@ fn analyse(guard: &Guard, sql: &str, question: &str, outcome: &Outcome, evidence
     let reach = Reach::Query;
     check(
         &Subject {
+            semantics: &semantics,
+            is_compiled: false,
             guard,
             sql,
             admitted,

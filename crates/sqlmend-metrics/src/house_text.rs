@@ -3,6 +3,7 @@
 use sqlmend_catalog::{ColumnId, Dating, Dialect, TableId};
 use sqlmend_sql::Guard;
 
+use crate::expression::{Expression, Piece};
 use crate::{Exclusion, Hop, Semantics};
 
 /// `condition` must be safe beside any operator.
@@ -11,6 +12,17 @@ pub(crate) fn is_not_true(dialect: Dialect, condition: &str) -> String {
         format!("{condition} IS NOT TRUE")
     } else {
         format!("NOT COALESCE({condition}, FALSE)")
+    }
+}
+
+/// The condition that keeps the rows for which `when`, spelt as `sql`, is not true.
+pub(crate) fn keeping(dialect: Dialect, when: &Expression, sql: String) -> String {
+    const IS_SET: &str = " IS NOT NULL";
+    match &when.pieces[..] {
+        [Piece::Column(_), Piece::Text(test)] if test.eq_ignore_ascii_case(IS_SET) => {
+            format!("{} IS NULL", &sql[..sql.len() - IS_SET.len()])
+        }
+        _ => is_not_true(dialect, &when.as_operand(sql)),
     }
 }
 
@@ -55,7 +67,7 @@ pub fn keeping_condition(
     };
     let when = rule.when.spelt(|column| spelt(path.len(), column));
     if path.is_empty() {
-        return Some(is_not_true(catalog.dialect, &rule.when.as_operand(when)));
+        return Some(keeping(catalog.dialect, &rule.when, when));
     }
     let mut from = Vec::new();
     let mut conditions = Vec::new();

@@ -6,7 +6,7 @@ import { button, fill, form, h, notice, select, toast } from "./dom.js";
 import { pin } from "./pinning.js";
 import { highlighted } from "./sql.js";
 import { capNotice, table } from "./table.js";
-import { findingNotice, reading, trail } from "./trail.js";
+import { findingNotice, reading, restatesError, trail } from "./trail.js";
 import { language, t } from "./words.js";
 
 /** A longer query is folded away, unless a finding points into it. */
@@ -26,7 +26,7 @@ const LONG_SQL = 600;
  * @param {Answer} answer
  * @returns {HTMLElement}
  */
-function badge({ status, findings, unchecked }) {
+function badge({ status, findings, unchecked, basis }) {
   const [kind, text] =
     status !== "answered"
       ? [["failed", "refused"].includes(status) ? "error" : "note", status]
@@ -34,7 +34,7 @@ function badge({ status, findings, unchecked }) {
         ? ["warning", "Has warnings"]
         : unchecked.length > 0
           ? ["warning", "Not fully checked"]
-          : ["good", "Checked, no warnings"];
+          : ["good", basis === "defined" ? "From the definitions" : "Checked, no warnings"];
   return h("span", { class: `badge ${kind}` }, t(text));
 }
 
@@ -325,7 +325,8 @@ export class Card {
         h("small", {}, first?.description ?? first?.sql),
       );
     const marked = highlighted(answer.sql ?? "", answer.findings);
-    const isExplained = answer.choices.length > 0 || answer.findings.some(({ message }) => message === answer.message);
+    const isOnlyError = answer.attempts.length === 1 && !answer.error?.hint && answer.findings.some(restatesError);
+    const isExplained = answer.choices.length > 0 || isOnlyError;
     fill(this.status, badge(answer));
     fill(
       this.body,

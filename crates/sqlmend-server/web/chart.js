@@ -1,7 +1,7 @@
 // Charts, chosen from a result's shape.
 
 import { h, svg } from "./dom.js";
-import { isNumeric, spelt } from "./table.js";
+import { isNumeric, shown, spelt } from "./table.js";
 import { t } from "./words.js";
 
 const MOST = { bar: 24, line: 400, pie: 8 };
@@ -182,7 +182,7 @@ export function chart(result, display) {
       return h(
         "div",
         {},
-        h("b", {}, isNumeric(result, column) ? spelt(value, name) : String(value)),
+        h("b", {}, isNumeric(result, column) ? shown(value, result.columns[column]) : String(value)),
         h("span", {}, name),
       );
     };

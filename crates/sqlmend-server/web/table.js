@@ -35,6 +35,22 @@ export function spelt(value, name) {
 }
 
 /**
+ * A metric with its own decimals, and a fraction as a percentage. The rows themselves stay exact.
+ * @param {Cell} value
+ * @param {Result["columns"][number]} column
+ * @returns {string}
+ */
+export function shown(value, { name, unit, decimals }) {
+  const isPercent = unit === "percent";
+  const places = decimals ?? (isPercent ? 1 : null);
+  if (value === null || places === null || Number.isNaN(Number(value))) return spelt(value, name);
+  const digits = { minimumFractionDigits: Math.min(places, 20), maximumFractionDigits: Math.min(places, 20) };
+  // It takes a decimal's text as it is, with no digit lost.
+  const exact = /** @type {number} */ (value);
+  return new Intl.NumberFormat("en", { style: isPercent ? "percent" : "decimal", ...digits }).format(exact);
+}
+
+/**
  * @param {Cell} a
  * @param {Cell} b
  * @returns {number}
@@ -59,7 +75,7 @@ export function table(result) {
     h(
       "td",
       { class: value === null ? "null" : numeric[column] && "number" },
-      numeric[column] ? spelt(value, result.columns[column].name) : String(value ?? "NULL"),
+      numeric[column] ? shown(value, result.columns[column]) : String(value ?? "NULL"),
     );
   const show = (/** @type {Cell[][]} */ rows) =>
     fill(

@@ -4,6 +4,27 @@ import { h, notice } from "./dom.js";
 import { difference, highlighted } from "./sql.js";
 import { t } from "./words.js";
 
+/** An error of one of these rules is its attempt's error itself, and no explanation of it. */
+const ERRORS_THEMSELVES = [
+  "syntax",
+  "database",
+  "read-only",
+  "size-limit",
+  "function-not-allowed",
+  "table-not-allowed",
+  "hidden-column",
+  "system-catalog",
+  "row-filter",
+];
+
+/**
+ * @param {Finding} finding
+ * @returns {boolean}
+ */
+export function restatesError({ rule, severity }) {
+  return severity === "error" && ERRORS_THEMSELVES.includes(rule);
+}
+
 /**
  * @param {Finding} finding
  * @returns {HTMLElement}
@@ -35,7 +56,7 @@ export function periodText({ phrase, start, end }) {
  * @param {Answer} answer
  * @returns {Child}
  */
-export function reading({ follow_up: followUp, definitions, periods, candidates }) {
+export function reading({ follow_up: followUp, definitions, periods, candidates, house_rules: houseRules }) {
   const defined = (/** @type {Definition} */ { name, sql, unit, time }) => [
     h("b", {}, name),
     unit && ` (${unit})`,
@@ -50,6 +71,7 @@ export function reading({ follow_up: followUp, definitions, periods, candidates 
     ["Added", followUp?.added.length ? [h("code", {}, followUp.added.join("; "))] : []],
     ["Dropped", followUp?.dropped.length ? [h("code", {}, followUp.dropped.join("; "))] : []],
     ["Definition", definitions.map(defined)],
+    ["Left out", houseRules.length > 0 ? [houseRules.join(", ")] : []],
     ["Period", periods.map(periodText)],
     [
       "Another result",
@@ -69,7 +91,7 @@ export function reading({ follow_up: followUp, definitions, periods, candidates 
 export function trail({ attempts, final_attempt: final, status }) {
   const item = (/** @type {Attempt} */ { origin, sql, reason, error, findings }, /** @type {number} */ index) => {
     const before = attempts.slice(0, index).findLast((earlier) => earlier.sql)?.sql;
-    const doubts = findings.filter(({ severity, message }) => severity !== "note" && message !== error?.message);
+    const doubts = findings.filter((finding) => finding.severity !== "note" && !(error && restatesError(finding)));
     return h(
       "li",
       {},

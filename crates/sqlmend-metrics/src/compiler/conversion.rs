@@ -20,10 +20,10 @@ struct LaterRows {
 }
 
 impl Writer<'_> {
-    fn later_rows(&mut self, name: &str, measure: &Measure, conversion: &Conversion) -> Step<LaterRows> {
+    fn later_rows(&mut self, name: &str, measure: &Measure, conversion: &Conversion, grain: Grain) -> Step<LaterRows> {
         let mut scope = Scope::new(conversion.table, name);
         scope.time = Some(conversion.time.clone());
-        let day = self.period_of(&mut scope, &conversion.time, conversion.time.grain.unwrap_or(Grain::Day))?;
+        let day = self.period_of(&mut scope, &conversion.time, grain)?;
         let mut items =
             vec!["ROW_NUMBER() OVER () AS conversion_number".to_owned(), format!("{day} AS conversion_day")];
         for (number, (_, own)) in (1..).zip(&conversion.pairs) {
@@ -66,11 +66,13 @@ impl Writer<'_> {
             )
             .into());
         }
-        let LaterRows { step, values, measure } = self.later_rows(&leaf.name, measure, conversion)?;
         let mut rows = self.rows_of(part, asked)?;
-        let mut items = self.key_items(&mut rows, asked)?;
         let time = self.time_of(&rows.scope)?;
-        let day = self.period_of(&mut rows.scope, &time, time.grain.unwrap_or(Grain::Day))?;
+        // Two times are compared only as finely as both are known.
+        let grain = time.grain.max(conversion.time.grain).unwrap_or(Grain::Day);
+        let LaterRows { step, values, measure } = self.later_rows(&leaf.name, measure, conversion, grain)?;
+        let mut items = self.key_items(&mut rows, asked)?;
+        let day = self.period_of(&mut rows.scope, &time, grain)?;
         let mut matches = Vec::new();
         for (number, (earlier, _)) in (1..).zip(&conversion.pairs) {
             matches.push(format!("{step}.match_{number} = {}", self.field(&mut rows.scope, earlier)?));

@@ -30,6 +30,8 @@ pub(super) struct Part<'m> {
 pub(super) struct Plan<'m> {
     pub asked: &'m Asked,
     pub parts: Vec<Part<'m>>,
+    /// Each measure's column, every time that a value has used it.
+    used_columns: Vec<String>,
 }
 
 fn too_many_periods() -> Sentence {
@@ -66,7 +68,7 @@ fn last_day_with_value(writer: &Writer, metric: &Metric, last: Date) -> Date {
 
 impl<'m> Plan<'m> {
     pub fn new(asked: &'m Asked) -> Self {
-        Self { asked, parts: Vec::new() }
+        Self { asked, parts: Vec::new(), used_columns: Vec::new() }
     }
 
     /// The request's periods, one by one. Where its range is open or reaches into the future, the data says how far.
@@ -183,7 +185,7 @@ impl<'m> Plan<'m> {
     /// Refuses where MetricFlow would repeat or drop days, and so give a number that is no period's.
     fn shifted_as_dbt(&self, writer: &mut Writer, timing: &Timing, shift: Shift, metric: &Metric) -> Step<Timing> {
         let part = &metric.parts[0];
-        let what = format!("`{}`", self.asked.metrics[0].name);
+        let what = format!("`{}`", metric.name);
         let grain = self
             .asked
             .request
@@ -297,7 +299,7 @@ impl<'m> Plan<'m> {
     ) -> Step<String> {
         let prefix = label.strip_suffix(&metric.name).unwrap_or_default();
         let mut sql = String::new();
-        let mut presences = Vec::new();
+        let used_before = self.used_columns.len();
         for piece in &expression.pieces {
             let part = match piece {
                 Piece::Name(name) => metric.parts.iter().find(|part| part.name == *name),
@@ -305,17 +307,19 @@ impl<'m> Plan<'m> {
             };
             match (piece, part) {
                 (_, Some(part)) => {
-                    let value = self.value(writer, part, timing, filters, &format!("{prefix}{}", part.name))?;
-                    presences.push(format!("{value} IS NOT NULL"));
-                    sql += &value;
+                    sql += &self.value(writer, part, timing, filters, &format!("{prefix}{}", part.name))?;
                 }
                 (Piece::Text(text), _) => sql += text,
                 _ => {}
             }
         }
         // dbt computes nothing for a group in which none of the parts has a row.
-        if metric.follows_dbt && !expression.is_strict && self.asked.key_columns().len() + self.asked.metrics.len() > 2
-        {
+        let leaves = metric.leaves();
+        let fills_gaps = !expression.is_strict || leaves.iter().any(|leaf| leaf.fill.is_some());
+        let has_every_period = self.asked.keys.is_empty() && leaves.iter().any(|leaf| leaf.counts_empty_days);
+        if metric.follows_dbt && fills_gaps && !has_every_period && !self.asked.key_columns().is_empty() {
+            let presences: Vec<String> =
+                self.used_columns[used_before..].iter().map(|column| format!("{column} IS NOT NULL")).collect();
             return Ok(format!("CASE WHEN {} THEN {sql} END", presences.join(" OR ")));
         }
         Ok(expression.as_operand(sql))
@@ -334,6 +338,7 @@ impl<'m> Plan<'m> {
         let moved = match &metric.formula {
             Formula::Measure(measure) => {
                 let column = self.measured(writer, metric, timing, filters, label)?;
+                self.used_columns.push(column.clone());
                 return Ok(match self.value_without_rows(metric, measure) {
                     Some(number) => format!("COALESCE({column}, {number})"),
                     None => column,

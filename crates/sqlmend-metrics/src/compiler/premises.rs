@@ -12,14 +12,49 @@ use crate::Metric;
 use crate::semantic::{Hop, Located};
 
 const SAMPLED_TIMES: usize = 200;
+const SAMPLED_KEYS: usize = 1_000;
+/// Real keys have a few orphans.
+const CONFIRMING_SHARE: f64 = 0.9;
 
 fn day_of(value: &Value) -> Option<Date> {
     Date::strptime("%Y-%m-%d", value.as_text()?.get(..10)?).ok().filter(|day| day.year() >= 1_000)
 }
 
 impl Writer<'_> {
-    /// A lookup must find at most one row.
+    /// Whether the data shows that a key which only names suggest is none.
+    pub fn refutes(&mut self, hop: &Hop) -> bool {
+        let Some((child, parent)) = hop.guess else { return false };
+        let access = self.setting.guard.access();
+        if !access.allows_column(child) || !access.allows_column(parent) {
+            return false;
+        }
+        let sql = format!(
+            "SELECT COUNT(*), COUNT(CASE WHEN sampled_key IN (SELECT {0} FROM {1}) THEN 1 END) FROM (SELECT {2} AS sampled_key FROM {3} WHERE {2} IS NOT NULL LIMIT {SAMPLED_KEYS}) AS sampled",
+            self.bare_name(parent),
+            self.catalog.sql_name(parent.table),
+            self.bare_name(child),
+            self.catalog.sql_name(child.table)
+        );
+        match self.look_up(sql) {
+            Looked::Rows(rows) => {
+                rows.number(0).zip(rows.number(1)).is_some_and(|(all, held)| held < CONFIRMING_SHARE * all)
+            }
+            Looked::Pending => false,
+            Looked::Unknown => {
+                self.leave_unchecked(&format!("the key {}", self.catalog.label(child)));
+                false
+            }
+        }
+    }
+
+    /// A lookup must follow a real key, and find at most one row.
     pub fn require_one_match(&mut self, hop: &Hop) -> Step<()> {
+        if let Some((child, parent)) = hop.guess
+            && self.refutes(hop)
+        {
+            let [child, parent] = [child, parent].map(|column| self.catalog.label(column));
+            return Err(sentence!("only its name says that {} refers to {}, and many of its values are not there; if it does, add it to `relationships`", child, parent).into());
+        }
         let table = hop.enters();
         let rules = self.semantics.rules_of(table);
         let key: Vec<ColumnId> = hop.pairs.iter().map(|(_, column)| *column).collect();

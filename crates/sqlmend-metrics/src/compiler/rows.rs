@@ -12,7 +12,7 @@ use super::scope::Scope;
 use super::setting::Step;
 use super::writer::{Select, Writer};
 use crate::expression::Expression;
-use crate::house_text::is_not_true;
+use crate::house_text::{is_not_true, keeping};
 use crate::semantic::{Located, same_name};
 use crate::{Grain, Metric};
 
@@ -131,15 +131,14 @@ impl Writer<'_> {
         let mut conditions = Vec::new();
         scope.reads_missing_as_null = false;
         for (path, rule) in exclusions {
-            if self.lifted_rules.contains(&rule.name) {
+            if self.lifted_rules.contains(&rule.name) || path.iter().any(|hop| self.refutes(hop)) {
                 continue;
             }
             let when = self.spell(scope, &path, &rule.when)?;
-            let excluded = match self.match_test(scope, &path, &rule.when)? {
-                Some(test) => format!("({test} AND {})", rule.when.as_conjunct(when)),
-                None => rule.when.as_operand(when),
-            };
-            conditions.push(is_not_true(self.dialect, &excluded));
+            conditions.push(match self.match_test(scope, &path, &rule.when)? {
+                Some(test) => is_not_true(self.dialect, &format!("({test} AND {})", rule.when.as_conjunct(when))),
+                None => keeping(self.dialect, &rule.when, when),
+            });
             if !self.applied_rules.contains(&rule.name) {
                 self.applied_rules.push(rule.name.clone());
             }

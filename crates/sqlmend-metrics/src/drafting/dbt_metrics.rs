@@ -239,7 +239,8 @@ impl<'a> Importer<'a> {
         );
         let converted = self.helper(format!("conversions of {name}"), converted)?;
         let sql = if kind_of(own, "calculation") == "conversions" {
-            format!("{{{converted}}}")
+            // Naming the base gives each of its groups a value, converted or not.
+            format!("{{{converted}}} + 0 * {{{base}}}")
         } else {
             format!("{{{converted}}} / {{{base}}}")
         };

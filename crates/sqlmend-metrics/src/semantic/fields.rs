@@ -159,7 +159,7 @@ impl Semantics {
                 let theirs = other.partitions.iter().find(|(name, _)| name == partition);
                 pairs.extend(theirs.map(|(_, theirs)| (*column, *theirs)));
             }
-            hops.push(Hop { pairs });
+            hops.push(Hop { pairs, guess: None });
         }
         hops
     }
@@ -197,6 +197,12 @@ impl Semantics {
         let mut found = Vec::new();
         if names.len() <= MAX_LINKS {
             self.follow_entities(catalog, home, &[], &names, &mut found);
+        }
+        // As in dbt, the first entity may be left out where only one would do.
+        if found.is_empty() && names.len() == 2 {
+            for entity in self.rules_of(home).into_iter().flat_map(|rules| &rules.entities) {
+                self.follow_entities(catalog, home, &[], &[&entity.name, names[0], names[1]], &mut found);
+            }
         }
         match &found[..] {
             [] => Err(NoField::Unknown),

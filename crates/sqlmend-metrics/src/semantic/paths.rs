@@ -3,7 +3,7 @@
 use sqlmend_catalog::{Catalog, ColumnId, TableId, TableKind};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::routes::{Direction, Step};
-use sqlmend_sql::stems;
+use sqlmend_sql::{Link, stems};
 
 use super::{Exclusion, Semantics};
 
@@ -15,6 +15,8 @@ const MAX_CASCADE_PATHS: usize = 400;
 pub struct Hop {
     /// Each column of the table that it leaves, with its match in the table that it enters.
     pub pairs: Vec<(ColumnId, ColumnId)>,
+    /// Set if only names suggest the key: the referring column and the one that it refers to. The data must confirm it.
+    pub guess: Option<(ColumnId, ColumnId)>,
 }
 
 pub(crate) type Path = Vec<Hop>;
@@ -30,7 +32,7 @@ pub(crate) enum NoPath {
 
 impl Hop {
     fn of(step: &Step) -> Self {
-        Self { pairs: step.pairs().collect() }
+        Self { pairs: step.pairs().collect(), guess: (!step.link.declared).then(|| step.link.pairs[0]) }
     }
 
     pub fn enters(&self) -> TableId {
@@ -39,21 +41,28 @@ impl Hop {
 }
 
 impl Semantics {
+    /// Whether a key that only names suggest has a declared rival between the same two tables.
+    fn is_outranked(&self, link: &Link) -> bool {
+        let is_rival =
+            |other: &Link| other.declared && other.child() == link.child() && other.parent() == link.parent();
+        !link.declared && self.links.touching(link.child()).any(is_rival)
+    }
+
     /// Whether the step leads from a thing to its own versions, of which one holds at a time.
     fn enters_versions(&self, catalog: &Catalog, step: &Step) -> bool {
         let Some([from, _]) = self.validity_of(step.enters()) else { return false };
         let versions = catalog.table(step.enters());
         let is_in_grain = |parent: &Step| {
             let mut key: Vec<usize> = parent.link.pairs.iter().map(|(child, _)| child.position).collect();
-            let is_part = versions.keys().any(|grain| key.iter().all(|position| grain.contains(position)));
             key.push(from.position);
-            is_part && versions.is_unique_on(&key)
+            versions.keys().any(|grain| grain.len() == key.len() && key.iter().all(|position| grain.contains(position)))
         };
         let is_in_name = |parent: &Step| {
             let thing = entity(catalog.table(parent.link.parent()));
             thing.last().is_some_and(|word| stems(&versions.name).contains(word))
         };
-        let parents: Vec<Step> = self.links.steps_from(step.enters(), Direction::Upward).collect();
+        let mut parents: Vec<Step> = self.links.steps_from(step.enters(), Direction::Upward).collect();
+        parents.retain(|parent| !self.is_outranked(parent.link));
         if parents.iter().any(is_in_grain) {
             return is_in_grain(step);
         }
@@ -64,7 +73,7 @@ impl Semantics {
     }
 
     fn repeats_no_row(&self, catalog: &Catalog, step: &Step) -> bool {
-        step.upward || self.enters_versions(catalog, step)
+        !self.is_outranked(step.link) && (step.upward || self.enters_versions(catalog, step))
     }
 
     fn shortest_path(&self, catalog: &Catalog, from: TableId, to: TableId) -> Result<Path, NoPath> {
@@ -96,7 +105,7 @@ impl Semantics {
         for &key in via {
             path.extend(self.shortest_path(catalog, at, key.table)?);
             let (_, link) = self.links.parents(key).next().ok_or(NoPath::Unrelated)?;
-            path.push(Hop { pairs: link.pairs.clone() });
+            path.push(Hop::of(&Step { link, upward: true }));
             at = link.parent();
         }
         path.extend(self.shortest_path(catalog, at, to)?);
@@ -141,11 +150,12 @@ impl Semantics {
             let (child, parent) = link.pairs[0];
             let is_safe_guess = || {
                 catalog.table(table).kind == TableKind::Table
+                    && !self.is_outranked(link)
                     && catalog.table(parent.table).is_unique_on(&[parent.position])
                     && self.links.parents(child).count() == 1
             };
             if link.declared || is_safe_guess() {
-                hops.push(Hop { pairs: link.pairs.clone() });
+                hops.push(Hop::of(&Step { link, upward: true }));
             }
         }
         hops

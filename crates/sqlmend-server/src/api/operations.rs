@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::header;
 use axum::response::IntoResponse;
-use serde_json::Value;
+use serde_json::{Value, json};
 use sqlmend_core::{Request, Status};
 use sqlmend_store::Selection;
 
@@ -27,6 +27,11 @@ pub(super) fn openapi() -> &'static Value {
         for (name, schema) in generator.take_definitions(true) {
             description["components"]["schemas"][name] = schema;
         }
+        let mut query = description["components"]["schemas"]["MetricRequest"].clone();
+        query["properties"]["id"] = json!({"description": "The caller's own, which the answer repeats."});
+        query["properties"]["source"] = json!({"type": "string"});
+        query["properties"]["confirm"] = json!({"type": "boolean"});
+        description["components"]["schemas"]["Query"] = query;
         description
     });
     &DESCRIPTION

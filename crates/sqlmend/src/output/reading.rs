@@ -27,7 +27,16 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
     }
     lines.extend(answer.example.iter().map(|id| ("verified", format!("from example {id}"))));
     lines.extend(answer.request.iter().map(|request| ("defined", request.to_string())));
-    lines.extend(definitions(&answer.definitions, &answer.periods));
+    let mut told = answer.definitions.clone();
+    // A compiled query shows each definition's SQL already.
+    for definition in &mut told {
+        if let Some(description) = &definition.description
+            && answer.request.is_some()
+        {
+            definition.sql = description.clone();
+        }
+    }
+    lines.extend(definitions(&told, &answer.periods));
     if !answer.house_rules.is_empty() {
         lines.push(("left out", answer.house_rules.join(", ")));
     }

@@ -4,7 +4,7 @@ use sqlmend_metrics::{Exclusion, keeping_condition};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::JoinKind;
-use sqlmend_sql::{Edit, Span, Violation, is_unspaced, sentence, stems};
+use sqlmend_sql::{Edit, Link, Span, Violation, is_unspaced, sentence, stems};
 
 use super::Reading;
 
@@ -104,7 +104,10 @@ impl Reading<'_, '_> {
         let mut names: Vec<&str> = Vec::new();
         for (path, rule) in exclusions {
             let is_named_in_query = rule.columns().into_iter().any(|column| self.names(column));
-            if (is_looked_up && !rule.cascades) || is_named_in_query || self.is_asked_about(rule) {
+            let follows_guess = path.iter().any(|hop| {
+                hop.guess.is_some_and(|pair| !inspection.data().confirms(&Link { pairs: vec![pair], declared: false }))
+            });
+            if (is_looked_up && !rule.cascades) || follows_guess || is_named_in_query || self.is_asked_about(rule) {
                 continue;
             }
             // On the far side of an outer join, a cascading rule takes the other table's rows with it.
