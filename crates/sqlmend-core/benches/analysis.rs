@@ -35,7 +35,7 @@ fn analyse(guard: &Guard, sql: &str, question: &str, outcome: &Outcome, evidence
     let reach = Reach::Query;
     check(
         &Subject {
-            semantics: &semantics,
+            semantics: &Default::default(),
             is_compiled: false,
             guard,
             sql,

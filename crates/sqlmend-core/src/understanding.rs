@@ -170,7 +170,7 @@ impl Understanding {
     }
 
     fn settle(&mut self, reading: Reading) {
-        self.intent.names_definition = !reading.metrics.is_empty();
+        self.intent.definitions = reading.metrics.iter().map(|metric| metric.name.clone()).collect();
         self.intent.names_derived_metric = reading.metrics.iter().any(|metric| !metric.parts.is_empty());
         let leaves = reading.metrics.iter().flat_map(|metric| metric.leaves());
         self.intent.metric_times =

@@ -44,7 +44,8 @@ pub struct DefinedAnswer {
 
 #[derive(Clone, Debug, Default)]
 pub struct Intent {
-    pub names_definition: bool,
+    /// The metrics and terms that the question names.
+    pub definitions: Vec<String>,
     /// One of the metrics that it names is made of others.
     pub names_derived_metric: bool,
     /// Every word of the question is accounted for by the semantic file.

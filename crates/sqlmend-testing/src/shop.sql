@@ -46,3 +46,5 @@ INSERT INTO dim_stores VALUES (1, 'Harbour', 500, '吉林市', '12/31/2022'), (2
 CREATE TABLE visits (visit_id INTEGER, store_id INTEGER, minutes INTEGER, mood INTEGER, -- 0=不满意 1=满意
   day_key INTEGER);
 INSERT INTO visits VALUES (1, 1, 10, 1, 20240105), (2, 1, 25, 0, 20240210), (3, 1, 5, 1, 20240301), (4, 2, 40, 1, 20240302);
+CREATE TABLE moves (source_store_id INTEGER, target_store_id INTEGER, gross_weight INTEGER, net_weight INTEGER);
+INSERT INTO moves VALUES (1, 2, 10, 8), (1, 2, 20, 17);

@@ -71,6 +71,8 @@ pub struct DialectFacts {
     /// People write strings in double quotes on this engine.
     pub tolerates_double_quoted_strings: bool,
     pub has_fetch_first: bool,
+    /// `TABLE t` is `SELECT * FROM t`.
+    pub has_table_queries: bool,
     pub limit_offset_form: LimitForm,
     pub has_ilike: bool,
     /// LIKE ignores case by default.

@@ -26,6 +26,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     takes_unquoted_non_ascii_names: true,
     tolerates_double_quoted_strings: false,
     has_fetch_first: true,
+    has_table_queries: true,
     limit_offset_form: LimitForm::OffsetLast,
     has_ilike: true,
     reads_like_without_case: false,

@@ -28,6 +28,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     takes_unquoted_non_ascii_names: true,
     tolerates_double_quoted_strings: true,
     has_fetch_first: false,
+    has_table_queries: false,
     limit_offset_form: LimitForm::CommaOrOffset,
     has_ilike: false,
     reads_like_without_case: true,

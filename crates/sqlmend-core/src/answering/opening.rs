@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use sqlmend_catalog::Value;
 use sqlmend_rules::{Assumption, Probed};
-use sqlmend_sql::{RuleId, Violation, sentence};
+use sqlmend_sql::syntax::Tokens;
+use sqlmend_sql::{Edit, RuleId, Violation, sentence, text};
 
 use super::budget::Budget;
 use super::definitions::define;
@@ -18,6 +19,9 @@ use crate::journal::{self, Journal, Saved};
 use crate::request::{Resumption, Task};
 use crate::source::invalid;
 use crate::{EngineError, Event, Origin, Severity, Status};
+
+/// Enough for the comments before a query's first words.
+const OPENING_BYTES: usize = 1_000;
 
 /// Takes up a record's trail, and gives the query to go on with.
 fn resume(
@@ -89,6 +93,16 @@ fn resume(
     Ok(first)
 }
 
+/// `TABLE t` is right as it stands, but the guard reads only its longer form.
+fn spelt_out(context: &RequestContext, sql: String) -> String {
+    let dialect = context.view.guard.dialect();
+    let tokens = Tokens::new(&sql[..sql.floor_char_boundary(OPENING_BYTES)], dialect);
+    if dialect.facts().has_table_queries && tokens.is(0, "table") && tokens.is_name(1) {
+        return text::apply(&sql, &[Edit::replace(tokens.span(0), "SELECT * FROM")]);
+    }
+    sql
+}
+
 /// Reads the request, opens its record, and gives the SQL that came with it.
 pub(super) async fn open(
     mut context: RequestContext,
@@ -100,7 +114,7 @@ pub(super) async fn open(
             let saved = journal::load(&context.shared, &id).await.map_err(invalid)?;
             resume(&mut context, &mut budget, &mut log, saved, how)?
         }
-        None => context.request.sql.clone().map(|sql| Draft { sql, ..Draft::default() }),
+        None => context.request.sql.clone().map(|sql| Draft { sql: spelt_out(&context, sql), ..Draft::default() }),
     };
     context.understand().await?;
     if let Some(request) = context.request.metric_request.clone()

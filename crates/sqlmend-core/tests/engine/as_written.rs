@@ -30,6 +30,15 @@ fn change(answer: &Answer) -> Option<(Severity, &str)> {
 }
 
 #[tokio::test]
+async fn an_engines_own_short_form_of_a_query_is_no_fault() {
+    for shop in shops().await.iter().filter(|shop| shop.dialect.facts().has_table_queries) {
+        let home = TempDir::new().unwrap();
+        let checked = informed(shop, &home).open().await.unwrap().answer(Request::check("TABLE regions")).await;
+        assert_eq!((checked.attempts[0].row_count, checked.findings.len()), (Some(3), 0));
+    }
+}
+
+#[tokio::test]
 async fn an_edit_runs_as_written_and_its_fixes_are_offered() {
     for shop in shops().await.iter().filter(|shop| !shop.dialect.facts().needs_typed_literals) {
         let home = TempDir::new().unwrap();
@@ -37,7 +46,7 @@ async fn an_edit_runs_as_written_and_its_fixes_are_offered() {
         let january = revenue("paid", "2024-01-01", "2024-02-01");
         let edited = engine.answer(Request::edit(&record, &january)).await;
         assert_eq!((rows(&edited).as_str(), edited.sql.as_ref()), ("120.75", Some(&january)));
-        assert_eq!((warnings(&edited), edited.periods.len()), (vec!["time-range"], 0));
+        assert_eq!((warnings(&edited), edited.periods.len()), (vec!["metric-definition", "time-range"], 0));
         assert_eq!(edited.alternatives[0].summary, "300.75 instead of 120.75");
         let taken = engine.answer(Request::edit(&record, &edited.alternatives[0].sql)).await;
         assert_eq!((rows(&taken).as_str(), warnings(&taken)), ("300.75", vec![]));
@@ -102,8 +111,8 @@ async fn a_changed_result_gives_both_numbers_and_warns_unless_the_mistake_was_pr
             (change(&proved), warnings(&proved)),
             (Some((Severity::Note, "as written: 0; repaired: 1")), vec![])
         );
-        let written = "SELECT COUNT(*) FROM orders";
-        let likely = engine.answer(Request::fix(written).question("How many dear orders are there?")).await;
+        let written = "SELECT COUNT(*) FROM orders WHERE ordered_at >= '2024-01-01'";
+        let likely = engine.answer(Request::fix(written).question("How many orders came this month?")).await;
         assert_eq!(change(&likely), Some((Severity::Warning, "as written: 5; repaired: 2")));
         assert_eq!(likely.alternatives[0].sql, written);
     }

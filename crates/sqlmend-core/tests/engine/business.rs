@@ -38,8 +38,7 @@ async fn a_fault_in_the_semantic_file_gets_its_line_and_cause() {
 async fn readings_with_different_numbers_are_asked_about_and_the_choice_resumes_the_record() {
     for shop in shops().await {
         let home = TempDir::new().unwrap();
-        let script = Script::new(&["SELECT SUM(amount) FROM orders", "SELECT 0"]);
-        let engine = informed(&shop, &home).model(script.clone()).open().await.unwrap();
+        let engine = informed(&shop, &home).open().await.unwrap();
         let asked = engine.answer(Request::ask("What are our sales?")).await;
         let labels: Vec<&str> = asked.choices.iter().map(|choice| choice.label.as_str()).collect();
         assert_eq!(
@@ -53,9 +52,10 @@ async fn readings_with_different_numbers_are_asked_about_and_the_choice_resumes_
             (rows(&answer).as_str(), answer.record, answer.definitions[0].name.as_str()),
             ("421.5", Some(record), "revenue")
         );
-        assert!(script.prompts()[0].contains("```sql\nSELECT SUM(amount) FROM orders WHERE status = 'paid'"));
+        let grouped = engine.answer(Request::ask("sales by city last month")).await;
+        assert_eq!(grouped.status, Status::NeedsClarification);
         // Nothing was paid or repaid last month, so both readings give 0.
-        let same = engine.adjusted(|settings| settings.max_attempts = 1).answer(Request::ask("sales last month")).await;
+        let same = engine.answer(Request::ask("sales last month")).await;
         assert_eq!(same.status, Status::Answered);
         let lacking = engine.answer(Request::ask("What was our profit?")).await;
         assert_eq!((lacking.status, lacking.usage.model_calls), (Status::Unanswerable, 0));
@@ -67,7 +67,7 @@ async fn a_follow_up_keeps_the_metric_the_period_and_the_filters() {
     let shop = TestDatabase::shop(Dialect::Sqlite).await;
     let home = TempDir::new().unwrap();
     let script = Script::new(&[
-        "SELECT SUM(amount) FROM orders WHERE tenant_id = 1",
+        "SELECT SUM(amount) FROM orders WHERE tenant_id = 1 AND status = 'paid'",
         "SELECT SUM(o.amount) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.city = 'Beijing'",
     ]);
     let engine = informed(&shop, &home).model(script.clone()).open().await.unwrap();
@@ -76,6 +76,7 @@ async fn a_follow_up_keeps_the_metric_the_period_and_the_filters() {
     let read = second.follow_up.clone().unwrap();
     assert_eq!((rows(&second).as_str(), warnings(&second)), ("120.75", vec!["changed-result"]));
     assert_eq!((read.added, read.kept.len(), read.dropped.len()), (vec!["c.city = 'Beijing'".to_owned()], 4, 0));
+    assert!(script.prompts()[0].contains("```sql\nSELECT SUM(amount) FROM orders WHERE status = 'paid'"));
     assert!(
         script.prompts()[1].contains(&first.sql.unwrap())
             && script.prompts()[1].contains("- customers.city = 'Beijing'")

@@ -171,10 +171,11 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     if again.attempts.len() == 1 { Ok(()) } else { Err(format!("{sql} is no fixed point: {:?}", again.sql)) }
 }
 
-/// `imported` needs files, so the command's tests have it. `snapshot-total` has its own database, in `engine/subjects`.
+/// `imported` needs files, so the command's tests have it. `snapshot-total` and `house-rule` have their own
+/// databases, in `engine/subjects` and `engine/metrics`.
 fn every_rule_has_a_flagged_case_and_a_look_alike(cases: &[Case]) -> Result<(), Failed> {
     for rule in sqlmend_rules::rules() {
-        if !rule.can_be_disabled() || ["imported", "snapshot-total"].contains(&rule.name) {
+        if !rule.can_be_disabled() || ["imported", "snapshot-total", "house-rule"].contains(&rule.name) {
             continue;
         }
         for passes in [true, false] {

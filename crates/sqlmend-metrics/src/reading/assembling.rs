@@ -347,8 +347,8 @@ impl Assembler<'_> {
             };
             let has_joiner = (pair[0] + 1..pair[1]).any(|place| self.keyword_at(place) != Some(Keyword::HowMany));
             let is_tested = matches!(self.keyword_at(pair[1] + 1), Some(Keyword::Compare(_)));
-            let is_same = matches!((&self.roles[pair[0]], &self.roles[pair[1]]), (Role::Metric(a), Role::Metric(b)) if a.name == b.name);
-            if !((is_same && is_tested) || (has_joiner && (pair[0] + 1..pair[1]).all(is_joined))) {
+            let is_condition = self.keyword_at(pair[1] - 1) == Some(Keyword::With);
+            if !((is_condition && is_tested) || (has_joiner && (pair[0] + 1..pair[1]).all(is_joined))) {
                 return Err(self.unread(pair[1]));
             }
         }

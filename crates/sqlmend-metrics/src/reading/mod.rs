@@ -15,6 +15,7 @@ use jiff::civil::Date;
 use sqlmend_catalog::{ColumnId, Type};
 use sqlmend_sql::Guard;
 
+use self::keywords::Keyword;
 use self::roles::Caster;
 use self::scanning::{Phrase, Scanner};
 use self::vocabulary::Sense;
@@ -100,8 +101,15 @@ impl Glossary {
         if !names_metric && question.earlier.is_none() {
             return Err(Unread::default());
         }
-        let unread: Vec<String> =
-            phrases.iter().filter(|phrase| phrase.senses.is_empty()).map(|phrase| phrase.text.clone()).collect();
+        let mut unread = Vec::new();
+        for (index, phrase) in phrases.iter().enumerate().filter(|(_, phrase)| phrase.senses.is_empty()) {
+            // "Including tax" says more than "tax".
+            let lead = phrases[..index]
+                .last()
+                .filter(|before| matches!(before.keyword(), Some(Keyword::Including | Keyword::Not)));
+            let space = if phrase.text.is_ascii() { " " } else { "" };
+            unread.push(lead.map_or(phrase.text.clone(), |lead| format!("{}{space}{}", lead.text, phrase.text)));
+        }
         if !unread.is_empty() {
             return Err(Unread { words: unread });
         }

@@ -137,6 +137,20 @@ impl Metric {
         columns
     }
 
+    /// Each of its filters that reads only its own table, as the columns that it reads and its SQL for a query that
+    /// calls that table `handle`.
+    pub fn own_filters(&self, catalog: &Catalog, handle: &str) -> Vec<(Vec<ColumnId>, String)> {
+        let mut filters = Vec::new();
+        for filter in &self.filters {
+            if filter.names().next().is_none() && filter.columns().all(|column| Some(column.table) == self.table) {
+                let sql = filter
+                    .spelt(|column| format!("{handle}.{}", catalog.dialect.identifier(&catalog.column(column).name)));
+                filters.push((filter.columns().collect(), filter.as_conjunct(sql)));
+            }
+        }
+        filters
+    }
+
     /// The table whose rows a leaf measures.
     pub fn table(&self) -> Option<TableId> {
         self.table

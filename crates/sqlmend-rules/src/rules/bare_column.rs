@@ -12,6 +12,9 @@ pub(super) const RULE: Rule = rule! {
     /// SQLite and MariaDB run such a query. It warns where a group that is shown really has several values. With no GROUP BY
     /// at all, the column becomes the grouping. SQLite's promise for a lone MIN or MAX is respected. Where HAVING or
     /// LIMIT picks out some groups, any one row of each is often all that is wanted, and it is a note.
+    ///
+    /// This is probable: where the group has several values, no reading makes an arbitrary one right, but which
+    /// grouping was meant is a guess.
     name: "bare-column", when: Prepared, permits: GroupingKeys, check: check
 };
 

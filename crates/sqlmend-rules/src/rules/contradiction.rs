@@ -15,6 +15,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// `year = 2023 AND year = 2024` means either OR or INTERSECT, which only the question can settle, so it is a hint.
     /// The bounds of a BETWEEN that stand the wrong way round are exchanged.
+    ///
+    /// That no row can pass is proved from the constants alone. What was meant instead is only probable.
     name: "contradiction", when: Prepared, check: check
 };
 

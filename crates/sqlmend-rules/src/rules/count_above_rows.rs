@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     /// A count over a join is larger than any of the joined tables.
     ///
     /// It then counts pairs of rows, and not things. Self-joins, which count pairs on purpose, are left alone.
+    ///
+    /// This is probable, since pairs may be what is asked for. Nothing is changed.
     name: "count-above-rows", when: Answered, permits: Counting, check: check
 };
 

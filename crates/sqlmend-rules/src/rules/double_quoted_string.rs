@@ -13,6 +13,8 @@ pub(super) const RULE: Rule = rule! {
     /// stands where a string makes no sense, as in `SUM("price")`, that is a warning, and the column is used instead. On
     /// SQLite, `city = "Paris"` compares with text if no column is called Paris, and anywhere else such a word is an unknown
     /// column. Otherwise this is a note.
+    ///
+    /// The warning is probable: nobody adds up or sorts by a constant that spells a column's name, though a query may.
     name: "double-quoted-string", when: Parsed, check: check
 };
 

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// The filter is put back where the query still reads its table. A follow-up may replace a filter with another on the
     /// same column, or break the result down by that column, and lifts them with words such as "all" or "不限".
+    ///
+    /// This is probable: a follow-up rarely means to widen without saying so.
     name: "dropped-filter", when: Prepared, permits: Everything, check: check
 };
 

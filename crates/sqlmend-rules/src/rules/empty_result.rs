@@ -10,6 +10,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// An empty result may be the true answer, so this never causes a repair, and no filter is ever loosened. If there is
     /// evidence of a mistake, another rule warns.
+    ///
+    /// Nothing is proved by it.
     name: "empty-result", when: Answered, check: check
 };
 

@@ -7,6 +7,8 @@ pub(super) const RULE: Rule = rule! {
     /// MySQL or MariaDB ran the query, but warned about it.
     ///
     /// A value that was cut or converted makes it a warning. Any other remark, such as a division by zero, is a note.
+    ///
+    /// The warning is probable, since the engine may have converted a value just as was meant. Nothing is changed.
     name: "engine-warning", when: Answered, permits: LeavingOutBadRows, check: check
 };
 

@@ -13,6 +13,9 @@ pub(super) const RULE: Rule = rule! {
     /// `TOP`, `FETCH FIRST`, `LIMIT a, b`, `ILIKE`, `::`, `EXTRACT`, `FILTER`, `NULLS LAST`, typed literals and intervals are
     /// translated. Some forms run and give a wrong result: on MySQL and MariaDB `||`, which means OR, and date minus date; and a cast to
     /// DATE on SQLite, which keeps only the year.
+    ///
+    /// These are proved: the form has one meaning where it comes from, and here it fails or computes something that
+    /// nobody asks for.
     name: "foreign-syntax", when: Always, check: check
 };
 

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     /// Rows are grouped by their own key and then counted, so every count is 1.
     ///
     /// The table whose rows were to be counted is usually not joined, or the grouping is by the wrong table's key.
+    ///
+    /// This is probable, since a query may be checking that a key is unique. Nothing is changed.
     name: "idle-grouping", when: Prepared, check: check
 };
 

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     /// The whole answer is NULL, which is not the same as 0.
     ///
     /// It warns where rows matched and one NULL term wiped out a sum or difference of others. Otherwise it is a note.
+    ///
+    /// The warning is probable, since an unknown part may be meant to make the whole unknown. Nothing is changed.
     name: "lone-null", when: Answered, check: check
 };
 

@@ -59,6 +59,7 @@ mod bare_column;
 mod contradiction;
 mod count_above_rows;
 mod date_format;
+mod defined_filter;
 mod distinct_count;
 mod distinct_rows;
 mod double_quoted_string;
@@ -89,6 +90,7 @@ mod not_in_null;
 mod null_rows;
 mod nulls_first;
 mod numbers_as_text;
+mod other_column;
 mod outer_binding;
 mod outer_join_undone;
 mod question_shape;
@@ -167,6 +169,7 @@ const CHECKED: &[Rule] = &[
     engine_warning::RULE,
     imported::RULE,
     // Other readings, likeliest first.
+    defined_filter::RULE,
     distinct_rows::RULE,
     distinct_count::RULE,
     tied_limit::RULE,
@@ -174,6 +177,7 @@ const CHECKED: &[Rule] = &[
     empty_groups::RULE,
     share_scale::RULE,
     inclusive_bound::RULE,
+    other_column::RULE,
 ];
 
 pub(crate) const METRIC_DEFINITION: RuleId = metric_definition::RULE.id();

@@ -10,6 +10,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// It warns where the column holds no positive value, so that its sign is a convention. Otherwise it is a note: refunds
     /// can outweigh sales.
+    ///
+    /// The warning is probable, since the reader may know the convention. Nothing is changed.
     name: "negative-total", when: Answered, check: check
 };
 

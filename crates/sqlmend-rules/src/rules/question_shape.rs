@@ -13,6 +13,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// "How many" is answered with no count, "for each" with one overall figure, "the most" with an unsorted list, "different"
     /// with repeated rows, a percentage with a fraction. Wording alone never changes a query, so there is no fix by rule.
+    ///
+    /// At most this is probable, since it rests on a few words.
     name: "question-shape", when: Answered, permits: Everything, check: check
 };
 
@@ -75,7 +77,7 @@ fn per_group(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     (is_overall
         && inspection.question.says("each|每个|各个")
         && inspection.question.stems().last().is_none_or(|last| last != "each")
-        && !inspection.question.or_background_says("average number|divide"))
+        && !inspection.question.or_background_says("average|平均"))
     .then_some("the question asks for a figure for each group, but the query gives one for all")
 }
 
@@ -92,46 +94,6 @@ fn extreme(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
         && rows.rows.len() > 1
         && !reads_column_named(inspection, "max min maximum minimum highest lowest"))
     .then_some("the question asks for an extreme, but the query neither sorts nor takes one")
-}
-
-fn one_winner(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
-    let select = inspection.tree.select(inspection.tree.main()?);
-    let asks = inspection.question.says("has the most|has the highest|has the largest|has the lowest|has the fewest|has the least|has the smallest|has the maximum|has the minimum|is the maximum|is the minimum|is the highest|is the lowest|is the largest|has most|the top|most common");
-    let allows_several = inspection.question.says("each|per|every|different|by|for all|list|all")
-        || inspection.question.text.contains("top ") && inspection.question.text.contains(|c: char| c.is_ascii_digit());
-    let ties = inspection
-        .nodes
-        .iter()
-        .any(|(_, _, node)| node.subquery().is_some() || node.call().is_some_and(|call| call.windowed));
-    (asks && !allows_several && !ties && !select.limited && rows.rows.len() > 1)
-        .then_some("the question asks for the one at the top, but the query gives them all")
-}
-
-fn key_for_name(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
-    let columns: Vec<_> = inspection
-        .shown_items()
-        .filter(|(_, item)| !item.node.has_aggregate())
-        .map(|(_, item)| inspection.tree.base(&item.node))
-        .collect::<Option<_>>()?;
-    let is_reference = |column| {
-        inspection.guard.links().parents(column).any(|(parent, _)| inspection.catalog.column(parent).ty.is_number())
-    };
-    let shows_name =
-        columns.iter().any(|&column| inspection.catalog.column(column).name.to_lowercase().contains("name"));
-    (inspection.question.says("name|names")
-        && !inspection.question.says("id|ids")
-        && !shows_name
-        && columns.into_iter().any(is_reference))
-    .then_some("the question asks for names, but the query shows a key that refers to them")
-}
-
-fn uncounted(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
-    let counts = any_call(inspection, &["count", "sum"])
-        || reads_column_named(inspection, "number count quantity total")
-        || has_star(inspection);
-    let has_numbers = rows.rows.first()?.iter().any(|value| value.as_f64().is_some());
-    (inspection.question.says("and the number of|and how many|and number of") && !counts && !has_numbers)
-        .then_some("the question asks for a count as well, but the query computes none")
 }
 
 fn different(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
@@ -164,20 +126,6 @@ fn direction(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
         .then_some("the rows are not in the order that the question asks for")
 }
 
-fn every_column(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
-    let names_a_column = rows
-        .columns
-        .iter()
-        .any(|column| stems(&column.name).last().is_some_and(|word| inspection.question.stems().contains(word)));
-    let reads_only_tables = inspection.tree.sources.iter().all(|source| source.table().is_some());
-    (has_star(inspection)
-        && reads_only_tables
-        && names_a_column
-        && inspection.question.says("what is the|what are the|which|who")
-        && !inspection.question.says("information|info|details|everything|all|records|rows|data"))
-    .then_some("the question asks for particular columns, but the query gives them all")
-}
-
 fn negation(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
     let sql = sqlmend_sql::spelling::words(inspection.sql);
     let negates =
@@ -192,31 +140,8 @@ fn negation(inspection: &Inspection, _: &Rows) -> Option<&'static str> {
         .then_some("the question asks for what is absent, but the query excludes nothing")
 }
 
-fn only_ids(inspection: &Inspection, rows: &Rows) -> Option<&'static str> {
-    let all_numbers = rows.rows.first().is_some_and(|row| row.iter().all(|value| value.as_f64().is_some()));
-    (all_numbers
-        && inspection.question.says("the name of|the names of|名称|名字")
-        && !inspection.question.says("how many|number of|count|average|total|id|ids"))
-    .then_some("the question asks for names, but the query gives only numbers")
-}
-
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    let tests: [Test; 14] = [
-        one_winner,
-        key_for_name,
-        uncounted,
-        count,
-        one_count,
-        average,
-        per_group,
-        extreme,
-        different,
-        percentage,
-        direction,
-        every_column,
-        negation,
-        only_ids,
-    ];
+    let tests: [Test; 9] = [count, one_count, average, per_group, extreme, different, percentage, direction, negation];
     // In a long text, one word says little about the whole.
     let rows =
         if (1..=LONGEST_QUESTION).contains(&inspection.question.text.chars().count()) { inspection.rows } else { None };

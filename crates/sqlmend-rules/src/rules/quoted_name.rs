@@ -10,6 +10,8 @@ pub(super) const RULE: Rule = rule! {
     /// A column's name stands in single quotes, so it is a constant.
     ///
     /// `ORDER BY 'total'` sorts nothing, `SUM('price')` is 0, and `'city' = 'Paris'` is never true. The quotes are removed.
+    ///
+    /// This is probable: a constant that spells a column's name is almost never meant as one.
     name: "quoted-name", when: Prepared, check: check
 };
 

@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// SQLite silently takes the first, and other engines fail. `= (…)` becomes `IN (…)`. On SQLite it is a note where
     /// that changes nothing, or where the value is only a bound, as in `> (…)`.
+    ///
+    /// This is probable: a query may rely on SQLite's first row, but seldom does without an ORDER BY.
     name: "scalar-subquery-rows", when: Prepared, check: check
 };
 

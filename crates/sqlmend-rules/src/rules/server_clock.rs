@@ -11,6 +11,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// That happens with `--today`, when a record is taken up on a later day, and on SQLite, whose `'now'` is always in UTC.
     /// The query with the day written out is an alternative.
+    ///
+    /// That the two days differ is proved. Which was meant is a choice, so nothing is changed.
     name: "server-clock", when: Prepared, check: check
 };
 

@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// It warns where the column or the question calls the figure a share or a percentage of something. For a rate or a
     /// ratio, which can pass 100%, it is a note. Growth and change are left alone.
+    ///
+    /// The warning is probable, since negative parts can push a true share out of range. Nothing is changed.
     name: "share-out-of-range", when: Answered, check: check
 };
 

@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Each date holds a whole copy, so the total counts the same things once for each date. Averages, totals for each date
     /// and totals that are divided by something are left alone.
+    ///
+    /// This is probable, since a total of daily copies, such as bed-days, may be meant. Nothing is changed.
     name: "snapshot-total", when: Answered, check: check
 };
 

@@ -10,6 +10,9 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// Code fences, prose, Markdown escapes, full-width punctuation, a comma before FROM and a second read-only statement
     /// are removed. A write anywhere in the text refuses all of it.
+    ///
+    /// Removing what is no SQL is proved, since the query cannot run with it. Which of two statements was meant is a
+    /// guess, and leaves a warning.
     name: "stray-text", when: Always, check: check
 };
 

@@ -10,6 +10,9 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// `SUM(price)` over `'$1,200'` is 0, and on MySQL `status = 0` is true for every word. Currency signs and thousands
     /// separators are stripped. It is a note where only a few values are not numbers.
+    ///
+    /// This is probable: the engine's reading of such text is never wanted, but another format than ours may be the
+    /// right one.
     name: "text-as-number", when: Prepared, permits: LeavingOutBadRows, check: check
 };
 

@@ -11,6 +11,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// "The customers with the most refunds" cannot be answered from customers alone. Only a table that refers to one of
     /// the query's counts, and only if no name in the query could stand for it.
+    ///
+    /// This is probable, since it rests on the question's words. Nothing is changed.
     name: "unread-table", when: Answered, check: check
 };
 
@@ -36,7 +38,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             && !holds(&stems(inspection.sql))
             && !read.iter().any(stands_in)
     };
-    let Some(link) = unread.find(|link| !inspection.intent.names_definition && is_missed(link.child())) else {
+    let Some(link) = unread.find(|link| inspection.intent.definitions.is_empty() && is_missed(link.child())) else {
         return Vec::new();
     };
     let name = inspection.catalog.sql_name(link.child());

@@ -12,6 +12,8 @@ pub(super) const RULE: Rule = rule! {
     ///
     /// A name in the question that is quoted or capitalised is looked up in the tables near the query's. If a row holds
     /// it and the query does not mention it, a filter is probably missing, or an id was guessed in its place.
+    ///
+    /// This is probable, since the name may be only background. Nothing is changed.
     name: "unused-value", when: Answered, permits: Everything, check: check
 };
 

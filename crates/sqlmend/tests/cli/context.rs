@@ -111,8 +111,9 @@ fn init_drafts_a_valid_semantic_file_with_what_dbt_knows() {
     warehouse(&desk);
     let test = json!({"resource_type": "test", "column_name": "hangar", "attached_node": "model.p.z", "depends_on": {"nodes": ["model.p.vines", "model.p.z"]},
         "test_metadata": {"name": "relationships", "kwargs": {"to": "ref('vines')", "field": "grape"}}});
+    let unique = json!({"resource_type": "test", "column_name": "grape", "attached_node": "model.p.vines", "test_metadata": {"name": "unique"}});
     let zeppelins = json!({"resource_type": "model", "name": "z", "alias": "zeppelins", "description": "Airships: \"rigid\"\n# ones", "columns": {"HANGAR": {"description": "no"}}});
-    desk.write("m.json", json!({"nodes": {"model.p.z": zeppelins, "model.p.vines": {"resource_type": "model", "name": "vines"}, "test.p.t": test}}).to_string());
+    desk.write("m.json", json!({"nodes": {"model.p.z": zeppelins, "model.p.vines": {"resource_type": "model", "name": "vines"}, "test.p.t": test, "test.p.u": unique}}).to_string());
     assert_eq!(desk.run("init --db w.db --dbt m.json", &[]).code, 0);
     let ran = desk.run("context airships", &[]);
     assert!(
@@ -126,21 +127,20 @@ fn the_published_json_schema_is_current() {
     assert_eq!(Desk::new().run("init --json-schema", &[]).out, include_str!("../../../../docs/semantic.schema.json"));
 }
 
-#[tokio::test]
-async fn a_chat_clarifies_follows_up_and_keeps_an_example_that_can_be_moved() {
+#[test]
+fn a_chat_clarifies_follows_up_and_keeps_an_example_that_can_be_moved() {
     let desk = Desk::new();
     let other = Desk::new();
-    let by_region = "SELECT SUM(total_cents) FROM orders JOIN customers c ON c.id = customer_id JOIN regions r ON r.id = region_id WHERE r.name = '华东'";
-    let (_server, model) = service([saying("SELECT SUM(total_cents) FROM orders"), saying(by_region)]).await;
+
     let ran = finish(
-        &mut desk.command(&format!("chat --demo --format json {model}"), &[]),
+        &mut desk.command("chat --demo --format json --no-model", &[]),
         "上月销售额\n1\n/right\nand only 华东?\n".as_bytes(),
     );
     let answers = ran.lines();
     assert_eq!((&answers[0]["status"], &answers[1]["record"]), (&json!("needs_clarification"), &answers[0]["record"]));
     assert_eq!(
         (&answers[2]["follow_up"]["added"], answers[2]["follow_up"]["kept"].as_array().unwrap().len()),
-        (&json!(["r.name = '华东'"]), 3)
+        (&json!(["region = 华东"]), 1)
     );
     other.write("e.yaml", desk.run("examples export --demo", &[]).out);
     assert_eq!(other.run("examples import --demo e.yaml", &[]).code, 0);

@@ -26,13 +26,8 @@ impl Reading<'_, '_> {
         if !key.iter().chain([by]).all(|column| shown.contains(column)) {
             return None;
         }
-        let has_star =
-            inspection.tree.select(self.select).items.iter().any(|item| matches!(item.node.op, Op::Star(..)));
-        let columns: Vec<String> = shown
-            .into_iter()
-            .filter(|column| has_star || key.contains(column) || self.names(*column))
-            .map(name)
-            .collect();
+
+        let columns: Vec<String> = shown.into_iter().map(name).collect();
         let key_names: Vec<String> = key.iter().map(|&column| name(column)).collect();
         let latest = latest_rows(self.source.path_span()?.of(inspection.sql), &columns, &key_names, &name(*by), " ");
         let key_names = key_names.join(", ");
