@@ -87,6 +87,14 @@ impl Engine {
         Ok(look(&view.guard, view.glossary()))
     }
 
+    /// What the data suggests for a semantic file, and whether every table was looked at in time.
+    #[doc(hidden)]
+    pub async fn proposals(&self, time: std::time::Duration) -> Result<(Vec<sqlmend_metrics::profile::Proposal>, bool), Error> {
+        let view = self.0.view().await?;
+        let profiling = crate::profiling::Profiling { shared: &self.0, view: &view, time, is_in_haste: false };
+        Ok(profiling.run(|profiler| profiler.proposals()).await)
+    }
+
     /// The first fault of a semantic file that is being drafted for this database.
     #[doc(hidden)]
     pub async fn fault_of_draft(

@@ -36,6 +36,7 @@ mod interpretation;
 mod journal;
 mod moved_dates;
 mod privacy;
+mod profiling;
 mod prompts;
 mod replay;
 mod request;

@@ -42,6 +42,8 @@ pub(crate) struct Briefing<'a> {
     /// What a metric request may name, if one may be the reply.
     pub offer: Option<serde_json::Value>,
     pub house_rules: Vec<String>,
+    /// What the data shows of tables that have no house rules.
+    pub traits: Vec<String>,
     pub meanings: Vec<String>,
     pub examples: &'a [Example],
     pub previous: Option<Previous<'a>>,

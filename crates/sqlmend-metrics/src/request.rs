@@ -102,6 +102,9 @@ pub enum Operator {
 pub enum Comparison {
     Previous,
     Year,
+    Quarter,
+    Month,
+    Week,
 }
 
 /// A list that is null is empty.
@@ -129,6 +132,19 @@ impl Operator {
 
     pub(crate) fn tests_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual | Self::In | Self::NotIn)
+    }
+}
+
+impl Comparison {
+    /// How far it looks back, where that does not depend on the request.
+    pub(crate) fn unit(self) -> Option<Grain> {
+        match self {
+            Self::Previous => None,
+            Self::Year => Some(Grain::Year),
+            Self::Quarter => Some(Grain::Quarter),
+            Self::Month => Some(Grain::Month),
+            Self::Week => Some(Grain::Week),
+        }
     }
 }
 
@@ -160,6 +176,19 @@ impl MetricRequest {
         Self { metrics: metrics.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
+    /// The period before "the month to date" is as much of last month, and not the days just before it.
+    pub(crate) fn compare_like_with_like(&mut self, unit_so_far: Option<Grain>) {
+        if self.compare == Some(Comparison::Previous) && self.grain.is_none() {
+            self.compare = Some(match unit_so_far {
+                Some(Grain::Year) => Comparison::Year,
+                Some(Grain::Quarter) => Comparison::Quarter,
+                Some(Grain::Month) => Comparison::Month,
+                Some(Grain::Week) => Comparison::Week,
+                Some(Grain::Day) | None => Comparison::Previous,
+            });
+        }
+    }
+
     /// All that it says beside its metrics, one phrase for each thing.
     #[doc(hidden)]
     pub fn phrases(&self) -> Vec<String> {
@@ -178,7 +207,7 @@ impl MetricRequest {
         phrases.extend(self.include.iter().map(|rule| format!("including {rule}")));
         match self.compare {
             Some(Comparison::Previous) => phrases.push("compared with the previous period".into()),
-            Some(Comparison::Year) => phrases.push("compared with a year earlier".into()),
+            Some(other) => phrases.extend(other.unit().map(|unit| format!("compared with a {} earlier", unit.name()))),
             None => {}
         }
         for key in &self.order {

@@ -15,4 +15,4 @@ pub use checking::{Report, check, other_readings};
 pub use inspect::{Evidence, Extent, Probe, Probed, Reach, Subject};
 pub use meaning::changes_of_meaning;
 pub use repair::{Mended, Offer, mend, offers};
-pub use rules::{Rule, explains_cost, rules};
+pub use rules::{Rule, explains_cost, house_rule_topic, rules};

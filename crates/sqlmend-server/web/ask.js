@@ -57,7 +57,7 @@ export async function askView(main) {
     h("p", {}, t("Every query is checked against your schema and data before you see a number.")),
     chips,
   );
-  const prompt = t(session.me.has_model ? "Ask a question, or paste SQL" : "Paste SQL");
+  const prompt = t(session.me.has_model ? "Ask a question, or paste SQL" : "Ask about a metric, or paste SQL");
   const input = h("textarea", { rows: 1, placeholder: prompt, "aria-label": prompt });
   const [confirm, effort] = [
     h("input", { type: "checkbox", checked: session.confirm }),
@@ -82,7 +82,7 @@ export async function askView(main) {
     if (!text.trim()) return;
     // An interpretation that is still being written would hold up the model.
     for (const card of talk.cards) if (card.status.hasChildNodes()) card.work.abort();
-    const isSql = IS_SQL.test(text) || !session.me.has_model;
+    const isSql = IS_SQL.test(text);
     const [card, common] = [
       new Card(isSql ? "SQL" : text, hooks),
       { source: session.source, confirm: session.confirm },

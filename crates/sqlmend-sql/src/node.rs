@@ -128,8 +128,18 @@ pub struct Call {
     pub distinct: bool,
     pub filtered: bool,
     pub windowed: bool,
+    /// `None` too for a window that is given by name.
+    pub window: Option<Window>,
     /// It folds a group's rows. A window function does not.
     pub aggregate: bool,
+}
+
+/// What OVER holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window {
+    /// Which of the call's children it is sorted by.
+    pub order: std::ops::Range<usize>,
+    pub has_frame: bool,
 }
 
 impl Comparison {
@@ -217,6 +227,15 @@ impl Node {
 
     pub fn arguments(&self) -> &[Node] {
         &self.children[..self.call().map_or(0, |call| call.arguments)]
+    }
+
+    pub fn window(&self) -> Option<&Window> {
+        self.call()?.window.as_ref()
+    }
+
+    /// What a window function's rows are sorted by.
+    pub fn window_order(&self) -> &[Node] {
+        self.window().and_then(|window| self.children.get(window.order.clone())).unwrap_or_default()
     }
 
     pub fn is_aggregate(&self) -> bool {

@@ -59,6 +59,13 @@ pub fn is_unspaced(text: &str) -> bool {
     text.starts_with(|c| matches!(c, '\u{3040}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}'))
 }
 
+/// Whether a Chinese name is made by leaving characters out of another, as 浦发银行 is of 浦东发展银行.
+pub fn is_short_for(short: &str, full: &str) -> bool {
+    let mut rest = full.chars();
+    let is_spread = short.chars().all(|wanted| rest.any(|own| own == wanted)) && !full.contains(short);
+    is_spread && is_unspaced(short) && short.chars().next() == full.chars().next() && !contrasts(short, full)
+}
+
 /// Letters and digits only, in lower case.
 pub fn squeezed(text: &str) -> String {
     text.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()

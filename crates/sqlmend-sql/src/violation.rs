@@ -21,6 +21,7 @@ impl RuleId {
     pub const PROMPT_TRUNCATED: Self = Self("prompt-truncated");
     pub const QUERY_KEPT: Self = Self("query-kept");
     pub const METRIC_QUERY: Self = Self("metric-query");
+    pub const SUGGESTED_RULE: Self = Self("suggested-rule");
     pub const UNSURE: Self = Self("unsure");
     pub const READ_ONLY: Self = Self("read-only");
     pub const SIZE_LIMIT: Self = Self("size-limit");
@@ -220,6 +221,11 @@ impl Violation {
             return self;
         }
         Self { severity: Severity::Note, remedy: self.remedy.map(Remedy::only_offered), ..self }
+    }
+
+    /// It keeps its severity, and its remedy is offered and not applied.
+    pub fn only_offering(self) -> Self {
+        Self { remedy: self.remedy.map(Remedy::only_offered), ..self }
     }
 
     pub fn about(mut self, tables: impl IntoIterator<Item = TableId>) -> Self {

@@ -25,6 +25,8 @@ pub enum DocumentKind {
     UploadPart,
     /// Says that a database was once at the address that is given as the owner.
     Move,
+    /// Says that an alternative has been taken before.
+    Habit,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +60,7 @@ impl DocumentKind {
             Self::Upload => "upload",
             Self::UploadPart => "upload_part",
             Self::Move => "move",
+            Self::Habit => "habit",
         }
     }
 }

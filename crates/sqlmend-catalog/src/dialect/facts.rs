@@ -142,6 +142,7 @@ pub struct DialectFacts {
     pub stores_dates_as_text: bool,
     pub stores_whole_decimals_as_integers: bool,
     pub has_exact_decimals: bool,
+    pub sums_reals_in_single_precision: bool,
     /// `5/2` is 2.5 rather than 2.
     pub divides_integers_exactly: bool,
     /// A quotient of decimals has only as many places as they have, so that `725 / 100.0` is 7.3.
@@ -207,6 +208,10 @@ pub struct DateSql {
     pub first_of_quarter: &'static str,
     pub first_of_year: &'static str,
     pub days_later: &'static str,
+    /// The year that a day's ISO week belongs to, as a number.
+    pub iso_year: &'static str,
+    /// `EXTRACT(WEEK …)` counts ISO weeks, and has no other mode.
+    pub has_only_iso_weeks: bool,
     /// A day that the month lacks becomes the month's last.
     pub months_later: &'static str,
 }

@@ -91,6 +91,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     length_function: "CHAR_LENGTH",
     has_string_aggregate: true,
     has_truth_tests: true,
+    sums_reals_in_single_precision: false,
     has_percentiles: false,
     exact_one: "1e0",
     values_row: "",
@@ -104,6 +105,8 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
         first_of_quarter: "DATE_ADD(MAKEDATE(YEAR({0}), 1), INTERVAL QUARTER({0}) - 1 QUARTER)",
         first_of_year: "MAKEDATE(YEAR({0}), 1)",
         days_later: "DATE_ADD({0}, INTERVAL {1} DAY)",
+        iso_year: "YEARWEEK({0}, 3) DIV 100",
+        has_only_iso_weeks: false,
         months_later: "DATE_ADD({0}, INTERVAL {1} MONTH)",
     },
 };

@@ -98,6 +98,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     length_function: "CHAR_LENGTH",
     has_string_aggregate: true,
     has_truth_tests: true,
+    sums_reals_in_single_precision: true,
     has_percentiles: true,
     exact_one: "1.0",
     values_row: "",
@@ -111,6 +112,8 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
         first_of_quarter: "CAST(DATE_TRUNC('quarter', {0}) AS DATE)",
         first_of_year: "CAST(DATE_TRUNC('year', {0}) AS DATE)",
         days_later: "({0} + {1})",
+        iso_year: "EXTRACT(ISOYEAR FROM {0})",
+        has_only_iso_weeks: true,
         months_later: "CAST({0} + INTERVAL '{1} months' AS DATE)",
     },
 };

@@ -93,6 +93,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     length_function: "LENGTH",
     has_string_aggregate: true,
     has_truth_tests: true,
+    sums_reals_in_single_precision: false,
     has_percentiles: false,
     exact_one: "1.0",
     values_row: "",
@@ -106,6 +107,8 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
         first_of_quarter: "DATE({0}, 'start of month', '-' || ((STRFTIME('%m', {0}) - 1) % 3) || ' months')",
         first_of_year: "DATE({0}, 'start of year')",
         days_later: "DATE({0}, '{1} days')",
+        iso_year: "CAST(STRFTIME('%G', {0}) AS INTEGER)",
+        has_only_iso_weeks: false,
         months_later: "DATE({0}, '{1} months', 'floor')",
     },
 };

@@ -91,6 +91,7 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
     length_function: "LENGTH",
     has_string_aggregate: false,
     has_truth_tests: false,
+    sums_reals_in_single_precision: true,
     has_percentiles: false,
     exact_one: "1e0",
     values_row: "",
@@ -104,6 +105,8 @@ pub(super) const FACTS: DialectFacts = DialectFacts {
         first_of_quarter: "DATE_TRUNC('quarter', {0})",
         first_of_year: "DATE_TRUNC('year', {0})",
         days_later: "DATE_ADD('day', {1}, {0})",
+        iso_year: "YEAR_OF_WEEK({0})",
+        has_only_iso_weeks: true,
         months_later: "DATE_ADD('month', {1}, {0})",
     },
 };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlmend_catalog::ColumnId;
 use sqlmend_metrics::{is_stop_word, terms, units};
-use sqlmend_sql::is_unspaced;
+use sqlmend_sql::spelling::{is_short_for, is_unspaced};
 
 use super::{IndexError, State, VALUE_BITS, ValueIndex};
 
@@ -13,6 +13,10 @@ const LONGEST_PHRASE: usize = 12;
 /// A phrase that more values hold than this tells little about which is meant.
 const WHOLE_HITS: usize = 60;
 const PARTIAL_HITS: usize = 12;
+/// Chinese names of these lengths are shortened, to their first character and some of the next.
+const SHORTENED_LENGTHS: std::ops::RangeInclusive<usize> = 4..=16;
+const SECOND_CHARACTERS: usize = 3;
+const SHORT_NAME_LENGTHS: std::ops::RangeInclusive<usize> = 3..=6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValueMatch {
@@ -28,10 +32,20 @@ fn whole_token(units: &[String]) -> String {
     format!("0w{}", units.concat())
 }
 
+/// How a short name begins.
+fn short_token(first: char, second: char) -> String {
+    format!("0s{first}{second}")
+}
+
 /// What a value is found by.
 pub(super) fn tokens(value: &str) -> String {
     let mut tokens = terms(value);
     tokens.push(whole_token(&units(value)));
+    let characters: Vec<char> = value.chars().collect();
+    if is_unspaced(value) && SHORTENED_LENGTHS.contains(&characters.len()) {
+        let seconds = characters[1..].iter().take(SECOND_CHARACTERS).filter(|second| second.is_alphabetic());
+        tokens.extend(seconds.map(|&second| short_token(characters[0], second)));
+    }
     tokens.join(" ")
 }
 
@@ -55,6 +69,25 @@ impl State {
             let table = self.current.get(&(id >> VALUE_BITS));
             found.extend(table.map(|&table| (ColumnId { table, position: position as usize }, value)));
         }
+        Ok(found)
+    }
+
+    /// The values that the question has a short name of, such as 浦发银行 for 浦东发展银行.
+    fn shortened(&self, question: &str) -> Result<Vec<ValueMatch>, IndexError> {
+        let characters: Vec<char> = question.chars().take(QUESTION_UNITS).collect();
+        let mut found = Vec::new();
+        for (start, pair) in characters.windows(2).enumerate() {
+            if !pair.iter().all(|character| is_unspaced(&character.to_string())) {
+                continue;
+            }
+            let names: Vec<String> = SHORT_NAME_LENGTHS.filter_map(|length| characters.get(start..start + length)).map(String::from_iter).collect();
+            for (column, value) in self.holders(&short_token(pair[0], pair[1]), WHOLE_HITS)? {
+                if names.iter().any(|name| is_short_for(name, &value)) {
+                    found.push(ValueMatch { column, value, is_whole: false, weight: 0.6 });
+                }
+            }
+        }
+        found.truncate(PARTIAL_HITS);
         Ok(found)
     }
 
@@ -104,6 +137,11 @@ impl State {
                 if share >= 0.3 && !found.iter().any(|known| (known.column, &known.value) == (column, &value)) {
                     found.push(ValueMatch { column, value, is_whole: false, weight: 0.6 * share * rarity });
                 }
+            }
+        }
+        for short in self.shortened(question)? {
+            if !found.iter().any(|known| known.column == short.column && (known.is_whole || known.value == short.value)) {
+                found.push(short);
             }
         }
         found.sort_by(|a, b| b.weight.total_cmp(&a.weight));

@@ -21,7 +21,7 @@ pub use self::matching::ValueMatch;
 pub use self::reading::TableRead;
 
 /// Raise this when the layout or the tokens change.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 /// A value's row id is its table's number followed by this many bits.
 const VALUE_BITS: u32 = 20;
 const LOCK_WAIT: Duration = Duration::from_secs(10);

@@ -23,6 +23,8 @@ use crate::{Choice, Definition, Event, Example, Period, Prompt, Purpose};
 /// An embedded model reads slowly and has a small window.
 const EMBEDDED_CONTEXT_CHARACTERS: usize = 9_000;
 const ABOUT_TIME: &str = "now current recent latest ago since due 现在 目前 最近";
+/// Characters, with some to spare.
+const TRAITS_HEADING: usize = 80;
 const VALUES_SHOWN: usize = 12;
 const COLUMNS_A_VALUE: usize = 3;
 /// However long the question and the failures are, the schema keeps this share of the budget.
@@ -293,6 +295,7 @@ impl Briefer<'_> {
             } else {
                 Vec::new()
             },
+            traits: Vec::new(),
             related: related.definitions(&view, true),
             meanings: meanings.iter().map(|(_, line, _)| line.clone()).collect(),
             examples: &examples,
@@ -350,6 +353,9 @@ impl Briefer<'_> {
         briefing.omitted_tables = view.lexicon().table_count() - selection.tables.len();
         let meanings: Vec<_> = meanings.into_iter().filter(|(table, ..)| selection.tables.contains(table)).collect();
         briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
+        let without_traits = render(&briefing)?;
+        let spare = budget.saturating_sub(without_traits.system.chars().count() + without_traits.user.chars().count() + TRAITS_HEADING);
+        briefing.traits = offering::traits(self.context, &selection.tables, spare).await;
         let mut prompt = render(&briefing)?;
         if is_embedded && settings.constrain {
             let taught = lessons(guard, &selection.tables).into_iter();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use sqlmend_catalog::{Rows, Value};
 use sqlmend_metrics::{Compiled, Question, Read, StoredValue, Unread, compile};
 use sqlmend_rules::Probed;
@@ -139,14 +140,26 @@ pub(super) async fn defined_answer(
     Some(DefinedAnswer { sql: compiled.sql.clone(), rows: Arc::new(rows), metrics, has_loose_period })
 }
 
+fn comparison_note(compiled: &Compiled, today: Date) -> Option<Violation> {
+    let (start, end) = compiled.compared_days?;
+    let last = end.yesterday().ok()?;
+    let is_unfinished = compiled.request.to?.yesterday().ok()? > today;
+    if is_unfinished && !compiled.metrics.iter().all(|metric| metric.is_level()) {
+        let message = sentence!("the period is not over yet, and is compared with the whole of {} to {}", start, last);
+        let finding = Violation::new(RuleId::METRIC_QUERY, Severity::Warning, message);
+        return Some(finding.with_hint("ask for the period to date, such as \"month to date\", to compare like with like"));
+    }
+    Some(Violation::new(RuleId::METRIC_QUERY, Severity::Note, sentence!("the earlier value is for {} to {}", start, last)))
+}
+
 /// What a reader of a compiled query's rows should know.
-pub(super) fn notes(compiled: &Compiled, rows: &Rows) -> Vec<Violation> {
+pub(super) fn notes(compiled: &Compiled, rows: &Rows, today: Date) -> Vec<Violation> {
     let note = |message: Sentence| Violation::new(RuleId::METRIC_QUERY, Severity::Note, message);
     let is_nothing = |value: &Value| value.is_null() || value.as_f64() == Some(0.0);
     if rows.rows.is_empty() || (compiled.key_count == 0 && rows.rows.iter().flatten().all(is_nothing)) {
         return vec![note("there may be no rows for this period and these conditions".into())];
     }
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(comparison_note(compiled, today));
     let ranked_keys = if compiled.request.limit.is_some() { compiled.key_count } else { 0 };
     for column in 0..ranked_keys {
         if let Some(place) = rows.column(column).position(Value::is_null) {

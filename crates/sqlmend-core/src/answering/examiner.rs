@@ -260,7 +260,7 @@ impl Examiner<'_> {
             findings.extend(changes_of_meaning(before, &anchor.violations, admitted));
         }
         if let Some((defined, rows)) = entry.defined.as_ref().zip(entry.rows.as_ref()) {
-            findings.extend(definitions::notes(&defined.compiled, rows));
+            findings.extend(definitions::notes(&defined.compiled, rows, self.context.understanding.intent.today));
         }
         findings.extend(Assumption::violations(&entry.assumptions, &findings));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));

@@ -10,6 +10,7 @@ mod difference;
 mod draft;
 mod drafter;
 mod examiner;
+mod habits;
 mod log;
 mod next_step;
 mod offering;
@@ -74,6 +75,10 @@ async fn answer(
         let note =
             Violation::new(RuleId::QUERY_KEPT, Severity::Note, sentence!("the model kept its query: {}", reason));
         answer.findings.push(context.shared.voice.finding(&note));
+    }
+    if let Some(index) = answer.final_attempt {
+        let suggestion = habits::suggestion(&context, &log.entries[index]).await;
+        answer.findings.extend(suggestion.map(|note| context.shared.voice.finding(&note)));
     }
     let mut comparer = alternatives::Comparer { context: &context, budget: &mut budget, log: &log };
     answer.alternatives = comparer.alternatives(&answer).await;

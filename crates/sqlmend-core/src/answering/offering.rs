@@ -1,5 +1,7 @@
 //! What a prompt says of the definitions: the metrics that a model may ask for, and the house rules of its tables.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use sqlmend_catalog::TableId;
 use sqlmend_context::one_line;
@@ -7,9 +9,13 @@ use sqlmend_metrics::{Metric, house_rule_lines};
 use sqlmend_model::RequestNames;
 
 use super::request_context::RequestContext;
+use crate::profiling::Profiling;
 
 /// Metrics, fields and house rules each take at most this share of a prompt.
 const SHARE: usize = 8;
+const TABLES_PROFILED: usize = 30;
+/// What the profile may add to a question. Its probes are cached, so a later question gets further.
+const PROFILE_TIME: Duration = Duration::from_millis(180);
 
 /// All that a request may name.
 #[derive(Serialize)]
@@ -116,6 +122,17 @@ pub(super) fn house_rules(
     let view = &context.view;
     let lines = tables.flat_map(|table| house_rule_lines(&view.semantics, &view.guard, table));
     first_that_fit(lines.map(|line| one_line(&line)).collect(), 2 * budget / SHARE)
+}
+
+/// What the data shows of the first of these tables, where the semantic file has no rules for them.
+pub(super) async fn traits(context: &RequestContext, tables: &[TableId], room: usize) -> Vec<String> {
+    let view = &context.view;
+    let is_undescribed = |table: &TableId| house_rule_lines(&view.semantics, &view.guard, *table).is_empty();
+    let tables: Vec<TableId> = tables.iter().copied().take(TABLES_PROFILED).filter(is_undescribed).collect();
+    let time = context.shared.settings.probe_budget.min(PROFILE_TIME);
+    let profiling = Profiling { shared: &context.shared, view, time, is_in_haste: true };
+    let (lines, _) = profiling.run(|profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.lines(table)))).await;
+    first_that_fit(lines.iter().map(|line| one_line(line)).collect(), room)
 }
 
 /// The name and the aggregate of each measure that the question names.

@@ -12,7 +12,7 @@ use super::definitions::define;
 use super::draft::{AsWritten, Draft, Halt};
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::repair_loop::RepairLoop;
-use super::request_context::RequestContext;
+use super::request_context::{RequestContext, Taken};
 use crate::answer::can_repair;
 use crate::executor::QueryPurpose;
 use crate::journal::{self, Journal, Saved};
@@ -75,6 +75,8 @@ fn resume(
             return Err(invalid(format!("record {} has nothing that a repair could mend", record.id)));
         }
         Resumption::Edit(sql) => {
+            let offered = outcome.answer.alternatives.iter().find(|alternative| alternative.sql == sql);
+            context.taken = offered.map(|offered| Taken { rule: offered.rule.clone(), replaces: current.sql.clone() });
             context.runs_as_written = true;
             Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() })
         }

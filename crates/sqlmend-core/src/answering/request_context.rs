@@ -25,6 +25,14 @@ pub(super) struct RequestContext {
     pub runs_as_written: bool,
     /// The request that was given, or that the question was read as.
     pub defined: Option<Arc<Defined>>,
+    pub taken: Option<Taken>,
+}
+
+/// An alternative that the request takes.
+pub(super) struct Taken {
+    pub rule: String,
+    /// The query that it was offered beside.
+    pub replaces: String,
 }
 
 impl RequestContext {
@@ -44,6 +52,7 @@ impl RequestContext {
             example: None,
             runs_as_written: false,
             defined: None,
+            taken: None,
         })
     }
 

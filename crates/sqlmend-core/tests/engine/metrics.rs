@@ -78,6 +78,11 @@ async fn each_key_of_a_request_gives_the_number_worked_out_by_hand() {
                 "Leeds, 35",
             ),
             (json!({"metrics": ["payments"], "where": [{"term": "big payment"}]}), "3"),
+            (json!({"metrics": ["takings"], "period": "month to date", "compare": "previous"}), "100, 57, 43, 0.754386"),
+            (json!({"metrics": ["takings"], "period": "March 1 to March 10", "compare": "month"}), "100, 50, 50, 1"),
+            (json!({"metrics": ["members"], "where": [{"field": "members.quit", "op": "is not null"}]}), "1"),
+            (json!({"metrics": ["takings"], "by": ["town"], "where": [{"field": "takings", "op": ">", "value": "3600%"}]}), "St Ives, 37; NULL, 100"),
+            (is("members.on_trial", "=", json!(true)), "500"),
             (is("method", "!=", json!("card")), "137"),
             (is("method", "=", json!("Direct Debit")), "30"),
             (is("method", "in", json!(["cash", "'); DROP TABLE dues; --"])), "100"),
@@ -99,10 +104,25 @@ async fn each_key_of_a_request_gives_the_number_worked_out_by_hand() {
 }
 
 #[tokio::test]
+async fn a_comparison_names_its_earlier_days_and_warns_if_its_own_are_not_over() {
+    let database = club(Dialect::Sqlite).await;
+    let engine = informed(&database, FILE).open().await.unwrap();
+    for (question, warned, expected) in [
+        ("本月至今收入环比", vec![], "is for 2024-02-01 to 2024-02-20"),
+        ("Takings this month vs last month", vec!["metric-query"], "the whole of 2024-02-01 to 2024-02-29"),
+    ] {
+        let answer = engine.answer(Request::ask(question)).await;
+        assert_eq!(warnings(&answer), warned, "{question}");
+        assert!(answer.findings[0].message.contains(expected), "{answer:#?}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_request_names_what_would_work() {
     let database = club(Dialect::Sqlite).await;
     let engine = informed(&database, FILE).open().await.unwrap();
     for (request, expected) in [
+        (json!({"metrics": ["charged"], "by": ["town"], "order": ["-charged"], "limit": 1}), "cannot be ranked together"),
         (json!({"metrics": ["takngs"]}), "the nearest are `takings`"),
         (json!({"metrics": ["takings"], "by": ["twon"]}), "the nearest is `town`"),
         (
@@ -226,6 +246,11 @@ async fn known_words_in_a_doubtful_order_are_declined() {
         "Takings from trial members",
         "Takings last quarter, month over month",
         "Payers now",
+        "前三个月的收入",
+        "去年前三个月的收入",
+        "How many gold members?",
+        "Members by tier",
+        "How many members last month?",
     ] {
         let answer = engine.answer(Request::ask(question)).await;
         assert!(
@@ -292,6 +317,8 @@ async fn free_sql_keeps_to_the_house_rules_unless_it_is_about_those_rows() {
             ("", "SELECT COUNT(*) FROM members WHERE NOT on_trial AND quit IS NULL".into(), Some("2")),
             ("", "SELECT SUM(amount * rate) FROM dues WHERE state = 'ok'".into(), Some("172")),
             ("", "SELECT AVG(rating) FROM dues".into(), Some("4")),
+            ("Headcount, not counting trial or former members", "SELECT COUNT(*) FROM members".into(), Some("2")),
+            ("", "select count(*) from dues".into(), Some("7")),
             ("", "SELECT COUNT(*) FROM old_dues".into(), Some("7")),
             (
                 "",

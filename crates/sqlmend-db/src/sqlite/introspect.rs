@@ -85,7 +85,9 @@ fn table(connection: &Connection, name: String, kind: &str, definition: &str) ->
     let described = rows(connection, sql, &name, |row| {
         let column = Column::new(row.get::<_, String>(0)?, row.get::<_, String>(1)?);
         let key_order = row.get::<_, i64>(3)?;
-        Ok((Column { nullable: !row.get::<_, bool>(2)? && key_order == 0, ..column }, key_order))
+        // Any primary key but an INTEGER one may hold NULL, unless it says NOT NULL.
+        let is_row_number = key_order > 0 && column.declared_type.eq_ignore_ascii_case("integer");
+        Ok((Column { nullable: !row.get::<_, bool>(2)? && !is_row_number, ..column }, key_order))
     })?;
     let mut primary_key: Vec<usize> = (0..described.len()).filter(|&position| described[position].1 > 0).collect();
     primary_key.sort_by_key(|&position| described[position].1);

@@ -63,7 +63,7 @@ fn advice(attempt: &Attempt, finding: &Finding) -> Option<String> {
             "models get the dates of {tables} wrong: give the table its `time` column, and describe how it is stored"
         ),
         "metric-definition" => format!(
-            "models depart from a metric on {tables}: verify an example that uses it, or add `equivalents` if their way is right too"
+            "models depart from a metric on {tables}: give it the synonyms that people use, so that their questions are read whole"
         ),
         "text-as-number" | "numbers-as-text" | "integer-division" => {
             format!("models misread {blamed} in {tables}: give the column a `description` and a `unit`")

@@ -86,6 +86,18 @@ impl Writer<'_> {
         Err(cause.into())
     }
 
+    /// A condition that picks values of the one column that a rule reads has itself said which rows are meant.
+    fn lift_rules_about(&mut self, column: Option<ColumnId>, op: Operator) {
+        let Some(column) = column else { return };
+        for rule in self.semantics.exclusions() {
+            let picks_set_rows = rule.tests_presence() && !matches!(op, Operator::NotEqual | Operator::NotIn);
+            let picks_values = matches!(op, Operator::Equal | Operator::In);
+            if rule.columns().iter().all(|own| *own == column) && (picks_values || picks_set_rows) {
+                self.lifted_rules.push(rule.name.clone());
+            }
+        }
+    }
+
     fn lift(&mut self, name: &str) -> Step<String> {
         let mut rules = self.semantics.exclusions();
         let is_meant =
@@ -153,13 +165,15 @@ impl Asked {
             }
             let Some(dated) = writer.semantics.business_calendar.period(&words, writer.setting.today) else {
                 let cause = sentence!(
-                    "\"{}\" is no period that can be read; write one such as \"last month\" or \"Q2 2026\", or give `from` and `to`",
+                    "\"{}\" is no period that can be read; write one such as \"last month\" or \"March 2026\", or give `from` and `to`",
                     words
                 );
                 return Err(cause.into());
             };
             self.request.from = Some(dated.period.start);
             self.request.to = Some(dated.period.end);
+            let calendar = writer.semantics.business_calendar;
+            self.request.compare_like_with_like(calendar.unit_so_far(&dated.period, writer.setting.today));
             self.period = Some(dated.period);
         }
         if [self.request.from, self.request.to].iter().flatten().any(|day| day.year() < 1_000) {
@@ -266,6 +280,7 @@ impl Asked {
         }
         let located = writer.locate(&writer.scope_of(self.leaves()[0], self)?, field)?;
         let test = writer.test_of_field(field, &located, condition)?;
+        writer.lift_rules_about(located.dimension.column(), test.op);
         let restated = test.restated(field);
         self.row_conditions.push(RowCondition::Field(field.clone(), test));
         Ok(restated)
@@ -298,7 +313,16 @@ impl Asked {
             let leaf = self.leaves()[index];
             let Some(currency) = leaf.measure().and_then(|measure| measure.currency) else { continue };
             if !self.settles_currency(writer, leaf, currency)? {
-                self.add_key(writer, &Dimension::of_column(writer.catalog, currency).name)?;
+                let field = &Dimension::of_column(writer.catalog, currency).name;
+                if self.request.limit.is_some() && !self.sorting_metrics.is_empty() {
+                    let cause = sentence!(
+                        "`{}` is in several currencies, which cannot be ranked together; keep one with a condition on `{}`",
+                        leaf.name,
+                        field
+                    );
+                    return Err(cause.into());
+                }
+                self.add_key(writer, field)?;
             }
         }
         Ok(())

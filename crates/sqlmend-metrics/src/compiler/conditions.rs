@@ -47,6 +47,13 @@ fn is_respelling(given: &str, stored: &str) -> bool {
     squeezed(given) == squeezed(stored) && marks(given) == marks(stored) && signs(given) == signs(stored)
 }
 
+/// "12%" is 0.12.
+fn as_fraction(value: Value) -> Value {
+    let percentage = value.as_str().and_then(|text| text.trim().strip_suffix('%'));
+    let fraction = percentage.and_then(|digits| format!("{}e-2", digits.trim()).parse::<f64>().ok());
+    fraction.map_or(value, Value::from)
+}
+
 fn given_values(field: &str, condition: &Condition) -> Step<(Operator, Vec<Value>)> {
     let op = condition.op.unwrap_or(Operator::Equal);
     let values = match &condition.value {
@@ -284,6 +291,7 @@ impl Writer<'_> {
         if op == Operator::Contains {
             return Err(sentence!("`contains` is for text, and `{}` is a metric", name).into());
         }
+        let values: Vec<Value> = values.into_iter().map(as_fraction).collect();
         let constants =
             values.iter().map(|value| self.constant(name, Type::Decimal, op, value)).collect::<Result<_, _>>()?;
         Ok(Test { op, values, constants, is_by_day: false, sees_missing: false })

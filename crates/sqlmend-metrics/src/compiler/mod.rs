@@ -18,6 +18,7 @@ mod writer;
 
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use sqlmend_sql::{Period, sentence};
 
 use self::asked::Asked;
@@ -27,7 +28,7 @@ use self::planning::Plan;
 use self::setting::Step;
 use self::writer::Writer;
 use crate::semantic::{Formula, Length, Shift};
-use crate::{Comparison, Grain, Metric, MetricRequest};
+use crate::{Metric, MetricRequest};
 
 pub use self::setting::{Lookups, Setting, Stop};
 pub(crate) use self::trials::{is_computable, values_query};
@@ -47,6 +48,8 @@ pub struct Compiled {
     pub request: MetricRequest,
     /// If the request gave it in words.
     pub period: Option<Period>,
+    /// The one range that `compare` looks back to: its first day, and the first that is left out.
+    pub compared_days: Option<(Date, Date)>,
     pub metrics: Vec<Arc<Metric>>,
     /// Those that its conditions name.
     pub terms: Vec<Arc<Metric>>,
@@ -74,16 +77,17 @@ fn comparison_outputs<'m>(
     asked: &'m Asked,
     values: &[Output],
 ) -> Step<Vec<Output>> {
-    let (shift, when) = match asked.request.compare {
-        None => return Ok(Vec::new()),
-        Some(Comparison::Previous) => (Shift::Periods(1), "previous"),
-        Some(Comparison::Year) => (Shift::By(Length { count: 1, unit: Grain::Year }), "year earlier"),
-    };
+    let Some(comparison) = asked.request.compare else { return Ok(Vec::new()) };
+    let shift = comparison.unit().map_or(Shift::Periods(1), |unit| Shift::By(Length { count: 1, unit }));
+    let when = comparison.unit().map_or("previous".into(), |unit| format!("{} earlier", unit.name()));
     let exact_one = writer.dialect.facts().exact_one;
     let mut outputs = Vec::new();
     for (metric, now) in asked.metrics.iter().zip(values) {
         let name = &metric.name;
         let earlier_timing = plan.shifted(writer, &asked.timing(), shift, metric, "a comparison")?;
+        if let Timing::Range(Range { start: Some(start), end: Some(end) }) = earlier_timing {
+            writer.compared_days = Some((start, end));
+        }
         let earlier = plan.value(writer, metric, &earlier_timing, &[], &format!("{when} {name}"))?;
         let change = format!("{} - {earlier}", now.sql);
         // Over a negative base, a rise must still be positive.
@@ -100,6 +104,7 @@ fn finish(writer: Writer, asked: Asked, body: &str, key_count: usize, outputs: V
     let house_rules = writer.applied_rules.clone();
     let unchecked = writer.unchecked.clone();
     Ok(Compiled {
+        compared_days: writer.compared_days,
         sql: writer.finish(body)?,
         terms: asked.terms(),
         request: asked.request,

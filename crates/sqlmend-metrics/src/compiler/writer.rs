@@ -39,6 +39,7 @@ pub(super) struct Writer<'a> {
     pub dialect: Dialect,
     pub dates: Dates<'a>,
     pub lifted_rules: Vec<String>,
+    pub compared_days: Option<(jiff::civil::Date, jiff::civil::Date)>,
     pub applied_rules: Vec<String>,
     pub unchecked: Vec<String>,
     /// For each table whose keys can arrive twice, the step that holds its latest rows and the columns that are read.
@@ -118,6 +119,7 @@ impl<'a> Writer<'a> {
             dialect: catalog.dialect,
             dates: Dates::new(setting),
             lifted_rules: Vec::new(),
+ compared_days: None,
             applied_rules: Vec::new(),
             unchecked: Vec::new(),
             latest_rows: BTreeMap::new(),

@@ -1,5 +1,7 @@
 //! A first semantic file, from the database and perhaps a dbt manifest.
 
+mod annotating;
+mod changes;
 mod dbt_filters;
 mod dbt_metrics;
 mod dbt_models;
@@ -14,20 +16,15 @@ use sqlmend_sql::{Guard, stems};
 
 use self::dbt_models::Models;
 use self::manifest::{Manifest, entry};
+use crate::profile::Proposal;
 
+pub use self::changes::changes;
 pub use self::manifest::is_manifest;
 
 const HEADER: &str = "# What this database means, for sqlmend. Keep it in git.
+# A line under a question is switched off. If the answer is yes, take away its `#`.
 # Tables and columns also take `synonyms`; columns take `labels`, such as { P: paid }.
 # `sqlmend init --json-schema` describes every key, and `sqlmend doctor` checks this file against the database.
-";
-const FOOTER: &str = "
-# metrics:
-#   revenue:
-#     synonyms: [sales, 收入]
-#     table: orders
-#     sql: SUM(total_cents) / 100.0
-#     filters: status = 'paid'
 ";
 const UNITS: [(&str, &str); 7] = [
     ("cent", "cents"),
@@ -107,7 +104,7 @@ fn relationships(guard: &Guard, imported: &dbt_nodes::Imported) -> Vec<Value> {
 }
 
 /// `rejected` are the metrics and dimensions of an earlier draft that the database could not compute, each with its error.
-pub fn draft(guard: &Guard, manifest: Option<&Value>, rejected: &BTreeMap<String, String>) -> Result<Draft, String> {
+pub fn draft(guard: &Guard, manifest: Option<&Value>, rejected: &BTreeMap<String, String>, proposals: &[Proposal]) -> Result<Draft, String> {
     let catalog = guard.catalog();
     let manifest = Manifest::new(guard, manifest.unwrap_or(&Value::Null));
     let mut left_out = Vec::new();
@@ -121,7 +118,8 @@ pub fn draft(guard: &Guard, manifest: Option<&Value>, rejected: &BTreeMap<String
         tables.insert(catalog.plain_name(id), table.into());
     }
     let metrics_imported = metrics.values().filter(|metric| metric["hidden"].is_null()).count();
-    let footer = if metrics.is_empty() { FOOTER } else { "" };
+    // House rules would change what dbt's metrics mean.
+    let proposals = if metrics.is_empty() { proposals } else { &[] };
     let unless_empty = |entries: Map<String, Value>| if entries.is_empty() { Value::Null } else { entries.into() };
     let file = entry([
         ("fiscal_year_start", 1.into()),
@@ -130,14 +128,12 @@ pub fn draft(guard: &Guard, manifest: Option<&Value>, rejected: &BTreeMap<String
         ("dimensions", unless_empty(models.dimensions)),
         ("metrics", unless_empty(metrics)),
     ]);
-    let body = serde_saphyr::to_string(&file).map_err(|cause| cause.to_string())?;
-    let mut text = format!("{HEADER}{body}{footer}");
+    let mut text = format!("{HEADER}{}", annotating::to_text(file.into(), proposals)?);
     if !left_out.is_empty() {
         text += "\n# Not carried over from dbt:\n";
     }
     for item in &left_out {
-        text +=
-            &format!("# - {}\n", item.split_whitespace().collect::<Vec<_>>().join(" ").replace(char::is_control, " "));
+        text += &format!("{}\n", annotating::as_comment(&format!("- {item}")));
     }
     Ok(Draft { text, tables_matched: manifest.tables_matched(), metrics_imported, left_out })
 }

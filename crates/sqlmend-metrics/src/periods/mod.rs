@@ -60,6 +60,24 @@ impl BusinessCalendar {
         Period::new("the period before", start, period.start)
     }
 
+    /// The unit whose days so far these are, as in "month to date" or "今年以来".
+    pub(crate) fn unit_so_far(self, period: &Period, today: Date) -> Option<Grain> {
+        let names = [
+            (Grain::Week, "week 周 星期"),
+            (Grain::Month, "month mtd 月"),
+            (Grain::Quarter, "quarter qtd 季"),
+            (Grain::Year, "year ytd 年"),
+        ];
+        let phrase = period.phrase.to_lowercase();
+        for (unit, words) in names {
+            let is_so_far = period.start == self.whole(unit, today, 0).0 && today.tomorrow().ok() == Some(period.end);
+            if is_so_far && words.split(' ').any(|word| phrase.contains(word)) {
+                return Some(unit);
+            }
+        }
+        None
+    }
+
     /// What "the same period last year" or "环比" means beside the question's other period, if it has one.
     fn counterpart(self, phrase: &str, other: Option<&Period>, today: Date) -> Option<Period> {
         if Cursor(phrase).sees(PERIOD_BEFORE) {

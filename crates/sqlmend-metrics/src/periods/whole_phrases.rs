@@ -71,7 +71,8 @@ impl Reader {
         });
         let given = leading.or(trailing);
         let (year, is_numbered) = given.unwrap_or((self.today.year(), false));
-        if is_numbered && self.business_calendar.fiscal_year_start != 1 {
+        // Under a fiscal year, people mean either year's halves.
+        if self.business_calendar.fiscal_year_start != 1 {
             return None;
         }
         let whole_year = self.business_calendar.whole(Grain::Year, self.today, (year - self.today.year()).into());

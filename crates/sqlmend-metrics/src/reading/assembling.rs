@@ -6,6 +6,7 @@ use jiff::ToSpan;
 use serde_json::Value;
 use sqlmend_sql::stems;
 
+use super::doubts::check_one_meaning;
 use super::keywords::Keyword;
 use super::roles::{Caster, Role};
 use super::{Read, Unread};
@@ -409,8 +410,12 @@ impl Assembler<'_> {
         let asks_for_one = self.lone_groups.iter().any(is_singular);
         // "The top 3 regions by month" ranks within each month.
         let is_about_its_groups = !self.lone_groups.is_empty() || self.caster.question.earlier.is_some();
+        // 前三个月 is the first three months, unless another word asks for the best of them.
+        let mut tops = (0..self.roles.len()).filter(|&place| matches!(self.keyword_at(place), Some(Keyword::Top(_))));
+        let counts_periods = self.request.grain.is_some() && tops.all(|place| self.caster.phrases[place].text == "前");
         let [metric] = &self.caster.metrics[..] else { return Err(self.unread(top)) };
         if group_count != 1
+            || counts_periods
             || !is_about_its_groups
             || self.request.compare.is_some()
             || (ranking.count.is_none() && !asks_for_one)
@@ -475,6 +480,8 @@ impl Assembler<'_> {
             }
             self.request.from = Some(dated.period.start);
             self.request.to = Some(dated.period.end);
+            let calendar = self.caster.glossary.semantics.business_calendar;
+            self.request.compare_like_with_like(calendar.unit_so_far(&dated.period, self.caster.question.today));
         }
         let is_dated = self.period.is_some() || self.request.grain.is_some();
         let inherits_time = self.caster.question.earlier.is_some_and(|earlier| earlier.time.is_some());
@@ -527,5 +534,6 @@ pub(super) fn assemble(caster: &Caster, roles: &[Role]) -> Result<Read, Unread> 
     for &(place, keyword) in &assembler.pending {
         assembler.check_pending(place, keyword)?;
     }
+    check_one_meaning(caster, roles, &assembler.request)?;
     Ok(Read { request: assembler.request, period: assembler.period, condition_words: assembler.condition_words })
 }

@@ -2,6 +2,7 @@
 //! readings: otherwise this declines. It never guesses.
 
 mod assembling;
+mod doubts;
 mod keywords;
 mod roles;
 mod scanning;

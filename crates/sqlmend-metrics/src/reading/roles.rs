@@ -13,7 +13,8 @@ use crate::{Dated, Dimension, Glossary, Metric};
 
 /// A value that is one of these words more often describes the number: "low satisfaction", "new revenue".
 const COMMON_WORDS: &str = "high low medium normal new old other large small big open active none unknown all average net gross \
-    real first last next best worst good bad actual expected standard annual recurring direct full 高 低 中 新 老 其他 全部 平均 净";
+    real first last next best worst good bad actual expected standard annual recurring direct full \
+    target budget forecast goal plan quota share trend rate margin cost loss profit return gap 目标 预算 预测 计划 高 低 中 新 老 其他 全部 平均 净";
 /// A value of a column that the file does not name counts only in the measured table, or this many keys from it.
 const NEAR_HOPS: usize = 1;
 

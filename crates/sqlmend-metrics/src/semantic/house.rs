@@ -51,6 +51,11 @@ impl Exclusion {
         self.when.columns().collect()
     }
 
+    /// Whether it is `column IS NOT NULL`.
+    pub(crate) fn tests_presence(&self) -> bool {
+        self.when.spelt(|_| String::new()).trim().eq_ignore_ascii_case("IS NOT NULL")
+    }
+
     /// The column, if the rule is nothing but a flag.
     pub fn flag(&self) -> Option<ColumnId> {
         self.when.as_column()
@@ -87,7 +92,7 @@ impl Semantics {
 
 /// The currency column of an amount that this aggregate takes without converting it.
 pub fn adds_unconverted(
-    semantics: &Semantics,
+    currency_of: &dyn Fn(ColumnId) -> Option<ColumnId>,
     catalog: &Catalog,
     aggregate: &Node,
     column_at: &dyn Fn(&Node) -> Option<ColumnId>,
@@ -95,12 +100,12 @@ pub fn adds_unconverted(
     let argument = aggregate.arguments().first()?;
     let is_value = |node: &Node| !matches!(node.op, Op::Compare(_) | Op::IsNull { .. } | Op::Between { .. });
     let mut amounts = argument.walk_while(is_value).filter_map(column_at);
-    let currency = amounts.find_map(|column| semantics.currency_of(column))?;
+    let currency = amounts.find_map(currency_of)?;
     let is_rate = |node: &Node| match column_at(node) {
         Some(column) => {
             let last_word = stems(&catalog.column(column).name).pop().unwrap_or_default();
             let is_quantity = QUANTITY_WORDS.contains(&last_word.as_str()) && column.table == currency.table;
-            semantics.currency_of(column).is_none() && !is_quantity
+            currency_of(column).is_none() && !is_quantity
         }
         None => node.subquery().is_some() || node.reference().is_some(),
     };

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use sqlmend_catalog::{ColumnId, Rows, TableId, Type, Value};
+use sqlmend_metrics::profile::{Look, Profiler};
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::links::Link;
 use sqlmend_sql::tree::Origin;
@@ -12,7 +13,7 @@ use sqlmend_sql::{Edit, Sentence, Span, StoredText, sentence, text};
 use super::{Extent, Inspection, Observed, Reach};
 
 /// How many rows a probe reads where a sample will do.
-pub(super) const SAMPLE_ROWS: usize = 20_000;
+pub(crate) const SAMPLE_ROWS: usize = 20_000;
 const SEARCHED_COLUMNS: usize = 24;
 const LISTED_VALUES: usize = 300;
 /// Real keys have a few orphans.
@@ -38,6 +39,14 @@ pub(crate) struct Data<'s, 'a> {
 impl<'a> Inspection<'a> {
     pub fn data(&self) -> Data<'_, 'a> {
         Data { inspection: self }
+    }
+
+    pub fn profile(&self) -> Profiler<'_, 'a> {
+        let look = |look: Look| {
+            let extent = if look.reads_whole_table { Extent::Whole } else { Extent::Sample };
+            self.probe(Reach::BaseTables, extent, look.sql, || self.catalog.table(look.table).name.clone()).known()
+        };
+        Profiler { guard: self.guard, look: Box::new(look) }
     }
 }
 
@@ -292,15 +301,21 @@ impl<'a> Data<'_, 'a> {
 
     /// The last column of a SELECT's rows, once `item` is added to them.
     pub fn with_extra_item(self, select: SelectId, item: &str) -> Observed<Vec<&'a Value>> {
+        self.with_extra_items(select, item).map(|rows| rows.rows.iter().filter_map(|row| row.last()).collect())
+    }
+
+    /// A SELECT's rows, with more items after its own.
+    pub fn with_extra_items(self, select: SelectId, items: &str) -> Observed<&'a Rows> {
         let spans = &self.inspection.tree.select(select).spans;
-        let head = Span::new(spans.whole.start, spans.items.end);
-        let tail = Span::new(spans.items.end, spans.whole.end);
-        self.probe_under_with(
-            select,
-            Extent::LikeQuery,
-            &format!("{}, {item} {}", head.of(self.inspection.sql), tail.of(self.inspection.sql)),
-        )
-        .map(|rows| rows.rows.iter().filter_map(|row| row.last()).collect())
+        let head = Span::new(spans.whole.start, spans.items.end).of(self.inspection.sql);
+        let tail = Span::new(spans.items.end, spans.whole.end).of(self.inspection.sql);
+        self.probe_under_with(select, Extent::LikeQuery, &format!("{head}, {items} {tail}"))
+    }
+
+    /// The query's rows after these edits.
+    pub fn edited_rows(self, edits: &[Edit]) -> Option<&'a Rows> {
+        let sql = text::apply(self.inspection.sql, edits);
+        self.inspection.probe(Reach::Query, Extent::LikeQuery, sql, || "the query".into()).known()
     }
 
     /// Whether the edits would change the result: the best evidence that a fault matters.
@@ -320,8 +335,7 @@ impl<'a> Data<'_, 'a> {
     /// How the edits change the result's rows, whatever their order. `None` if they do not, or that is not known.
     pub fn other_rows(self, edits: &[Edit]) -> Option<Sentence> {
         let before = self.inspection.rows?;
-        let sql = text::apply(self.inspection.sql, edits);
-        let after = self.inspection.probe(Reach::Query, Extent::LikeQuery, sql, || "the query".into()).known()?;
+        let after = self.edited_rows(edits)?;
         let tree = self.inspection.tree;
         let is_arbitrary =
             tree.main().is_some_and(|main| tree.select(main).limited && tree.select(main).order_by.is_empty());
@@ -347,10 +361,7 @@ impl<'a> Data<'_, 'a> {
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(self, edits: &[Edit]) -> Option<Sentence> {
         let before = self.inspection.rows?;
-        let after = self
-            .inspection
-            .probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), || "the query".into())
-            .known()?;
+        let after = self.edited_rows(edits)?;
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {
             return Some(sentence!("{} rows would be {}", before.rows.len(), after.rows.len()));

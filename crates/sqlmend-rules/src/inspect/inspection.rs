@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlmend_catalog::{Catalog, Dialect, EngineError, ErrorClass, Rows, Value};
 use sqlmend_metrics::Semantics;
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
-use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::syntax::Tokens;
 use sqlmend_sql::tree::{Clause, Item, Tree};
 use sqlmend_sql::{Edit, Remedy};
@@ -137,6 +137,30 @@ impl<'a> Inspection<'a> {
     pub fn choice(&self, span: Span, label: impl Into<Sentence>, edits: impl IntoIterator<Item = Edit>) -> Violation {
         let label = label.into();
         self.note(span, label.clone()).with_remedy(Remedy::likely(label, edits).only_offered())
+    }
+
+    /// A warning with its fix, if the edits change the result.
+    pub fn warning_if_it_matters(&self, span: Span, message: impl Into<Sentence>, remedy: Remedy) -> Option<Violation> {
+        let evidence = self.data().other_rows(&remedy.edits)?;
+        Some(self.warning(span, message).with_evidence(evidence).with_remedy(remedy))
+    }
+
+    /// The SELECT of a subquery or CTE that gives a column, and its expression there.
+    pub fn behind(&self, slot: Slot) -> Option<(SelectId, &'a Node)> {
+        let inner = self.tree.only_select(self.tree.query_behind(slot.source)?)?;
+        let items = &self.tree.select(inner).items;
+        let has_star = items.iter().take(slot.position + 1).any(|item| matches!(item.node.op, Op::Star(..)));
+        if has_star { None } else { Some((inner, items.get(slot.position)?.node.bare())) }
+    }
+
+    /// Whether it is a part of a quotient, other than one that only changes the unit.
+    pub fn is_part_of_ratio(&self, part: &Node) -> bool {
+        let is_power_of_ten = |side: &Node| side.number().is_some_and(|number| number.log10().fract() == 0.0);
+        self.nodes.iter().any(|(_, _, node)| {
+            node.op == Op::Arithmetic(Arithmetic::Divide)
+                && node.span.contains(part.span)
+                && !node.children.iter().any(is_power_of_ten)
+        })
     }
 
     /// An error if the engine rejected the query, else a warning.

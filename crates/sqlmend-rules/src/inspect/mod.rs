@@ -15,9 +15,11 @@ use sqlmend_catalog::{EngineError, Rows};
 use sqlmend_metrics::Semantics;
 use sqlmend_sql::{Admitted, Guard, Intent, Violation};
 
+pub(crate) use self::data::SAMPLE_ROWS;
 pub(crate) use self::evidence::Observed;
 pub use self::evidence::{Evidence, Extent, Probe, Probed, Reach};
 pub(crate) use self::inspection::Inspection;
+pub(crate) use self::question::Question;
 
 /// A query and all that is known of how it fared.
 pub struct Subject<'a> {

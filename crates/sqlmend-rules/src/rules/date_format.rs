@@ -1,7 +1,7 @@
 use sqlmend_catalog::{ColumnId, Type, Value};
 use sqlmend_sql::comparisons::Test;
 use sqlmend_sql::dates::{self, ISO, Spelt};
-use sqlmend_sql::node::{Comparison, Node};
+use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
@@ -182,6 +182,23 @@ fn unreadable_argument(inspection: &Inspection, call: &Node) -> Option<Violation
     })
 }
 
+/// `datetime()` puts a space before the time, and as text that sorts before the `T` of a stored one.
+fn other_separator(inspection: &Inspection, node: &Node) -> Option<Violation> {
+    let gives_moment = |side: &Node| side.bare().calls(&["datetime"]) || inspection.text(side).eq_ignore_ascii_case("current_timestamp");
+    if !matches!(node.op, Op::Compare(_) | Op::Between { .. }) || !node.children.iter().any(gives_moment) {
+        return None;
+    }
+    let (subject, column) = node.children.iter().find_map(|side| Some((side, inspection.tree.base(side)?)))?;
+    let (example, spelt) = stored(inspection, column)?;
+    if !spelt?.time.starts_with('T') {
+        return None;
+    }
+    let message = sentence!("{} has a T before the time and datetime() a space, so they do not compare as times", inspection.quote(subject.span));
+    let edit = Edit::replace(subject.span, format!("datetime({})", inspection.text(subject)));
+    let finding = inspection.warning_if_it_matters(node.span, message, Remedy::likely("read both with datetime()", [edit]))?;
+    Some(finding.with_evidence(sentence!("it holds {}", inspection.data().examples(&[example], 1))))
+}
+
 /// Sorting `12/31/2024` as text puts it after `01/02/2025`.
 fn unsortable(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let values = inspection
@@ -216,6 +233,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     if inspection.dialect.facts().stores_dates_as_text {
         findings.extend(inspection.filters().iter().filter_map(|filter| formatted_part(inspection, filter)));
         findings.extend(inspection.nodes.iter().filter_map(|(_, _, node)| unreadable_argument(inspection, node)));
+        findings.extend(inspection.nodes.iter().filter_map(|(_, _, node)| other_separator(inspection, node)));
     }
     findings
 }

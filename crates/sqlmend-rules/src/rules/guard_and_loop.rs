@@ -67,6 +67,12 @@ pub(super) const RULES: &[Rule] = &[
         name: RuleId::QUERY_KEPT.name(), when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
+        /// The same alternative has been taken more than once.
+        ///
+        /// The note gives the lines of the semantic file that would make it hold for every question.
+        name: RuleId::SUGGESTED_RULE.name(), when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
         /// The embedded model was unsure of the query that it wrote.
         ///
         /// It gave its own query a chance of less than one in 250. Such queries are usually wrong. Asking it again would

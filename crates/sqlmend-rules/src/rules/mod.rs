@@ -1,5 +1,6 @@
 //! The rules. Each file holds one: its explanation, how it is detected and how it is fixed.
 
+use sqlmend_metrics::profile::Topic;
 use sqlmend_sql::{Permits, RuleId, Violation};
 
 use crate::inspect::Inspection;
@@ -55,9 +56,11 @@ macro_rules! rule {
 
 mod ambiguous_column;
 mod and_or_precedence;
+mod average_of_averages;
 mod bare_column;
 mod contradiction;
 mod count_above_rows;
+mod count_of_everything;
 mod date_format;
 mod defined_filter;
 mod distinct_count;
@@ -68,52 +71,76 @@ mod empty_groups;
 mod empty_join;
 mod empty_result;
 mod engine_warning;
+mod epoch_unit;
 mod equals_null;
 mod excluded_bound;
 mod fan_out;
+mod flagged_rows;
 mod foreign_function;
 mod foreign_syntax;
 mod group_by;
 mod guard_and_loop;
+mod half_key;
 mod house_rule;
 mod idle_grouping;
 mod imported;
 mod inclusive_bound;
 mod integer_division;
+mod interval_part;
 mod last_day;
+mod limit_before_total;
 mod lone_null;
+mod long_number;
 mod metric_definition;
+mod minor_unit;
 mod misplaced_aggregate;
 mod missing_join_condition;
+mod mixed_currencies;
+mod negative_base;
 mod negative_total;
+mod nested_value;
 mod not_in_null;
+mod null_in_sum;
 mod null_rows;
 mod nulls_first;
 mod numbers_as_text;
 mod other_column;
 mod outer_binding;
+mod outer_count;
 mod outer_join_undone;
+mod period_before;
 mod question_shape;
 mod quoted_name;
 mod quoting;
 mod range_outside_data;
+mod repeated_delivery;
 mod repeated_key;
 mod scalar_subquery_rows;
 mod server_clock;
 mod share_out_of_range;
 mod share_scale;
+mod single_precision;
 mod snapshot_total;
+mod stale_copy;
+mod stand_in_value;
 mod stray_text;
+mod sum_distinct;
+mod summed_distinct_counts;
 mod text_as_number;
 mod tied_limit;
 mod time_range;
 mod type_mismatch;
+mod union_before_total;
 mod unknown_column;
 mod unknown_table;
 mod unmatched_literal;
 mod unread_table;
 mod unrelated_join;
 mod unused_value;
+mod versioned_rows;
+mod week_year;
+mod window_frame;
+mod wrong_code;
 
 /// Where two rules blame the same words, the earlier one is heard.
 const CHECKED: &[Rule] = &[
@@ -136,12 +163,20 @@ const CHECKED: &[Rule] = &[
     unrelated_join::RULE,
     empty_join::RULE,
     contradiction::RULE,
+    epoch_unit::RULE,
     date_format::RULE,
     last_day::RULE,
     time_range::RULE,
     server_clock::RULE,
     house_rule::RULE,
+    stale_copy::RULE,
+    repeated_delivery::RULE,
+    versioned_rows::RULE,
+    half_key::RULE,
     dropped_filter::RULE,
+    long_number::RULE,
+    wrong_code::RULE,
+    nested_value::RULE,
     unmatched_literal::RULE,
     text_as_number::RULE,
     numbers_as_text::RULE,
@@ -158,6 +193,23 @@ const CHECKED: &[Rule] = &[
     empty_result::RULE,
     lone_null::RULE,
     snapshot_total::RULE,
+    mixed_currencies::RULE,
+    stand_in_value::RULE,
+    outer_count::RULE,
+    count_of_everything::RULE,
+    sum_distinct::RULE,
+    summed_distinct_counts::RULE,
+    average_of_averages::RULE,
+    null_in_sum::RULE,
+    union_before_total::RULE,
+    limit_before_total::RULE,
+    single_precision::RULE,
+    negative_base::RULE,
+    minor_unit::RULE,
+    week_year::RULE,
+    interval_part::RULE,
+    window_frame::RULE,
+    period_before::RULE,
     negative_total::RULE,
     count_above_rows::RULE,
     repeated_key::RULE,
@@ -170,6 +222,7 @@ const CHECKED: &[Rule] = &[
     imported::RULE,
     // Other readings, likeliest first.
     defined_filter::RULE,
+    flagged_rows::RULE,
     distinct_rows::RULE,
     distinct_count::RULE,
     tied_limit::RULE,
@@ -212,4 +265,18 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 /// Whether a rule's finding could be why a query is too slow or too costly.
 pub fn explains_cost(rule_name: &str) -> bool {
     [missing_join_condition::RULE.name, unrelated_join::RULE.name].contains(&rule_name)
+}
+
+/// The kind of house rule that would settle what a rule offers.
+pub fn house_rule_topic(rule_name: &str) -> Option<Topic> {
+    let topics = [
+        (flagged_rows::RULE, Topic::Exclusion),
+        (repeated_delivery::RULE, Topic::Repeats),
+        (versioned_rows::RULE, Topic::Versions),
+        (snapshot_total::RULE, Topic::Snapshot),
+        (stale_copy::RULE, Topic::StaleCopy),
+        (mixed_currencies::RULE, Topic::Currency),
+        (stand_in_value::RULE, Topic::StandIn),
+    ];
+    topics.into_iter().find(|(rule, _)| rule.name == rule_name).map(|(_, topic)| topic)
 }

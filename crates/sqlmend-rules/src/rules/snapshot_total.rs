@@ -1,66 +1,92 @@
-use sqlmend_catalog::Dating;
-use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_catalog::{ColumnId, Dating};
+use sqlmend_sql::ids::Slot;
+use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::Clause;
-use sqlmend_sql::{Violation, sentence};
+use sqlmend_sql::{Remedy, Violation, sentence};
 
 use super::Rule;
+use super::house_rule::{Reading, readings};
 use crate::inspect::Inspection;
 
 pub(super) const RULE: Rule = rule! {
-    /// A sum or a count adds up several dates of a table that the semantic file calls a snapshot.
+    /// A sum or a count adds up several dates of a snapshot.
     ///
-    /// Each date holds a whole copy, so the total counts the same things once for each date. Averages, totals for each date
-    /// and totals that are divided by something are left alone.
+    /// Each date holds a whole copy, so the total counts the same things once for each date. The semantic file says which tables
+    /// are snapshots. Where it is silent, names suggest one and the data must show the same things on date after date; columns
+    /// that are named for a movement are then left alone. So are averages, totals for each date, and totals that are divided.
     ///
-    /// This is probable, since a total of daily copies, such as bed-days, may be meant. Nothing is changed.
+    /// This is probable, since a total of daily copies, such as bed-days, may be meant. The last date is offered.
     name: "snapshot-total", when: Answered, check: check
 };
 
-/// Whether the total is divided, as a daily average is, or divides, as the whole of a share does.
-fn is_part_of_ratio(inspection: &Inspection, total: &Node) -> bool {
-    inspection.nodes.iter().any(|(_, _, node)| {
-        let divides = matches!(node.op, Op::Arithmetic(Arithmetic::Divide)) && node.span.contains(total.span);
-        divides
-            && !node
-                .children
-                .iter()
-                .any(|side| side.bare().number().is_some_and(|number| number.log10().fract() == 0.0))
-    })
+const ABOUT_EVERY_DATE: &str = "rows|records|snapshots|days|nights|记录|人天|天数";
+
+/// The totals in the result that read nothing but this table.
+fn totals<'a>(reading: Reading<'_, 'a>) -> Vec<&'a Node> {
+    let inspection = reading.inspection;
+    let mut totals = Vec::new();
+    for (clause, node) in inspection.tree.nodes_of(reading.select) {
+        let is_total = node.is_aggregate() && node.calls(&["sum", "count"]) && node.call().is_some_and(|call| !call.distinct);
+        let reads_copies = node.slots().all(|slot| slot.source == reading.id);
+        if clause == Clause::Items && is_total && reads_copies && !inspection.is_part_of_ratio(node) {
+            totals.push(node);
+        }
+    }
+    totals
 }
 
-fn finding(inspection: &Inspection, select: SelectId, date: Slot) -> Option<Violation> {
-    let adds_copies = |node: &Node| {
-        let is_total =
-            node.is_aggregate() && node.calls(&["sum", "count"]) && node.call().is_some_and(|call| !call.distinct);
-        let reads_copies = node.slots().all(|slot| slot.source == date.source && slot != date);
-        is_total && reads_copies && !is_part_of_ratio(inspection, node)
+/// The snapshot's date, and a total that must not cross it.
+fn total_of_levels<'a>(reading: Reading<'_, 'a>) -> Option<(ColumnId, &'a Node)> {
+    let inspection = reading.inspection;
+    let mut totals = totals(reading);
+    totals.first()?;
+    let date = match inspection.catalog.table(reading.table).dating {
+        Dating::Snapshot(position) => ColumnId { table: reading.table, position },
+        _ if inspection.question.says(ABOUT_EVERY_DATE) => return None,
+        _ => {
+            let profile = inspection.profile();
+            let snapshot = profile.snapshot(reading.table)?;
+            let is_level = |slot: Slot| inspection.tree.stored(slot).is_some_and(|column| profile.is_level(&snapshot, column));
+            totals.retain(|total| if total.calls(&["count"]) { snapshot.is_called_so } else { total.slots().any(is_level) });
+            snapshot.date
+        }
     };
-    let (_, total) =
-        inspection.tree.nodes_of(select).find(|(clause, node)| *clause == Clause::Items && adds_copies(node))?;
-    let date_name = inspection.spelt(date);
-    let counts = inspection.data().with_extra_item(select, &format!("COUNT(DISTINCT {date_name})")).known()?;
+    let total = totals.into_iter().find(|total| total.slots().all(|slot| slot.position != date.position))?;
+    inspection.guard.access().allows_column(date).then_some((date, total))
+}
+
+fn last_date(reading: Reading, date: ColumnId) -> Remedy {
+    let inspection = reading.inspection;
+    let label = sentence!("keep only the last {} of the period", inspection.catalog.column(date).name);
+    let own = Slot { source: reading.id, position: date.position };
+    let reads_date = |node: &Node| node.slots().any(|slot| slot == own);
+    let select = inspection.tree.select(reading.select);
+    if select.group_by.iter().any(|key| reads_date(inspection.tree.unaliased(key))) {
+        return Remedy::hint(label);
+    }
+    // Under the same name, the query's own conditions on the date hold in the subquery too.
+    let conditions = inspection.tree.conditions(reading.select).map(|(_, condition)| condition);
+    let on_date: Vec<&Node> = conditions.filter(|node| reads_date(node) && node.slots().all(|slot| slot == own)).collect();
+    let filter = if on_date.is_empty() { String::new() } else { format!(" WHERE {}", inspection.editor().conjunction(&on_date)) };
+    let spelt = reading.spelt(date);
+    let condition = format!("{spelt} = (SELECT MAX({spelt}) FROM {}{filter})", reading.source.span.of(inspection.sql));
+    Remedy::likely(label, reading.adding(&condition).unwrap_or_default()).only_offered()
+}
+
+fn finding(reading: Reading) -> Option<Violation> {
+    let inspection = reading.inspection;
+    let (date, total) = total_of_levels(reading)?;
+    let date_name = reading.spelt(date);
+    let counts = inspection.data().with_extra_item(reading.select, &format!("COUNT(DISTINCT {date_name})")).known()?;
     let most_dates = counts.iter().filter_map(|count| count.as_f64()).fold(0.0, f64::max);
     if most_dates <= 1.0 {
         return None;
     }
-    let table = inspection.source_name(date.source);
-    let message = sentence!("{} holds a whole copy for each {}, and this adds the copies together", table, date_name);
-    let finding = inspection
-        .warning(total.span, message)
-        .with_evidence(sentence!("it covers {} dates", most_dates))
-        .with_hint(sentence!("keep only the last {} of the period", date_name));
-    Some(finding)
+    let message = sentence!("{} holds a whole copy for each {}, and this adds the copies together", reading.name(), date_name);
+    let finding = inspection.warning(total.span, message).with_evidence(sentence!("it covers {} dates", most_dates));
+    Some(finding.with_remedy(last_date(reading, date)))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    let mut findings = Vec::new();
-    for (id, source) in inspection.tree.all_sources() {
-        let Some(table) = source.table() else { continue };
-        let Dating::Snapshot(position) = inspection.catalog.table(table).dating else { continue };
-        let is_date = |slot: &Slot| inspection.tree.stored(*slot).is_some_and(|column| column.position == position);
-        let Some(date) = inspection.slots_of(id).find(is_date) else { continue };
-        findings.extend(finding(inspection, source.select, date));
-    }
-    findings
+    readings(inspection).filter_map(finding).collect()
 }

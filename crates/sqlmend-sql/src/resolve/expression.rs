@@ -359,6 +359,13 @@ impl Resolver<'_> {
         };
         children.extend(self.children(&function.within_group)?);
         children.extend(self.children(&function.filter)?);
+        let window = match &function.over {
+            Some(ast::WindowType::WindowSpec(spec)) if spec.window_name.is_none() => {
+                let first = children.len() + spec.partition_by.len();
+                Some(crate::node::Window { order: first..first + spec.order_by.len(), has_frame: spec.window_frame.is_some() })
+            }
+            _ => None,
+        };
         children.extend(self.children(&function.over)?);
 
         let span = first.span.to(self.tokens.span(call_end(self.tokens, self.tokens.at(last.span.start))));
@@ -367,7 +374,7 @@ impl Resolver<'_> {
         let aggregate = !windowed && (filtered || crate::functions::is_aggregate(&name, arguments));
         let schema = (path.len() > 1).then(|| self.fold(&path[path.len() - 2]));
         let op =
-            Op::Call(Call { name, schema, name_span: last.span, arguments, distinct, filtered, windowed, aggregate });
+            Op::Call(Call { name, schema, name_span: last.span, arguments, distinct, filtered, windowed, window, aggregate });
         Ok(Node { ty: types::of(&op, &children), op, children, span })
     }
 }

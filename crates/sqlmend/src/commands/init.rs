@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use sqlmend_core::Engine;
 use sqlmend_db::Location;
+use sqlmend_metrics::profile::Proposal;
 use sqlmend_metrics::{Draft, SemanticFile};
 
 use crate::config::DEFAULT_FILE;
@@ -18,6 +20,7 @@ use crate::setup::{Models, Setup};
 
 const SEMANTIC_FILE: &str = "semantic.yaml";
 const MAX_MANIFEST_BYTES: u64 = 512 << 20;
+const PROFILE_TIME: Duration = Duration::from_secs(120);
 const TEMPLATE: &str = include_str!("init.toml");
 
 /// Makes one of the template's commented settings real.
@@ -59,11 +62,11 @@ fn write_config(options: &Options, path: &Path, semantic: Option<&Path>) -> Outc
 }
 
 /// Drafts again without each metric or dimension that the database cannot compute.
-async fn checked_draft(engine: &Engine, manifest: Option<&serde_json::Value>) -> Outcome<Draft> {
+async fn checked_draft(engine: &Engine, manifest: Option<&serde_json::Value>, proposals: &[Proposal]) -> Outcome<Draft> {
     let mut rejected = BTreeMap::new();
     loop {
         let draft = engine
-            .with_guard(|guard, _| sqlmend_metrics::draft(guard, manifest, &rejected))
+            .with_guard(|guard, _| sqlmend_metrics::draft(guard, manifest, &rejected, proposals))
             .await?
             .map_err(Failure::usage)?;
         if manifest.is_none() {
@@ -76,6 +79,32 @@ async fn checked_draft(engine: &Engine, manifest: Option<&serde_json::Value>) ->
             _ => return Err(Failure::usage(format!("the manifest does not fit this database: {}", fault.cause))),
         }
     }
+}
+
+/// Opens the database without its semantic file, and looks at its tables.
+async fn profile(setup: &Setup) -> Outcome<(Engine, Vec<Proposal>)> {
+    let mut target = setup.target()?;
+    target.source.semantic = None;
+    let engine = setup.builder(target, Models::None)?.open().await?;
+    let (proposals, is_complete) = engine.proposals(PROFILE_TIME).await?;
+    if !is_complete {
+        setup.live.notice("there was no time to look at every table; narrow them with the policy's `tables`");
+    }
+    Ok((engine, proposals))
+}
+
+async fn show_changes(setup: &Setup, semantic: &Path) -> Outcome<()> {
+    let existing = input::read_up_to(semantic, MAX_MANIFEST_BYTES)?;
+    let name = semantic.display().to_string();
+    SemanticFile::parse(&name, &existing).map_err(Failure::usage)?;
+    let (engine, proposals) = profile(setup).await?;
+    let changes = engine.with_guard(|guard, _| sqlmend_metrics::changes(guard, &existing, &proposals)).await?;
+    let changes = changes.map_err(Failure::usage)?;
+    for change in &changes {
+        print(&plain(&format!("{change}\n")))?;
+    }
+    let verdict = if changes.is_empty() { "The database shows nothing new." } else { "Add what you want to keep." };
+    Ok(print(&plain(&format!("{name} exists already, and was left as it is. {verdict}\n")))?)
 }
 
 async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
@@ -93,10 +122,12 @@ async fn draft(setup: &Setup, manifest: Option<&Path>) -> Outcome<String> {
     if setup.options.demo && manifest.is_none() {
         return Ok(sqlmend_db::demo::SEMANTICS.into());
     }
-    let mut target = setup.target()?;
-    target.source.semantic = None;
-    let engine = setup.builder(target, Models::None)?.open().await?;
-    let draft = checked_draft(&engine, manifest.as_ref()).await?;
+    let (engine, proposals) = profile(setup).await?;
+    let draft = checked_draft(&engine, manifest.as_ref(), &proposals).await?;
+    let question_count = proposals.iter().filter(|proposal| !proposal.is_settled).count();
+    if question_count > 0 && draft.metrics_imported == 0 {
+        print(&format!("Questions that the data cannot settle, as comments in the file: {question_count}.\n"))?;
+    }
     if manifest.is_some() && draft.tables_matched == 0 {
         setup.live.notice("the manifest describes no table of this database; check that its models are built here");
     }
@@ -122,6 +153,10 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
     let setup = Setup::new(options)?;
     let is_insisted = named.is_some() || manifest.is_some();
     let has_database = setup.options.db.is_some() || setup.options.demo || !setup.config.sources.is_empty();
+    if has_database && manifest.is_none() && semantic.exists() && !setup.options.demo && (is_configured || named.is_some()) {
+        show_changes(&setup, &semantic).await?;
+        return Ok(Exit::Success);
+    }
     let drafted = match is_insisted || (has_database && !semantic.exists()) {
         true => draft(&setup, manifest).await.and_then(|text| write_new(&semantic, &text, "--semantic")).map(|()| true),
         false => Ok(false),
@@ -129,14 +164,9 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
     let is_drafted = match drafted {
         Err(failure) if is_insisted || is_configured => return Err(failure),
         Err(failure) => {
-            (
-                setup.live.notice(&format!(
-                    "no semantic file was drafted: {}. Run `sqlmend init` again once it connects",
-                    failure.message
-                )),
-                false,
-            )
-                .1
+            let cause = failure.message;
+            setup.live.notice(&format!("no semantic file was drafted: {cause}. Run `sqlmend init` again once it connects"));
+            false
         }
         Ok(is_drafted) => is_drafted,
     };

@@ -55,7 +55,7 @@ pub struct Query {
     /// A house rule to lift
     #[arg(long, value_name = "RULE", value_delimiter = ',', requires = "metrics")]
     include: Vec<String>,
-    /// previous or year: add the earlier value, the change and the relative change
+    /// previous, or a year, quarter, month or week earlier: add the earlier value, the change and the relative change
     #[arg(long, value_parser = named::<Comparison>, requires = "metrics")]
     compare: Option<Comparison>,
     /// A metric or a field to sort by; -NAME sorts downward

@@ -1,69 +1,56 @@
 //! Numbers that must not be added as they are stored: stand-ins for NULL, and amounts in several currencies.
 
+use sqlmend_catalog::ColumnId;
 use sqlmend_metrics::adds_unconverted;
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
 
 use super::Reading;
 
-impl Reading<'_, '_> {
-    pub(super) fn missing_values(self) -> Option<Violation> {
-        let inspection = self.inspection;
-        let tree = inspection.tree;
-        for (column, _) in &self.rules()?.missing {
-            let is_column = |node: &Node| {
-                node.slot().is_some_and(|slot| slot.source == self.id && slot.position == column.position)
-            };
-            let aggregates = tree.nodes_of(self.select).filter(|(_, node)| node.is_aggregate());
-            let measured: Vec<&Node> =
-                aggregates.filter_map(|(_, node)| node.arguments().first()).filter(|node| is_column(node)).collect();
-            // Any other use of the column, such as a condition, has dealt with those rows in its own way.
-            let uses = tree.nodes_of(self.select).filter(|(_, node)| node.reference().is_some() && is_column(node));
-            if measured.is_empty() || uses.count() > measured.len() {
-                continue;
-            }
-            let values = inspection.semantics.missing_values_of(*column);
-            let is_number = inspection.catalog.column(*column).ty.is_number();
-            let constant = |value: &str| {
-                if is_number && value.parse::<f64>().is_ok() {
-                    value.to_owned()
-                } else {
-                    inspection.dialect.string(value)
-                }
-            };
-            let as_null = |node: &Node| {
-                values
-                    .iter()
-                    .fold(inspection.text(node).to_owned(), |sql, value| format!("NULLIF({sql}, {})", constant(value)))
-            };
-            let edits = measured.iter().map(|node| Edit::replace(node.span, as_null(node))).collect();
-            let label = inspection.catalog.label(*column);
-            let message = sentence!(
-                "{} in {} means that there is no value, and this query takes it for one",
-                values.join(" or "),
-                label
-            );
-            if let Some(finding) =
-                self.broken(measured[0].span, message, sentence!("read {} as NULL", values.join(" and ")), edits)
-            {
-                return Some(finding);
-            }
-        }
-        None
+impl<'a> Reading<'_, 'a> {
+    /// The arguments of aggregates that are this column, unless the query deals with its rows in some other way.
+    pub fn measured_plainly(self, column: ColumnId) -> Vec<&'a Node> {
+        let tree = self.inspection.tree;
+        let is_column = |node: &Node| node.slot() == Some(Slot { source: self.id, position: column.position });
+        let aggregates = tree.nodes_of(self.select).filter(|(_, node)| node.is_aggregate());
+        let measured: Vec<&Node> =
+            aggregates.filter_map(|(_, node)| node.arguments().first()).filter(|node| is_column(node)).collect();
+        let uses = tree.nodes_of(self.select).filter(|(_, node)| node.reference().is_some() && is_column(node));
+        if uses.count() > measured.len() { Vec::new() } else { measured }
     }
 
-    pub(super) fn mixed_currencies(self) -> Option<Violation> {
+    pub fn missing_values(self, column: ColumnId, values: &[&str]) -> Option<Violation> {
+        let inspection = self.inspection;
+        let measured = self.measured_plainly(column);
+        let span = measured.first()?.span;
+        let is_number = inspection.catalog.column(column).ty.is_number();
+        let mut edits = Vec::new();
+        for node in measured {
+            let mut sql = inspection.text(node).to_owned();
+            for &value in values {
+                let is_bare = is_number && value.parse::<f64>().is_ok();
+                sql = format!("NULLIF({sql}, {})", if is_bare { value.to_owned() } else { inspection.dialect.string(value) });
+            }
+            edits.push(Edit::replace(node.span, sql));
+        }
+        let message = sentence!(
+            "{} in {} means that there is no value, and this query takes it for one",
+            values.join(", "),
+            inspection.catalog.label(column)
+        );
+        self.broken(span, message, sentence!("read {} as NULL", values.join(", ")), edits)
+    }
+
+    pub fn mixed_currencies(self, currency_of: &dyn Fn(ColumnId) -> Option<ColumnId>) -> Option<Violation> {
         let inspection = self.inspection;
         let tree = inspection.tree;
-        if self.rules()?.currencies.is_empty() {
-            return None;
-        }
         let column_at = |node: &Node| node.reference().and(node.slot()).and_then(|slot| tree.stored(slot));
         let mut totals =
             tree.nodes_of(self.select).filter(|(clause, node)| *clause == Clause::Items && node.is_aggregate());
         let (total, currency) = totals.find_map(|(_, node)| {
-            let currency = adds_unconverted(inspection.semantics, inspection.catalog, node, &column_at)?;
+            let currency = adds_unconverted(currency_of, inspection.catalog, node, &column_at)?;
             (currency.table == self.table && inspection.guard.access().allows_column(currency))
                 .then_some((node, currency))
         })?;

@@ -12,6 +12,9 @@ use super::Reading;
 const PLAIN_WORDS: [&str; 12] =
     ["is", "has", "at", "on", "flag", "date", "time", "id", "status", "type", "row", "record"];
 const ASKS_FOR_EVERYTHING: &str = "including|incl|regardless|raw|unfiltered|包括|包含";
+/// With one of these, a question that names the rows asks to have them left out.
+const ASKS_TO_LEAVE_OUT: &str = "not counting|not including|excluding|exclude|except|without|ignoring|leaving out|\
+    other than|不含|不包括|不包含|不算|排除|剔除|去掉|除了";
 /// English words that begin alike for so many letters are taken for forms of one: "deleted" and "deletions".
 const ROOT_LETTERS: usize = 5;
 
@@ -20,6 +23,12 @@ fn root(word: &str) -> &str {
 }
 
 impl Reading<'_, '_> {
+    /// Whether the question has one of these phrases, or asks for every row, and does not ask to leave anything out.
+    pub fn is_lifted_by(self, phrases: &str) -> bool {
+        let question = &self.inspection.question;
+        !question.says(ASKS_TO_LEAVE_OUT) && (question.says(phrases) || question.says(ASKS_FOR_EVERYTHING))
+    }
+
     fn is_asked_about(self, rule: &Exclusion) -> bool {
         let catalog = self.inspection.catalog;
         let question = &self.inspection.question;
@@ -43,7 +52,7 @@ impl Reading<'_, '_> {
     }
 
     /// Whether it is joined by its own key, so that it only describes another table's rows.
-    fn is_looked_up(self) -> bool {
+    pub fn is_looked_up(self) -> bool {
         let tree = self.inspection.tree;
         let select = tree.select(self.select);
         let table = self.inspection.catalog.table(self.table);
@@ -83,7 +92,7 @@ impl Reading<'_, '_> {
             && self.rules().is_none_or(|rules| rules.exclusions.iter().all(|rule| !rule.cascades))
     }
 
-    fn adding(self, condition: &str) -> Option<Vec<Edit>> {
+    pub fn adding(self, condition: &str) -> Option<Vec<Edit>> {
         let editor = self.inspection.editor();
         match (self.source.join.kind, &self.source.join.on) {
             (JoinKind::Left, Some(on)) => Some(editor.add_to_on(on, condition)),
@@ -95,8 +104,9 @@ impl Reading<'_, '_> {
     pub(super) fn excluded_rows(self) -> Option<Violation> {
         let inspection = self.inspection;
         let exclusions = inspection.semantics.exclusions_for(inspection.catalog, self.table)?;
-        if exclusions.is_empty() || inspection.question.or_background_says(ASKS_FOR_EVERYTHING) || self.only_describes()
-        {
+        let may_be_lifted = !inspection.question.says(ASKS_TO_LEAVE_OUT);
+        let asks_for_everything = may_be_lifted && inspection.question.or_background_says(ASKS_FOR_EVERYTHING);
+        if exclusions.is_empty() || asks_for_everything || self.only_describes() {
             return None;
         }
         let is_looked_up = self.is_looked_up();
@@ -107,7 +117,7 @@ impl Reading<'_, '_> {
             let follows_guess = path.iter().any(|hop| {
                 hop.guess.is_some_and(|pair| !inspection.data().confirms(&Link { pairs: vec![pair], declared: false }))
             });
-            if (is_looked_up && !rule.cascades) || follows_guess || is_named_in_query || self.is_asked_about(rule) {
+            if (is_looked_up && !rule.cascades) || follows_guess || is_named_in_query || (may_be_lifted && self.is_asked_about(rule)) {
                 continue;
             }
             // On the far side of an outer join, a cascading rule takes the other table's rows with it.

@@ -4,6 +4,7 @@ mod versions;
 
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_metrics::TableRules;
+use sqlmend_metrics::profile::Versions;
 use sqlmend_sql::ids::{SelectId, SourceId};
 use sqlmend_sql::tree::Source;
 use sqlmend_sql::{Edit, Remedy, Sentence, Span, Violation, sentence};
@@ -24,29 +25,36 @@ pub(super) const RULE: Rule = rule! {
 
 /// One entry of a FROM clause that reads a stored table.
 #[derive(Clone, Copy)]
-struct Reading<'s, 'a> {
-    inspection: &'s Inspection<'a>,
-    id: SourceId,
-    source: &'a Source,
-    table: TableId,
-    select: SelectId,
+pub(super) struct Reading<'s, 'a> {
+    pub inspection: &'s Inspection<'a>,
+    pub id: SourceId,
+    pub source: &'a Source,
+    pub table: TableId,
+    pub select: SelectId,
+}
+
+pub(super) fn readings<'s, 'a>(inspection: &'s Inspection<'a>) -> impl Iterator<Item = Reading<'s, 'a>> {
+    let reading = |(id, source): (SourceId, &'a Source)| {
+        Some(Reading { inspection, id, source, table: source.table()?, select: source.select })
+    };
+    inspection.tree.all_sources().filter_map(reading)
 }
 
 impl<'a> Reading<'_, 'a> {
-    fn rules(self) -> Option<&'a TableRules> {
+    pub fn rules(self) -> Option<&'a TableRules> {
         self.inspection.semantics.rules_of(self.table)
     }
 
-    fn name(self) -> &'a str {
+    pub fn name(self) -> &'a str {
         &self.inspection.catalog.table(self.table).name
     }
 
-    fn spelt(self, column: ColumnId) -> String {
+    pub fn spelt(self, column: ColumnId) -> String {
         format!("{}.{}", self.inspection.handle(self.id), self.inspection.data().column_sql(column))
     }
 
     /// Whether this SELECT names the column, or another names it through a subquery.
-    fn names(self, column: ColumnId) -> bool {
+    pub fn names(self, column: ColumnId) -> bool {
         let tree = self.inspection.tree;
         self.inspection.nodes.iter().any(|&(select, _, node)| {
             node.reference().is_some()
@@ -68,13 +76,14 @@ impl<'a> Reading<'_, 'a> {
 
     /// A warning, if the edits change the result.
     fn broken(self, span: Span, message: Sentence, fix: Sentence, edits: Vec<Edit>) -> Option<Violation> {
-        let evidence = self.inspection.data().other_rows(&edits)?;
-        Some(self.inspection.warning(span, message).with_evidence(evidence).with_remedy(Remedy::likely(fix, edits)))
+        self.inspection.warning_if_it_matters(span, message, Remedy::likely(fix, edits))
     }
 
-    fn stale_table(self) -> Option<Violation> {
+    pub fn stale_table(self, newer: TableId) -> Option<Violation> {
         let inspection = self.inspection;
-        let newer = self.rules()?.replaced_by.filter(|&newer| inspection.guard.access().allows_table(newer))?;
+        if !inspection.guard.access().allows_table(newer) {
+            return None;
+        }
         let newer_words = sqlmend_sql::stems(&inspection.catalog.table(newer).name);
         let mut own_words = sqlmend_sql::stems(self.name()).into_iter().filter(|word| !newer_words.contains(word));
         let compares_them = inspection.tree.sources.iter().any(|source| source.table() == Some(newer));
@@ -101,16 +110,19 @@ impl<'a> Reading<'_, 'a> {
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut findings = Vec::new();
-    for (id, source) in inspection.tree.all_sources() {
-        let Some(table) = source.table() else { continue };
-        let reading = Reading { inspection, id, source, table, select: source.select };
-        findings.extend(reading.stale_table());
+    for reading in readings(inspection) {
+        let rules = reading.rules();
+        findings.extend(rules.and_then(|rules| reading.stale_table(rules.replaced_by?)));
         findings.extend(reading.excluded_rows());
+        let Some(rules) = rules else { continue };
         findings.extend(reading.wrongly_excluded_rows());
-        findings.extend(reading.repeated_rows());
-        findings.extend(reading.every_version());
-        findings.extend(reading.missing_values());
-        findings.extend(reading.mixed_currencies());
+        findings.extend(rules.repeats.as_ref().and_then(|(key, by)| reading.repeated_rows(key, *by)));
+        findings.extend(rules.valid.and_then(|[from, to]| reading.every_version(&Versions { from, to, includes_end: false })));
+        let semantics = inspection.semantics;
+        findings.extend(rules.missing.iter().find_map(|&(column, _)| reading.missing_values(column, &semantics.missing_values_of(column))));
+        if !rules.currencies.is_empty() {
+            findings.extend(reading.mixed_currencies(&|amount| semantics.currency_of(amount)));
+        }
     }
     findings
 }

@@ -3,7 +3,8 @@
 use sqlmend_catalog::{ColumnId, Type};
 use sqlmend_metrics::latest_rows;
 use sqlmend_sql::ids::Slot;
-use sqlmend_sql::node::{Node, Op};
+use sqlmend_metrics::profile::Versions;
+use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::{Edit, Violation, sentence, stems};
 
 use super::Reading;
@@ -13,23 +14,36 @@ const ABOUT_REPEATS: &str =
 const ABOUT_VERSIONS: &str = "ever|version|versions|history|changes|changed|at any time|at some point|曾经|历史|变更";
 const CURRENT_WORDS: [&str; 3] = ["current", "latest", "active"];
 
+/// What a condition holds below (`Less`) or above (`Greater`) a bound, whichever way round it is written.
+fn bounded_by(condition: &Node, is_bound: impl Fn(&Node) -> bool, wanted: Comparison) -> Option<&Node> {
+    let (left, comparison, right) = condition.comparison()?;
+    let is_wanted = |comparison| match comparison {
+        Comparison::Less | Comparison::LessOrEqual => wanted == Comparison::Less,
+        Comparison::Greater | Comparison::GreaterOrEqual => wanted == Comparison::Greater,
+        _ => false,
+    };
+    if is_bound(right) && is_wanted(comparison) {
+        return Some(left);
+    }
+    (is_bound(left) && is_wanted(comparison.flipped())).then_some(right)
+}
+
 impl Reading<'_, '_> {
-    pub(super) fn repeated_rows(self) -> Option<Violation> {
+    pub fn repeated_rows(self, key: &[ColumnId], by: ColumnId) -> Option<Violation> {
         let inspection = self.inspection;
-        let (key, by) = self.rules()?.repeats.as_ref()?;
         let groups_by_key = inspection.borrower().groups_by_any(&key.iter().copied().collect());
-        if self.names(*by) || groups_by_key || inspection.question.or_background_says(ABOUT_REPEATS) {
+        if self.names(by) || groups_by_key || inspection.question.or_background_says(ABOUT_REPEATS) {
             return None;
         }
         let name = |column: ColumnId| inspection.data().column_sql(column).into_owned();
         let shown: Vec<ColumnId> = inspection.guard.access().columns(inspection.catalog, self.table).collect();
-        if !key.iter().chain([by]).all(|column| shown.contains(column)) {
+        if !key.iter().chain([&by]).all(|column| shown.contains(column)) {
             return None;
         }
 
         let columns: Vec<String> = shown.into_iter().map(name).collect();
         let key_names: Vec<String> = key.iter().map(|&column| name(column)).collect();
-        let latest = latest_rows(self.source.path_span()?.of(inspection.sql), &columns, &key_names, &name(*by), " ");
+        let latest = latest_rows(self.source.path_span()?.of(inspection.sql), &columns, &key_names, &name(by), " ");
         let key_names = key_names.join(", ");
         let message =
             sentence!("one {} can arrive in {} twice, and this query counts every arrival", key_names, self.name());
@@ -59,32 +73,54 @@ impl Reading<'_, '_> {
                 continue;
             };
             let time = inspection.intent.usual_times.iter().find(|time| time.table == table);
-            times.extend(time.map(|time| Slot { source, position: time.position }));
+            let dated: Vec<Slot> = inspection.slots_of(source).filter(|&slot| inspection.tree.field(slot).ty.is_dated()).collect();
+            let only_time = if dated.len() == 1 { dated.first().copied() } else { None };
+            let is_measured = |(_, node): (_, &Node)| node.is_aggregate() && node.slots().any(|slot| slot.source == source);
+            let measured_time = only_time.filter(|_| inspection.tree.nodes_of(self.select).any(is_measured));
+            times.extend(time.map(|time| Slot { source, position: time.position }).or(measured_time));
         }
         if times.len() == 1 { times.pop() } else { None }
     }
 
-    pub(super) fn every_version(self) -> Option<Violation> {
+    /// A window on the versions that is there, and loses or doubles some.
+    fn broken_window(self, versions: &Versions) -> Option<Violation> {
         let inspection = self.inspection;
-        let [from, to] = self.rules()?.valid?;
-        let holds_at =
-            |time: &str| format!("{} <= {time} AND ({1} IS NULL OR {time} < {1})", self.spelt(from), self.spelt(to));
         let is_own =
             |node: &Node, column: ColumnId| node.slot() == Some(Slot { source: self.id, position: column.position });
-        for (_, condition) in inspection.tree.conditions(self.select) {
+        let conditions: Vec<&Node> = inspection.tree.conditions(self.select).map(|(_, node)| node).collect();
+        let to = self.spelt(versions.to);
+        for condition in &conditions {
             if let (Op::Between { negated: false }, [time, start, end]) =
                 (&condition.bare().op, &condition.bare().children[..])
-                && is_own(start, from)
-                && is_own(end, to)
+                && is_own(start, versions.from)
+                && is_own(end, versions.to)
             {
                 let message = sentence!(
-                    "a version of {} ends before its {}, which is NULL while it lasts; BETWEEN says otherwise",
+                    "BETWEEN loses each version of {} whose {} is still NULL, and takes two where one ends as the next begins",
                     self.name(),
-                    inspection.text(end)
+                    to
                 );
-                let edits = vec![Edit::replace(condition.span, holds_at(&inspection.editor().operand(time)))];
+                let holds = versions.holding_at(&inspection.editor().operand(time), &self.spelt(versions.from), &to);
+                let edits = vec![Edit::replace(condition.span, holds)];
                 return self.broken(condition.span, message, "take the version that held at that time".into(), edits);
             }
+            let Some(time) = bounded_by(condition, |side| is_own(side, versions.to), Comparison::Less) else { continue };
+            let is_start = |side: &Node| is_own(side, versions.from);
+            let mut starts = conditions.iter().filter_map(|other| bounded_by(other, is_start, Comparison::Greater));
+            if starts.any(|other| other.same_as(time, inspection.sql)) {
+                let message = sentence!("the current version of {} has no {}, so this loses it", self.name(), to);
+                let edits = vec![Edit::replace(condition.span, format!("({} OR {to} IS NULL)", inspection.text(condition)))];
+                return self.broken(condition.span, message, "keep the version that has not ended".into(), edits);
+            }
+        }
+        None
+    }
+
+    pub fn every_version(self, versions: &Versions) -> Option<Violation> {
+        let inspection = self.inspection;
+        let Versions { from, to, .. } = *versions;
+        if let Some(finding) = self.broken_window(versions) {
+            return Some(finding);
         }
         let marks_current = |column: &ColumnId| {
             let stored = inspection.catalog.column(*column);
@@ -102,7 +138,7 @@ impl Reading<'_, '_> {
         if picks_version || inspection.question.or_background_says(ABOUT_VERSIONS) {
             return None;
         }
-        let condition = holds_at(&inspection.spelt(self.measured_time()?));
+        let condition = versions.holding_at(&inspection.spelt(self.measured_time()?), &self.spelt(from), &self.spelt(to));
         let edits = match &self.source.join.on {
             Some(on) if self.source.join.kind.is_outer() => inspection.editor().add_to_on(on, &condition),
             _ => inspection.editor().add_condition(self.select, &condition),

@@ -5,7 +5,7 @@ use sqlmend_catalog::{ColumnId, ErrorClass, Type, Value};
 use sqlmend_sql::Trust;
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::spelling::{contrasts, is_typo, squeezed, words};
+use sqlmend_sql::spelling::{contrasts, is_short_for, is_typo, is_unspaced, squeezed, words};
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy, Violation, dates, sentence};
 
@@ -106,6 +106,23 @@ fn resembling<'a>(inspection: &Inspection<'a>, absent: &Absent) -> Observed<Vec<
         .data()
         .search_column(absent.column, &format!("DISTINCT {name}, LENGTH({text})"), &rest)
         .map(|rows| rows.column(0).collect())
+}
+
+/// The stored names that the wanted one may be short for.
+fn short_name(inspection: &Inspection, absent: &Absent) -> Option<Remedy> {
+    if !is_unspaced(&absent.wanted) || !absent.wanted.chars().all(char::is_alphabetic) || absent.wanted.chars().count() < 2 {
+        return None;
+    }
+    let pattern: String = absent.wanted.chars().flat_map(|character| [character, '%']).collect();
+    let text = inspection.data().text_sql(absent.column);
+    let rest = format!("WHERE {text} LIKE {} LIMIT 6", inspection.dialect.string(&pattern));
+    let rows = inspection.data().search_column(absent.column, &format!("DISTINCT {text}"), &rest).known()?;
+    let full: Vec<&Value> = rows.column(0).filter(|value| is_short_for(&absent.wanted, &value.to_string())).collect();
+    match full.len() {
+        0 => None,
+        1 => Some(substitute(inspection, absent, &full).only_offered()),
+        _ => Some(Remedy::hint(sentence!("use {} only if it means the same", inspection.data().examples(&full, 5)))),
+    }
 }
 
 fn substitute(inspection: &Inspection, absent: &Absent, stored: &[&Value]) -> Remedy {
@@ -234,6 +251,10 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
                 .with_remedy(fix)
                 .into_choice_if(may_be_chance),
         );
+    }
+    if let Some(remedy) = short_name(inspection, absent) {
+        let finding = inspection.fault(filter.literal.span, message).with_evidence("it may be short for a stored name");
+        return Some(finding.with_remedy(remedy));
     }
     let wanted_words = words(&absent.wanted);
     let is_near = |value: &&Value| {
