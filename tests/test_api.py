@@ -222,3 +222,11 @@ def test_schemathesis_finds_no_server_error(desk):
     ]
     done = subprocess.run(command, cwd=desk.folder, check=False, capture_output=True, text=True)
     assert done.returncode == 0 and "generated" in done.stdout, done.stdout[-6000:] + done.stderr
+
+
+def test_a_metric_request_is_compiled_and_a_bad_one_names_the_nearest(desk):
+    client = desk.serve("--demo")
+    answer = client.post("query", json={"metrics": ["revenue"], "by": ["region"], "period": "last month"}).json()
+    assert (answer["basis"], answer["request"]["from"], len(answer["rows"])) == ("defined", "2026-02-01", 6)
+    assert "region" in client.post("query", json={"metrics": ["revenue"], "by": ["regoin"]}).json()["message"]
+    assert client.post("query", json={"metric": "revenue"}).status_code == 400 and desk.model.prompts == []

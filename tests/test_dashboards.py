@@ -127,3 +127,14 @@ def test_a_scheduled_dashboard_is_refreshed_with_nobody_looking(desk):
     *_, token = start(desk, refresh_minutes=5)
     desk.serve()
     eventually(lambda: queries(desk, desk.client(token)) == 2)
+
+
+def test_a_pinned_request_moves_with_the_calendar_and_takes_a_filter(desk):
+    client = desk.serve("--demo")
+    board = client.post("dashboards", json={"title": "Shop", "filters": ["customers.segment"]}).json()["id"]
+    record = client.post("ask", json={"question": "Revenue last month"}).json()["record"]
+    client.post(f"dashboards/{board}/tiles", json={"record": record})
+    later = desk.serve("--demo", "--today", "2026-04-02")
+    retail = {"metrics": ["revenue"], "period": "last month", "where": [{"field": "segment", "value": "Retail"}]}
+    viewed = later.post(f"dashboards/{board}/view", json={"filters": {"customers.segment": {"value": "Retail"}}})
+    assert rows(viewed) == [later.post("query", json=retail).json()["rows"]]

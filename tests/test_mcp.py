@@ -10,6 +10,7 @@ from mcp.client.stdio import stdio_client
 CALLS = {
     "ask": ({"question": "How many regions?"}, '"rows":[[1]]'),
     "analyze": ({"question": "Why did revenue change last month?"}, "By region"),
+    "query_metrics": ({"metrics": ["revenue"], "by": ["region"], "period": "last month"}, '"basis":"defined"'),
     "run_sql": ({"sql": "SELECT count(*) FROM region"}, '"rows":[[5]]'),
     "check_sql": ({"sql": "SELECT sum(total_cents) FROM orders o JOIN order_items i ON i.order_id = o.id"}, "fan-out"),
     "search_schema": ({"query": "华东"}, "regions.name = '华东'"),

@@ -89,7 +89,10 @@ impl Engine {
 
     /// What the data suggests for a semantic file, and whether every table was looked at in time.
     #[doc(hidden)]
-    pub async fn proposals(&self, time: std::time::Duration) -> Result<(Vec<sqlmend_metrics::profile::Proposal>, bool), Error> {
+    pub async fn proposals(
+        &self,
+        time: std::time::Duration,
+    ) -> Result<(Vec<sqlmend_metrics::profile::Proposal>, bool), Error> {
         let view = self.0.view().await?;
         let profiling = crate::profiling::Profiling { shared: &self.0, view: &view, time, is_in_haste: false };
         Ok(profiling.run(|profiler| profiler.proposals()).await)

@@ -28,7 +28,11 @@ pub(crate) struct Profiling<'a> {
 
 impl Profiling<'_> {
     /// Also gives each probe that it lacked, with whether that reads a whole table.
-    fn attempt<T>(&self, seen: &HashMap<String, Option<Arc<Rows>>>, work: &impl Fn(&Profiler) -> T) -> (T, BTreeMap<String, bool>) {
+    fn attempt<T>(
+        &self,
+        seen: &HashMap<String, Option<Arc<Rows>>>,
+        work: &impl Fn(&Profiler) -> T,
+    ) -> (T, BTreeMap<String, bool>) {
         let wanted = RefCell::new(BTreeMap::new());
         let look = |look: Look| match seen.get(&look.sql) {
             Some(rows) => rows.as_deref(),
@@ -43,7 +47,11 @@ impl Profiling<'_> {
 
     async fn probe(&self, sql: String, reads_whole_table: bool, time: Duration) -> (String, Option<Arc<Rows>>) {
         let extent = if reads_whole_table { Extent::Whole } else { Extent::Sample };
-        let purpose = if self.is_in_haste { QueryPurpose::Probe(QueryCost::default().allowance(extent)) } else { QueryPurpose::Definition };
+        let purpose = if self.is_in_haste {
+            QueryPurpose::Probe(QueryCost::default().allowance(extent))
+        } else {
+            QueryPurpose::Definition
+        };
         match Executor::new(&self.shared.source, self.view).read_small(purpose, &sql, time).await {
             Probed::Rows(rows) => (sql, Some(rows)),
             _ => (sql, None),

@@ -18,7 +18,7 @@ fn drafted(manifest: &Value) -> (Draft, Value) {
     let tables = vec![table("raw", "sales"), table("marts", "sales"), table("marts", "buyers")];
     let catalog = Catalog::new(Dialect::Postgres, String::new(), Vec::new(), tables);
     let guard = Guard::new(Arc::new(catalog), &Policy::default(), &BTreeMap::new()).unwrap();
-    let draft = draft(&guard, Some(manifest), &BTreeMap::new()).unwrap();
+    let draft = draft(&guard, Some(manifest), &BTreeMap::new(), &[]).unwrap();
     let file = serde_saphyr::from_str(&draft.text).unwrap();
     (draft, file)
 }

@@ -80,7 +80,10 @@ impl State {
             if !pair.iter().all(|character| is_unspaced(&character.to_string())) {
                 continue;
             }
-            let names: Vec<String> = SHORT_NAME_LENGTHS.filter_map(|length| characters.get(start..start + length)).map(String::from_iter).collect();
+            let names: Vec<String> = SHORT_NAME_LENGTHS
+                .filter_map(|length| characters.get(start..start + length))
+                .map(String::from_iter)
+                .collect();
             for (column, value) in self.holders(&short_token(pair[0], pair[1]), WHOLE_HITS)? {
                 if names.iter().any(|name| is_short_for(name, &value)) {
                     found.push(ValueMatch { column, value, is_whole: false, weight: 0.6 });
@@ -140,7 +143,8 @@ impl State {
             }
         }
         for short in self.shortened(question)? {
-            if !found.iter().any(|known| known.column == short.column && (known.is_whole || known.value == short.value)) {
+            if !found.iter().any(|known| known.column == short.column && (known.is_whole || known.value == short.value))
+            {
                 found.push(short);
             }
         }

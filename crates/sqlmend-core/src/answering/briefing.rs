@@ -354,7 +354,9 @@ impl Briefer<'_> {
         let meanings: Vec<_> = meanings.into_iter().filter(|(table, ..)| selection.tables.contains(table)).collect();
         briefing.meanings = meanings.iter().map(|(_, line, _)| line.clone()).collect();
         let without_traits = render(&briefing)?;
-        let spare = budget.saturating_sub(without_traits.system.chars().count() + without_traits.user.chars().count() + TRAITS_HEADING);
+        let spare = budget.saturating_sub(
+            without_traits.system.chars().count() + without_traits.user.chars().count() + TRAITS_HEADING,
+        );
         briefing.traits = offering::traits(self.context, &selection.tables, spare).await;
         let mut prompt = render(&briefing)?;
         if is_embedded && settings.constrain {

@@ -147,9 +147,15 @@ fn comparison_note(compiled: &Compiled, today: Date) -> Option<Violation> {
     if is_unfinished && !compiled.metrics.iter().all(|metric| metric.is_level()) {
         let message = sentence!("the period is not over yet, and is compared with the whole of {} to {}", start, last);
         let finding = Violation::new(RuleId::METRIC_QUERY, Severity::Warning, message);
-        return Some(finding.with_hint("ask for the period to date, such as \"month to date\", to compare like with like"));
+        return Some(
+            finding.with_hint("ask for the period to date, such as \"month to date\", to compare like with like"),
+        );
     }
-    Some(Violation::new(RuleId::METRIC_QUERY, Severity::Note, sentence!("the earlier value is for {} to {}", start, last)))
+    Some(Violation::new(
+        RuleId::METRIC_QUERY,
+        Severity::Note,
+        sentence!("the earlier value is for {} to {}", start, last),
+    ))
 }
 
 /// What a reader of a compiled query's rows should know.

@@ -21,7 +21,9 @@ pub(super) async fn suggestion(context: &RequestContext, entry: &LogEntry) -> Op
     tables.dedup();
     let shared = &context.shared;
     let profiling = Profiling { shared, view: &context.view, time: shared.settings.probe_budget, is_in_haste: true };
-    let (mut proposals, _) = profiling.run(|profiler: &Profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.table_proposals(table)))).await;
+    let (mut proposals, _) = profiling
+        .run(|profiler: &Profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.table_proposals(table))))
+        .await;
     proposals.retain(|proposal| proposal.topic == topic || (topic == Topic::Repeats && proposal.topic == Topic::Grain));
     let lines: Vec<String> = proposals.iter().map(|proposal| proposal.whole_line()).collect();
     let store = shared.store.as_ref()?;
@@ -31,7 +33,8 @@ pub(super) async fn suggestion(context: &RequestContext, entry: &LogEntry) -> Op
         if store.document(DocumentKind::Habit, &id).await.ok()?.is_some() {
             repeated.push(line);
         } else {
-            let document = Document { id, owner: shared.owner(), source: shared.source.setup.name.clone(), ..Document::default() };
+            let document =
+                Document { id, owner: shared.owner(), source: shared.source.setup.name.clone(), ..Document::default() };
             store.save(DocumentKind::Habit, document).await.ok()?;
         }
     }

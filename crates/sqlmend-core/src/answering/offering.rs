@@ -131,7 +131,8 @@ pub(super) async fn traits(context: &RequestContext, tables: &[TableId], room: u
     let tables: Vec<TableId> = tables.iter().copied().take(TABLES_PROFILED).filter(is_undescribed).collect();
     let time = context.shared.settings.probe_budget.min(PROFILE_TIME);
     let profiling = Profiling { shared: &context.shared, view, time, is_in_haste: true };
-    let (lines, _) = profiling.run(|profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.lines(table)))).await;
+    let (lines, _) =
+        profiling.run(|profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.lines(table)))).await;
     first_that_fit(lines.iter().map(|line| one_line(line)).collect(), room)
 }
 

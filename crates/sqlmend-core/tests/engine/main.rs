@@ -10,6 +10,7 @@ mod leaks;
 mod metrics;
 mod narrowing;
 mod policy;
+mod profiles;
 mod prompts;
 mod scenarios;
 mod sessions;

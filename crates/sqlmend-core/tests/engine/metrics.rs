@@ -78,10 +78,16 @@ async fn each_key_of_a_request_gives_the_number_worked_out_by_hand() {
                 "Leeds, 35",
             ),
             (json!({"metrics": ["payments"], "where": [{"term": "big payment"}]}), "3"),
-            (json!({"metrics": ["takings"], "period": "month to date", "compare": "previous"}), "100, 57, 43, 0.754386"),
+            (
+                json!({"metrics": ["takings"], "period": "month to date", "compare": "previous"}),
+                "100, 57, 43, 0.754386",
+            ),
             (json!({"metrics": ["takings"], "period": "March 1 to March 10", "compare": "month"}), "100, 50, 50, 1"),
             (json!({"metrics": ["members"], "where": [{"field": "members.quit", "op": "is not null"}]}), "1"),
-            (json!({"metrics": ["takings"], "by": ["town"], "where": [{"field": "takings", "op": ">", "value": "3600%"}]}), "St Ives, 37; NULL, 100"),
+            (
+                json!({"metrics": ["takings"], "by": ["town"], "where": [{"field": "takings", "op": ">", "value": "3600%"}]}),
+                "St Ives, 37; NULL, 100",
+            ),
             (is("members.on_trial", "=", json!(true)), "500"),
             (is("method", "!=", json!("card")), "137"),
             (is("method", "=", json!("Direct Debit")), "30"),
@@ -122,7 +128,10 @@ async fn a_bad_request_names_what_would_work() {
     let database = club(Dialect::Sqlite).await;
     let engine = informed(&database, FILE).open().await.unwrap();
     for (request, expected) in [
-        (json!({"metrics": ["charged"], "by": ["town"], "order": ["-charged"], "limit": 1}), "cannot be ranked together"),
+        (
+            json!({"metrics": ["charged"], "by": ["town"], "order": ["-charged"], "limit": 1}),
+            "cannot be ranked together",
+        ),
         (json!({"metrics": ["takngs"]}), "the nearest are `takings`"),
         (json!({"metrics": ["takings"], "by": ["twon"]}), "the nearest is `town`"),
         (

@@ -1,4 +1,5 @@
-//! Runs the files in `cases/`, one for each rule. A case starts with `error`, `warning`, `note`, `offers` or `passes` and its SQL.
+//! Runs a file for each rule: those in `cases/` on the shop, and those in `ferries/` on a warehouse with no semantic
+//! file. A case starts with `error`, `warning`, `note`, `offers` or `passes` and its SQL.
 //!
 //! - `on`: the engines that it is for. By default, all.
 //! - `asked`: the question.
@@ -23,7 +24,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use sqlmend_core::{Answer, Engine, Finding, Request, Status};
+use sqlmend_core::{Answer, Builder, Engine, Finding, Request, Status};
 use sqlmend_testing::{Dialect, TestDatabase, engines};
 use tokio::runtime::Runtime;
 use tokio::sync::OnceCell;
@@ -39,18 +40,27 @@ struct Case {
     fields: HashMap<&'static str, &'static str>,
 }
 
-/// The test shop on one engine, which is made when a case first needs it.
+/// A database on one engine, which is made when a case first needs it.
 struct Shop {
     dialect: Dialect,
+    is_ferries: bool,
     home: tempfile::TempDir,
     opened: OnceCell<(TestDatabase, Engine)>,
 }
 
 impl Shop {
+    fn builder(&self, database: &TestDatabase) -> Builder {
+        if self.is_ferries { support::builder(database) } else { informed(database, &self.home) }
+    }
+
     async fn open(&self) -> &(TestDatabase, Engine) {
         let open = async || {
-            let database = TestDatabase::shop(self.dialect).await;
-            let engine = informed(&database, &self.home).open().await.unwrap();
+            let script = if self.is_ferries { include_str!("ferries.sql") } else { sqlmend_testing::SHOP };
+            let database = TestDatabase::new(self.dialect, script).await;
+            if self.is_ferries && self.dialect == Dialect::Postgres {
+                database.run("COMMENT ON COLUMN claims.stage IS '1 = open, 2 = settled'").await;
+            }
+            let engine = self.builder(&database).open().await.unwrap();
             (database, engine)
         };
         self.opened.get_or_init(open).await
@@ -171,11 +181,10 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     if again.attempts.len() == 1 { Ok(()) } else { Err(format!("{sql} is no fixed point: {:?}", again.sql)) }
 }
 
-/// `imported` needs files, so the command's tests have it. `snapshot-total` and `house-rule` have their own
-/// databases, in `engine/subjects` and `engine/metrics`.
+/// `imported` needs files, so the command's tests have it. `house-rule` is tested in `engine/metrics`.
 fn every_rule_has_a_flagged_case_and_a_look_alike(cases: &[Case]) -> Result<(), Failed> {
     for rule in sqlmend_rules::rules() {
-        if !rule.can_be_disabled() || ["imported", "snapshot-total", "house-rule"].contains(&rule.name) {
+        if !rule.can_be_disabled() || ["imported", "house-rule"].contains(&rule.name) {
             continue;
         }
         for passes in [true, false] {
@@ -189,13 +198,17 @@ fn every_rule_has_a_flagged_case_and_a_look_alike(cases: &[Case]) -> Result<(), 
 
 fn main() -> ExitCode {
     let runtime: &'static Runtime = Box::leak(Box::new(Runtime::new().unwrap()));
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rules/cases");
-    let files: Vec<Vec<Case>> = folder.read_dir().unwrap().map(|entry| read_cases(&entry.unwrap().path())).collect();
+    let read_folder = |name: &str| -> Vec<Vec<Case>> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rules").join(name);
+        folder.read_dir().unwrap().map(|entry| read_cases(&entry.unwrap().path())).collect()
+    };
+    let shop_files = read_folder("cases");
+    let ferry_files = read_folder("ferries");
     let mut tests = Vec::new();
-    for dialect in engines() {
-        let shop =
-            std::sync::Arc::new(Shop { dialect, home: tempfile::TempDir::new().unwrap(), opened: OnceCell::new() });
-        for file in &files {
+    for (dialect, is_ferries) in engines().into_iter().flat_map(|dialect| [(dialect, false), (dialect, true)]) {
+        let home = tempfile::TempDir::new().unwrap();
+        let shop = std::sync::Arc::new(Shop { dialect, is_ferries, home, opened: OnceCell::new() });
+        for file in if is_ferries { &ferry_files } else { &shop_files } {
             let cases: Vec<Case> = file.iter().filter_map(|case| case.on(dialect)).collect();
             for case in cases.clone() {
                 let name = format!("{}::{}::{}", case.rule, case.line, dialect.name().to_lowercase());
@@ -225,7 +238,7 @@ fn main() -> ExitCode {
         }
     }
     tests.push(Trial::test("every_rule_has_a_flagged_case_and_a_look_alike", move || {
-        every_rule_has_a_flagged_case_and_a_look_alike(&files.concat())
+        every_rule_has_a_flagged_case_and_a_look_alike(&[shop_files, ferry_files].concat().concat())
     }));
     let arguments = Arguments::from_args();
     libtest_mimic::run(&arguments, tests).exit_code()

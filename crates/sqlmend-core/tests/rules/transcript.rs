@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use sqlmend_core::Request;
 use sqlmend_testing::Script;
 
-use crate::support::informed;
 use crate::{Case, Shop};
 
 /// What a person is told of each case.
@@ -50,7 +49,7 @@ pub async fn write_if_wanted(shop: &Shop, case: &Case) {
         answers.push(json!(case.answer(engine, request).await));
     }
     let script = Script::new(&[&case.sql, "SELECT COUNT(*) FROM orders", "SELECT COUNT(*) FROM customers"]);
-    let with_model = informed(database, &shop.home).model(script.clone()).open().await.unwrap();
+    let with_model = shop.builder(database).model(script.clone()).open().await.unwrap();
     answers.push(json!(case.answer(&with_model, Request::fix(&case.sql)).await));
     with_model.close().await;
     let mut answers = json!(answers);
@@ -69,7 +68,7 @@ pub async fn decisions_ignore_words(shop: &Shop, cases: &[Case]) -> Result<(), S
         let mut decisions = Vec::new();
         for scrambling in scramblings {
             let script = Script::new(&[&case.sql, "SELECT COUNT(*) FROM orders", "SELECT COUNT(*) FROM customers"]);
-            let builder = informed(database, &shop.home).rewording(scrambling).model(script.clone());
+            let builder = shop.builder(database).rewording(scrambling).model(script.clone());
             let answer = case.answer(&builder.open().await.unwrap(), Request::fix(&case.sql)).await;
             let queries: Vec<String> = answer.attempts.into_iter().map(|attempt| attempt.sql).collect();
             let prompts = script.prompts().concat();

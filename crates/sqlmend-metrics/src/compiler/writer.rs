@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
             dialect: catalog.dialect,
             dates: Dates::new(setting),
             lifted_rules: Vec::new(),
- compared_days: None,
+            compared_days: None,
             applied_rules: Vec::new(),
             unchecked: Vec::new(),
             latest_rows: BTreeMap::new(),

@@ -19,7 +19,8 @@ fn flow(value: &Value) -> String {
         Value::String(text) => scalar(text),
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Object(entries) => {
-            let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{}: {}", scalar(key), flow(value))).collect();
+            let entries: Vec<String> =
+                entries.iter().map(|(key, value)| format!("{}: {}", scalar(key), flow(value))).collect();
             format!("{{ {} }}", entries.join(", "))
         }
         other => other.to_string(),
@@ -57,7 +58,9 @@ impl Proposal {
             entries.any(|entry| entry[key] == self.value[key] && entry["table"] == self.value["table"])
         };
         match self.topic {
-            Topic::Relationship => found.as_array().into_iter().flatten().any(|known| known["from"] == self.value["from"]),
+            Topic::Relationship => {
+                found.as_array().into_iter().flatten().any(|known| known["from"] == self.value["from"])
+            }
             Topic::Exclusion => !found.is_null() || has_same("when"),
             Topic::Dimension | Topic::Metric => !found.is_null() || has_same("sql"),
             _ => !found.is_null(),

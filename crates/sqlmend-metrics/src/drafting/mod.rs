@@ -45,6 +45,13 @@ pub struct Draft {
     pub left_out: Vec<String>,
 }
 
+/// When a row was changed, loaded or deleted is not when its thing happened.
+fn dates_its_row(column: &sqlmend_catalog::Column) -> bool {
+    const OTHER_TIMES: &str = "deleted removed updated modified synced loaded etl expires expiry due birth birthday \
+        删除 更新 修改 同步 到期 出生 shanchu gengxin xiugai";
+    column.ty.is_dated() && !crate::profile::column_says(column, OTHER_TIMES)
+}
+
 fn table_entry(guard: &Guard, id: TableId, imported: &dbt_nodes::Imported) -> Map<String, Value> {
     let catalog = guard.catalog();
     let access = guard.access();
@@ -57,7 +64,7 @@ fn table_entry(guard: &Guard, id: TableId, imported: &dbt_nodes::Imported) -> Ma
         (column.name.clone(), entry([("description", json!(description)), ("unit", json!(unit))]).into())
     };
     let columns = access.columns(catalog, id).map(|id| catalog.column(id));
-    let dated: Vec<&str> = columns.filter(|column| column.ty.is_dated()).map(|column| column.name.as_str()).collect();
+    let dated: Vec<&str> = columns.filter(|column| dates_its_row(column)).map(|column| column.name.as_str()).collect();
     let mut key = table.primary_key.clone();
     if key.is_empty() {
         key.extend(imported.unique.iter().find(|column| column.table == id).map(|column| column.position));
@@ -104,7 +111,12 @@ fn relationships(guard: &Guard, imported: &dbt_nodes::Imported) -> Vec<Value> {
 }
 
 /// `rejected` are the metrics and dimensions of an earlier draft that the database could not compute, each with its error.
-pub fn draft(guard: &Guard, manifest: Option<&Value>, rejected: &BTreeMap<String, String>, proposals: &[Proposal]) -> Result<Draft, String> {
+pub fn draft(
+    guard: &Guard,
+    manifest: Option<&Value>,
+    rejected: &BTreeMap<String, String>,
+    proposals: &[Proposal],
+) -> Result<Draft, String> {
     let catalog = guard.catalog();
     let manifest = Manifest::new(guard, manifest.unwrap_or(&Value::Null));
     let mut left_out = Vec::new();

@@ -18,7 +18,9 @@ pub fn codes_in_comment(comment: &str) -> Vec<(&str, &str)> {
     let mut signs = Vec::new();
     for (at, sign) in comment.char_indices() {
         let after = &comment[at + sign.len_utf8()..];
-        let is_dash = sign == '-' && comment[..at].ends_with(|c: char| c.is_ascii_digit()) && after.starts_with(char::is_alphabetic);
+        let is_dash = sign == '-'
+            && comment[..at].ends_with(|c: char| c.is_ascii_digit())
+            && after.starts_with(char::is_alphabetic);
         if let Some(code) = code_at_end(&comment[..at]).filter(|_| "=:：".contains(sign) || is_dash) {
             signs.push((comment[..at].trim_end().len() - code.len(), code, at + sign.len_utf8()));
         }

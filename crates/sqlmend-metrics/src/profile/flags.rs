@@ -82,7 +82,8 @@ fn form(column: &Column, kind: FlagKind) -> Option<Form> {
     // `del_date` is more often a delivery's, and `test_score` and `deleted_by` are no flags.
     let is_deletion_time = kind == FlagKind::Deleted && is_time(column) && !column_says(column, "del");
     let is_only_the_word = stems(&column.name).len() == 1 && column.name.is_ascii() && kind == FlagKind::Deleted;
-    let is_flag = column_says(column, FLAG_WORDS) || is_only_the_word || column.name.to_lowercase().ends_with("_deleted");
+    let is_flag =
+        column_says(column, FLAG_WORDS) || is_only_the_word || column.name.to_lowercase().ends_with("_deleted");
     match column.ty {
         Type::Boolean => Some(Form::Truth),
         _ if is_identifier(column) => None,

@@ -33,7 +33,9 @@ impl Profiler<'_, '_> {
             let column = catalog.column(id);
             is_identifier(column) && column_says(column, OWN_IDS) && self.guard.links().parents(id).next().is_none()
         };
-        by_table_name.filter(|&key| self.guard.access().allows_column(key)).or_else(|| self.columns(table).find(is_own_id))
+        by_table_name
+            .filter(|&key| self.guard.access().allows_column(key))
+            .or_else(|| self.columns(table).find(is_own_id))
     }
 
     /// Those that refer to other things: the rest of a key that has a date in it.
@@ -94,10 +96,13 @@ impl Profiler<'_, '_> {
         let arrival = self.columns(table).find(is_arrival)?;
         let is_compared = |&id: &ColumnId| {
             let ty = catalog.column(id).ty;
-            id != key && !column_says(catalog.column(id), ARRIVAL) && (ty.is_number() || ty.is_dated() || ty == Type::Text)
+            id != key
+                && !column_says(catalog.column(id), ARRIVAL)
+                && (ty.is_number() || ty.is_dated() || ty == Type::Text)
         };
         let mut columns: Vec<ColumnId> = self.columns(table).filter(is_compared).take(COLUMNS_COMPARED).collect();
-        let agreements: Vec<String> = columns.iter().map(|&id| format!("COUNT(DISTINCT {}) <= 1", self.sql(id))).collect();
+        let agreements: Vec<String> =
+            columns.iter().map(|&id| format!("COUNT(DISTINCT {}) <= 1", self.sql(id))).collect();
         if agreements.is_empty() {
             return None;
         }

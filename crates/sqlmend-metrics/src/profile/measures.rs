@@ -68,7 +68,8 @@ impl<'r> Profiler<'_, 'r> {
     /// Whether it is money, and neither its name nor its comment says which currency.
     pub fn is_amount(&self, id: ColumnId) -> bool {
         let column = self.catalog().column(id);
-        let is_converted = column_says(column, CONVERTED) || says(column.comment.as_deref().unwrap_or_default(), CONVERTED);
+        let is_converted =
+            column_says(column, CONVERTED) || says(column.comment.as_deref().unwrap_or_default(), CONVERTED);
         self.is_money(id) && !is_converted
     }
 
@@ -121,7 +122,10 @@ impl<'r> Profiler<'_, 'r> {
     /// The keys that the first documents of a JSON column have.
     pub fn json_keys(&self, column: ColumnId) -> Option<Vec<String>> {
         let name = self.sql(column);
-        let sql = format!("SELECT {name} FROM {} AS first_rows WHERE {name} IS NOT NULL LIMIT 50", self.first_rows(&[column]));
+        let sql = format!(
+            "SELECT {name} FROM {} AS first_rows WHERE {name} IS NOT NULL LIMIT 50",
+            self.first_rows(&[column])
+        );
         let mut keys = Vec::new();
         for document in self.rows(column.table, sql)?.column(0) {
             let Ok(serde_json::Value::Object(fields)) = serde_json::from_str(&document.to_string()) else { continue };

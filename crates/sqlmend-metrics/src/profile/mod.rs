@@ -21,6 +21,7 @@ pub use self::copies::StaleCopy;
 pub use self::flags::{Flag, FlagKind};
 pub use self::keys::Repeats;
 pub use self::measures::{EpochUnit, StandIn};
+pub(crate) use self::names::column_says;
 pub use self::proposals::{Proposal, Topic};
 pub use self::snapshots::Snapshot;
 pub use self::versions::Versions;
@@ -62,7 +63,11 @@ impl<'a, 'r> Profiler<'a, 'r> {
 
     /// These columns of their table's first rows, as a subquery with no name.
     fn first_rows(&self, columns: &[ColumnId]) -> String {
-        format!("(SELECT {} FROM {} LIMIT {SAMPLE_ROWS})", self.list(columns), self.catalog().sql_name(columns[0].table))
+        format!(
+            "(SELECT {} FROM {} LIMIT {SAMPLE_ROWS})",
+            self.list(columns),
+            self.catalog().sql_name(columns[0].table)
+        )
     }
 
     fn rows(&self, table: TableId, sql: String) -> Option<&'r Rows> {
@@ -92,7 +97,10 @@ impl<'a, 'r> Profiler<'a, 'r> {
             }
         }
         if let Some(snapshot) = self.snapshot(table) {
-            facts.push(format!("each {} holds a whole copy, so levels must not be added over dates.", self.sql(snapshot.date)));
+            facts.push(format!(
+                "each {} holds a whole copy, so levels must not be added over dates.",
+                self.sql(snapshot.date)
+            ));
         }
         if let Some(repeats) = self.repeats(table) {
             facts.push(format!("some rows are there twice, with the same {}.", self.sql(repeats.key)));

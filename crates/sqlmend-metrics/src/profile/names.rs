@@ -24,7 +24,7 @@ fn chinese_title(comment: Option<&String>) -> &str {
     if title.is_ascii() { "" } else { title }
 }
 
-pub(super) fn column_says(column: &Column, words: &str) -> bool {
+pub(crate) fn column_says(column: &Column, words: &str) -> bool {
     let title = chinese_title(column.comment.as_ref());
     says(&column.name, words) || (!title.is_empty() && says(title, words))
 }
@@ -41,7 +41,8 @@ pub(super) fn is_time(column: &Column) -> bool {
     column.ty.is_dated()
         || (may_be_time
             && column.ty != sqlmend_catalog::Type::Boolean
-            && (ends_like_one || column_says(column, "date dt day ds time ts timestamp month 日期 时间 riqi shijian rq sj")))
+            && (ends_like_one
+                || column_says(column, "date dt day ds time ts timestamp month 日期 时间 riqi shijian rq sj")))
 }
 
 pub(super) fn is_identifier(column: &Column) -> bool {

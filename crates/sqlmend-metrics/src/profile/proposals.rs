@@ -1,7 +1,7 @@
 //! The profile as lines of a semantic file. What the data cannot settle is a question.
 
 use serde_json::{Value, json};
-use sqlmend_catalog::{ColumnId, TableId, Type};
+use sqlmend_catalog::{ColumnId, TableId, TableKind, Type};
 use sqlmend_sql::links::entity;
 use sqlmend_sql::words;
 
@@ -68,7 +68,8 @@ impl Profiler<'_, '_> {
         if let Some(repeats) = self.repeats(table) {
             let key = self.name(repeats.key);
             add(Topic::Grain, &["grain"], json!(key), "It names each row, though some come twice.".into(), true);
-            let evidence = format!("{} values of {key} are in several rows, which agree in all but their arrival.", repeats.count);
+            let evidence =
+                format!("{} values of {key} are in several rows, which agree in all but their arrival.", repeats.count);
             add(Topic::Repeats, &["repeats"], json!(self.name(repeats.arrival)), evidence, true);
         } else if !has_declared_key && let Some(key) = self.grain(table) {
             let names: Vec<&str> = key.iter().map(|&column| self.name(column)).collect();
@@ -77,10 +78,13 @@ impl Profiler<'_, '_> {
         if let Some(versions) = self.versions(table) {
             let evidence = match versions.includes_end {
                 false => "Each version of a thing ends as the next begins.",
-                true => "Versions follow each other, but none ends as the next begins. Is the end the first moment that a version does not cover?",
+                true => {
+                    "Versions follow each other, but none ends as the next begins. Is the end the first moment that a version does not cover?"
+                }
             };
             let columns = json!([self.name(versions.from), self.name(versions.to)]);
-            let has_times = [versions.from, versions.to].iter().all(|&column| !self.catalog().column(column).ty.is_number());
+            let has_times =
+                [versions.from, versions.to].iter().all(|&column| !self.catalog().column(column).ty.is_number());
             add(Topic::Versions, &["valid"], columns, evidence.into(), !versions.includes_end && has_times);
         }
         if let Some(snapshot) = self.snapshot(table) {
@@ -96,9 +100,15 @@ impl Profiler<'_, '_> {
         }
         for flag in self.flags(table) {
             let Some(count) = self.flagged_rows(&flag) else { continue };
+            if count == 0 && self.catalog().table(table).kind == TableKind::View {
+                continue;
+            }
             let name = format!("{} {}", flag.kind.word(), words(&self.catalog().table(table).name).join(" "));
             let mut rule = json!({"when": flag.marking(&self.sql(flag.column))});
-            let mut evidence = format!("{} marks {count} of the rows that were read. Should they be left out?", self.name(flag.column));
+            let mut evidence = format!(
+                "{} marks {count} of the rows that were read. Should they be left out?",
+                self.name(flag.column)
+            );
             if self.guard.links().touching(table).any(|link| link.parent() == table) {
                 rule["cascade"] = (flag.kind == FlagKind::Test).into();
                 evidence += " With `cascade`, so are the rows that refer to them.";
@@ -114,11 +124,18 @@ impl Profiler<'_, '_> {
         let mut numbers_searched = 0;
         for id in self.columns(table) {
             let column = self.catalog().column(id);
-            let of_column = |topic, key, value, evidence| self.of_table(topic, table, &["columns", &column.name, key], value, evidence);
+            let of_column = |topic, key, value, evidence| {
+                self.of_table(topic, table, &["columns", &column.name, key], value, evidence)
+            };
             let codes = codes_in_comment(column.comment.as_deref().unwrap_or_default());
             if !codes.is_empty() {
                 let labels = codes.iter().map(|(code, label)| ((*code).to_owned(), json!(label))).collect();
-                let proposal = of_column(Topic::Labels, "labels", Value::Object(labels), "The column's comment lists these.".into());
+                let proposal = of_column(
+                    Topic::Labels,
+                    "labels",
+                    Value::Object(labels),
+                    "The column's comment lists these.".into(),
+                );
                 proposals.push(Proposal { is_settled: true, ..proposal });
             }
             if let Some(currency) = currency.filter(|_| self.is_amount(id))
@@ -128,8 +145,13 @@ impl Profiler<'_, '_> {
                 proposals.push(of_column(Topic::Currency, "currency", json!(self.name(currency)), evidence));
             }
             numbers_searched += usize::from(column.ty.is_number() && !is_identifier(column));
-            if numbers_searched <= MAX_NUMBERS_SEARCHED && let Some(stand_in) = self.stand_in(id) {
-                let evidence = format!("{} is its only value below zero, in {} rows. Does it mean no value?", stand_in.value, stand_in.rows);
+            if numbers_searched <= MAX_NUMBERS_SEARCHED
+                && let Some(stand_in) = self.stand_in(id)
+            {
+                let evidence = format!(
+                    "{} is its only value below zero, in {} rows. Does it mean no value?",
+                    stand_in.value, stand_in.rows
+                );
                 proposals.push(of_column(Topic::StandIn, "missing", json!([stand_in.value]), evidence));
             }
         }
@@ -157,9 +179,15 @@ impl Profiler<'_, '_> {
                     found.extend(self.confirmed_share(link).map(|share| (parent, share)));
                 }
             }
+            // A view of a table holds its keys too.
+            let is_stored = |parent: ColumnId| self.catalog().table(parent.table).kind != TableKind::View;
+            if found.iter().any(|(parent, _)| is_stored(*parent)) {
+                found.retain(|(parent, _)| is_stored(*parent));
+            }
             for &(parent, share) in &found {
                 let question = if found.len() > 1 { " So does another table. Which is meant?" } else { "" };
-                let evidence = format!("The names match, and the key holds {} of the values.{question}", percent(share));
+                let evidence =
+                    format!("The names match, and the key holds {} of the values.{question}", percent(share));
                 proposals.push(relationship(child, self.full_name(parent), evidence, found.len() == 1));
             }
             if self.is_loose_reference(child) {
@@ -203,25 +231,43 @@ impl Profiler<'_, '_> {
     fn metric_proposals(&self, table: TableId, own: &[Proposal], taken: &mut Vec<String>) -> Vec<Proposal> {
         let catalog = self.catalog();
         let thing = entity(catalog.table(table)).join(" ");
-        let has_status = self.columns(table).any(|id| column_says(catalog.column(id), "status state stat active 状态 zhuangtai zt"));
+        let has_status =
+            self.columns(table).any(|id| column_says(catalog.column(id), "status state stat active 状态 zhuangtai zt"));
         let holds_each_once = own.iter().all(|proposal| matches!(proposal.topic, Topic::Grain | Topic::Labels));
         let has_own_key = self.grain(table).is_some_and(|key| key.len() == 1);
         let mut candidates = Vec::new();
         if has_own_key {
             let is_settled = holds_each_once && !has_status;
-            let evidence = if is_settled { "Each has one row, and no column marks any as void." } else { "Which of its rows count?" };
+            let evidence = if is_settled {
+                "Each has one row, and no column marks any as void."
+            } else {
+                "Which of its rows count?"
+            };
             candidates.push((format!("{thing} count"), "COUNT(*)".to_owned(), evidence, is_settled));
         }
-        for amount in self.columns(table).filter(|&id| self.is_money(id) && !column_says(catalog.column(id), "price 价")) {
+        for amount in
+            self.columns(table).filter(|&id| self.is_money(id) && !column_says(catalog.column(id), "price 价"))
+        {
             let name = format!("{thing} {}", words(self.name(amount)).join(" "));
-            candidates.push((name, format!("SUM({})", self.sql(amount)), "It is named like an amount. Which rows count, and in what unit?", false));
+            candidates.push((
+                name,
+                format!("SUM({})", self.sql(amount)),
+                "It is named like an amount. Which rows count, and in what unit?",
+                false,
+            ));
         }
         let mut proposals = Vec::new();
         for (name, sql, evidence, is_settled) in candidates.into_iter().take(MAX_METRICS_A_TABLE) {
             if !taken.contains(&name) {
                 taken.push(name.clone());
                 let value = json!({"table": catalog.plain_name(table), "sql": sql});
-                proposals.push(Proposal { topic: Topic::Metric, path: vec!["metrics".into(), name], value, evidence: evidence.into(), is_settled });
+                proposals.push(Proposal {
+                    topic: Topic::Metric,
+                    path: vec!["metrics".into(), name],
+                    value,
+                    evidence: evidence.into(),
+                    is_settled,
+                });
             }
         }
         proposals

@@ -42,14 +42,16 @@ impl Profiler<'_, '_> {
         let catalog = self.catalog();
         let table = catalog.table(id);
         let times: Vec<ColumnId> = self.columns(id).filter(|&column| is_time(catalog.column(column))).collect();
-        let is_named = |&&column: &&ColumnId| is_snapshot_date(catalog, column) || column_says(catalog.column(column), SNAPSHOT);
+        let is_named =
+            |&&column: &&ColumnId| is_snapshot_date(catalog, column) || column_says(catalog.column(column), SNAPSHOT);
         if let Some(&date) = times.iter().find(is_named) {
             return Some((date, true));
         }
         let in_key = times.iter().find(|time| table.keys().any(|key| key.contains(&time.position)));
         let date = *in_key.or(times.first())?;
         let is_called_so = table_says(table, SNAPSHOT);
-        let has_level = |column: ColumnId| catalog.column(column).ty.is_number() && column_says(catalog.column(column), LEVELS);
+        let has_level =
+            |column: ColumnId| catalog.column(column).ty.is_number() && column_says(catalog.column(column), LEVELS);
         let holds_levels = (table_says(table, LEVELS) || self.columns(id).any(has_level)) && !table_says(table, FLOWS);
         (is_called_so || holds_levels).then_some((date, is_called_so))
     }
@@ -65,7 +67,9 @@ impl Profiler<'_, '_> {
             None => self.identifiers(id),
         };
         if things.is_empty() {
-            things.extend(self.columns(id).filter(|&column| self.catalog().column(column).ty == sqlmend_catalog::Type::Text));
+            things.extend(
+                self.columns(id).filter(|&column| self.catalog().column(column).ty == sqlmend_catalog::Type::Text),
+            );
         }
         things.retain(|&column| column != date && self.guard.access().allows_column(column));
         let date_name = self.sql(date);

@@ -33,7 +33,8 @@ impl Profiler<'_, '_> {
         let has = |id: ColumnId, words: &str| column_says(catalog.column(id), words);
         let may_be_time = |id: ColumnId| is_time(catalog.column(id)) || has(id, VALIDITY);
         let is_history = || {
-            table_says(catalog.table(table), HISTORY) || self.columns(table).any(|id| has(id, "current latest 当前 最新"))
+            table_says(catalog.table(table), HISTORY)
+                || self.columns(table).any(|id| has(id, "current latest 当前 最新"))
         };
         let ends = |&id: &ColumnId| may_be_time(id) && (has(id, ENDS) || has(id, EXPIRES));
         let to = self.columns(table).find(ends)?;
@@ -49,7 +50,9 @@ impl Profiler<'_, '_> {
         let [from, to] = self.suggested_validity(table)?;
         let in_key = self.catalog().table(table).keys().find(|key| key.len() > 1 && key.contains(&from.position));
         let candidates: Vec<Vec<ColumnId>> = match in_key {
-            Some(key) => vec![key.iter().map(|&position| ColumnId { table, position }).filter(|id| *id != from).collect()],
+            Some(key) => {
+                vec![key.iter().map(|&position| ColumnId { table, position }).filter(|id| *id != from).collect()]
+            }
             None => self.identifiers(table).into_iter().take(3).map(|id| vec![id]).collect(),
         };
         let from_name = self.sql(from);

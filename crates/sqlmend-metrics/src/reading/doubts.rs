@@ -7,7 +7,8 @@ use super::keywords::Keyword;
 use super::roles::{Caster, Role};
 use crate::{Dimension, Metric, MetricRequest};
 
-const BEGINNING_WORDS: &str = "created creation signup signed joined registered onboarded onboarding opened since added";
+const BEGINNING_WORDS: &str =
+    "created creation signup signed joined registered onboarded onboarding opened since added";
 const NAME_WORDS: [&str; 4] = ["name", "nm", "名称", "姓名"];
 
 /// Whether the field would be read from the version that a thing had when it began: "Gold customers".

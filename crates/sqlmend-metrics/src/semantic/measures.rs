@@ -185,7 +185,8 @@ impl Parser<'_> {
         self.require_paths(metric, entry.time.as_ref().map_or(sql.line, |time| time.line))?;
         let column_at = |node: &Node| parsed.column_at(node);
         let mut aggregates = parsed.node().walk().filter(|node| node.is_aggregate());
-        let currency = aggregates.find_map(|node| adds_unconverted(&|amount| self.semantics.currency_of(amount), catalog, node, &column_at));
+        let currency = aggregates
+            .find_map(|node| adds_unconverted(&|amount| self.semantics.currency_of(amount), catalog, node, &column_at));
         let mut measure = Measure {
             expression: parsed.expression.clone(),
             is_total: is_total(parsed.node()),

@@ -180,7 +180,7 @@ impl Metric {
     }
 
     /// Whether its value is the state of things at a period's end, as a balance or a running total is.
-    pub(crate) fn is_level(&self) -> bool {
+    pub fn is_level(&self) -> bool {
         match &self.formula {
             Formula::Measure(measure) => {
                 measure.snapshot.as_ref().is_some_and(|snapshot| snapshot.over_time == OverTime::Last)

@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = rule! {
     name: "average-of-averages", when: Answered, permits: Nesting, check: check
 };
 
-const ABOUT_GROUPS: &str = "per|each|every|daily|weekly|monthly|yearly|averages|average of the average|每|各|日均|月均|人均";
+const ABOUT_GROUPS: &str =
+    "per|each|every|daily|weekly|monthly|yearly|averages|average of the average|每|各|日均|月均|人均";
 
 fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     if !node.is_aggregate() || !node.calls(&["avg"]) {
@@ -28,13 +29,18 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let select = inspection.tree.select(inner);
     let weight = format!("{}.rows_averaged", inspection.handle(slot.source));
     let edits = [
-        Edit::insert(select.spans.items.end, format!(", COUNT({}) AS rows_averaged", inspection.text(average.arguments().first()?))),
+        Edit::insert(
+            select.spans.items.end,
+            format!(", COUNT({}) AS rows_averaged", inspection.text(average.arguments().first()?)),
+        ),
         Edit::replace(node.span, format!("(SUM({} * {weight}) / SUM({weight}))", inspection.text(argument))),
     ];
     let question = &inspection.question;
-    let key_names = select.group_by.iter().flat_map(|key| inspection.tree.unaliased(key).walk()).filter_map(Node::reference);
+    let key_names =
+        select.group_by.iter().flat_map(|key| inspection.tree.unaliased(key).walk()).filter_map(Node::reference);
     let names_groups = key_names.flat_map(|key| stems(&key.name.text)).any(|word| question.stems().contains(&word));
-    let message = sentence!("{} gives each group the same weight, however many rows it has", inspection.quote(node.span));
+    let message =
+        sentence!("{} gives each group the same weight, however many rows it has", inspection.quote(node.span));
     let remedy = Remedy::likely("average the rows themselves", edits).only_offered();
     let finding = inspection.warning_if_it_matters(node.span, message, remedy)?;
     Some(finding.into_choice_if(question.text.is_empty() || names_groups || question.says(ABOUT_GROUPS)))

@@ -25,9 +25,10 @@ fn edit(inspection: &Inspection, argument: &Node, is_distinct: bool) -> Option<E
         (Op::Call(_), [_, _, otherwise]) if argument.calls(&["if", "iif"]) && is_zero(otherwise) => {
             Some(Edit::replace(otherwise.span, "NULL"))
         }
-        (Op::Compare(_) | Op::And | Op::Like { .. } | Op::InList { .. } | Op::Between { .. } | Op::IsNull { .. }, _)
-            if argument.ty == Type::Boolean && !is_distinct =>
-        {
+        (
+            Op::Compare(_) | Op::And | Op::Like { .. } | Op::InList { .. } | Op::Between { .. } | Op::IsNull { .. },
+            _,
+        ) if argument.ty == Type::Boolean && !is_distinct => {
             Some(Edit::replace(argument.span, format!("CASE WHEN {} THEN 1 END", inspection.text(argument))))
         }
         _ => None,

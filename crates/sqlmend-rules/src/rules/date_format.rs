@@ -184,7 +184,9 @@ fn unreadable_argument(inspection: &Inspection, call: &Node) -> Option<Violation
 
 /// `datetime()` puts a space before the time, and as text that sorts before the `T` of a stored one.
 fn other_separator(inspection: &Inspection, node: &Node) -> Option<Violation> {
-    let gives_moment = |side: &Node| side.bare().calls(&["datetime"]) || inspection.text(side).eq_ignore_ascii_case("current_timestamp");
+    let gives_moment = |side: &Node| {
+        side.bare().calls(&["datetime"]) || inspection.text(side).eq_ignore_ascii_case("current_timestamp")
+    };
     if !matches!(node.op, Op::Compare(_) | Op::Between { .. }) || !node.children.iter().any(gives_moment) {
         return None;
     }
@@ -193,9 +195,13 @@ fn other_separator(inspection: &Inspection, node: &Node) -> Option<Violation> {
     if !spelt?.time.starts_with('T') {
         return None;
     }
-    let message = sentence!("{} has a T before the time and datetime() a space, so they do not compare as times", inspection.quote(subject.span));
+    let message = sentence!(
+        "{} has a T before the time and datetime() a space, so they do not compare as times",
+        inspection.quote(subject.span)
+    );
     let edit = Edit::replace(subject.span, format!("datetime({})", inspection.text(subject)));
-    let finding = inspection.warning_if_it_matters(node.span, message, Remedy::likely("read both with datetime()", [edit]))?;
+    let finding =
+        inspection.warning_if_it_matters(node.span, message, Remedy::likely("read both with datetime()", [edit]))?;
     Some(finding.with_evidence(sentence!("it holds {}", inspection.data().examples(&[example], 1))))
 }
 

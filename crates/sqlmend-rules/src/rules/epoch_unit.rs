@@ -30,8 +30,12 @@ fn wrong_unit(inspection: &Inspection, node: &Node, column: ColumnId, unit: Epoc
     let label = inspection.catalog.label(column);
     let message = match unit {
         EpochUnit::Seconds => sentence!("{} holds seconds since 1970, and this takes them for a smaller unit", label),
-        EpochUnit::Milliseconds => sentence!("{} holds milliseconds since 1970, and this takes them for another unit", label),
-        EpochUnit::Microseconds => sentence!("{} holds microseconds since 1970, and this takes them for another unit", label),
+        EpochUnit::Milliseconds => {
+            sentence!("{} holds milliseconds since 1970, and this takes them for another unit", label)
+        }
+        EpochUnit::Microseconds => {
+            sentence!("{} holds microseconds since 1970, and this takes them for another unit", label)
+        }
     };
     inspection.fault(node.span, message).with_remedy(Remedy::likely("use the unit that is stored", [edit]))
 }

@@ -30,7 +30,8 @@ fn what(flag: &Flag, table: &str) -> Sentence {
 
 fn is_open(reading: Reading, flag: &Flag) -> bool {
     let rules = reading.inspection.semantics.rules_of(flag.column.table);
-    let is_settled = rules.is_some_and(|rules| rules.exclusions.iter().any(|rule| rule.columns().contains(&flag.column)));
+    let is_settled =
+        rules.is_some_and(|rules| rules.exclusions.iter().any(|rule| rule.columns().contains(&flag.column)));
     let is_read = reading.inspection.tree.nodes().any(|node| reading.inspection.tree.base(node) == Some(flag.column));
     !is_settled && !is_read && !reading.is_lifted_by(flag.kind.asked_by())
 }
@@ -105,7 +106,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let Some((first_name, first_edits)) = alone else { return Vec::new() };
     let span = inspection.tree.sources[0].span;
     let has_several = all_names.len() > 1;
-    let mut choices = vec![inspection.choice(span, sentence!("leave out {}", Sentence::joined(all_names, ", ")), all_edits)];
+    let mut choices =
+        vec![inspection.choice(span, sentence!("leave out {}", Sentence::joined(all_names, ", ")), all_edits)];
     choices.extend(has_several.then(|| inspection.choice(span, sentence!("leave out {}", first_name), first_edits)));
     choices
 }

@@ -37,7 +37,11 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     // Leaving out the smaller parts only rounds, which may be meant.
     inspection.data().other_rows(&[Edit::replace(node.span, format!("TRUNC{whole}"))])?;
     let message = sentence!("{} leaves out the larger parts of the length of time", inspection.quote(node.span));
-    inspection.warning_if_it_matters(node.span, message, Remedy::likely("take the whole length", [Edit::replace(node.span, whole)]))
+    inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely("take the whole length", [Edit::replace(node.span, whole)]),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -17,7 +17,8 @@ fn finding(inspection: &Inspection, id: SourceId) -> Option<Violation> {
     let tree = inspection.tree;
     let inner = tree.select(tree.only_select(tree.query_behind(id)?)?);
     let limit = inner.limit.filter(|limit| *limit > 1)?;
-    let is_meant = inspection.question.says("sample|at least|at most|抽样|样本|至少") || inspection.question.says(&limit.to_string());
+    let is_meant = inspection.question.says("sample|at least|at most|抽样|样本|至少")
+        || inspection.question.says(&limit.to_string());
     if !inner.order_by.is_empty() || !tree.is_aggregated(tree.source(id).select) || is_meant {
         return None;
     }

@@ -23,8 +23,12 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         return None;
     }
     let quoted = inspection.dialect.string(digits);
-    let remedy = Remedy::certain(sentence!("write {} for {}", quoted, digits), [Edit::replace(filter.literal.span, &quoted)]);
-    let message = sentence!("{} is compared as a number, which keeps only its first 15 digits", inspection.quote(filter.subject.span));
+    let remedy =
+        Remedy::certain(sentence!("write {} for {}", quoted, digits), [Edit::replace(filter.literal.span, &quoted)]);
+    let message = sentence!(
+        "{} is compared as a number, which keeps only its first 15 digits",
+        inspection.quote(filter.subject.span)
+    );
     inspection.warning_if_it_matters(filter.literal.span, message, remedy)
 }
 

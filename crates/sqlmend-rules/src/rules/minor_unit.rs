@@ -20,7 +20,9 @@ fn holds_hundredths(inspection: &Inspection, node: &Node) -> bool {
     let column = inspection.catalog.column(column);
     let comment = column.comment.as_deref().unwrap_or_default().to_lowercase();
     stems(&column.name).iter().any(|word| ["cent", "fen"].contains(&word.as_str()))
-        || ["in cents", "单位：分", "单位:分", "(分)", "（分）"].iter().any(|unit| comment.contains(unit) && !comment.contains("分钟"))
+        || ["in cents", "单位：分", "单位:分", "(分)", "（分）"]
+            .iter()
+            .any(|unit| comment.contains(unit) && !comment.contains("分钟"))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
@@ -30,11 +32,14 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let mut findings = Vec::new();
     for (_, item) in inspection.shown_items() {
         let node = item.node.bare();
-        let scales = |part: &Node| part.op == Op::Arithmetic(Arithmetic::Divide) || part.number().is_some_and(|number| number.fract() != 0.0);
+        let scales = |part: &Node| {
+            part.op == Op::Arithmetic(Arithmetic::Divide) || part.number().is_some_and(|number| number.fract() != 0.0)
+        };
         let is_amount = node.calls(&["sum", "avg", "min", "max"]) && node.ty.is_number();
         if is_amount && node.walk().any(|part| holds_hundredths(inspection, part)) && !node.walk().any(scales) {
             let remedy = Remedy::likely("divide it by 100", [Edit::insert(node.span.end, " / 100.0")]).only_offered();
-            let message = sentence!("{} is in hundredths of the unit that the question asks for", inspection.quote(node.span));
+            let message =
+                sentence!("{} is in hundredths of the unit that the question asks for", inspection.quote(node.span));
             findings.extend(inspection.warning_if_it_matters(node.span, message, remedy));
         }
     }

@@ -19,7 +19,9 @@ fn plain(node: &Node) -> &Node {
     match (&node.op, &node.children[..]) {
         (Op::Call(_), [value, _]) if node.calls(&["nullif"]) => plain(value),
         (Op::Cast { .. }, [value]) => plain(value),
-        (Op::Arithmetic(Arithmetic::Multiply), [factor, value] | [value, factor]) if factor.number().is_some() => plain(value),
+        (Op::Arithmetic(Arithmetic::Multiply), [factor, value] | [value, factor]) if factor.number().is_some() => {
+            plain(value)
+        }
         _ => node,
     }
 }
@@ -27,11 +29,14 @@ fn plain(node: &Node) -> &Node {
 fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let (Op::Arithmetic(Arithmetic::Divide), [change, base]) = (&node.op, &node.children[..]) else { return None };
     let change = plain(change);
-    if change.op != Op::Arithmetic(Arithmetic::Subtract) || !plain(change.children.last()?).same_as(plain(base), inspection.sql) {
+    if change.op != Op::Arithmetic(Arithmetic::Subtract)
+        || !plain(change.children.last()?).same_as(plain(base), inspection.sql)
+    {
         return None;
     }
     let edit = Edit::replace(base.span, format!("ABS({})", inspection.text(base)));
-    let message = sentence!("where {} is below zero, this change has the wrong sign", inspection.quote(plain(base).span));
+    let message =
+        sentence!("where {} is below zero, this change has the wrong sign", inspection.quote(plain(base).span));
     let remedy = Remedy::likely("divide by the size of the earlier value", [edit]).only_offered();
     inspection.warning_if_it_matters(node.span, message, remedy)
 }

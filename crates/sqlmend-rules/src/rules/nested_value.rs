@@ -25,7 +25,8 @@ fn document_of(inspection: &Inspection, node: &Node) -> Option<ColumnId> {
     }
     let [document, path] = &node.children[..] else { return None };
     let operator = inspection.editor().between(document, path).of(inspection.sql).trim();
-    let extracts = ["->>", "->", "#>>"].contains(&operator) || node.calls(&["json_extract", "json_value", "json_extract_scalar"]);
+    let extracts =
+        ["->>", "->", "#>>"].contains(&operator) || node.calls(&["json_extract", "json_value", "json_extract_scalar"]);
     if !extracts || !path.is_literal() {
         return None;
     }
@@ -47,7 +48,8 @@ fn values<'a>(inspection: &Inspection<'a>, node: &Node, column: ColumnId, item: 
 
 /// The stored spellings of a text that is itself not stored.
 fn other_cases<'a>(stored: &'a Rows, wanted: &str) -> Option<Vec<&'a Value>> {
-    let same: Vec<&Value> = stored.column(0).filter(|value| value.to_string().to_lowercase() == wanted.to_lowercase()).collect();
+    let same: Vec<&Value> =
+        stored.column(0).filter(|value| value.to_string().to_lowercase() == wanted.to_lowercase()).collect();
     (!same.is_empty() && same.iter().all(|value| value.to_string() != wanted)).then_some(same)
 }
 
@@ -63,9 +65,11 @@ fn in_document(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
     if stored.rows.is_empty() {
         let keys = inspection.profile().json_keys(column).filter(|keys| !keys.is_empty())?;
         let is_in_result = inspection.result_proves(filter.select, filter.node);
-        let message = sentence!("none of the first documents in {} has {}", label, inspection.quote(filter.subject.span));
+        let message =
+            sentence!("none of the first documents in {} has {}", label, inspection.quote(filter.subject.span));
         let finding = inspection.warning(filter.subject.span, message);
-        return (!is_in_result).then(|| finding.with_evidence(sentence!("their keys are {}", StoredText::new(keys.join(", ")))));
+        return (!is_in_result)
+            .then(|| finding.with_evidence(sentence!("their keys are {}", StoredText::new(keys.join(", ")))));
     }
     let wanted = filter.literal.text()?;
     if filter.is_ordering() {
@@ -73,14 +77,24 @@ fn in_document(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         if !is_number(wanted) || !stored.column(0).all(|value| is_number(&value.to_string())) {
             return None;
         }
-        let edits = [Edit::replace(filter.subject.span, inspection.dialect.cast_to_number(&subject)), Edit::replace(filter.literal.span, wanted)];
-        let message = sentence!("{} is compared as text, in which 9 comes after 10", inspection.quote(filter.subject.span));
-        return inspection.warning_if_it_matters(filter.node.span, message, Remedy::likely("compare them as numbers", edits));
+        let edits = [
+            Edit::replace(filter.subject.span, inspection.dialect.cast_to_number(&subject)),
+            Edit::replace(filter.literal.span, wanted),
+        ];
+        let message =
+            sentence!("{} is compared as text, in which 9 comes after 10", inspection.quote(filter.subject.span));
+        return inspection.warning_if_it_matters(
+            filter.node.span,
+            message,
+            Remedy::likely("compare them as numbers", edits),
+        );
     }
     let same = other_cases(stored, wanted)?;
     let list = literals(inspection, &same);
     let edit = match (&filter.node.op, filter.test) {
-        (Op::Compare(_), Test::Compare(Comparison::Equal)) if same.len() > 1 => Edit::replace(filter.node.span, format!("{subject} IN ({list})")),
+        (Op::Compare(_), Test::Compare(Comparison::Equal)) if same.len() > 1 => {
+            Edit::replace(filter.node.span, format!("{subject} IN ({list})"))
+        }
         _ if same.len() == 1 => Edit::replace(filter.literal.span, &list),
         _ => return None,
     };
@@ -102,13 +116,15 @@ fn in_array(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let stored = values(inspection, array, column, "element", &format!(", UNNEST({array_sql}) AS element"))?;
     let list = literals(inspection, &other_cases(stored, wanted)?);
     let edit = Edit::replace(node.span, format!("CAST({array_sql} AS text[]) && ARRAY[{list}]"));
-    let remedy = Remedy::likely(sentence!("use the stored {} for {}", StoredText::new(list), inspection.text(literal)), [edit]);
+    let remedy =
+        Remedy::likely(sentence!("use the stored {} for {}", StoredText::new(list), inspection.text(literal)), [edit]);
     let message = sentence!("no row has {} in {}", inspection.text(literal), inspection.catalog.label(column));
     inspection.warning_if_it_matters(literal.span, message, remedy)
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    let mut findings: Vec<Violation> = inspection.filters().iter().filter_map(|filter| in_document(inspection, filter)).collect();
+    let mut findings: Vec<Violation> =
+        inspection.filters().iter().filter_map(|filter| in_document(inspection, filter)).collect();
     findings.extend(inspection.nodes.iter().filter_map(|(_, _, node)| in_array(inspection, node)));
     findings
 }

@@ -50,7 +50,11 @@ fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let edits = counts.iter().map(|count| Edit::replace(count.span, recount.clone()));
     let name = inspection.source_name(optional);
     let message = sentence!("{} counts 1 where {} has no match", inspection.quote(counts[0].span), name);
-    inspection.warning_if_it_matters(counts[0].span, message, Remedy::likely(sentence!("count the rows of {}", name), edits))
+    inspection.warning_if_it_matters(
+        counts[0].span,
+        message,
+        Remedy::likely(sentence!("count the rows of {}", name), edits),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

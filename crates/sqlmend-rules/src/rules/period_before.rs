@@ -62,7 +62,10 @@ fn gap(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) -> Opt
     let over = tokens.partner(tokens.at(lag.call()?.name_span.start) + 1) + 1;
     let window = Span::new(tokens.span(over).start, lag.span.end).of(inspection.sql);
     let key = inspection.text(key);
-    let rows = inspection.data().with_extra_items(select, &format!("LAG({key}) {window} AS row_before, {key} AS own_row")).known()?;
+    let rows = inspection
+        .data()
+        .with_extra_items(select, &format!("LAG({key}) {window} AS row_before, {key} AS own_row"))
+        .known()?;
     let mut pairs = Vec::new();
     for row in &rows.rows {
         if let [.., earlier, later] = &row[..]
@@ -73,10 +76,14 @@ fn gap(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) -> Opt
     }
     let (earlier, later) = first_gap(&pairs)?;
     let days = [earlier, later].map(|day| Value::Text(day.to_string()));
-    let finding = inspection.warning(lag.span, "a period has no row, so LAG takes an earlier one for the period before");
+    let finding =
+        inspection.warning(lag.span, "a period has no row, so LAG takes an earlier one for the period before");
     Some(
         finding
-            .with_evidence(sentence!("these follow each other: {}", inspection.data().examples(&[&days[0], &days[1]], 2)))
+            .with_evidence(sentence!(
+                "these follow each other: {}",
+                inspection.data().examples(&[&days[0], &days[1]], 2)
+            ))
             .with_hint("join each period to the one before it by date, or fill in the missing periods"),
     )
 }
@@ -100,8 +107,10 @@ fn cut_off(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) ->
         inner == select || key.slots().filter_map(|slot| inspection.behind(slot)).any(|(behind, _)| behind == inner)
     };
     let starts_rows = |filter: &&Filter| {
-        let is_lower_bound = matches!(filter.test, Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual | Comparison::Equal));
-        let is_on_key = filter.subject.slots().any(|slot| tree.field(slot).base.is_some_and(|column| columns.contains(&column)));
+        let is_lower_bound =
+            matches!(filter.test, Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual | Comparison::Equal));
+        let is_on_key =
+            filter.subject.slots().any(|slot| tree.field(slot).base.is_some_and(|column| columns.contains(&column)));
         is_lower_bound && is_on_key && filter.clause == Clause::Where && feeds(filter.select)
     };
     let filter = inspection.filters().iter().find(starts_rows)?;
@@ -110,15 +119,24 @@ fn cut_off(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) ->
         _ => "1 = 1".to_owned(),
     };
     let before = inspection.rows.filter(|rows| !rows.truncated && !tree.root().limited)?;
-    let after = inspection.data().edited_rows(&[Edit::replace(filter.node.span, loosened)]).filter(|rows| !rows.truncated)?;
+    let after =
+        inspection.data().edited_rows(&[Edit::replace(filter.node.span, loosened)]).filter(|rows| !rows.truncated)?;
     let spelt = |row: &Vec<Value>| {
-        row.iter().map(|value| value.as_f64().map_or(value.to_string(), |number| format!("{number:.6e}"))).collect::<Vec<_>>()
+        row.iter()
+            .map(|value| value.as_f64().map_or(value.to_string(), |number| format!("{number:.6e}")))
+            .collect::<Vec<_>>()
     };
     let kept: std::collections::HashSet<Vec<String>> = after.rows.iter().map(spelt).collect();
     let changed = before.rows.iter().find(|row| !kept.contains(&spelt(row)))?;
     let message = sentence!("{} removes the earlier rows before LAG can see them", inspection.quote(filter.node.span));
-    let evidence = sentence!("with them, this row would differ: {}", inspection.data().examples(&Vec::from_iter(changed), 4));
-    Some(inspection.warning(lag.span, message).with_evidence(evidence).with_hint("compute LAG in a subquery, and filter outside it"))
+    let evidence =
+        sentence!("with them, this row would differ: {}", inspection.data().examples(&Vec::from_iter(changed), 4));
+    Some(
+        inspection
+            .warning(lag.span, message)
+            .with_evidence(evidence)
+            .with_hint("compute LAG in a subquery, and filter outside it"),
+    )
 }
 
 fn finding(inspection: &Inspection, select: SelectId, node: &Node) -> Option<Violation> {
@@ -126,7 +144,8 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node) -> Option<Vio
         return None;
     }
     let key = node.window_order().first()?;
-    let is_one_step = node.window_order().len() == 1 && node.arguments().get(1).is_none_or(|step| step.number() == Some(1.0));
+    let is_one_step =
+        node.window_order().len() == 1 && node.arguments().get(1).is_none_or(|step| step.number() == Some(1.0));
     let gap = if is_one_step { gap(inspection, select, node, key) } else { None };
     gap.or_else(|| cut_off(inspection, select, node, key))
 }

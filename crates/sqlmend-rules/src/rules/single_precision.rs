@@ -32,10 +32,12 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
         numbers
     };
     let after = numbers(inspection.data().edited_rows(&edits)?);
-    if numbers(inspection.rows?).iter().zip(after).all(|(old, new)| (old - new).abs() <= TOLERANCE * new.abs().max(1.0)) {
+    if numbers(inspection.rows?).iter().zip(after).all(|(old, new)| (old - new).abs() <= TOLERANCE * new.abs().max(1.0))
+    {
         return None;
     }
-    let message = sentence!("{} is worked out to about seven digits, and its errors add up", inspection.quote(node.span));
+    let message =
+        sentence!("{} is worked out to about seven digits, and its errors add up", inspection.quote(node.span));
     inspection.warning_if_it_matters(node.span, message, Remedy::likely("add the values as exact numbers", edits))
 }
 

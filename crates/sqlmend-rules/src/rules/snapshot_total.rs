@@ -26,7 +26,8 @@ fn totals<'a>(reading: Reading<'_, 'a>) -> Vec<&'a Node> {
     let inspection = reading.inspection;
     let mut totals = Vec::new();
     for (clause, node) in inspection.tree.nodes_of(reading.select) {
-        let is_total = node.is_aggregate() && node.calls(&["sum", "count"]) && node.call().is_some_and(|call| !call.distinct);
+        let is_total =
+            node.is_aggregate() && node.calls(&["sum", "count"]) && node.call().is_some_and(|call| !call.distinct);
         let reads_copies = node.slots().all(|slot| slot.source == reading.id);
         if clause == Clause::Items && is_total && reads_copies && !inspection.is_part_of_ratio(node) {
             totals.push(node);
@@ -46,8 +47,11 @@ fn total_of_levels<'a>(reading: Reading<'_, 'a>) -> Option<(ColumnId, &'a Node)>
         _ => {
             let profile = inspection.profile();
             let snapshot = profile.snapshot(reading.table)?;
-            let is_level = |slot: Slot| inspection.tree.stored(slot).is_some_and(|column| profile.is_level(&snapshot, column));
-            totals.retain(|total| if total.calls(&["count"]) { snapshot.is_called_so } else { total.slots().any(is_level) });
+            let is_level =
+                |slot: Slot| inspection.tree.stored(slot).is_some_and(|column| profile.is_level(&snapshot, column));
+            totals.retain(
+                |total| if total.calls(&["count"]) { snapshot.is_called_so } else { total.slots().any(is_level) },
+            );
             snapshot.date
         }
     };
@@ -66,8 +70,13 @@ fn last_date(reading: Reading, date: ColumnId) -> Remedy {
     }
     // Under the same name, the query's own conditions on the date hold in the subquery too.
     let conditions = inspection.tree.conditions(reading.select).map(|(_, condition)| condition);
-    let on_date: Vec<&Node> = conditions.filter(|node| reads_date(node) && node.slots().all(|slot| slot == own)).collect();
-    let filter = if on_date.is_empty() { String::new() } else { format!(" WHERE {}", inspection.editor().conjunction(&on_date)) };
+    let on_date: Vec<&Node> =
+        conditions.filter(|node| reads_date(node) && node.slots().all(|slot| slot == own)).collect();
+    let filter = if on_date.is_empty() {
+        String::new()
+    } else {
+        format!(" WHERE {}", inspection.editor().conjunction(&on_date))
+    };
     let spelt = reading.spelt(date);
     let condition = format!("{spelt} = (SELECT MAX({spelt}) FROM {}{filter})", reading.source.span.of(inspection.sql));
     Remedy::likely(label, reading.adding(&condition).unwrap_or_default()).only_offered()
@@ -82,7 +91,8 @@ fn finding(reading: Reading) -> Option<Violation> {
     if most_dates <= 1.0 {
         return None;
     }
-    let message = sentence!("{} holds a whole copy for each {}, and this adds the copies together", reading.name(), date_name);
+    let message =
+        sentence!("{} holds a whole copy for each {}, and this adds the copies together", reading.name(), date_name);
     let finding = inspection.warning(total.span, message).with_evidence(sentence!("it covers {} dates", most_dates));
     Some(finding.with_remedy(last_date(reading, date)))
 }

@@ -19,7 +19,8 @@ fn finding(reading: Reading) -> Option<Violation> {
         if !node.is_aggregate() || !node.calls(&["avg", "min"]) {
             continue;
         }
-        let slot = node.arguments().first().and_then(|argument| argument.slot()).filter(|slot| slot.source == reading.id);
+        let slot =
+            node.arguments().first().and_then(|argument| argument.slot()).filter(|slot| slot.source == reading.id);
         let Some(column) = slot.and_then(|slot| inspection.tree.stored(slot)) else { continue };
         if reading.measured_plainly(column).is_empty() || !inspection.semantics.missing_values_of(column).is_empty() {
             continue;

@@ -25,7 +25,8 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node) -> Option<Vio
     let [key] = &inspection.grain().identity(source).known()?[..] else { return None };
     let value = inspection.editor().operand(argument);
     let item = format!("COUNT(DISTINCT CASE WHEN {value} <> 0 THEN {key} END) - COUNT(DISTINCT NULLIF({value}, 0))");
-    let lost: f64 = inspection.data().with_extra_item(select, &item).known()?.iter().filter_map(|count| count.as_f64()).sum();
+    let lost: f64 =
+        inspection.data().with_extra_item(select, &item).known()?.iter().filter_map(|count| count.as_f64()).sum();
     if lost <= 0.0 {
         return None;
     }

@@ -21,14 +21,16 @@ fn finding(inspection: &Inspection, outer: SelectId, node: &Node) -> Option<Viol
     let slot = node.arguments().first()?.slot()?;
     let (inner, count) = inspection.behind(slot)?;
     let is_distinct_count = count.is_aggregate() && count.calls(&["count"]) && count.call()?.distinct;
-    if !is_distinct_count || inspection.is_part_of_ratio(node) || inspection.question.says("days|sum of|人次|人天|之和") {
+    if !is_distinct_count || inspection.is_part_of_ratio(node) || inspection.question.says("days|sum of|人次|人天|之和")
+    {
         return None;
     }
     let tree = inspection.tree;
     let counted = inspection.text(count.arguments().first()?);
     let outer_keys = inspection.grain().grouping_slots(outer);
     let is_kept = |key: &Node| {
-        let mut kept = outer_keys.iter().filter(|own| own.source == slot.source).filter_map(|&own| inspection.behind(own));
+        let mut kept =
+            outer_keys.iter().filter(|own| own.source == slot.source).filter_map(|&own| inspection.behind(own));
         kept.any(|(_, item)| item.same_as(key, inspection.sql))
     };
     let mut items = vec![format!("{counted} AS thing")];
@@ -45,7 +47,9 @@ fn finding(inspection: &Inspection, outer: SelectId, node: &Node) -> Option<Viol
     );
     let shared = inspection.data().probe_part(inner, &sql).known()?.number(0).filter(|shared| *shared > 0.0)?;
     let message = sentence!("{} counts a {} once for each group that it is in", inspection.quote(node.span), counted);
-    let finding = inspection.warning(node.span, message).with_evidence(sentence!("values that are in several groups: {}", shared));
+    let finding = inspection
+        .warning(node.span, message)
+        .with_evidence(sentence!("values that are in several groups: {}", shared));
     Some(finding.with_hint(sentence!("take {} over all the rows at once", inspection.quote(count.span))))
 }
 

@@ -34,7 +34,8 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let tokens = inspection.tokens();
     let mut edits = Vec::new();
     for arms in query.arms.windows(2) {
-        let between = tokens.at(tree.select(arms[0]).spans.whole.end)..tokens.at(tree.select(arms[1]).spans.whole.start);
+        let between =
+            tokens.at(tree.select(arms[0]).spans.whole.end)..tokens.at(tree.select(arms[1]).spans.whole.start);
         for index in between.filter(|&index| tokens.is(index, "union") && !tokens.is_any(index + 1, "all distinct")) {
             edits.push(Edit::insert(tokens.span(index).end, " ALL"));
         }

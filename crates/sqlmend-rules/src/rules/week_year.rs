@@ -22,7 +22,9 @@ const FORMATS: [[&str; 4]; 3] =
 fn date_of<'a>(node: &'a Node, part: &str) -> Option<&'a Node> {
     match (&node.op, &node.children[..]) {
         (Op::Extract(field), [date]) if field == part => Some(date),
-        (Op::Call(_), [field, date]) if node.calls(&["date_part"]) && field.text()?.eq_ignore_ascii_case(part) => Some(date),
+        (Op::Call(_), [field, date]) if node.calls(&["date_part"]) && field.text()?.eq_ignore_ascii_case(part) => {
+            Some(date)
+        }
         (Op::Call(_), [date]) if node.calls(&[part]) => Some(date),
         _ => None,
     }
@@ -51,7 +53,8 @@ fn edits(inspection: &Inspection, select: SelectId) -> Vec<Edit> {
             edits.push(Edit::replace(node.span, iso_year));
         }
         for [function, week, year, iso_year] in FORMATS {
-            let is_mixed = |format: &&Node| format.text().is_some_and(|text| text.contains(week) && text.contains(year));
+            let is_mixed =
+                |format: &&Node| format.text().is_some_and(|text| text.contains(week) && text.contains(year));
             if let Some(format) = node.arguments().iter().find(is_mixed).filter(|_| node.calls(&[function])) {
                 edits.push(Edit::replace(format.span, inspection.text(format).replace(year, iso_year)));
             }
@@ -63,7 +66,8 @@ fn edits(inspection: &Inspection, select: SelectId) -> Vec<Edit> {
 fn finding(inspection: &Inspection, select: SelectId) -> Option<Violation> {
     let edits = edits(inspection, select);
     let span = edits.first()?.span;
-    let message = "an ISO week can belong to the year before or after its days, so this puts days a year apart into one week";
+    let message =
+        "an ISO week can belong to the year before or after its days, so this puts days a year apart into one week";
     inspection.warning_if_it_matters(span, message, Remedy::likely("use the year of the ISO week", edits))
 }
 

@@ -30,7 +30,11 @@ fn running_total(inspection: &Inspection, select: SelectId, node: &Node) -> Opti
     if !node.calls(&["sum"]) || node.window()?.has_frame || !inspection.question.says(RUNNING) {
         return None;
     }
-    let is_ordered = |other: &Node| other.call().is_some_and(|call| call.windowed && call.window.as_ref().is_none_or(|window| !window.order.is_empty()));
+    let is_ordered = |other: &Node| {
+        other
+            .call()
+            .is_some_and(|call| call.windowed && call.window.as_ref().is_none_or(|window| !window.order.is_empty()))
+    };
     if inspection.tree.nodes().any(is_ordered) || inspection.is_part_of_ratio(node) {
         return None;
     }
@@ -38,7 +42,8 @@ fn running_total(inspection: &Inspection, select: SelectId, node: &Node) -> Opti
     let key = inspection.tree.unaliased(entry.order_by.first().map(|order| &order.node).or(entry.group_by.first())?);
     let edit = Edit::insert(node.span.end - 1, format!(" ORDER BY {}", inspection.text(key)));
     let message = "with no ORDER BY in its window, this is the grand total on every row, and no running total";
-    let remedy = Remedy::likely(sentence!("add up in the order of {}", inspection.quote(key.span)), [edit]).only_offered();
+    let remedy =
+        Remedy::likely(sentence!("add up in the order of {}", inspection.quote(key.span)), [edit]).only_offered();
     inspection.warning_if_it_matters(node.span, message, remedy)
 }
 

@@ -39,8 +39,12 @@ fn finding(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         return None;
     }
     let literal = if filter.literal.text().is_some() { inspection.dialect.string(code) } else { (*code).to_owned() };
-    let message = sentence!("{} in {} means {}, and the question asks about {}", written, column.name, own_label, label);
-    let remedy = Remedy::likely(sentence!("use {}, which means {}", literal, label), [Edit::replace(filter.literal.span, &literal)]);
+    let message =
+        sentence!("{} in {} means {}, and the question asks about {}", written, column.name, own_label, label);
+    let remedy = Remedy::likely(
+        sentence!("use {}, which means {}", literal, label),
+        [Edit::replace(filter.literal.span, &literal)],
+    );
     inspection.warning_if_it_matters(filter.literal.span, message, remedy.only_offered())
 }
 

@@ -362,7 +362,10 @@ impl Resolver<'_> {
         let window = match &function.over {
             Some(ast::WindowType::WindowSpec(spec)) if spec.window_name.is_none() => {
                 let first = children.len() + spec.partition_by.len();
-                Some(crate::node::Window { order: first..first + spec.order_by.len(), has_frame: spec.window_frame.is_some() })
+                Some(crate::node::Window {
+                    order: first..first + spec.order_by.len(),
+                    has_frame: spec.window_frame.is_some(),
+                })
             }
             _ => None,
         };
@@ -373,8 +376,17 @@ impl Resolver<'_> {
         let filtered = function.filter.is_some();
         let aggregate = !windowed && (filtered || crate::functions::is_aggregate(&name, arguments));
         let schema = (path.len() > 1).then(|| self.fold(&path[path.len() - 2]));
-        let op =
-            Op::Call(Call { name, schema, name_span: last.span, arguments, distinct, filtered, windowed, window, aggregate });
+        let op = Op::Call(Call {
+            name,
+            schema,
+            name_span: last.span,
+            arguments,
+            distinct,
+            filtered,
+            windowed,
+            window,
+            aggregate,
+        });
         Ok(Node { ty: types::of(&op, &children), op, children, span })
     }
 }

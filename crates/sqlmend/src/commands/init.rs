@@ -62,7 +62,11 @@ fn write_config(options: &Options, path: &Path, semantic: Option<&Path>) -> Outc
 }
 
 /// Drafts again without each metric or dimension that the database cannot compute.
-async fn checked_draft(engine: &Engine, manifest: Option<&serde_json::Value>, proposals: &[Proposal]) -> Outcome<Draft> {
+async fn checked_draft(
+    engine: &Engine,
+    manifest: Option<&serde_json::Value>,
+    proposals: &[Proposal],
+) -> Outcome<Draft> {
     let mut rejected = BTreeMap::new();
     loop {
         let draft = engine
@@ -153,7 +157,12 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
     let setup = Setup::new(options)?;
     let is_insisted = named.is_some() || manifest.is_some();
     let has_database = setup.options.db.is_some() || setup.options.demo || !setup.config.sources.is_empty();
-    if has_database && manifest.is_none() && semantic.exists() && !setup.options.demo && (is_configured || named.is_some()) {
+    if has_database
+        && manifest.is_none()
+        && semantic.exists()
+        && !setup.options.demo
+        && (is_configured || named.is_some())
+    {
         show_changes(&setup, &semantic).await?;
         return Ok(Exit::Success);
     }
@@ -165,7 +174,9 @@ pub async fn run(mut options: Options, manifest: Option<&Path>, json_schema: boo
         Err(failure) if is_insisted || is_configured => return Err(failure),
         Err(failure) => {
             let cause = failure.message;
-            setup.live.notice(&format!("no semantic file was drafted: {cause}. Run `sqlmend init` again once it connects"));
+            setup
+                .live
+                .notice(&format!("no semantic file was drafted: {cause}. Run `sqlmend init` again once it connects"));
             false
         }
         Ok(is_drafted) => is_drafted,

@@ -122,6 +122,30 @@ fn init_drafts_a_valid_semantic_file_with_what_dbt_knows() {
     );
 }
 
+#[tokio::test]
+async fn init_switches_on_what_the_data_settles_asks_the_rest_and_later_shows_what_is_new() {
+    let desk = Desk::new();
+    let script = "CREATE TABLE hives (id INTEGER PRIMARY KEY, deleted_at DATETIME);
+        CREATE TABLE harvests (id INTEGER, hive_id INTEGER);
+        INSERT INTO hives VALUES (1, NULL), (2, '2026-01-01'); INSERT INTO harvests VALUES (1, 1), (2, 1), (3, 2);";
+    let database = sqlmend_testing::TestDatabase::new(sqlmend_testing::Dialect::Sqlite, script).await;
+    let read = || std::fs::read_to_string(desk.0.path().join("semantic.yaml")).unwrap();
+    assert_eq!(desk.run("init --db", &[&database.url()]).code, 0);
+    let drafted = read();
+    for line in [
+        "\n- { from: harvests.hive_id, to: hives.id }",
+        "  # deleted hives: { when: deleted_at IS NOT NULL",
+        "grain: [id]",
+    ] {
+        assert!(drafted.contains(line), "{drafted}");
+    }
+    assert!(!drafted.contains("time: deleted_at"), "{drafted}");
+    assert_eq!(desk.run("query --format json", &["harvest count"]).json()["rows"], json!([[3]]));
+    database.run("ALTER TABLE harvests ADD COLUMN is_test BOOLEAN").await;
+    let again = desk.run("init", &[]);
+    assert!(again.code == 0 && again.out.contains("test harvests") && read() == drafted, "{again:?}");
+}
+
 #[test]
 fn the_published_json_schema_is_current() {
     assert_eq!(Desk::new().run("init --json-schema", &[]).out, include_str!("../../../../docs/semantic.schema.json"));

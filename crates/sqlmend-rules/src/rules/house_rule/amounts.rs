@@ -31,7 +31,10 @@ impl<'a> Reading<'_, 'a> {
             let mut sql = inspection.text(node).to_owned();
             for &value in values {
                 let is_bare = is_number && value.parse::<f64>().is_ok();
-                sql = format!("NULLIF({sql}, {})", if is_bare { value.to_owned() } else { inspection.dialect.string(value) });
+                sql = format!(
+                    "NULLIF({sql}, {})",
+                    if is_bare { value.to_owned() } else { inspection.dialect.string(value) }
+                );
             }
             edits.push(Edit::replace(node.span, sql));
         }

@@ -117,7 +117,11 @@ impl Reading<'_, '_> {
             let follows_guess = path.iter().any(|hop| {
                 hop.guess.is_some_and(|pair| !inspection.data().confirms(&Link { pairs: vec![pair], declared: false }))
             });
-            if (is_looked_up && !rule.cascades) || follows_guess || is_named_in_query || (may_be_lifted && self.is_asked_about(rule)) {
+            if (is_looked_up && !rule.cascades)
+                || follows_guess
+                || is_named_in_query
+                || (may_be_lifted && self.is_asked_about(rule))
+            {
                 continue;
             }
             // On the far side of an outer join, a cascading rule takes the other table's rows with it.

@@ -2,8 +2,8 @@
 
 use sqlmend_catalog::{ColumnId, Type};
 use sqlmend_metrics::latest_rows;
-use sqlmend_sql::ids::Slot;
 use sqlmend_metrics::profile::Versions;
+use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::{Edit, Violation, sentence, stems};
 
@@ -73,9 +73,11 @@ impl Reading<'_, '_> {
                 continue;
             };
             let time = inspection.intent.usual_times.iter().find(|time| time.table == table);
-            let dated: Vec<Slot> = inspection.slots_of(source).filter(|&slot| inspection.tree.field(slot).ty.is_dated()).collect();
+            let dated: Vec<Slot> =
+                inspection.slots_of(source).filter(|&slot| inspection.tree.field(slot).ty.is_dated()).collect();
             let only_time = if dated.len() == 1 { dated.first().copied() } else { None };
-            let is_measured = |(_, node): (_, &Node)| node.is_aggregate() && node.slots().any(|slot| slot.source == source);
+            let is_measured =
+                |(_, node): (_, &Node)| node.is_aggregate() && node.slots().any(|slot| slot.source == source);
             let measured_time = only_time.filter(|_| inspection.tree.nodes_of(self.select).any(is_measured));
             times.extend(time.map(|time| Slot { source, position: time.position }).or(measured_time));
         }
@@ -104,12 +106,15 @@ impl Reading<'_, '_> {
                 let edits = vec![Edit::replace(condition.span, holds)];
                 return self.broken(condition.span, message, "take the version that held at that time".into(), edits);
             }
-            let Some(time) = bounded_by(condition, |side| is_own(side, versions.to), Comparison::Less) else { continue };
+            let Some(time) = bounded_by(condition, |side| is_own(side, versions.to), Comparison::Less) else {
+                continue;
+            };
             let is_start = |side: &Node| is_own(side, versions.from);
             let mut starts = conditions.iter().filter_map(|other| bounded_by(other, is_start, Comparison::Greater));
             if starts.any(|other| other.same_as(time, inspection.sql)) {
                 let message = sentence!("the current version of {} has no {}, so this loses it", self.name(), to);
-                let edits = vec![Edit::replace(condition.span, format!("({} OR {to} IS NULL)", inspection.text(condition)))];
+                let edits =
+                    vec![Edit::replace(condition.span, format!("({} OR {to} IS NULL)", inspection.text(condition)))];
                 return self.broken(condition.span, message, "keep the version that has not ended".into(), edits);
             }
         }
@@ -138,7 +143,8 @@ impl Reading<'_, '_> {
         if picks_version || inspection.question.or_background_says(ABOUT_VERSIONS) {
             return None;
         }
-        let condition = versions.holding_at(&inspection.spelt(self.measured_time()?), &self.spelt(from), &self.spelt(to));
+        let condition =
+            versions.holding_at(&inspection.spelt(self.measured_time()?), &self.spelt(from), &self.spelt(to));
         let edits = match &self.source.join.on {
             Some(on) if self.source.join.kind.is_outer() => inspection.editor().add_to_on(on, &condition),
             _ => inspection.editor().add_condition(self.select, &condition),

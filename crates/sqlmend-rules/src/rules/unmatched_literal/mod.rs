@@ -110,7 +110,10 @@ fn resembling<'a>(inspection: &Inspection<'a>, absent: &Absent) -> Observed<Vec<
 
 /// The stored names that the wanted one may be short for.
 fn short_name(inspection: &Inspection, absent: &Absent) -> Option<Remedy> {
-    if !is_unspaced(&absent.wanted) || !absent.wanted.chars().all(char::is_alphabetic) || absent.wanted.chars().count() < 2 {
+    if !is_unspaced(&absent.wanted)
+        || !absent.wanted.chars().all(char::is_alphabetic)
+        || absent.wanted.chars().count() < 2
+    {
         return None;
     }
     let pattern: String = absent.wanted.chars().flat_map(|character| [character, '%']).collect();
