@@ -5,7 +5,7 @@ info:
   description: >-
     Ask a database a question and get a checked answer. A question that was understood gets 200 whatever its `status`.
     With `Accept: text/event-stream`, routes that give an answer stream the events record, stage, attempt and notice,
-    and last, answer. Later releases may add fields, statuses and events.
+    and last, answer. Any route takes `?language=en` or `zh` for what sqlmend itself says. Later releases may add fields, statuses and events.
 security: [{ token: [] }, {}]
 components:
   securitySchemes:
@@ -49,6 +49,8 @@ components:
               source: { type: string }
               id: { description: Repeated in the answer. }
               confirm: { type: boolean }
+              explain: { type: boolean, description: Give the answer its `explanation`. }
+              language: { type: string, enum: [en, zh] }
               no_run: { type: boolean, description: "For check: stop after prepare." }
     continuing:
       content:
@@ -57,7 +59,7 @@ components:
             type: object
             additionalProperties: false
             properties:
-              choice: { type: string, description: "For clarify: a choice's id or label." }
+              choice: { type: string, description: "For clarify: a choice's id or label, or any answer to the model's own question." }
               sql: { type: string, description: "For edit: the new query." }
               confirm: { type: boolean }
   schemas:
@@ -144,12 +146,14 @@ paths:
                 after: { type: string, description: The record that this question may follow up. }
                 confirm: { type: boolean, description: Stop before running and await approval. }
                 effort: { type: string, enum: [normal, high] }
+                explain: { type: boolean, description: Give the answer its `explanation`. }
+                language: { type: string, enum: [en, zh] }
                 id: { description: Repeated in the answer. }
       responses: &answer { "200": { $ref: "#/components/responses/answer" }, default: { $ref: "#/components/responses/problem" } }
   /api/v1/query:
     post:
       summary: Compute metrics from their definitions
-      description: The body is a metric request, which may also have `id`, `source` and `confirm`. No model is called.
+      description: The body is a metric request, which may also have `id`, `source`, `confirm` and `explain`. No model is called.
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/Query" } } } }
       responses: *answer
   /api/v1/fix:
@@ -205,6 +209,9 @@ paths:
   /api/v1/records/{id}/interpretation:
     parameters: *id
     post: { summary: "The model's reading of the rows, as `text`, and the `attempt` that it is about", responses: *object }
+  /api/v1/records/{id}/explanation:
+    parameters: *id
+    get: { summary: "What was counted, as a `summary` and `steps` with their `rows`, and the `attempt` that it is about", responses: *object }
   /api/v1/records/{id}/suggestions:
     parameters: *id
     get:

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use sqlmend_model::estimate_tokens;
+use sqlmend_sql::Language;
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 
 use crate::{
     Completion, EngineError, ErrorClass, Finding, MetricRequest, Period, Prompt, ResultColumn, Severity, Value,
@@ -191,6 +194,28 @@ pub struct Answer {
     pub final_attempt: Option<usize>,
     pub usage: Usage,
     pub elapsed_ms: f64,
+    /// Only where it was asked for.
+    pub explanation: Option<crate::Explanation>,
+    #[serde(skip)]
+    pub(crate) language: Language,
+    /// What its texts were made from.
+    #[serde(skip)]
+    pub(crate) sentences: Vec<Sentence>,
+}
+
+impl Basis {
+    /// What it means for a reader who must decide how far to trust the number.
+    #[doc(hidden)]
+    pub fn meaning(self, language: Language) -> String {
+        let meaning = match self {
+            Self::Defined => sentence!("defined: compiled from the business's definitions"),
+            Self::Verified => sentence!("verified: a person confirmed this query for the same question"),
+            Self::Drafted => {
+                sentence!("drafted: written by a model or a person; having no warning does not prove it right")
+            }
+        };
+        meaning.in_language(language)
+    }
 }
 
 impl Status {
@@ -257,6 +282,11 @@ impl Answer {
         caveats
     }
 
+    /// Whether it waits for an answer to the model's own question, which need not be one of its choices.
+    pub fn takes_free_answer(&self) -> bool {
+        self.status == Status::NeedsClarification && self.choices.iter().all(|choice| choice.definitions.is_empty())
+    }
+
     /// Whether any finding is a warning or an error.
     pub fn is_doubted(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity > Severity::Note)
@@ -288,17 +318,20 @@ pub enum Caveat<'a> {
 }
 
 impl Caveat<'_> {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Capped { .. } => "capped",
-            Self::Warning(_) => "warning",
-            Self::Unchecked(_) => "unchecked",
-        }
+    pub fn label(self, language: Language) -> String {
+        let label = match self {
+            Self::Capped { .. } => sentence!("capped"),
+            Self::Warning(_) => sentence!("warning"),
+            Self::Unchecked(_) => sentence!("unchecked"),
+        };
+        label.in_language(language)
     }
 
-    pub fn text(self) -> String {
+    pub fn text(self, language: Language) -> String {
         match self {
-            Self::Capped { rows } => format!("only the first {rows} rows are here; more exist"),
+            Self::Capped { rows } => {
+                sentence!("only the first {} rows are here; more exist", rows).in_language(language)
+            }
             Self::Warning(Finding { message, evidence: Some(evidence), .. }) => format!("{message} ({evidence})"),
             Self::Warning(finding) => finding.message.clone(),
             Self::Unchecked(item) => item.to_owned(),

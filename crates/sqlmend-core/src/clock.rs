@@ -1,5 +1,6 @@
 //! The loop's deadline and its cancellation, which every wait obeys.
 
+use sqlmend_sql::sentence;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -17,7 +18,7 @@ pub(crate) struct Clock {
 }
 
 pub(crate) fn cancellation() -> EngineError {
-    EngineError::new(ErrorClass::Cancelled, "cancelled")
+    EngineError::new(ErrorClass::Cancelled, sentence!("cancelled").english())
 }
 
 impl Clock {
@@ -44,7 +45,7 @@ impl Clock {
             let message = format!("the request reached its deadline of {:?}", self.allowed);
             EngineError::new(ErrorClass::Timeout, message)
                 .with_code("deadline")
-                .with_hint("Raise --deadline, or use a faster model.")
+                .with_hint(sentence!("Raise --deadline, or use a faster model.").english())
         };
         if Instant::now() >= self.deadline {
             return Err(late());

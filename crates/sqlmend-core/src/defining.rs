@@ -1,5 +1,6 @@
 //! Runs the small queries that the compiler and the reader of questions ask for. They do no I/O themselves.
 
+use sqlmend_sql::sentence;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -57,7 +58,7 @@ impl Definer<'_> {
                 }
             }
         }
-        Err("the request needs too many looks at the data; give fewer conditions".into())
+        Err(sentence!("the request needs too many looks at the data; give fewer conditions"))
     }
 
     /// Some of the values of each dimension that these metrics have.

@@ -142,6 +142,17 @@ impl Engine {
         (&self.0.source.setup.name, &self.0.database_key)
     }
 
+    /// What an answer's query counted, in its language, with the number of rows after each step. No model is called.
+    pub async fn explain(&self, answer: &Answer) -> Result<crate::Explanation, Error> {
+        crate::explaining::explanation(&self.0, answer).await
+    }
+
+    /// The language in which a question would be answered.
+    #[doc(hidden)]
+    pub fn language_for(&self, question: Option<&str>) -> crate::Language {
+        self.0.settings.language_for(question)
+    }
+
     /// A few sentences about an answer's rows. It is a call of its own, so it never delays them.
     pub async fn interpret(&self, question: Option<&str>, answer: &Answer) -> Result<String, Error> {
         interpretation::interpret(&self.0, question, answer).await

@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+use sqlmend_sql::sentence;
 use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -31,6 +32,12 @@ pub struct Outcome {
     pub runs_as_written: bool,
     /// The query that ran as it was written, if repairs led from it to the final one.
     pub original: Option<Original>,
+    /// The answer's `message` is the model's own question, which any words can answer.
+    pub is_asked_by_model: bool,
+    /// What the model has asked back so far, each with the person's answer.
+    pub clarifications: Vec<(String, String)>,
+    /// What the record's English texts were made from.
+    pub sentences: Vec<sqlmend_sql::Sentence>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -59,7 +66,8 @@ impl Outcome {
 }
 
 /// The fields of an answer that an outcome leaves out: its attempts' own entries hold them, or they are worked out again.
-const NOT_KEPT: [&str; 11] = [
+const NOT_KEPT: [&str; 12] = [
+    "explanation",
     "id",
     "record",
     "rows",
@@ -91,7 +99,7 @@ impl Saved {
         let outcome = bodies(EntryKind::Outcome).next_back().map(Outcome::deserialize).transpose().map_err(damaged)?;
         let unfinished = || Outcome {
             answer: Answer {
-                message: Some("it has not finished".into()),
+                message: Some(sentence!("it has not finished").english()),
                 final_attempt: attempts.len().checked_sub(1),
                 ..Answer::default()
             },

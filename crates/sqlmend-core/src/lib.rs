@@ -30,6 +30,7 @@ mod events;
 mod example;
 mod examples;
 mod executor;
+mod explaining;
 mod grounding;
 mod indexing;
 mod interpretation;
@@ -65,9 +66,10 @@ pub use source::IndexReport;
 pub use sqlmend_catalog::{EngineError, ErrorClass, Policy, ResultColumn, Type, Value};
 pub use sqlmend_context::Recalled;
 pub use sqlmend_db::{DateOrder, DecimalMark, ImportOptions, TotalRows};
+pub use sqlmend_explain::{ExplainedStep, Explanation};
 pub use sqlmend_metrics::{Comparison, Condition, Grain, MetricRequest, Operator};
 pub use sqlmend_model::{Completion, Embedder, Ending, HostedModel, HostedOptions, Model, ModelError, Prompt, Purpose};
-pub use sqlmend_sql::{Finding, Fix, Grade, Period, Severity, Span};
+pub use sqlmend_sql::{Finding, Fix, Grade, Language, Period, Severity, Span};
 
 /// What sqlmend's own front ends share. It may change in any release.
 #[doc(hidden)]

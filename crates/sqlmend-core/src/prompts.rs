@@ -44,6 +44,8 @@ pub(crate) struct Briefing<'a> {
     pub house_rules: Vec<String>,
     /// What the data shows of tables that have no house rules.
     pub traits: Vec<String>,
+    /// An embedded model can only write a query or a request.
+    pub may_ask: bool,
     pub meanings: Vec<String>,
     pub examples: &'a [Example],
     pub previous: Option<Previous<'a>>,

@@ -3,11 +3,28 @@
 use crate::answer::can_repair;
 use crate::journal::Saved;
 use crate::{Answer, Basis, Engine, Request, Status};
+use sqlmend_sql::Language;
 
 impl Saved {
     /// Its answer as it was given. The rows are read again, and checked again, so they are today's.
     pub async fn answer(&self, engine: &Engine) -> Answer {
+        self.english_answer(engine).await.in_language(self.language(engine))
+    }
+
+    /// A request's words are sqlmend's own, and so say nothing of the reader.
+    pub fn language(&self, engine: &Engine) -> Language {
+        engine.language_for(self.record.question.as_deref().filter(|_| self.record.task != "query"))
+    }
+
+    pub fn attempts_in(&self, language: Language) -> Vec<crate::Attempt> {
+        let answer =
+            Answer { attempts: self.attempts.clone(), sentences: self.outcome.sentences.clone(), ..Answer::default() };
+        answer.in_language(language).attempts
+    }
+
+    async fn english_answer(&self, engine: &Engine) -> Answer {
         let mut answer = self.outcome.answer.clone();
+        answer.sentences = self.outcome.sentences.clone();
         let current = answer.final_attempt.and_then(|index| self.attempts.get(index)).cloned().unwrap_or_default();
         answer.can_repair = answer.request.is_none() && can_repair(answer.status, Some(&current));
         answer.findings = current.findings;
@@ -26,7 +43,9 @@ impl Saved {
         }
         let is_defined = answer.basis == Some(Basis::Defined);
         let request = if is_defined { Request::run_compiled(&sql, None) } else { Request::run(&sql) };
-        let mut fresh = engine.adjusted(|settings| settings.confirm = false).answer(request).await;
+        let mut fresh =
+            engine.adjusted(|settings| settings.confirm = false).answer(request).await.in_language(Language::ENGLISH);
+        answer.sentences.append(&mut fresh.sentences);
         for (column, kept) in fresh.columns.iter_mut().zip(&self.outcome.answer.columns) {
             column.unit = kept.unit.clone();
             column.decimals = kept.decimals;

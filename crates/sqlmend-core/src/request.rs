@@ -1,6 +1,9 @@
 //! What a caller wants done.
 
 use crate::MetricRequest;
+use sqlmend_sql::Language;
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 
 const MAX_QUESTION_CHARACTERS: usize = 20_000;
 
@@ -142,7 +145,7 @@ impl Request {
         Self::resuming(record.into(), Resumption::Approve)
     }
 
-    /// Goes on with a record that needs clarification. The choice is its id or its label.
+    /// Goes on with a record that needs clarification. The choice is its id or its label, or any answer to a model's own question.
     pub fn clarify(record: impl Into<String>, choice: impl Into<String>) -> Self {
         Self::resuming(record.into(), Resumption::Clarify(choice.into()))
     }
@@ -198,15 +201,23 @@ impl Request {
         Self { id: Some(id.into()), ..self }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), String> {
-        let length: usize = self.question.iter().chain(&self.evidence).map(|text| text.chars().count()).sum();
+    pub(crate) fn language(&self, settings: &crate::Settings) -> Language {
+        settings.language_for(self.question.as_deref().filter(|_| self.task != Task::Query))
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Sentence> {
+        let reply = if let Some((_, Resumption::Clarify(reply))) = &self.resumes { Some(reply) } else { None };
+        let length: usize =
+            self.question.iter().chain(&self.evidence).chain(reply).map(|text| text.chars().count()).sum();
         match self.task {
-            Task::Ask if self.question.is_none() => Err("the question is empty; write what you want to know".into()),
+            Task::Ask if self.question.is_none() => {
+                Err(sentence!("the question is empty; write what you want to know"))
+            }
             _ if self.sql.as_ref().is_some_and(|sql| sql.trim().is_empty()) => {
-                Err("the SQL is empty; give one SELECT statement".into())
+                Err(sentence!("the SQL is empty; give one SELECT statement"))
             }
             _ if length > MAX_QUESTION_CHARACTERS => {
-                Err(format!("the question is longer than {MAX_QUESTION_CHARACTERS} characters; shorten it"))
+                Err(sentence!("the question is longer than {} characters; shorten it", MAX_QUESTION_CHARACTERS))
             }
             _ => Ok(()),
         }

@@ -1,5 +1,6 @@
 //! The loop's bounds and switches.
 
+use sqlmend_sql::Language;
 use std::time::Duration;
 
 use jiff::civil::Date;
@@ -52,6 +53,11 @@ pub struct Settings {
     /// Whether stored values may reach a model outside this process: as samples, as evidence or inside errors.
     pub share_values: bool,
     pub disabled_rules: Vec<String>,
+    /// Give each answer its `explanation`, which takes a few more queries.
+    pub explain: bool,
+    /// Of all that sqlmend itself says. By default the question's, and with no question, `locale`.
+    pub language: Option<Language>,
+    pub locale: Language,
     /// By default, today in the time zone.
     pub today: Option<Date>,
     /// For the prompt, the periods and the session. By default, the database's if that is not UTC, else the system's.
@@ -79,6 +85,9 @@ impl Default for Settings {
             confirm: false,
             share_values: true,
             disabled_rules: Vec::new(),
+            explain: false,
+            language: None,
+            locale: Language::ENGLISH,
             today: None,
             timezone: None,
         }
@@ -97,6 +106,10 @@ impl Settings {
             },
             false => Self::default(),
         }
+    }
+
+    pub(crate) fn language_for(&self, question: Option<&str>) -> Language {
+        self.language.or_else(|| Language::of_question(question?)).unwrap_or(self.locale)
     }
 
     fn zone(&self) -> TimeZone {

@@ -1,5 +1,7 @@
 //! Reads a question without a model: its periods, the metrics that it names, and the readings that it leaves open.
 
+use sqlmend_sql::Language;
+use sqlmend_sql::sentence;
 use std::sync::Arc;
 
 use jiff::civil::Date;
@@ -19,7 +21,7 @@ pub(crate) struct Reading {
     pub metrics: Vec<Arc<Metric>>,
     pub times: Vec<ColumnId>,
     /// What tells it from the others.
-    labels: Vec<String>,
+    labels: Vec<Sentence>,
 }
 
 #[derive(Default)]
@@ -42,11 +44,11 @@ impl Reading {
         Self { metrics, times, labels: Vec::new() }
     }
 
-    pub fn label(&self) -> String {
-        self.labels.join(", ")
+    pub fn label(&self) -> Sentence {
+        Sentence::joined(self.labels.clone(), sentence!(", "))
     }
 
-    fn branches<T>(self, options: &[T], take: impl Fn(&mut Self, &T) -> String) -> Vec<Self> {
+    fn branches<T>(self, options: &[T], take: impl Fn(&mut Self, &T) -> Sentence) -> Vec<Self> {
         let branch = |option: &T| {
             let mut reading = self.clone();
             let label = take(&mut reading, option);
@@ -86,7 +88,7 @@ fn readings(view: &View, mentions: &Mentions, has_period: bool) -> Vec<Reading> 
     for senses in &mentions.metrics {
         let take = |reading: &mut Reading, metric: &Arc<Metric>| {
             reading.metrics.push(Arc::clone(metric));
-            metric.name.clone()
+            Sentence::named(&metric.name, &metric.synonyms)
         };
         // "Net sales" beside "sales" has said which is meant.
         let is_settled = senses.len() > 1
@@ -108,7 +110,7 @@ fn readings(view: &View, mentions: &Mentions, has_period: bool) -> Vec<Reading> 
         reading.branches(&times.unwrap_or_default(), |reading, &time| {
             reading.times.push(time);
             let column = view.guard.catalog().column(time);
-            format!("by {}", column.synonyms.first().unwrap_or(&column.name))
+            sentence!("by {}", Sentence::named(column.synonyms.first().unwrap_or(&column.name), &column.synonyms))
         })
     };
     readings.into_iter().flat_map(by_time).take(MAX_READINGS).collect()
@@ -182,10 +184,11 @@ impl Understanding {
     /// Takes the reading with this number or label, and says whether there is one.
     pub fn choose(&mut self, choice: &str) -> bool {
         let is_meant = |(number, reading): &(usize, &Reading)| {
-            number.to_string() == choice.trim() || reading.label().eq_ignore_ascii_case(choice.trim())
+            let is_label = |language| reading.label().in_language(language).eq_ignore_ascii_case(choice.trim());
+            number.to_string() == choice.trim() || Language::all().any(is_label)
         };
         let Some((_, reading)) = (1..).zip(&self.open).find(is_meant) else { return false };
-        self.choice = Some(reading.label());
+        self.choice = Some(reading.label().english());
         self.settle(reading.clone());
         self.open.clear();
         true
@@ -199,10 +202,10 @@ impl Understanding {
         self.reading.definitions(view, !self.intent.periods.is_empty())
     }
 
-    pub fn choices(&self, view: &View) -> Vec<Choice> {
+    pub fn choices(&self, view: &View, voice: &crate::voice::Voice) -> Vec<Choice> {
         let choice = |(number, reading): (usize, &Reading)| Choice {
             id: number.to_string(),
-            label: reading.label(),
+            label: voice.say(&reading.label()),
             definitions: reading.definitions(view, !self.intent.periods.is_empty()),
         };
         (1..).zip(&self.open).map(choice).collect()

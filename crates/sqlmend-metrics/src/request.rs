@@ -1,5 +1,7 @@
 //! What is asked of the definitions: which metrics, split how, and for when.
 
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use std::fmt;
 
 use jiff::civil::Date;
@@ -192,37 +194,49 @@ impl MetricRequest {
     /// All that it says beside its metrics, one phrase for each thing.
     #[doc(hidden)]
     pub fn phrases(&self) -> Vec<String> {
+        self.phrase_words().iter().map(Sentence::english).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn words(&self) -> Sentence {
+        let metrics = Sentence::joined(self.metrics.iter().map(Sentence::verbatim), sentence!(" and "));
+        Sentence::joined([metrics].into_iter().chain(self.phrase_words()), sentence!(", "))
+    }
+
+    fn phrase_words(&self) -> Vec<Sentence> {
         let mut phrases = Vec::new();
-        phrases.extend(self.grain.map(|grain| format!("by {}", grain.name())));
-        phrases.extend(self.by.iter().map(|field| format!("by {field}")));
-        phrases.extend(self.conditions.iter().map(Condition::to_string));
-        phrases.extend(self.period.clone());
+        phrases.extend(self.grain.map(|grain| sentence!("by {}", grain.word())));
+        phrases.extend(self.by.iter().map(|field| sentence!("by {}", field)));
+        phrases.extend(self.conditions.iter().map(|condition| Sentence::verbatim(condition.to_string())));
+        phrases.extend(self.period.iter().map(Sentence::verbatim));
         match (self.from, self.to) {
-            (Some(from), Some(to)) => phrases.push(format!("from {from} up to {to}")),
-            (Some(from), None) => phrases.push(format!("from {from} on")),
-            (None, Some(to)) => phrases.push(format!("before {to}")),
+            (Some(from), Some(to)) => phrases.push(sentence!("from {} up to {}", from, to)),
+            (Some(from), None) => phrases.push(sentence!("from {} on", from)),
+            (None, Some(to)) => phrases.push(sentence!("before {}", to)),
             (None, None) => {}
         }
-        phrases.extend(self.time.iter().map(|time| format!("dated by {time}")));
-        phrases.extend(self.include.iter().map(|rule| format!("including {rule}")));
+        phrases.extend(self.time.iter().map(|time| sentence!("dated by {}", time)));
+        phrases.extend(self.include.iter().map(|rule| sentence!("including {}", rule)));
         match self.compare {
-            Some(Comparison::Previous) => phrases.push("compared with the previous period".into()),
-            Some(other) => phrases.extend(other.unit().map(|unit| format!("compared with a {} earlier", unit.name()))),
+            Some(Comparison::Previous) => phrases.push(sentence!("compared with the previous period")),
+            Some(other) => {
+                phrases.extend(other.unit().map(|unit| sentence!("compared with a {} earlier", unit.word())))
+            }
             None => {}
         }
         for key in &self.order {
             phrases.push(
-                key.strip_prefix('-').map_or(format!("lowest {key} first"), |key| format!("highest {key} first")),
+                key.strip_prefix('-')
+                    .map_or(sentence!("lowest {} first", key), |key| sentence!("highest {} first", key)),
             );
         }
-        phrases.extend(self.limit.map(|limit| format!("only the first {limit}")));
+        phrases.extend(self.limit.map(|limit| sentence!("only the first {}", limit)));
         phrases
     }
 }
 
 impl fmt::Display for MetricRequest {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.metrics.join(" and "))?;
-        self.phrases().iter().try_for_each(|phrase| write!(out, ", {phrase}"))
+        out.write_str(&self.words().english())
     }
 }

@@ -11,5 +11,5 @@ mod request_names;
 pub use embedder::Embedder;
 pub use hosted::{HostedModel, HostedOptions, http_client};
 pub use model::{Completion, Ending, Model, ModelError, Prompt, Purpose, Steering, Timing, estimate_tokens};
-pub use reply::{Reading, ReplyContext, read_reply, without_reasoning};
+pub use reply::{QuestionBack, Reading, ReplyContext, read_reply, stated_assumption, without_reasoning};
 pub use request_names::RequestNames;

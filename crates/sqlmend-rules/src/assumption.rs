@@ -6,8 +6,8 @@ use sqlmend_sql::{Finding, Remedy, RuleId, Sentence, Severity, Trust, Violation,
 use crate::rules::{EMPTY_RESULT, scales_by_hundred};
 
 const MANY_ASSUMPTIONS: usize = 3;
-const KEPT_WITH_THE_QUERY: [RuleId; 4] =
-    [RuleId::ASSUMPTION, RuleId::MOVED_DATES, RuleId::PROMPT_TRUNCATED, RuleId::UNSURE];
+const KEPT_WITH_THE_QUERY: [RuleId; 5] =
+    [RuleId::ASSUMPTION, RuleId::MODEL_ASSUMPTION, RuleId::MOVED_DATES, RuleId::PROMPT_TRUNCATED, RuleId::UNSURE];
 
 /// It stays on the answer: as a note if it is likely, and as a warning if it is a guess.
 #[derive(Clone, Debug)]
@@ -68,9 +68,9 @@ impl Assumption {
         let notes = violations.iter().filter(|violation| violation.severity == Severity::Note).count();
         let choices_of_rows = assumptions.iter().filter(|assumption| assumption.chose_rows).count();
         let doubt = if found_nothing && choices_of_rows > 0 {
-            "the query finds nothing, and its joins were assumed, so they may be the cause"
+            sentence!("the query finds nothing, and its joins were assumed, so they may be the cause")
         } else if notes >= MANY_ASSUMPTIONS && choices_of_rows > 1 {
-            "the query rests on several assumptions at once; check them before using the result"
+            sentence!("the query rests on several assumptions at once; check them before using the result")
         } else {
             return violations;
         };
@@ -81,7 +81,7 @@ impl Assumption {
     /// Whether a model's repair still rests on it.
     pub fn survives_in(&self, sql: &str) -> bool {
         // A repair mostly copies its query, so it is no surer than that was.
-        if self.violation.rule == RuleId::UNSURE {
+        if [RuleId::UNSURE, RuleId::MODEL_ASSUMPTION].contains(&self.violation.rule) {
             return true;
         }
         let sql = sql.to_lowercase();

@@ -1,6 +1,7 @@
 //! Runs the rules over a query.
 
 use sqlmend_catalog::{EngineError, ErrorClass};
+use sqlmend_sql::sentence;
 use sqlmend_sql::tree::Tree;
 use sqlmend_sql::{Permits, RuleId, Sentence, Severity, Violation};
 
@@ -16,7 +17,7 @@ pub struct Report {
     pub violations: Vec<Violation>,
     /// Probes to run before checking again.
     pub wanted: Vec<Probe>,
-    pub unchecked: Vec<String>,
+    pub unchecked: Vec<Sentence>,
     /// The question was read whole, and the query gives the numbers that the definitions give.
     pub follows_definitions: bool,
     pub follows_periods: bool,
@@ -79,8 +80,9 @@ pub fn check(subject: &Subject, evidence: &Evidence) -> Report {
     }
     findings.extend(subject.admitted.iter().flat_map(|admitted| admitted.notes()).cloned());
     let (wanted, mut unchecked) = inspection.into_open_questions();
-    unchecked
-        .extend(is_too_large.then(|| format!("all rules: the query has more than {MAX_PARTS} names and operators")));
+    unchecked.extend(
+        is_too_large.then(|| sentence!("all rules: the query has more than {} names and operators", MAX_PARTS)),
+    );
     Report { violations: findings, wanted, unchecked, follows_definitions, follows_periods }
 }
 

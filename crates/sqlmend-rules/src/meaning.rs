@@ -236,7 +236,7 @@ impl Comparer<'_> {
         let old_limit = before.root().limit;
         let new_limit = after.root().limit;
         if old_limit != new_limit && !had_top && !self.may_change_limit() {
-            changes.push("changed the LIMIT".into());
+            changes.push(sentence!("changed the LIMIT"));
         }
         changes
     }

@@ -1,5 +1,6 @@
 //! Applies the fixes that rules propose. Overlapping ones wait for the next round.
 
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Guard, Rejection, Remedy, RuleId, Sentence, Severity, Trust, Violation, text};
 
 use crate::assumption::Assumption;
@@ -88,7 +89,7 @@ fn apply_fixes(guard: &Guard, sql: &str, mut fixes: Vec<(&Violation, &Remedy)>) 
     let mended = text::apply(sql, &edits);
     (mended != sql).then(|| Mended {
         sql: mended,
-        reason: Sentence::joined(descriptions, "; "),
+        reason: Sentence::joined(descriptions, sentence!("; ")),
         assumptions,
         is_proved,
     })

@@ -80,7 +80,7 @@ fn vouched_for(proxy: &Proxy, headers: &HeaderMap) -> Option<Caller> {
         role: role.unwrap_or_default(),
         sources: proxy.sources.clone(),
         attributes: attributes.collect(),
-        token_id: None,
+        ..Caller::default()
     })
 }
 

@@ -26,4 +26,10 @@ pub struct Caller {
     /// The token that they signed in with.
     #[serde(skip)]
     pub token_id: Option<String>,
+    /// What this request asks for with `?language=`.
+    #[serde(skip)]
+    pub language: Option<sqlmend_core::Language>,
+    /// From its `Accept-Language`.
+    #[serde(skip)]
+    pub locale: Option<sqlmend_core::Language>,
 }

@@ -93,7 +93,12 @@ async fn admit(app: &App, request: &mut Request, peer: IpAddr) -> Reply<Option<S
             format!("more than {} requests a second; slow down", app.options.requests_per_second),
         ));
     }
-    caller?.map(|caller| request.extensions_mut().insert(caller));
+    if let Some(mut caller) = caller? {
+        let mut parameters = request.uri().query().unwrap_or_default().split('&');
+        caller.language = parameters.find_map(|pair| pair.strip_prefix("language=")?.parse().ok());
+        caller.locale = headers.get(header::ACCEPT_LANGUAGE).and_then(|value| value.to_str().ok()?.parse().ok());
+        request.extensions_mut().insert(caller);
+    }
     if !is_upload(request) {
         read_ahead(request).await?;
     }

@@ -50,9 +50,17 @@ impl Tools {
         given.retain(|_, value| !value.is_null());
         let source: Option<String> =
             serde_json::from_value(given.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
+        let explains: Option<bool> =
+            serde_json::from_value(given.remove("explain").unwrap_or_default()).map_err(Problem::invalid)?;
         let call: ToolCall = serde_json::from_value(json!({name: given})).map_err(Problem::invalid)?;
         let (_, engine) = self.app.engine(caller, source.as_deref()).await?;
+        let engine = engine.adjusted(|settings| settings.explain |= explains.unwrap_or_default());
         let verb = match call {
+            ToolCall::Ask { record, choice, .. } if !record.is_empty() => {
+                let mut ticket = Ticket::take(&self.app, true)?;
+                ticket.claim(record.clone()).await?;
+                return Ok(json!(*last(ticket.run(&engine, Request::clarify(record, choice))).await?));
+            }
             ToolCall::Ask { .. } => Verb::Ask,
             ToolCall::RunSql { .. } => Verb::Fix,
             ToolCall::CheckSql { .. } => Verb::Check { run: true },

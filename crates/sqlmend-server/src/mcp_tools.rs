@@ -12,13 +12,16 @@ use sqlmend_core::MetricRequest;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[expect(dead_code, reason = "`RequestFields` reads the arguments of the tools that make a request")]
 pub(crate) enum ToolCall {
-    /// Answer a question: write SQL, check it, repair it and run it. If the status is needs_clarification, ask again with `choice`.
+    /// Answer a question: write SQL, check it, repair it and run it. If the status is needs_clarification, put its `message` to the person, and ask again with `record` and `choice`.
     Ask {
         /// In English or Chinese. Beside SQL, it lets the checks compare the query with what is asked.
         question: String,
-        /// The id of one of the choices that an earlier call gave.
+        /// The id of one of the choices that an earlier call gave, or with `record`, the person's own answer.
         #[serde(default)]
         choice: String,
+        /// The `record` of the call that needed clarification.
+        #[serde(default)]
+        record: String,
         /// Background, such as a definition.
         #[serde(default)]
         evidence: String,
@@ -72,6 +75,10 @@ pub(crate) fn described(sources: &[String]) -> Vec<Tool> {
         let own = &variant["properties"][name];
         let mut properties = own["properties"].as_object().cloned().unwrap_or_default();
         let mut required = own["required"].as_array().cloned().unwrap_or_default();
+        if ["ask", "query_metrics", "run_sql"].contains(&name) {
+            let description = "Also say in plain words what was counted, with the number of rows at each step.";
+            properties.insert("explain".into(), json!({"type": "boolean", "description": description}));
+        }
         if sources.len() > 1 {
             properties
                 .insert("source".into(), json!({"type": "string", "description": "The database.", "enum": sources}));

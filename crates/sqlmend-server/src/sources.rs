@@ -58,6 +58,10 @@ impl App {
         };
         if let Some(name) = name {
             let engine = self.source(&name).await?.acting_as(&caller.name, caller.attributes.clone());
+            let engine = engine.adjusted(|settings| {
+                settings.language = caller.language.or(settings.language);
+                settings.locale = caller.locale.unwrap_or(settings.locale);
+            });
             return Ok((name, engine));
         }
         let names = self.sources_of(caller).await?.join(", ");

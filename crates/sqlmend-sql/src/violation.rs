@@ -14,6 +14,7 @@ impl RuleId {
     pub const SYNTAX: Self = Self("syntax");
     pub const DATABASE: Self = Self("database");
     pub const ASSUMPTION: Self = Self("assumption");
+    pub const MODEL_ASSUMPTION: Self = Self("model-assumption");
     pub const CHANGED_RESULT: Self = Self("changed-result");
     pub const MOVED_DATES: Self = Self("moved-dates");
     pub const MEANING_CHANGED: Self = Self("meaning-changed");

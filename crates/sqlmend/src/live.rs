@@ -38,7 +38,11 @@ fn describe(stage: Stage) -> &'static str {
 fn decide(approval: Approval) {
     let config = Config::builder().behavior(Behavior::PreferTerm).build();
     let Ok(mut editor) = rustyline::DefaultEditor::with_config(config) else { return };
-    anstream::eprint!("{}\n{}", plain(&approval.sql), trail::findings(&approval.findings, &approval.sql, None));
+    anstream::eprint!(
+        "{}\n{}",
+        plain(&approval.sql),
+        trail::findings(&approval.findings, &approval.sql, None, crate::options::locale())
+    );
     loop {
         match editor.readline("[r]un, [e]dit or [c]ancel? ").map(|reply| reply.trim().to_lowercase()).as_deref() {
             Ok("r" | "run" | "y" | "yes") => return approval.run(),
@@ -129,20 +133,25 @@ impl Live {
 
     /// Asks which reading is meant, if there is a person to ask.
     pub async fn choose(&self, answer: &Answer) -> Option<String> {
-        if answer.choices.is_empty() || !stdin().is_terminal() || !stderr().is_terminal() {
+        if answer.status != sqlmend_core::Status::NeedsClarification
+            || !stdin().is_terminal()
+            || !stderr().is_terminal()
+        {
             return None;
         }
-        crate::output::reading::lines(answer)
-            .iter()
-            .filter(|(label, _)| *label == "choice")
-            .for_each(|(_, line)| anstream::eprintln!("{}", plain(line)));
+        let takes_any = answer.takes_free_answer();
+        let choices = crate::output::reading::choices(answer);
+        for line in answer.message.iter().filter(|_| takes_any).chain(&choices) {
+            anstream::eprintln!("{}", plain(line));
+        }
+        let prompt = sqlmend_sql::sentence!("Which do you mean? ").in_language(answer.language());
         let ids: Vec<String> = answer.choices.iter().map(|choice| choice.id.clone()).collect();
         let ask = move || {
             let mut editor =
                 rustyline::DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
-            std::iter::from_fn(|| editor.readline("Which do you mean? ").ok())
+            std::iter::from_fn(|| editor.readline(&prompt).ok())
                 .map(|reply| reply.trim().to_owned())
-                .find(|reply| ids.contains(reply))
+                .find(|reply| ids.contains(reply) || (takes_any && !reply.is_empty()))
         };
         tokio::task::spawn_blocking(ask).await.ok()?
     }

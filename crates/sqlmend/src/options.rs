@@ -35,7 +35,7 @@ pub enum HistoryAction {
     Show { id: String },
     /// Run the query that a record is waiting with
     Approve { id: String },
-    /// Answer a record that needs clarification, by one of its choices
+    /// Answer a record that needs clarification, by one of its choices or, if the model asked, in your own words
     Clarify { id: String, choice: String },
     /// Answer a record with one of its alternatives instead
     Take { id: String, number: NonZeroUsize },
@@ -174,6 +174,12 @@ pub struct Options {
     /// Such as Asia/Shanghai [default: the system's]
     #[arg(long, global = true, env = "SQLMEND_TIMEZONE", value_name = "ZONE")]
     pub timezone: Option<String>,
+    /// en or zh, for all that sqlmend itself says [default: the question's, else the locale's]
+    #[arg(long, global = true, env = "SQLMEND_LANGUAGE")]
+    pub language: Option<sqlmend_core::Language>,
+    /// After the rows, say in plain words what was counted, with the number of rows at each step
+    #[arg(long, global = true)]
+    pub explain: bool,
     /// Show each query and ask before it runs; with no terminal, leave it awaiting approval
     #[arg(long, global = true)]
     pub confirm: bool,
@@ -189,6 +195,12 @@ pub struct Options {
     /// [default: table]
     #[arg(long, global = true, env = "SQLMEND_FORMAT", ignore_case = true)]
     pub format: Option<Format>,
+}
+
+/// The first of the variables that is set decides, as it does for other programs.
+pub fn locale() -> sqlmend_core::Language {
+    let mut values = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().filter_map(|name| std::env::var(name).ok());
+    values.find(|value| !value.is_empty()).and_then(|value| value.parse().ok()).unwrap_or_default()
 }
 
 fn attribute(text: &str) -> Result<(String, String), String> {

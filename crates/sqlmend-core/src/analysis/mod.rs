@@ -215,7 +215,7 @@ impl Engine {
             Some(id) => Analysis { message: None, ..self.analysis(id).await? },
             None => Analysis { id: sqlmend_store::new_id(), question: inquiry.question, ..Analysis::default() },
         };
-        Request::ask(&analysis.question).validate().map_err(Error::Configuration)?;
+        Request::ask(&analysis.question).validate().map_err(|cause| Error::Configuration(cause.english()))?;
         if let Some(text) = &inquiry.plan {
             let planned = plan::read(text, 0);
             let most = self.0.settings.analysis_steps;

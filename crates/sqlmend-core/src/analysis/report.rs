@@ -13,6 +13,7 @@ const LONGEST_BAR: f64 = 16.0;
 #[derive(Serialize)]
 struct Section<'a> {
     question: &'a str,
+    basis: Option<String>,
     sql: Option<&'a str>,
     columns: Vec<&'a str>,
     rows: Vec<Vec<String>>,
@@ -32,6 +33,7 @@ impl Step {
         let largest = values.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
         Section {
             question: &self.question,
+            basis: self.answer.basis.map(|basis| basis.meaning(self.answer.language())),
             sql: self.answer.sql.as_deref(),
             columns: self.answer.columns.iter().map(|column| column.name.as_str()).collect(),
             rows: shown.iter().map(|row| row.iter().map(ToString::to_string).collect()).collect(),
@@ -54,7 +56,7 @@ impl Step {
         let mut caveats = answer.caveats();
         caveats.sort_by_key(|caveat| !matches!(caveat, Caveat::Warning(_)));
         let told = caveats.into_iter().map(|caveat| match caveat {
-            Caveat::Warning(_) => format!("has a warning: {}", caveat.text()),
+            Caveat::Warning(_) => format!("has a warning: {}", caveat.text(answer.language())),
             Caveat::Capped { rows } => format!("is capped at {rows} rows; more exist"),
             Caveat::Unchecked(item) => format!("is not fully checked: {item}"),
         });
@@ -99,6 +101,7 @@ impl Analysis {
                 );
             }
             text.extend((section.left_out > 0).then(|| format!("\nAnd {} more rows.\n", section.left_out)));
+            text.extend(section.basis.iter().map(|basis| format!("\n*{}*\n", markdown(basis))));
             text.extend(section.sql.map(|sql| format!("\n{}\n", fenced("sql", sql).trim_end())));
         }
         text

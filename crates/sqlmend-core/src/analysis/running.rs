@@ -126,7 +126,7 @@ impl Runner<'_> {
             self.analysis.status = Status::Unanswerable;
             self.analysis.message = Some(format!("the data cannot answer this: {why}"));
         } else if !understanding.open.is_empty() {
-            let labels: Vec<String> = understanding.open.iter().map(|reading| reading.label()).collect();
+            let labels: Vec<String> = understanding.open.iter().map(|reading| reading.label().english()).collect();
             self.analysis.status = Status::NeedsClarification;
             self.analysis.message = Some(format!("say in the question which you mean: {}", labels.join("; or ")));
         } else {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sqlmend_catalog::Rows;
 use sqlmend_db::Limits;
 use sqlmend_rules::{Probed, Reach, Subject, offers, other_readings};
-use sqlmend_sql::{RuleId, StoredText, Violation, sentence};
+use sqlmend_sql::{RuleId, Violation, sentence};
 
 use super::budget::Budget;
 use super::difference::{Difference, difference, summary};
@@ -53,33 +53,30 @@ impl Comparer<'_> {
         let found = match &written_rows {
             Some(written_rows) => match difference(written_rows, rows, is_ordered) {
                 Some(found) => found,
-                None if rows.truncated => Difference { before: "the same first rows".into(), after: summary(rows) },
+                None if rows.truncated => Difference { before: sentence!("the same first rows"), after: summary(rows) },
                 None => return,
             },
-            None => Difference { before: "a result that could not be read again".into(), after: summary(rows) },
+            None => Difference { before: sentence!("a result that could not be read again"), after: summary(rows) },
         };
         let mut finding = if original.place.is_proved_wrong {
             Violation::new(
                 RuleId::CHANGED_RESULT,
                 Severity::Note,
-                "the query as written had a mistake, and gave another result",
+                sentence!("the query as written had a mistake, and gave another result"),
             )
         } else {
-            let message = "the query as written gave another result, and the repair may have changed what was meant";
+            let message =
+                sentence!("the query as written gave another result, and the repair may have changed what was meant");
             Violation::new(RuleId::CHANGED_RESULT, Severity::Warning, message)
         };
-        finding.evidence = Some(sentence!(
-            "as written: {}; repaired: {}",
-            StoredText::new(found.before.clone()),
-            StoredText::new(found.after.clone())
-        ));
+        finding.evidence = Some(sentence!("as written: {}; repaired: {}", found.before, found.after));
         let place = entry.violations.partition_point(|other| other.severity >= finding.severity);
         entry.violations.insert(place, finding);
         entry.way_back = Some(Alternative {
             rule: RuleId::CHANGED_RESULT.name().into(),
-            label: "the query as written".into(),
+            label: self.context.say(&sentence!("the query as written")),
             sql: written,
-            summary: format!("{} instead of {}", found.before, found.after),
+            summary: self.context.say(&sentence!("{} instead of {}", found.before, found.after)),
         });
     }
 
@@ -113,8 +110,8 @@ impl Comparer<'_> {
             }
             let Some(rows) = self.read_aside(&offer.sql).await else { continue };
             let summary = match difference(&own, &rows, is_ordered) {
-                _ if !has_run => summary(&rows),
-                Some(found) => format!("{} instead of {}", found.after, found.before),
+                _ if !has_run => self.context.say(&summary(&rows)),
+                Some(found) => self.context.say(&sentence!("{} instead of {}", found.after, found.before)),
                 None => continue,
             };
             if alternatives.iter().any(|known| known.summary == summary && answer.rows.len() == 1) {

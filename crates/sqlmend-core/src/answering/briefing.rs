@@ -296,6 +296,7 @@ impl Briefer<'_> {
                 Vec::new()
             },
             traits: Vec::new(),
+            may_ask: !is_embedded,
             related: related.definitions(&view, true),
             meanings: meanings.iter().map(|(_, line, _)| line.clone()).collect(),
             examples: &examples,
@@ -389,7 +390,7 @@ impl Briefer<'_> {
             periods: briefing.periods,
             schema: briefing.schema,
             value_matches: values,
-            choices: understanding.choices(&view),
+            choices: understanding.choices(&view, &self.context.shared.voice),
             examples: examples.clone(),
             parts: explains.then(|| prompt.clone()),
         };

@@ -3,55 +3,82 @@
 use sqlmend_catalog::ColumnId;
 use sqlmend_context::digest;
 use sqlmend_metrics::Dimension;
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 
 use super::draft::{Defined, Halt};
 use super::log::{AttemptLog, LogEntry, Verdict};
 use super::request_context::RequestContext;
 use crate::request::Task;
 use crate::understanding::Reading;
-use crate::{Answer, Basis, EngineError, ErrorClass, Event, Status};
+use crate::{Answer, Basis, Choice, EngineError, ErrorClass, Event, Status};
 
-fn with_hint(error: &EngineError) -> String {
-    error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
+fn with_hint(context: &RequestContext, error: &EngineError) -> Sentence {
+    let voice = &context.shared.voice;
+    match &error.hint {
+        Some(hint) => sentence!("{}. {}", voice.recall(&error.message), voice.recall(hint)),
+        None => voice.recall(&error.message),
+    }
 }
 
 /// Why the last entry is no answer.
-fn failure_message(context: &RequestContext, log: &AttemptLog, last: &LogEntry) -> Option<String> {
+fn failure_message(context: &RequestContext, log: &AttemptLog, last: &LogEntry) -> Option<Sentence> {
     let error = last.attempt.error.as_ref()?;
     let tried = log.entries.len() - log.resumed_at;
     let repairs_were_tried = tried > 1 && last.verdict == Verdict::Faulty && !context.runs_as_written;
-    let told = with_hint(error);
-    Some(if repairs_were_tried { format!("none of {tried} attempts ran; the last failed with: {told}") } else { told })
+    let told = with_hint(context, error);
+    Some(if repairs_were_tried {
+        sentence!("none of {} attempts ran; the last failed with: {}", tried, told)
+    } else {
+        told
+    })
+}
+
+fn choices(context: &RequestContext, halt: Option<&Halt>) -> Vec<Choice> {
+    let offered = |(number, label): (usize, &String)| Choice {
+        id: number.to_string(),
+        label: label.clone(),
+        definitions: Vec::new(),
+    };
+    match halt {
+        Some(Halt::AskedBack(asked)) => (1..).zip(&asked.choices).map(offered).collect(),
+        Some(Halt::Unclear) => context.understanding.choices(&context.view, &context.shared.voice),
+        _ => Vec::new(),
+    }
 }
 
 pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Option<Halt>) -> Answer {
     let last = log.entries.len().checked_sub(1).filter(|&last| last >= log.resumed_at);
     let mut repair_error = None;
+    let choices = choices(context, halt.as_ref());
     let verdict = last.map(|last| log.entries[last].verdict.clone());
     let (status, chosen, message, error) = match (log.best, halt, verdict) {
         (_, _, Some(Verdict::AwaitingApproval)) => {
-            (Status::AwaitingApproval, last, Some("the query has not run: it awaits approval".into()), None)
+            (Status::AwaitingApproval, last, Some(sentence!("the query has not run: it awaits approval")), None)
         }
         (Some(best), halt, _) => {
             if let Some(Halt::Error(error)) = halt {
-                context.emit(Event::Notice(format!("no repair was made: {}", error.message)));
+                context.emit(Event::Notice(context.say(&sentence!("no repair was made: {}", error.message))));
                 repair_error = Some(error);
             }
             (Status::Answered, Some(best), None, None)
         }
         (None, Some(Halt::Unanswerable(why)), _) => {
-            (Status::Unanswerable, None, Some(format!("the data cannot answer this: {why}")), None)
+            (Status::Unanswerable, None, Some(sentence!("the data cannot answer this: {}", why)), None)
         }
         (None, Some(Halt::Unclear), _) => {
-            let labels: Vec<String> = context.understanding.open.iter().map(Reading::label).collect();
+            let labels = Sentence::joined(context.understanding.open.iter().map(Reading::label), sentence!("; or "));
             (
                 Status::NeedsClarification,
                 None,
-                Some(format!("the question has readings with different numbers: {}", labels.join("; or "))),
+                Some(sentence!("the question has readings with different numbers: {}", labels)),
                 None,
             )
         }
-        (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(&error)), Some(error)),
+        (None, Some(Halt::AskedBack(asked)), _) => {
+            (Status::NeedsClarification, None, Some(Sentence::verbatim(asked.question)), None)
+        }
+        (None, Some(Halt::Error(error)), _) => (Status::Failed, last, Some(with_hint(context, &error)), Some(error)),
         (None, None, _) => {
             let error = log.entries.last().and_then(|entry| entry.attempt.error.clone());
             let status = match error.as_ref().map(|error| error.class) {
@@ -95,7 +122,7 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
         can_repair,
         id: context.request.id.clone(),
         status,
-        message,
+        message: message.map(|message| context.say(&message)),
         sql: Some(attempt.sql).filter(|sql| !sql.is_empty()),
         columns: rows.columns,
         rows: if with_rows { rows.rows } else { Vec::new() },
@@ -105,7 +132,7 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
         unchecked: attempt.unchecked,
         definitions: if follows_definitions { understanding.definitions(&context.view) } else { Vec::new() },
         periods: if follows_periods { understanding.periods() } else { Vec::new() },
-        choices: if status == Status::NeedsClarification { understanding.choices(&context.view) } else { Vec::new() },
+        choices: if status == Status::NeedsClarification { choices } else { Vec::new() },
         follow_up: understanding
             .earlier
             .as_ref()

@@ -148,7 +148,9 @@ fn comparison_note(compiled: &Compiled, today: Date) -> Option<Violation> {
         let message = sentence!("the period is not over yet, and is compared with the whole of {} to {}", start, last);
         let finding = Violation::new(RuleId::METRIC_QUERY, Severity::Warning, message);
         return Some(
-            finding.with_hint("ask for the period to date, such as \"month to date\", to compare like with like"),
+            finding.with_hint(sentence!(
+                "ask for the period to date, such as \"month to date\", to compare like with like"
+            )),
         );
     }
     Some(Violation::new(
@@ -163,7 +165,7 @@ pub(super) fn notes(compiled: &Compiled, rows: &Rows, today: Date) -> Vec<Violat
     let note = |message: Sentence| Violation::new(RuleId::METRIC_QUERY, Severity::Note, message);
     let is_nothing = |value: &Value| value.is_null() || value.as_f64() == Some(0.0);
     if rows.rows.is_empty() || (compiled.key_count == 0 && rows.rows.iter().flatten().all(is_nothing)) {
-        return vec![note("there may be no rows for this period and these conditions".into())];
+        return vec![note(sentence!("there may be no rows for this period and these conditions"))];
     }
     let mut notes = Vec::from_iter(comparison_note(compiled, today));
     let ranked_keys = if compiled.request.limit.is_some() { compiled.key_count } else { 0 };

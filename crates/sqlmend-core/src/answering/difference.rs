@@ -1,6 +1,9 @@
 //! How one result differs from another, in a few words.
 
 use sqlmend_catalog::{Rows, Value};
+use sqlmend_sql::Sentence;
+use sqlmend_sql::StoredText;
+use sqlmend_sql::sentence;
 
 const VALUES_SHOWN: usize = 6;
 const CHARACTERS_SHOWN: usize = 60;
@@ -9,8 +12,8 @@ const FLOAT_NOISE: f64 = 1e-12;
 
 /// The same part of each result.
 pub(super) struct Difference {
-    pub before: String,
-    pub after: String,
+    pub before: Sentence,
+    pub after: Sentence,
 }
 
 fn is_same_value(a: &Value, b: &Value) -> bool {
@@ -25,19 +28,20 @@ fn is_same_row(a: &[Value], b: &[Value]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_value(a, b))
 }
 
-fn shown_row(row: &[Value]) -> String {
+fn shown_row(row: &[Value]) -> Sentence {
     let shown = |value: &Value| value.to_string().chars().take(CHARACTERS_SHOWN).collect::<String>();
     let values: Vec<String> = row.iter().take(VALUES_SHOWN).map(shown).collect();
     let more = if row.len() > VALUES_SHOWN { ", …" } else { "" };
-    if row.len() == 1 { values.concat() } else { format!("({}{more})", values.join(", ")) }
+    let text = if row.len() == 1 { values.concat() } else { format!("({}{more})", values.join(", ")) };
+    sentence!("{}", StoredText::new(text))
 }
 
-pub(super) fn summary(result: &Rows) -> String {
+pub(super) fn summary(result: &Rows) -> Sentence {
     match &result.rows[..] {
-        rows if result.truncated => format!("more than {} rows", rows.len()),
-        [] => "no rows".into(),
+        rows if result.truncated => sentence!("more than {} rows", rows.len()),
+        [] => sentence!("no rows"),
         [only] => shown_row(only),
-        rows => format!("{} rows", rows.len()),
+        rows => sentence!("{} rows", rows.len()),
     }
 }
 
@@ -55,11 +59,12 @@ pub(super) fn difference(before: &Rows, after: &Rows, is_ordered: bool) -> Optio
     if before.rows.len() != after.rows.len() || before.truncated != after.truncated {
         // Beside a count of rows, a lone value would read as another count.
         let is_list = before.rows.len().max(after.rows.len()) > 1;
-        let size = |result: &Rows| if is_list && result.rows.len() == 1 { "1 row".into() } else { summary(result) };
+        let size = |result: &Rows| if is_list && result.rows.len() == 1 { sentence!("1 row") } else { summary(result) };
         return Some(Difference { before: size(before), after: size(after) });
     }
     let mut pairs = in_comparable_order(before, is_ordered).into_iter().zip(in_comparable_order(after, is_ordered));
     let (old, new) = pairs.find(|(old, new)| !is_same_row(old, new))?;
-    let among = if before.rows.len() == 1 { String::new() } else { format!(" among {}", summary(before)) };
-    Some(Difference { before: format!("{}{among}", shown_row(old)), after: shown_row(new) })
+    let old =
+        if before.rows.len() == 1 { shown_row(old) } else { sentence!("{} among {}", shown_row(old), summary(before)) };
+    Some(Difference { before: old, after: shown_row(new) })
 }

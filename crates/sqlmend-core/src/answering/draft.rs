@@ -50,6 +50,7 @@ pub(crate) enum Halt {
     Error(EngineError),
     /// A person must choose between readings.
     Unclear,
+    AskedBack(sqlmend_model::QuestionBack),
     Unanswerable(String),
 }
 

@@ -90,14 +90,16 @@ impl Drafter<'_> {
     fn no_model(&self) -> EngineError {
         let understanding = &self.context.understanding;
         let message = match (&understanding.obstacle, &understanding.unread[..]) {
-            (Some(obstacle), _) => self.context.shared.voice.say(obstacle),
-            (None, []) => "a question needs a model; leave out --no-model, or give SQL to `fix` or `check`".into(),
-            (None, words) => format!(
-                "this question needs a model, because \"{}\" could not be placed by the semantic file alone; reword it, or leave out --no-model",
+            (Some(obstacle), _) => obstacle.clone(),
+            (None, []) => {
+                sentence!("this question needs a model, and none is in use; name a defined metric, or give SQL")
+            }
+            (None, words) => sentence!(
+                "this question needs a model, because \"{}\" could not be placed by the semantic file alone; reword it, or use a model",
                 words.join("\", \"")
             ),
         };
-        EngineError::new(ErrorClass::Input, message)
+        EngineError::new(ErrorClass::Input, self.context.say(&message))
     }
 
     /// A request that cannot be compiled is repaired like SQL that cannot run.
@@ -110,8 +112,10 @@ impl Drafter<'_> {
             Ok(defined) => defined,
             Err(cause) => {
                 draft.sql = json;
-                draft.unusable =
-                    Some(model_error("invalid_request", format!("the request cannot be compiled: {cause}")));
+                draft.unusable = Some(model_error(
+                    "invalid_request",
+                    self.context.say(&sentence!("the request cannot be compiled: {}", cause)),
+                ));
                 return Ok(());
             }
         };
@@ -159,7 +163,11 @@ impl Drafter<'_> {
         if completion.ending == Ending::Declined {
             return Err(model_error(
                 "declined",
-                format!("{} declined to answer ({}); reword the question", model.name(), quoted(&completion.text)),
+                self.context.say(&sentence!(
+                    "{} declined to answer ({}); reword the question",
+                    model.name(),
+                    quoted(&completion.text)
+                )),
             )
             .into());
         }
@@ -174,15 +182,21 @@ impl Drafter<'_> {
                 let audience = if masks.is_some() { Audience::WithoutValues } else { Audience::Trusted };
                 self.take_request(&mut draft, json, audience).await?;
             }
+            Reading::Question(asked) => return Err(Halt::AskedBack(asked)),
             Reading::Unanswerable(why) => return Err(Halt::Unanswerable(why)),
             Reading::CutOff => {
-                let error = model_error("cut_off", "the model's reply was cut off before its end, so it was not run");
-                draft.unusable = Some(error.with_hint("A shorter query, or a higher `max_output_tokens`, may fit."));
+                let error = model_error(
+                    "cut_off",
+                    self.context.say(&sentence!("the model's reply was cut off before its end, so it was not run")),
+                );
+                draft.unusable = Some(error.with_hint(
+                    self.context.say(&sentence!("A shorter query, or a higher `max_output_tokens`, may fit.")),
+                ));
             }
             Reading::Nothing => {
                 draft.unusable = Some(model_error(
                     "no_query",
-                    format!("the model's reply holds no query: {}", quoted(&completion.text)),
+                    self.context.say(&sentence!("the model's reply holds no query: {}", quoted(&completion.text))),
                 ))
             }
         }
@@ -195,6 +209,10 @@ impl Drafter<'_> {
             draft.anchor =
                 if repaired.admitted.is_none() || repaired.changed_meaning() { repaired.anchor } else { Some(index) };
         }
+        if let Some(stated) = sqlmend_model::stated_assumption(&completion.text) {
+            let message = sentence!("the model assumed: {}", stated);
+            draft.assumptions.push(Assumption::new(Violation::new(RuleId::MODEL_ASSUMPTION, Severity::Note, message)));
+        }
         let measures = measures_of(self.context);
         for (wanted, written) in &completion.steered {
             if measures.iter().all(|(_, measure)| measure != written) {
@@ -205,7 +223,7 @@ impl Drafter<'_> {
             && prompt.steering.is_some()
             && completion.likelihood.is_some_and(|likelihood| likelihood < LEAST_LIKELIHOOD)
         {
-            let message = "the model was unsure of this query, so read it before using the result";
+            let message = sentence!("the model was unsure of this query, so read it before using the result");
             draft.assumptions.push(Assumption::new(Violation::new(RuleId::UNSURE, Severity::Warning, message)));
         }
         if completion.prompt_truncated {

@@ -1,5 +1,7 @@
 //! Takes one draft through guard, prepare, cost, approval, run and checks.
 
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -37,17 +39,17 @@ pub(super) struct Examiner<'a> {
 }
 
 /// Says what to change, where the engine has not.
-fn with_way_out(mut error: EngineError) -> EngineError {
+fn with_way_out(context: &RequestContext, mut error: EngineError) -> EngineError {
     let way_out = match error.class {
         ErrorClass::Permission => {
-            "Grant this account SELECT on it, or use another account; `sqlmend doctor` shows how."
+            sentence!("Grant this account SELECT on it, or use another account; `sqlmend doctor` shows how.")
         }
-        ErrorClass::Timeout => "Narrow the query, or raise --query-timeout.",
-        ErrorClass::Locked => "Try again when the other transaction has ended.",
-        ErrorClass::Connection => "Check that the database is running.",
+        ErrorClass::Timeout => sentence!("Narrow the query, or raise --query-timeout."),
+        ErrorClass::Locked => sentence!("Try again when the other transaction has ended."),
+        ErrorClass::Connection => sentence!("Check that the database is running."),
         _ => return error,
     };
-    error.hint.get_or_insert_with(|| way_out.into());
+    error.hint.get_or_insert_with(|| context.say(&way_out));
     error
 }
 
@@ -75,7 +77,8 @@ impl Examiner<'_> {
         let mut entry = LogEntry { assumptions, anchor, original, defined, ..LogEntry::new(attempt, Verdict::Faulty) };
         if entry.attempt.error.is_none() {
             if let Err(error) = self.try_out(&sql, &mut entry, approved).await {
-                entry.attempt.error = Some(with_way_out(without_withheld_names(&self.context.view.guard, error)));
+                entry.attempt.error =
+                    Some(with_way_out(self.context, without_withheld_names(&self.context.view.guard, error)));
             }
             if entry.verdict == Verdict::Faulty {
                 self.judge(&mut entry).await;
@@ -160,18 +163,20 @@ impl Examiner<'_> {
             entry.cost = QueryCost::new(&plan, query.admitted().lists_first_rows());
             return Ok(());
         }
-        let size = shown.map_or("more".into(), |cost| format!("about {cost:.1e}"));
+        let size = shown.map_or(sentence!("more"), |cost| sentence!("about {}", format!("{:.1e}", cost)));
         let scans = if plan.full_scans.is_empty() {
-            String::new()
+            Sentence::verbatim("")
         } else {
-            format!(", reading all of {}", plan.full_scans.join(", "))
+            sentence!(", reading all of {}", plan.full_scans.join(", "))
         };
-        let message = format!(
-            "the query was not run: its plan handles {size} rows{scans}, and the cost limit is {:.1e}",
-            settings.max_cost
+        let message = sentence!(
+            "the query was not run: its plan handles {} rows{}, and the cost limit is {}",
+            size,
+            scans,
+            format!("{:.1e}", settings.max_cost)
         );
-        Err(EngineError::new(ErrorClass::Cost, message)
-            .with_hint("Add a join condition or a filter, or raise --max-cost."))
+        Err(EngineError::new(ErrorClass::Cost, self.context.say(&message))
+            .with_hint(self.context.say(&sentence!("Add a join condition or a filter, or raise --max-cost."))))
     }
 
     /// `None` if the query may run.
@@ -232,14 +237,14 @@ impl Examiner<'_> {
     }
 
     /// Other SQL for a question that was read whole is compared with the defined query. Says so if that cannot be run.
-    async fn run_definition_beside(&mut self, entry: &LogEntry) -> Option<String> {
+    async fn run_definition_beside(&mut self, entry: &LogEntry) -> Option<Sentence> {
         let defined = self.context.defined.clone()?;
         let intent = &self.context.understanding.intent;
         if entry.rows.is_none() || entry.defined.is_some() || intent.defined.is_some() || !intent.is_read_whole {
             return None;
         }
         let answer = definitions::defined_answer(self.context, self.budget, &defined).await;
-        let unchecked = answer.is_none().then(|| "metric-definition: the defined query did not finish".to_owned());
+        let unchecked = answer.is_none().then(|| sentence!("metric-definition: the defined query did not finish"));
         self.context.understanding.intent.defined = answer;
         unchecked
     }
@@ -266,9 +271,9 @@ impl Examiner<'_> {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         entry.attempt.findings = self.context.shared.voice.findings(&findings);
         entry.violations = findings;
-        entry.attempt.unchecked = report.unchecked;
-        entry.attempt.unchecked.extend(unchecked_definition);
-        entry.attempt.unchecked.extend(entry.defined.iter().flat_map(|defined| defined.compiled.unchecked.clone()));
+        let premises = entry.defined.iter().flat_map(|defined| &defined.compiled.unchecked);
+        let unchecked = report.unchecked.iter().chain(&unchecked_definition).chain(premises);
+        entry.attempt.unchecked = unchecked.map(|item| self.context.say(item)).collect();
         interrupted.map_or(Ok(()), Err)
     }
 

@@ -3,6 +3,7 @@
 use sqlmend_catalog::TableId;
 use sqlmend_context::digest;
 use sqlmend_metrics::profile::{Profiler, Topic};
+use sqlmend_sql::sentence;
 use sqlmend_sql::{RuleId, Sentence, Severity, Violation};
 use sqlmend_store::{Document, DocumentKind};
 
@@ -39,7 +40,8 @@ pub(super) async fn suggestion(context: &RequestContext, entry: &LogEntry) -> Op
         }
     }
     repeated.first()?;
-    let message = "this alternative has been taken before; in the semantic file, it would hold for every question";
+    let message =
+        sentence!("this alternative has been taken before; in the semantic file, it would hold for every question");
     let finding = Violation::new(RuleId::SUGGESTED_RULE, Severity::Note, message);
     Some(finding.with_evidence(Sentence::verbatim(repeated.join("; "))))
 }

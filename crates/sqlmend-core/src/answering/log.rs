@@ -1,5 +1,6 @@
 //! The attempts of one request, and which of them is the best so far.
 
+use sqlmend_sql::sentence;
 use std::sync::Arc;
 
 use sqlmend_catalog::{Dialect, Rows};
@@ -121,12 +122,12 @@ impl AttemptLog {
     }
 
     /// A query that has come back is recorded with the outcome that it already had. It does not run again.
-    pub fn repeat_of(&self, same: usize, draft: Draft) -> LogEntry {
+    pub fn repeat_of(&self, same: usize, draft: Draft, voice: &crate::voice::Voice) -> LogEntry {
         let earlier = &self.entries[same].attempt;
         let sql = earlier.sql.clone();
         let findings = earlier.findings.clone();
         let error = earlier.error.clone();
-        let reason = Some(format!("the same query as attempt {}, so the repairs stop here", same + 1));
+        let reason = Some(voice.say(&sentence!("the same query as attempt {}, so the repairs stop here", same + 1)));
         LogEntry::new(
             Attempt { origin: draft.origin, sql, reason, findings, error, model: draft.model, ..Attempt::default() },
             Verdict::Faulty,

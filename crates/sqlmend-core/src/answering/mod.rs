@@ -41,16 +41,19 @@ use crate::{Answer, Effort, EngineError, Error, Event, Purpose, Request};
 pub use self::briefing::Context;
 
 pub(crate) async fn run(
-    shared: Arc<Shared>,
+    mut shared: Arc<Shared>,
     request: Request,
     events: mpsc::UnboundedSender<Event>,
     cancelled: watch::Receiver<bool>,
 ) {
+    let voice = shared.voice.for_one_request();
+    Arc::make_mut(&mut shared).voice = voice.clone();
     let id = request.id.clone();
-    let answer = match answer(shared, request, events.clone(), cancelled).await {
-        Ok(answer) => answer,
-        Err(error) => Answer { id, message: Some(error.to_string()), error: Some(error), ..Answer::default() },
-    };
+    let language = request.language(&shared.settings);
+    let answer = answer(shared, request, events.clone(), cancelled).await.unwrap_or_else(|error| {
+        let message = Some(error.to_string());
+        Answer { id, message, error: Some(error), sentences: voice.said(), ..Answer::default() }.in_language(language)
+    });
     events.send(Event::Answer(Box::new(answer))).ok();
 }
 
@@ -67,6 +70,7 @@ async fn answer(
     let mut vote = Vote::default();
     let halt = pursue(&mut repairs, given, &mut vote).await.err();
     let RepairLoop { context, mut budget, mut log, mut journal, reason_for_keeping, .. } = repairs;
+    let is_asked_by_model = matches!(halt, Some(Halt::AskedBack(_)));
     let mut answer = conclusion::conclude(&context, &mut log, halt);
     answer.usage = budget.usage;
     answer.candidates = vote.candidates;
@@ -90,10 +94,19 @@ async fn answer(
         follows: context.request.follows.clone(),
         runs_as_written: context.runs_as_written,
         original: original.map(|original| original.place),
+        is_asked_by_model,
+        clarifications: context.clarifications.clone(),
+        sentences: context.shared.voice.said(),
         ..Outcome::of(&mut answer)
     };
     journal.write(EntryKind::Outcome, &outcome).await;
     answer.record = journal.id();
+    answer.sentences = outcome.sentences;
+    let mut answer = answer.in_language(context.language);
+    if context.shared.settings.explain && context.request.task != (crate::request::Task::Check { run: false }) {
+        let explaining = Box::pin(crate::explaining::explanation(&context.shared, &answer));
+        answer.explanation = budget.clock.bound(explaining).await.ok().and_then(Result::ok);
+    }
     Ok(answer)
 }
 
@@ -116,8 +129,8 @@ async fn pursue(repairs: &mut RepairLoop, mut first: Option<Draft>, vote: &mut V
         if !settings.confirm {
             return deliberation::deliberate(repairs, vote).await;
         }
-        let notice = "high effort runs queries of its own, so it is off while queries need approval";
-        repairs.context.emit(Event::Notice(notice.into()));
+        let notice = sentence!("high effort runs queries of its own, so it is off while queries need approval");
+        repairs.context.emit(Event::Notice(repairs.context.say(&notice)));
     }
     let first = repairs.drafter(None).draft(Purpose::Generation, None).await?;
     repairs.run(first, None).await

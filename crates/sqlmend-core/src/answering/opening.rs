@@ -1,5 +1,6 @@
 //! Where a request starts: from given SQL, from a record that it continues, from an example, or from the model.
 
+use sqlmend_sql::Sentence;
 use std::sync::Arc;
 
 use sqlmend_catalog::Value;
@@ -32,15 +33,21 @@ fn resume(
     how: Resumption,
 ) -> Result<Option<Draft>, EngineError> {
     let Saved { record, attempts, outcome } = saved;
-    let not =
-        |wanted: &str| invalid(format!("record {} is not {wanted}; it is {}", record.id, outcome.answer.status.name()));
+    let voice = context.shared.voice.clone();
+    voice.remember(&outcome.sentences);
+    context.language =
+        context.shared.settings.language_for(record.question.as_deref().filter(|_| record.task != "query"));
+    context.clarifications = outcome.clarifications.clone();
+    let not = |wanted: Sentence| {
+        invalid(voice.say(&sentence!("record {} is not {}; it is {}", record.id, wanted, outcome.answer.status.name())))
+    };
     let current = outcome.answer.final_attempt.and_then(|index| attempts.get(index)).cloned().unwrap_or_default();
     let is_mendable = can_repair(outcome.answer.status, Some(&current));
-    let again = |reason: &str, approved| {
+    let again = |reason: Sentence, approved| {
         let assumptions = current.findings.iter().filter_map(Assumption::recalled).collect();
         Some(Draft {
             sql: current.sql.clone(),
-            reason: Some(reason.into()),
+            reason: Some(voice.say(&reason)),
             model: current.model.clone(),
             assumptions,
             approved,
@@ -60,25 +67,37 @@ fn resume(
             if !outcome.runs_as_written {
                 context.request.task = Task::resumed(&record.task);
             }
-            again("approved", true)
+            again(sentence!("approved"), true)
         }
-        Resumption::Approve => return Err(not("awaiting approval")),
+        Resumption::Approve => return Err(not(sentence!("awaiting approval"))),
+        Resumption::Clarify(reply)
+            if outcome.answer.status == Status::NeedsClarification && outcome.is_asked_by_model =>
+        {
+            let chosen = outcome.answer.choices.iter().find(|choice| choice.id == reply.trim());
+            let reply = chosen.map_or(reply.trim(), |choice| &choice.label);
+            if reply.is_empty() {
+                return Err(invalid(voice.say(&sentence!("the answer is empty; say what you mean"))));
+            }
+            context.clarifications.push((outcome.answer.message.clone().unwrap_or_default(), reply.to_owned()));
+            None
+        }
         Resumption::Clarify(choice) if outcome.answer.status == Status::NeedsClarification => {
             context.request.choice = Some(choice);
             None
         }
-        Resumption::Clarify(_) => return Err(not("waiting for a choice")),
+        Resumption::Clarify(_) => return Err(not(sentence!("waiting for a choice"))),
         Resumption::Repair if is_mendable => {
-            again("checked again for a repair", current.row_count.is_some()).filter(|draft| !draft.sql.is_empty())
+            again(sentence!("checked again for a repair"), current.row_count.is_some())
+                .filter(|draft| !draft.sql.is_empty())
         }
         Resumption::Repair => {
-            return Err(invalid(format!("record {} has nothing that a repair could mend", record.id)));
+            return Err(invalid(voice.say(&sentence!("record {} has nothing that a repair could mend", record.id))));
         }
         Resumption::Edit(sql) => {
             let offered = outcome.answer.alternatives.iter().find(|alternative| alternative.sql == sql);
             context.taken = offered.map(|offered| Taken { rule: offered.rule.clone(), replaces: current.sql.clone() });
             context.runs_as_written = true;
-            Some(Draft { sql, reason: Some("edited".into()), ..Draft::default() })
+            Some(Draft { sql, reason: Some(voice.say(&sentence!("edited"))), ..Draft::default() })
         }
     };
     // "Yesterday" goes on meaning the day before the question was asked.
@@ -86,7 +105,11 @@ fn resume(
         Arc::make_mut(&mut context.shared).settings.today = outcome.today;
     }
     context.request.question = record.question;
-    context.request.evidence = record.evidence;
+    let mut background = Vec::from_iter(record.evidence);
+    for (question, reply) in &context.clarifications {
+        background.push(format!("You asked: {question} The person answered: {reply}"));
+    }
+    context.request.evidence = (!background.is_empty()).then(|| background.join("\n"));
     context.request.follows = outcome.follows;
     budget.usage = outcome.answer.usage;
     budget.usage_before = outcome.answer.usage;
@@ -153,8 +176,11 @@ pub(super) async fn draft_from_example(context: &mut RequestContext) -> Option<D
     let stored = example_cache.same(&questions.join(" "), request.evidence.as_deref())?;
     let example = stored.brought_to(&context.view, context.shared.settings.date());
     if let Some(cause) = &example.outdated {
-        context
-            .emit(Event::Notice(format!("example {} is set aside, because {cause}; correct or remove it", example.id)));
+        context.emit(Event::Notice(context.say(&sentence!(
+            "example {} is set aside, because {}; correct or remove it",
+            example.id,
+            cause
+        ))));
         return None;
     }
     let mut assumptions = Vec::new();
@@ -170,7 +196,7 @@ pub(super) async fn draft_from_example(context: &mut RequestContext) -> Option<D
     Some(Draft {
         origin: Origin::Example,
         sql: example.sql,
-        reason: Some("verified for this question".into()),
+        reason: Some(context.say(&sentence!("verified for this question"))),
         assumptions,
         ..Draft::default()
     })

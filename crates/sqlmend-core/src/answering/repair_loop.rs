@@ -1,5 +1,6 @@
 //! The one loop: examine a draft, choose the next step, and repair, a bounded number of times.
 
+use sqlmend_sql::sentence;
 use sqlmend_store::EntryKind;
 
 use super::budget::Budget;
@@ -56,7 +57,11 @@ impl RepairLoop {
                     self.context.runs_as_written = true;
                     self.context.example = None;
                     self.log.best = None;
-                    Draft { sql, reason: Some("edited before running".into()), ..Draft::default() }
+                    Draft {
+                        sql,
+                        reason: Some(self.context.say(&sentence!("edited before running"))),
+                        ..Draft::default()
+                    }
                 }
                 NextStep::TryRules(draft, reason) => {
                     self.budget.rule_rounds += 1;
@@ -68,7 +73,7 @@ impl RepairLoop {
                         if self.log.best == Some(same) {
                             self.reason_for_keeping = draft.reason.clone();
                         }
-                        self.keep(self.log.repeat_of(same, draft)).await;
+                        self.keep(self.log.repeat_of(same, draft, &self.context.shared.voice)).await;
                         return Ok(());
                     }
                     draft

@@ -1,5 +1,8 @@
 //! A request, with the database that it is about and what its question was taken to mean.
 
+use sqlmend_sql::Language;
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -11,6 +14,7 @@ use crate::executor::Executor;
 use crate::shared::Shared;
 use crate::source::{View, invalid};
 use crate::understanding::Understanding;
+use crate::voice::Translator;
 use crate::{EngineError, Event, Request, journal};
 
 pub(super) struct RequestContext {
@@ -26,6 +30,9 @@ pub(super) struct RequestContext {
     /// The request that was given, or that the question was read as.
     pub defined: Option<Arc<Defined>>,
     pub taken: Option<Taken>,
+    pub language: Language,
+    /// What the model has asked back so far, each with the person's answer.
+    pub clarifications: Vec<(String, String)>,
 }
 
 /// An alternative that the request takes.
@@ -41,9 +48,11 @@ impl RequestContext {
         request: Request,
         events: mpsc::UnboundedSender<Event>,
     ) -> Result<Self, EngineError> {
-        request.validate().map_err(invalid)?;
+        request.validate().map_err(|cause| invalid(shared.voice.say(&cause)))?;
         let view = shared.view().await?;
         Ok(Self {
+            language: request.language(&shared.settings),
+            clarifications: Vec::new(),
             shared,
             view,
             request,
@@ -56,7 +65,22 @@ impl RequestContext {
         })
     }
 
-    pub fn emit(&self, event: Event) {
+    /// In English, as all text is until it leaves the loop.
+    pub fn say(&self, sentence: &Sentence) -> String {
+        self.shared.voice.say(sentence)
+    }
+
+    pub fn emit(&self, mut event: Event) {
+        if self.language != Language::ENGLISH {
+            let said = self.shared.voice.said();
+            let translator = Translator::new(&said, Language::ENGLISH, self.language);
+            match &mut event {
+                Event::Attempt(attempt) => translator.attempt(attempt),
+                Event::Approval(approval) => translator.findings(&mut approval.findings),
+                Event::Notice(text) => translator.text(text),
+                _ => {}
+            }
+        }
         self.events.send(event).ok();
     }
 
@@ -83,11 +107,15 @@ impl RequestContext {
             Some(choice) if !self.understanding.choose(choice) && !self.understanding.open.is_empty() => {
                 let choices: Vec<String> = self
                     .understanding
-                    .choices(&self.view)
+                    .choices(&self.view, &self.shared.voice)
                     .iter()
                     .map(|choice| format!("{} ({})", choice.id, choice.label))
                     .collect();
-                Err(invalid(format!("`{choice}` is not one of the choices, which are {}", choices.join(", "))))
+                Err(invalid(self.say(&sentence!(
+                    "`{}` is not one of the choices, which are {}",
+                    choice,
+                    choices.join(", ")
+                ))))
             }
             _ => Ok(()),
         }

@@ -2,10 +2,13 @@
 
 mod analyses;
 mod as_written;
+mod asking_back;
 mod business;
 mod differential;
+mod explanations;
 mod generated_metrics;
 mod guard;
+mod languages;
 mod leaks;
 mod metrics;
 mod narrowing;

@@ -80,7 +80,7 @@ async fn each_key_of_a_request_gives_the_number_worked_out_by_hand() {
             (json!({"metrics": ["payments"], "where": [{"term": "big payment"}]}), "3"),
             (
                 json!({"metrics": ["takings"], "period": "month to date", "compare": "previous"}),
-                "100, 57, 43, 0.754386",
+                "100, 57, 43, 0.7543859649122807",
             ),
             (json!({"metrics": ["takings"], "period": "March 1 to March 10", "compare": "month"}), "100, 50, 50, 1"),
             (json!({"metrics": ["members"], "where": [{"field": "members.quit", "op": "is not null"}]}), "1"),

@@ -47,6 +47,7 @@ async fn a_chinese_short_name_is_found_for_the_prompt_and_offered_for_a_filter()
     engine.answer(Request::ask("中远集团有几位旅客？")).await;
     let prompt = script.prompts().concat();
     assert!(prompt.split("Words of the question").nth(1).unwrap().contains("中国远洋运输集团"), "{prompt}");
+    let engine = builder(&database).open().await.unwrap();
     let answer = engine.answer(Request::fix("SELECT COUNT(*) FROM 旅客 WHERE 公司 = '中远集团'")).await;
     assert_eq!((rows(&answer).as_str(), warnings(&answer)), ("0", vec!["unmatched-literal"]));
     assert_eq!(answer.alternatives[0].summary, "1 instead of 0");

@@ -16,6 +16,7 @@ pub fn settings(change: impl FnOnce(&mut Settings)) -> Settings {
     // A busy machine must not turn a finding into an unchecked item.
     settings.probe_budget = std::time::Duration::from_secs(60);
     settings.query_timeout = std::time::Duration::from_secs(60);
+    settings.language = Some(sqlmend_core::Language::ENGLISH);
     change(&mut settings);
     settings
 }

@@ -117,8 +117,7 @@ impl Writer<'_> {
 
     fn constant(&self, field: &str, ty: Type, op: Operator, value: &Value) -> Result<String, Sentence> {
         let text = text_of(value);
-        let unfit =
-            |wanted: &'static str| sentence!("`{}` holds {}, and `{}` is none", field, Sentence::from(wanted), text);
+        let unfit = |wanted: Sentence| sentence!("`{}` holds {}, and `{}` is none", field, wanted, text);
         if op == Operator::Contains {
             let escaped = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
             return Ok(self.dialect.string(&format!("%{escaped}%")));
@@ -128,11 +127,11 @@ impl Writer<'_> {
                 Ok(text.to_uppercase())
             }
             Type::Integer | Type::Decimal | Type::Float if is_number(text.trim()) => Ok(text.trim().to_owned()),
-            Type::Integer | Type::Decimal | Type::Float => Err(unfit("numbers")),
+            Type::Integer | Type::Decimal | Type::Float => Err(unfit(sentence!("numbers"))),
             Type::Boolean => match text.to_lowercase().as_str() {
                 "true" | "yes" | "1" => Ok("TRUE".into()),
                 "false" | "no" | "0" => Ok("FALSE".into()),
-                _ => Err(unfit("true or false")),
+                _ => Err(unfit(sentence!("true or false"))),
             },
             Type::Date | Type::Timestamp => match (Date::strptime("%Y-%m-%d", &text), text.parse::<DateTime>()) {
                 (Ok(day), _) => Ok(self.dates.bound(day)),
@@ -140,7 +139,7 @@ impl Writer<'_> {
                 (_, Ok(moment)) if text.parse::<jiff::Timestamp>().is_err() => {
                     Ok(format!("'{}'", moment.to_string().replace('T', " ")))
                 }
-                _ => Err(unfit("local times such as 2026-03-31 or 2026-03-31 18:00")),
+                _ => Err(unfit(sentence!("local times such as 2026-03-31 or 2026-03-31 18:00"))),
             },
             Type::Text if value.is_number() && !op.tests_equality() => Err(sentence!(
                 "`{}` holds text, in which 9 comes after 10; define a dimension that casts it to a number",
@@ -251,7 +250,7 @@ impl Writer<'_> {
                 }
                 Some(known) => absent.push((text, known)),
                 None => {
-                    self.leave_unchecked(&format!("the values of {field}"));
+                    self.leave_unchecked(sentence!("the values of {}", field));
                     stored.push(value.clone());
                 }
             }

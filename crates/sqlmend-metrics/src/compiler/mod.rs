@@ -16,6 +16,7 @@ mod setting;
 mod trials;
 mod writer;
 
+use sqlmend_sql::Sentence;
 use std::sync::Arc;
 
 use jiff::civil::Date;
@@ -60,7 +61,17 @@ pub struct Compiled {
     /// The names of those that it applies.
     pub house_rules: Vec<String>,
     /// What it rests on that the data could not confirm in time.
-    pub unchecked: Vec<String>,
+    pub unchecked: Vec<Sentence>,
+    pub landmarks: Landmarks,
+}
+
+/// What parts of the SQL are for, so that it can be explained in the request's terms.
+#[derive(Clone, Debug, Default)]
+pub struct Landmarks {
+    /// Each condition that applies a house rule, with the rule's name.
+    pub rule_conditions: Vec<(String, String)>,
+    /// Each step that only serves others, with what reading or joining it does.
+    pub helper_steps: Vec<(String, Sentence)>,
 }
 
 const PERCENT: &str = "percent";
@@ -84,7 +95,7 @@ fn comparison_outputs<'m>(
     let mut outputs = Vec::new();
     for (metric, now) in asked.metrics.iter().zip(values) {
         let name = &metric.name;
-        let earlier_timing = plan.shifted(writer, &asked.timing(), shift, metric, "a comparison")?;
+        let earlier_timing = plan.shifted(writer, &asked.timing(), shift, metric, &sentence!("a comparison"))?;
         if let Timing::Range(Range { start: Some(start), end: Some(end) }) = earlier_timing {
             writer.compared_days = Some((start, end));
         }
@@ -103,6 +114,11 @@ fn comparison_outputs<'m>(
 fn finish(writer: Writer, asked: Asked, body: &str, key_count: usize, outputs: Vec<Output>) -> Step<Compiled> {
     let house_rules = writer.applied_rules.clone();
     let unchecked = writer.unchecked.clone();
+    let mut landmarks = writer.landmarks.clone();
+    for (&table, (step, _)) in &writer.latest_rows {
+        let name = sqlmend_sql::words(&writer.catalog.table(table).name).join(" ");
+        landmarks.helper_steps.push((step.clone(), sentence!("{}, each once however often it arrived", name)));
+    }
     Ok(Compiled {
         compared_days: writer.compared_days,
         sql: writer.finish(body)?,
@@ -114,6 +130,7 @@ fn finish(writer: Writer, asked: Asked, body: &str, key_count: usize, outputs: V
         units: outputs.into_iter().map(|output| output.unit).collect(),
         house_rules,
         unchecked,
+        landmarks,
     })
 }
 

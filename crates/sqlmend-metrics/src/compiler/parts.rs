@@ -65,11 +65,15 @@ impl Writer<'_> {
             OverTime::Average => ("date counts", format!("COUNT(DISTINCT {date})")),
         };
         items.push(format!("{chosen} AS chosen"));
-        Ok(self.add_step(
-            name,
-            "",
-            Select { items, from: rows.scope.from, conditions: rows.conditions, grouped }.to_string(),
-        ))
+        let body = Select { items, from: rows.scope.from, conditions: rows.conditions, grouped };
+        let step = self.add_step(name, "", body.to_string());
+        let purpose = match over_time {
+            OverTime::Last => sentence!("on the last date of each period"),
+            OverTime::First => sentence!("on the first date of each period"),
+            OverTime::Average => sentence!("on all dates of each period, to be averaged over them"),
+        };
+        self.landmarks.helper_steps.push((step.clone(), purpose));
+        Ok(step)
     }
 
     /// Keeps each period's chosen date. An average keeps them all, each beside their count.

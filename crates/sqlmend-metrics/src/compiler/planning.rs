@@ -88,9 +88,9 @@ impl<'m> Plan<'m> {
             }
         }
         let Some((first, last)) = first.zip(last) else {
-            return Err(Sentence::from(
-                "the first and last days of the data could not be read in time; give `from` and `to`",
-            )
+            return Err(Sentence::from(sentence!(
+                "the first and last days of the data could not be read in time; give `from` and `to`"
+            ))
             .into());
         };
         let first = range.end.map_or(first, |end| first.min(end.saturating_sub(1.day())));
@@ -116,7 +116,7 @@ impl<'m> Plan<'m> {
         timing: &Timing,
         shift: Shift,
         part: &Metric,
-        what: &str,
+        what: &Sentence,
     ) -> Step<Timing> {
         let request = &self.asked.request;
         let needs_period =
@@ -185,7 +185,7 @@ impl<'m> Plan<'m> {
     /// Refuses where MetricFlow would repeat or drop days, and so give a number that is no period's.
     fn shifted_as_dbt(&self, writer: &mut Writer, timing: &Timing, shift: Shift, metric: &Metric) -> Step<Timing> {
         let part = &metric.parts[0];
-        let what = format!("`{}`", metric.name);
+        let what = Sentence::verbatim(format!("`{}`", metric.name));
         let grain = self
             .asked
             .request
@@ -211,7 +211,7 @@ impl<'m> Plan<'m> {
             return Err(sentence!(
                 "{} looks back by a length that does not fit a {}; use a shorter `grain`, such as day",
                 what,
-                grain.name()
+                grain.word()
             )
             .into());
         }
@@ -349,9 +349,13 @@ impl<'m> Plan<'m> {
             }
             Formula::Inherited => timing.clone(),
             Formula::Shifted(shift) if metric.follows_dbt => self.shifted_as_dbt(writer, timing, *shift, metric)?,
-            Formula::Shifted(shift) => {
-                self.shifted(writer, timing, *shift, &metric.parts[0], &format!("`{}`", metric.name))?
-            }
+            Formula::Shifted(shift) => self.shifted(
+                writer,
+                timing,
+                *shift,
+                &metric.parts[0],
+                &Sentence::verbatim(format!("`{}`", metric.name)),
+            )?,
             Formula::Widened(widening, over_time) => self.widened(writer, timing, metric, *widening, *over_time)?,
         };
         self.value(writer, &metric.parts[0], &moved, &filters, label)

@@ -41,7 +41,7 @@ impl Writer<'_> {
             }
             Looked::Pending => false,
             Looked::Unknown => {
-                self.leave_unchecked(&format!("the key {}", self.catalog.label(child)));
+                self.leave_unchecked(sentence!("the key {}", self.catalog.label(child)));
                 false
             }
         }
@@ -99,7 +99,7 @@ impl Writer<'_> {
             )
             .into()),
             Looked::Unknown => {
-                self.leave_unchecked(&format!("the key of {table_name}"));
+                self.leave_unchecked(sentence!("the key of {}", table_name));
                 Ok(())
             }
             _ => Ok(()),

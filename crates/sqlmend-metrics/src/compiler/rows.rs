@@ -139,6 +139,7 @@ impl Writer<'_> {
                 Some(test) => is_not_true(self.dialect, &format!("({test} AND {})", rule.when.as_conjunct(when))),
                 None => keeping(self.dialect, &rule.when, when),
             });
+            self.landmarks.rule_conditions.extend(conditions.last().map(|sql| (sql.clone(), rule.name.clone())));
             if !self.applied_rules.contains(&rule.name) {
                 self.applied_rules.push(rule.name.clone());
             }
@@ -226,6 +227,7 @@ impl Writer<'_> {
             &format!(" ({})", columns.join(", ")),
             format!("VALUES\n  {}", rows.join(",\n  ")),
         );
+        self.landmarks.helper_steps.push((step.clone(), sentence!("each counted for every period that covers it")));
         let moment = self.comparable_time(scope, time)?;
         let mut matches = Vec::new();
         if has_source_periods {
@@ -257,7 +259,7 @@ impl Writer<'_> {
             return Err(sentence!(
                 "`{}` is dated only by the {}, so it cannot be computed for anything shorter",
                 scope.subject,
-                finest.name()
+                finest.word()
             )
             .into());
         }

@@ -125,7 +125,8 @@ impl Writer<'_> {
                     }
                 }
                 let near = nearest(name, names.iter().map(|name| (name.clone(), name)));
-                let near = near.first().map(|near| sentence!("; the nearest is `{}`", near)).unwrap_or("".into());
+                let near =
+                    near.first().map(|near| sentence!("; the nearest is `{}`", near)).unwrap_or(Sentence::verbatim(""));
                 sentence!("`{}` has no field `{}`{}. {}", scope.subject, name, near, self.what_works(scope.home))
             }
         };

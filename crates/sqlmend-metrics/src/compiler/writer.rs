@@ -1,5 +1,7 @@
 //! One query as it is being written: its named steps, the names that are taken, and what it asks of the data.
 
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
@@ -41,7 +43,8 @@ pub(super) struct Writer<'a> {
     pub lifted_rules: Vec<String>,
     pub compared_days: Option<(jiff::civil::Date, jiff::civil::Date)>,
     pub applied_rules: Vec<String>,
-    pub unchecked: Vec<String>,
+    pub landmarks: super::Landmarks,
+    pub unchecked: Vec<Sentence>,
     /// For each table whose keys can arrive twice, the step that holds its latest rows and the columns that are read.
     pub latest_rows: BTreeMap<TableId, (String, BTreeSet<usize>)>,
     /// The metrics that are being computed for another's filter.
@@ -122,6 +125,7 @@ impl<'a> Writer<'a> {
             compared_days: None,
             applied_rules: Vec::new(),
             unchecked: Vec::new(),
+            landmarks: super::Landmarks::default(),
             latest_rows: BTreeMap::new(),
             nested: Vec::new(),
             steps: Vec::new(),
@@ -173,8 +177,8 @@ impl<'a> Writer<'a> {
         if self.wanted.is_empty() { Ok(()) } else { Err(Stop::Needs(std::mem::take(&mut self.wanted))) }
     }
 
-    pub fn leave_unchecked(&mut self, what: &str) {
-        let told = format!("metric-query: the probe of {what} did not finish within --probe-budget");
+    pub fn leave_unchecked(&mut self, what: Sentence) {
+        let told = sentence!("metric-query: the probe of {} did not finish within --probe-budget", what);
         if self.setting.lookups.is_some() && !self.unchecked.contains(&told) {
             self.unchecked.push(told);
         }

@@ -3,6 +3,7 @@
 use jiff::civil::{Date, Weekday};
 use jiff::{Span, ToSpan};
 use serde::{Deserialize, Serialize};
+use sqlmend_sql::sentence;
 
 /// A length of time that rows are grouped by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
@@ -30,6 +31,16 @@ impl Default for BusinessCalendar {
 }
 
 impl Grain {
+    pub fn word(self) -> sqlmend_sql::Sentence {
+        match self {
+            Self::Day => sentence!("day"),
+            Self::Week => sentence!("week"),
+            Self::Month => sentence!("month"),
+            Self::Quarter => sentence!("quarter"),
+            Self::Year => sentence!("year"),
+        }
+    }
+
     const ALL: [Self; 5] = [Self::Day, Self::Week, Self::Month, Self::Quarter, Self::Year];
 
     /// As a request spells it.

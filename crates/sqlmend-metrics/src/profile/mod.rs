@@ -74,6 +74,11 @@ impl<'a, 'r> Profiler<'a, 'r> {
         (self.look)(Look { sql, table, reads_whole_table: false })
     }
 
+    /// Any query that gives a few rows. `table` is the one that it is about.
+    pub fn read(&self, table: TableId, sql: String) -> Option<&'r Rows> {
+        (self.look)(Look { sql, table, reads_whole_table: true })
+    }
+
     /// `SELECT items` of the first rows.
     fn sampled(&self, columns: &[ColumnId], items: &str) -> Option<&'r Rows> {
         self.rows(columns[0].table, format!("SELECT {items} FROM {} AS first_rows", self.first_rows(columns)))

@@ -67,6 +67,11 @@ impl Semantics {
         self.tables.get(&table)
     }
 
+    pub fn labels_of(&self, column: ColumnId, code: &str) -> Vec<&str> {
+        let own = self.labels.iter().filter(|(known, stored, _)| *known == column && stored == code);
+        own.map(|(_, _, label)| label.as_str()).collect()
+    }
+
     pub fn has_house_rules(&self) -> bool {
         !self.tables.is_empty()
     }

@@ -171,6 +171,11 @@ impl Metric {
         matches!(self.formula, Formula::Arithmetic { factors: Some(_), .. })
     }
 
+    /// How it is made of other metrics, as the file says it.
+    pub fn recipe(&self) -> Option<String> {
+        (!self.parts.is_empty()).then(|| self.written.replace(['{', '}'], ""))
+    }
+
     pub fn is_arithmetic(&self) -> bool {
         matches!(self.formula, Formula::Arithmetic { .. })
     }

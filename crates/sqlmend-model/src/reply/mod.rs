@@ -1,10 +1,13 @@
 //! Finds the answer in a model's reply: in fences, prose or JSON, among drafts and alternatives.
 
+mod asking;
 mod choice;
 mod json;
 
 use sqlmend_catalog::Dialect;
 use sqlmend_sql::{Statement, find_statements};
+
+pub use self::asking::{QuestionBack, stated_assumption};
 
 const REASONING_TAGS: [&str; 5] = ["think", "thinking", "reasoning", "thought", "scratchpad"];
 const UNANSWERABLE: &str = "UNANSWERABLE";
@@ -21,6 +24,8 @@ pub enum Reading {
     Request(String),
     /// The model says that the data cannot answer, and why.
     Unanswerable(String),
+    /// The model needs to know more from the person.
+    Question(QuestionBack),
     /// It stops in the middle.
     CutOff,
     Nothing,
@@ -94,10 +99,17 @@ fn read_text(text: &str, statements: &[Statement], context: &ReplyContext) -> Re
     {
         return Reading::Unanswerable(shortened(why.trim_start_matches([':', '：', '*'])).unwrap_or_default());
     }
+    // Its choices may quote pieces of SQL.
+    if text.trim_start_matches([' ', '*']).starts_with("CLARIFY")
+        && !statements.iter().any(|statement| statement.fenced)
+        && let Some(asked) = asking::question_back(text)
+    {
+        return Reading::Question(asked);
+    }
     match choice::answer_among(text, statements, context) {
         choice::Choice::Span(span) => Reading::Sql { sql: span.of(text).to_owned(), reason: reason(text, statements) },
         choice::Choice::CutOff => Reading::CutOff,
-        choice::Choice::None => Reading::Nothing,
+        choice::Choice::None => asking::question_back(text).map_or(Reading::Nothing, Reading::Question),
     }
 }
 

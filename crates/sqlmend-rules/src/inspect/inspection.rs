@@ -1,5 +1,6 @@
 //! What a rule looks at.
 
+use sqlmend_sql::sentence;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -76,11 +77,12 @@ impl<'a> Inspection<'a> {
         check(self).into_iter().map(|violation| violation.permitting(permits)).collect()
     }
 
-    pub(crate) fn into_open_questions(self) -> (Vec<Probe>, Vec<String>) {
+    pub(crate) fn into_open_questions(self) -> (Vec<Probe>, Vec<Sentence>) {
         let listed = |(rule, subjects): (&str, BTreeSet<String>)| {
             let subjects: Vec<String> = subjects.into_iter().take(8).collect();
-            format!(
-                "{rule}: the probe of {} would cost far more than the query, or did not finish within --probe-budget",
+            sentence!(
+                "{}: the probe of {} would cost far more than the query, or did not finish within --probe-budget",
+                rule,
                 subjects.join(", ")
             )
         };

@@ -1,5 +1,6 @@
 //! Finds the keys that lead from one table to another, and writes the joins.
 
+use sqlmend_sql::Sentence;
 use std::collections::HashSet;
 
 use sqlmend_catalog::TableId;
@@ -68,7 +69,7 @@ impl<'a> Joins<'_, 'a> {
     }
 
     /// A fix that follows the first route, and says so if another would do as well.
-    pub fn along(self, routes: &[Route], verb: &str, edits: Vec<Edit>) -> Remedy {
+    pub fn along(self, routes: &[Route], action: Sentence, edits: Vec<Edit>) -> Remedy {
         let taken = self.route_text(&routes[0]);
         let doubt = match routes {
             [_, other, ..] => {
@@ -84,7 +85,7 @@ impl<'a> Joins<'_, 'a> {
             )),
             _ => None,
         };
-        Remedy::likely(sentence!("{} on {}", verb, taken), edits).doubted(doubt).restructuring()
+        Remedy::likely(sentence!("{} on {}", action, taken), edits).doubted(doubt).restructuring()
     }
 
     fn step_condition(self, step: &Step, leaves: &str, enters: &str) -> String {
@@ -251,6 +252,6 @@ impl<'a> Joins<'_, 'a> {
         let routes = self.routes_to(joined, Some(earlier));
         let (mut edits, keys) = self.bridge(joined, routes.first()?, Some(earlier), condition)?;
         edits.push(Edit::replace(condition.span, keys));
-        Some(self.along(&routes, "join", edits))
+        Some(self.along(&routes, sentence!("join"), edits))
     }
 }

@@ -4,6 +4,7 @@ use sqlmend_catalog::ColumnId;
 use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::routes::Route;
+use sqlmend_sql::sentence;
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Edit, Remedy};
 
@@ -92,7 +93,7 @@ impl<'a> Joins<'_, 'a> {
             ));
             edits.push(Edit::insert(inner.spans.whole.end, ")"));
         }
-        Some(self.along(&routes, "match", edits))
+        Some(self.along(&routes, sentence!("match"), edits))
     }
 
     /// Replaces a pairing by the keys that link its two tables.

@@ -1,3 +1,4 @@
+use sqlmend_sql::Sentence;
 use sqlmend_sql::ids::{SelectId, Slot};
 use sqlmend_sql::node::{Binding, Node};
 use sqlmend_sql::tree::JoinKind;
@@ -87,11 +88,20 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let Binding::Ambiguous(slots) = &node.reference()?.binding else { return None };
         let slots: Vec<Slot> = slots.iter().copied().filter(|&slot| inspection.may_show(slot)).collect();
         let names: Vec<String> = slots.iter().map(|&slot| inspection.spelt(slot)).collect();
-        let finding =
-            inspection.error(node.span, sentence!("{} could be {}", inspection.text(node), names.join(" or ")));
-        Some(finding.with_remedy(
-            choice(inspection, select, node, &slots).unwrap_or_else(|| Remedy::hint("give each table its own alias")),
-        ))
+        let finding = inspection.error(
+            node.span,
+            sentence!(
+                "{} could be {}",
+                inspection.text(node),
+                Sentence::joined(names.into_iter().map(Sentence::verbatim), sentence!(" or "))
+            ),
+        );
+        Some(
+            finding.with_remedy(
+                choice(inspection, select, node, &slots)
+                    .unwrap_or_else(|| Remedy::hint(sentence!("give each table its own alias"))),
+            ),
+        )
     };
     inspection.nodes.iter().filter_map(finding).take(MAX_FINDINGS_A_RULE).collect()
 }

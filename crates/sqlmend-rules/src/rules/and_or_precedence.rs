@@ -1,8 +1,9 @@
+use sqlmend_sql::sentence;
 use std::collections::BTreeSet;
 
 use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Node, Op};
-use sqlmend_sql::{Edit, Remedy, Sentence, Violation};
+use sqlmend_sql::{Edit, Remedy, Violation};
 
 use super::Rule;
 use crate::inspect::{Inspection, Observed};
@@ -16,8 +17,6 @@ pub(super) const RULE: Rule = rule! {
     /// It is probable, because the query may mean just what it says.
     name: "and-or-precedence", when: Prepared, check: check
 };
-
-const DOUBT: &str = "parentheses were put around the OR; if the other filter was meant for one alternative only, the first query was right";
 
 fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let Op::Or = &node.op else { return None };
@@ -53,12 +52,12 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     }
     let finding = inspection.warning(
         node.span,
-        "AND binds tighter than OR, so the other conditions apply to only one of these alternatives",
+        sentence!("AND binds tighter than OR, so the other conditions apply to only one of these alternatives"),
     );
     Some(Violation {
         evidence: inspection.data().changed_result(&edits),
         ..finding
-            .with_remedy(Remedy::likely("put the alternatives in parentheses", edits).doubted(Sentence::from(DOUBT)))
+            .with_remedy(Remedy::likely(sentence!("put the alternatives in parentheses"), edits).doubted(sentence!("parentheses were put around the OR; if the other filter was meant for one alternative only, the first query was right")))
     })
 }
 

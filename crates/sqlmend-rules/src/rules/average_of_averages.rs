@@ -41,7 +41,7 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let names_groups = key_names.flat_map(|key| stems(&key.name.text)).any(|word| question.stems().contains(&word));
     let message =
         sentence!("{} gives each group the same weight, however many rows it has", inspection.quote(node.span));
-    let remedy = Remedy::likely("average the rows themselves", edits).only_offered();
+    let remedy = Remedy::likely(sentence!("average the rows themselves"), edits).only_offered();
     let finding = inspection.warning_if_it_matters(node.span, message, remedy)?;
     Some(finding.into_choice_if(question.text.is_empty() || names_groups || question.says(ABOUT_GROUPS)))
 }

@@ -46,7 +46,7 @@ fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
         true => Remedy::likely(sentence!("group by {}", keys), [inspection.editor().add_grouping(id, &keys)]).doubted(
             sentence!("GROUP BY {} was added; if one overall figure was meant, {} should go instead", keys, keys),
         ),
-        false => Remedy::hint("group by it, aggregate it, or leave it out"),
+        false => Remedy::hint(sentence!("group by it, aggregate it, or leave it out")),
     };
     let picks_groups = !select.group_by.is_empty() && (select.limited || select.having.is_some());
     let severity = if picks_groups { Severity::Note } else { Severity::Warning };

@@ -77,17 +77,17 @@ fn among<'a>(inspection: &Inspection, conditions: impl Iterator<Item = &'a Node>
                     Edit::replace(literal.span, inspection.text(other)),
                 ];
                 inspection
-                    .warning(condition.span, "BETWEEN needs its lower bound first, so no row passes")
-                    .with_remedy(Remedy::likely("exchange the bounds", edits))
+                    .warning(condition.span, sentence!("BETWEEN needs its lower bound first, so no row passes"))
+                    .with_remedy(Remedy::likely(sentence!("exchange the bounds"), edits))
             } else {
                 let message = sentence!(
                     "no row can have both {} and {}",
                     inspection.quote(rival.span),
                     inspection.quote(condition.span)
                 );
-                inspection
-                    .warning(rival.span.to(condition.span), message)
-                    .with_hint("for rows with either, use OR; for things that have rows of both kinds, use INTERSECT")
+                inspection.warning(rival.span.to(condition.span), message).with_hint(sentence!(
+                    "for rows with either, use OR; for things that have rows of both kinds, use INTERSECT"
+                ))
             });
         }
     }

@@ -44,12 +44,14 @@ fn finding(inspection: &Inspection, main: SelectId, index: usize, item: &Node) -
     };
     let sizes: Vec<Option<f64>> = sources.iter().map(size).collect();
     let largest = sizes.into_iter().collect::<Option<Vec<f64>>>()?.into_iter().fold(0.0, f64::max);
-    let finding =
-        inspection.warning(item.span, "this count is larger than any of the joined tables, so it counts pairs of rows");
+    let finding = inspection.warning(
+        item.span,
+        sentence!("this count is larger than any of the joined tables, so it counts pairs of rows"),
+    );
     (count > largest).then(|| {
         finding
             .with_evidence(sentence!("it is {}, and the largest table has {} rows", count, largest))
-            .with_hint("count DISTINCT keys of the thing that is asked for")
+            .with_hint(sentence!("count DISTINCT keys of the thing that is asked for"))
     })
 }
 

@@ -41,7 +41,11 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     }
     let edit = edit(inspection, node.arguments().first()?.bare(), node.call()?.distinct)?;
     let message = sentence!("{} also counts the rows where its condition does not hold", inspection.quote(node.span));
-    inspection.warning_if_it_matters(node.span, message, Remedy::likely("count only the rows where it holds", [edit]))
+    inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely(sentence!("count only the rows where it holds"), [edit]),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -76,7 +76,9 @@ fn literal(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
                 ),
             );
             return Some(
-                finding.with_evidence(sentence!("it holds {}", example)).with_hint("convert the date to Unix time"),
+                finding
+                    .with_evidence(sentence!("it holds {}", example))
+                    .with_hint(sentence!("convert the date to Unix time")),
             );
         }
         None if subject.ty.is_dated() => (None, Some(ISO), written.time),
@@ -96,7 +98,9 @@ fn literal(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
                 "{} holds dates as text in a form that does not sort, so this comparison is not by date",
                 inspection.quote(subject.span)
             );
-            inspection.warning(span, message).with_hint("rebuild the stored text as year-month-day before comparing")
+            inspection
+                .warning(span, message)
+                .with_hint(sentence!("rebuild the stored text as year-month-day before comparing"))
         }
         // These engines read a literal that starts with the year as a date, however it is punctuated.
         (_, None) => return None,
@@ -172,8 +176,9 @@ fn unreadable_argument(inspection: &Inspection, call: &Node) -> Option<Violation
         "SQLite's date functions read only year-month-day, which {} does not hold",
         inspection.quote(argument.span)
     );
-    let fix = is_unix_time
-        .then(|| Remedy::likely("read the numbers as Unix time", [Edit::insert(argument.span.end, ", 'unixepoch'")]));
+    let fix = is_unix_time.then(|| {
+        Remedy::likely(sentence!("read the numbers as Unix time"), [Edit::insert(argument.span.end, ", 'unixepoch'")])
+    });
     (!readable).then(|| {
         inspection
             .warning(call.span, message)
@@ -200,8 +205,11 @@ fn other_separator(inspection: &Inspection, node: &Node) -> Option<Violation> {
         inspection.quote(subject.span)
     );
     let edit = Edit::replace(subject.span, format!("datetime({})", inspection.text(subject)));
-    let finding =
-        inspection.warning_if_it_matters(node.span, message, Remedy::likely("read both with datetime()", [edit]))?;
+    let finding = inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely(sentence!("read both with datetime()"), [edit]),
+    )?;
     Some(finding.with_evidence(sentence!("it holds {}", inspection.data().examples(&[example], 1))))
 }
 
@@ -224,8 +232,9 @@ fn unsortable(inspection: &Inspection, node: &Node) -> Option<Violation> {
         "{} holds dates as text in a form that does not sort, so this order is not by date",
         inspection.quote(node.span)
     );
-    let finding =
-        inspection.warning(node.span, message).with_hint("rebuild the stored text as year-month-day before sorting");
+    let finding = inspection
+        .warning(node.span, message)
+        .with_hint(sentence!("rebuild the stored text as year-month-day before sorting"));
     spelt
         .iter()
         .any(|spelt| spelt.sortable.is_none())

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Span, Violation};
 
 use super::Rule;
@@ -23,12 +24,13 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
     if select.distinct {
         let is_asked_for = inspection.question.says("distinct|different|unique|kinds|types|不同|去重|哪些");
         let edit = Edit::delete(Span::new(tokens.span(keyword + 1).start, select.spans.items.start));
-        return (!is_asked_for).then(|| inspection.choice(edit.span, "keep the rows that repeat", [edit.clone()]));
+        return (!is_asked_for)
+            .then(|| inspection.choice(edit.span, sentence!("keep the rows that repeat"), [edit.clone()]));
     }
     let mut seen = std::collections::HashSet::new();
     let has_repeats = !rows.iter().all(|row| seen.insert(format!("{row:?}")));
     let edit = Edit::insert(select.spans.items.start, "DISTINCT ");
-    has_repeats.then(|| inspection.choice(select.spans.items, "list each different row once", [edit]))
+    has_repeats.then(|| inspection.choice(select.spans.items, sentence!("list each different row once"), [edit]))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

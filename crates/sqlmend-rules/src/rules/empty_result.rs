@@ -1,3 +1,4 @@
+use sqlmend_sql::Sentence;
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::Node;
 use sqlmend_sql::{Span, Violation, sentence};
@@ -17,7 +18,7 @@ pub(super) const RULE: Rule = rule! {
 
 const MAX_CONDITIONS: usize = 10;
 
-fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, String)> {
+fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, Sentence)> {
     let select = inspection.tree.select(id);
     let from = select.spans.from?;
     let conditions = select.filter.as_ref().map(Node::conjuncts).unwrap_or_default();
@@ -44,19 +45,19 @@ fn cause(inspection: &Inspection, id: SelectId) -> Option<(Span, String)> {
     let alone: Vec<Observed<bool>> = filters.iter().take(MAX_CONDITIONS).map(|part| any_row(&[part])).collect();
     match (whole, alone.iter().position(|seen| seen.is_false())) {
         (Observed::Known(true), _) => {
-            select.spans.having.map(|having| (having, format!("no group has {}", inspection.quote(having))))
+            select.spans.having.map(|having| (having, sentence!("no group has {}", inspection.quote(having))))
         }
         _ if unfiltered.is_false() && select.sources.len() == 1 => {
-            Some((from, format!("{} has no rows", inspection.quote(from))))
+            Some((from, sentence!("{} has no rows", inspection.quote(from))))
         }
-        _ if unfiltered.is_false() => Some((from, "the join matches no rows, before any filter".into())),
+        _ if unfiltered.is_false() => Some((from, sentence!("the join matches no rows, before any filter"))),
         (_, Some(index)) => {
-            Some((filters[index].span, format!("no row has {}", inspection.quote(filters[index].span))))
+            Some((filters[index].span, sentence!("no row has {}", inspection.quote(filters[index].span))))
         }
         (Observed::Known(false), None) => select
             .spans
             .filter
-            .map(|filter| (filter, format!("no row meets all of {} together", inspection.quote(filter)))),
+            .map(|filter| (filter, sentence!("no row meets all of {} together", inspection.quote(filter)))),
         _ => None,
     }
 }
@@ -70,7 +71,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         None => inspection
             .rows
             .filter(|rows| rows.rows.is_empty())
-            .map(|_| inspection.note(Span::default(), "the query found nothing")),
+            .map(|_| inspection.note(Span::default(), sentence!("the query found nothing"))),
     };
     finding.into_iter().collect()
 }

@@ -37,7 +37,7 @@ fn wrong_unit(inspection: &Inspection, node: &Node, column: ColumnId, unit: Epoc
             sentence!("{} holds microseconds since 1970, and this takes them for another unit", label)
         }
     };
-    inspection.fault(node.span, message).with_remedy(Remedy::likely("use the unit that is stored", [edit]))
+    inspection.fault(node.span, message).with_remedy(Remedy::likely(sentence!("use the unit that is stored"), [edit]))
 }
 
 fn conversion(inspection: &Inspection, node: &Node) -> Option<Violation> {

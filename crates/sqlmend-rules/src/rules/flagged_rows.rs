@@ -106,8 +106,11 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     let Some((first_name, first_edits)) = alone else { return Vec::new() };
     let span = inspection.tree.sources[0].span;
     let has_several = all_names.len() > 1;
-    let mut choices =
-        vec![inspection.choice(span, sentence!("leave out {}", Sentence::joined(all_names, ", ")), all_edits)];
+    let mut choices = vec![inspection.choice(
+        span,
+        sentence!("leave out {}", Sentence::joined(all_names, sentence!(", "))),
+        all_edits,
+    )];
     choices.extend(has_several.then(|| inspection.choice(span, sentence!("leave out {}", first_name), first_edits)));
     choices
 }

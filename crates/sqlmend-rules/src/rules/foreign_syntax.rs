@@ -1,4 +1,5 @@
 use sqlmend_catalog::{Dialect, IntervalForm, LimitForm, Type};
+use sqlmend_sql::Sentence;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
 use sqlmend_sql::syntax::Kind;
 use sqlmend_sql::{Edit, Remedy, Span, Violation, sentence};
@@ -201,7 +202,7 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let dialect = inspection.dialect;
     let failed = inspection.error.is_some_and(|error| error.class.is_fault_of_sql());
     let replaced = |text: String| Some(translated(inspection, node.span, [Edit::replace(node.span, text)]));
-    let misread = |message: &'static str, text: String| {
+    let misread = |message: Sentence, text: String| {
         let fix = Remedy::certain(sentence!("write {}", text), [Edit::replace(node.span, text)]);
         Some(inspection.warning(node.span, message).with_remedy(fix))
     };
@@ -213,7 +214,7 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
                 && !may_join_flags(inspection, node) =>
         {
             misread(
-                "|| means OR here, so this gives 0 or 1 instead of joined text",
+                sentence!("|| means OR here, so this gives 0 or 1 instead of joined text"),
                 format!("CONCAT({})", concatenated(inspection, node).join(", ")),
             )
         }
@@ -221,16 +222,18 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
             if dialect.facts().stores_dates_as_text && node.ty.is_dated() && value.span.end < node.span.end =>
         {
             misread(
-                "SQLite has no date type, so this cast keeps only the year",
+                sentence!("SQLite has no date type, so this cast keeps only the year"),
                 cast(inspection, inspection.text(value), target)?,
             )
         }
         (Op::Arithmetic(Arithmetic::Subtract), [later, earlier])
             if dialect.facts().subtracts_dates_as_numbers && later.ty.is_dated() && earlier.ty.is_dated() =>
         {
-            let finding = inspection
-                .warning(node.span, "subtracting dates here subtracts their digits, and gives no length of time");
-            Some(finding.with_hint("use DATEDIFF for days, or TIMESTAMPDIFF with a unit"))
+            let finding = inspection.warning(
+                node.span,
+                sentence!("subtracting dates here subtracts their digits, and gives no length of time"),
+            );
+            Some(finding.with_hint(sentence!("use DATEDIFF for days, or TIMESTAMPDIFF with a unit")))
         }
         _ if !failed => None,
         (Op::Cast { postfix, target }, [value]) => {

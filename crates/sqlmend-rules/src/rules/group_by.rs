@@ -52,12 +52,12 @@ fn lacking(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let extreme = select.items.iter().any(|item| item.node.calls(&["min", "max"]) && item.node.is_aggregate());
     Some(finding.with_remedy(match select.group_by.is_empty() {
         _ if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) => {
-            Remedy::hint("name the columns, and group by them")
+            Remedy::hint(sentence!("name the columns, and group by them"))
         }
         _ if !splits => Remedy::certain(description, edits),
-        true if extreme => Remedy::hint(
-            "for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY",
-        ),
+        true if extreme => Remedy::hint(sentence!(
+            "for the row that holds the extreme, use ORDER BY with LIMIT 1; for one figure each, add GROUP BY"
+        )),
         true => Remedy::likely(description, edits),
         false => Remedy::likely(description, edits).doubted(sentence!(
             "{} was added to GROUP BY, which may split the groups that were meant",
@@ -70,7 +70,7 @@ fn aggregate_as_key(inspection: &Inspection, id: SelectId) -> Option<Violation> 
     let select = inspection.tree.select(id);
     let (wrong, right): (Vec<&Node>, Vec<&Node>) =
         select.group_by.iter().partition(|key| inspection.tree.unaliased(key).has_aggregate());
-    let finding = inspection.error(wrong.first()?.span, "an aggregate cannot be a key of GROUP BY");
+    let finding = inspection.error(wrong.first()?.span, sentence!("an aggregate cannot be a key of GROUP BY"));
     let kept = right.iter().map(|key| inspection.text(key)).collect::<Vec<_>>().join(", ");
     Some(finding.with_remedy(
         (!right.is_empty()).then_some(Remedy::likely(
@@ -88,13 +88,13 @@ fn row_test_in_having(inspection: &Inspection, id: SelectId) -> Option<Violation
             && !inspection.grain().ungrouped(id, part).is_empty()
     };
     let parts: Vec<&Node> = having.conjuncts().into_iter().filter(tests_rows).collect();
-    let finding = inspection.error(parts.first()?.span, "this tests single rows, so it belongs in WHERE");
+    let finding = inspection.error(parts.first()?.span, sentence!("this tests single rows, so it belongs in WHERE"));
     let edits = inspection
         .editor()
         .remove_conditions(having, &parts)
         .into_iter()
         .chain(inspection.editor().add_condition(id, &inspection.editor().conjunction(&parts)));
-    Some(finding.with_remedy(Remedy::likely("move the condition to WHERE", edits).restructuring()))
+    Some(finding.with_remedy(Remedy::likely(sentence!("move the condition to WHERE"), edits).restructuring()))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -73,6 +73,12 @@ pub(super) const RULES: &[Rule] = &[
         name: RuleId::SUGGESTED_RULE.name(), when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
+        /// The model chose one reading of the question, and said which.
+        ///
+        /// The note gives its own words. If you meant something else, ask again and say so.
+        name: RuleId::MODEL_ASSUMPTION.name(), when: Elsewhere, check: |_| Vec::new()
+    },
+    rule! {
         /// The embedded model was unsure of the query that it wrote.
         ///
         /// It gave its own query a chance of less than one in 250. Such queries are usually wrong. Asking it again would

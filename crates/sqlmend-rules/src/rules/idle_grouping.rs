@@ -37,9 +37,9 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
     );
     (is_idle && !seeks_repeats && count.walk().all(|part| part.span == count.span || part.children.is_empty())).then(
         || {
-            inspection
-                .warning(grouping, message)
-                .with_hint("join the table whose rows are to be counted, or group by what they are counted for")
+            inspection.warning(grouping, message).with_hint(sentence!(
+                "join the table whose rows are to be counted, or group by what they are counted for"
+            ))
         },
     )
 }

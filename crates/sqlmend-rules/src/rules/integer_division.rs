@@ -1,6 +1,7 @@
 use sqlmend_catalog::Type;
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Arithmetic, Comparison, Node, Op};
+use sqlmend_sql::sentence;
 use sqlmend_sql::spelling::stems;
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::typing::{keeping_fraction, loses_places};
@@ -91,16 +92,16 @@ fn finding(inspection: &Inspection, select: SelectId, clause: Clause, node: &Nod
         _ => return None,
     }
     let message = if is_whole {
-        "both sides are integers, so the division drops the fraction"
+        sentence!("both sides are integers, so the division drops the fraction")
     } else {
-        "the quotient is rounded to as few decimal places as its two sides have"
+        sentence!("the quotient is rounded to as few decimal places as its two sides have")
     };
     let is_whole_units = is_whole && divisor.number().is_some_and(|size| size < 100.0 || size.log10().fract() != 0.0);
     let finding = inspection.warning(node.span, message);
     Some(
         Violation {
             evidence: inspection.data().changed_result(&edits),
-            ..finding.with_remedy(Remedy::likely("keep the fraction", edits))
+            ..finding.with_remedy(Remedy::likely(sentence!("keep the fraction"), edits))
         }
         .into_choice_if(is_whole_units || inspection.question.says("whole|rounded down|round down|取整")),
     )

@@ -40,7 +40,7 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     inspection.warning_if_it_matters(
         node.span,
         message,
-        Remedy::likely("take the whole length", [Edit::replace(node.span, whole)]),
+        Remedy::likely(sentence!("take the whole length"), [Edit::replace(node.span, whole)]),
     )
 }
 

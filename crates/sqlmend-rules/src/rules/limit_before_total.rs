@@ -24,7 +24,7 @@ fn finding(inspection: &Inspection, id: SourceId) -> Option<Violation> {
     }
     let span = Span::new(inner.spans.core.end, inner.spans.whole.end);
     let message = sentence!("the total covers only {} rows, chosen by chance", limit);
-    let remedy = Remedy::likely("take every row", [Edit::delete(span)]).only_offered();
+    let remedy = Remedy::likely(sentence!("take every row"), [Edit::delete(span)]).only_offered();
     inspection.warning_if_it_matters(span, message, remedy)
 }
 

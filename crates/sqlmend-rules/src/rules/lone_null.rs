@@ -1,6 +1,7 @@
 use sqlmend_catalog::Value;
 use sqlmend_sql::Violation;
 use sqlmend_sql::node::{Arithmetic, Node, Op};
+use sqlmend_sql::sentence;
 
 use super::Rule;
 use crate::inspect::Inspection;
@@ -37,10 +38,13 @@ fn finding(inspection: &Inspection) -> Option<Violation> {
     });
     Some(match wiped_out {
         Some(term) => inspection
-            .warning(term.span, "this total is NULL because it has no rows, and that makes the whole answer NULL")
-            .with_evidence("the other term has a value")
-            .with_hint("if no rows means 0, wrap it in COALESCE(…, 0)"),
-        None => inspection.note(item.span, "the answer is NULL, not 0: there was no value to give"),
+            .warning(
+                term.span,
+                sentence!("this total is NULL because it has no rows, and that makes the whole answer NULL"),
+            )
+            .with_evidence(sentence!("the other term has a value"))
+            .with_hint(sentence!("if no rows means 0, wrap it in COALESCE(…, 0)")),
+        None => inspection.note(item.span, sentence!("the answer is NULL, not 0: there was no value to give")),
     })
 }
 

@@ -37,7 +37,8 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         };
         let is_amount = node.calls(&["sum", "avg", "min", "max"]) && node.ty.is_number();
         if is_amount && node.walk().any(|part| holds_hundredths(inspection, part)) && !node.walk().any(scales) {
-            let remedy = Remedy::likely("divide it by 100", [Edit::insert(node.span.end, " / 100.0")]).only_offered();
+            let remedy =
+                Remedy::likely(sentence!("divide it by 100"), [Edit::insert(node.span.end, " / 100.0")]).only_offered();
             let message =
                 sentence!("{} is in hundredths of the unit that the question asks for", inspection.quote(node.span));
             findings.extend(inspection.warning_if_it_matters(node.span, message, remedy));

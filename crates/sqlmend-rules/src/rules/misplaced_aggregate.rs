@@ -28,7 +28,7 @@ fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vi
             .remove_conditions(filter, &misplaced)
             .into_iter()
             .chain(inspection.editor().add_having(id, &condition));
-        Remedy::certain("move the condition to HAVING", edits).restructuring()
+        Remedy::certain(sentence!("move the condition to HAVING"), edits).restructuring()
     } else if select.group_by.is_empty() && compares_rows {
         let mut rows = format!("FROM {}", select.spans.from?.of(inspection.sql));
         if !others.is_empty() {
@@ -46,7 +46,9 @@ fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vi
             .iter()
             .any(|part| part.equated_slots().is_none())
             .then(|| sentence!("the aggregate was taken over the filtered rows, not over all"));
-        Remedy::likely("compute the aggregate in a subquery over the same rows", edits).doubted(doubt).restructuring()
+        Remedy::likely(sentence!("compute the aggregate in a subquery over the same rows"), edits)
+            .doubted(doubt)
+            .restructuring()
     } else if select.group_by.is_empty()
         && !select.items.is_empty()
         && select.items.iter().all(|item| item.node.slot().is_some())
@@ -61,9 +63,13 @@ fn in_where(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vi
             .doubted(sentence!("the query had no GROUP BY, so it was grouped by {}", keys))
             .restructuring()
     } else {
-        Remedy::hint("group the rows and use HAVING, or compute the aggregate in a subquery")
+        Remedy::hint(sentence!("group the rows and use HAVING, or compute the aggregate in a subquery"))
     };
-    Some(inspection.error(first.span, "WHERE filters single rows, so it cannot use an aggregate").with_remedy(fix))
+    Some(
+        inspection
+            .error(first.span, sentence!("WHERE filters single rows, so it cannot use an aggregate"))
+            .with_remedy(fix),
+    )
 }
 
 fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node) -> Option<Violation> {
@@ -77,14 +83,14 @@ fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node
         let subquery =
             format!(" FROM (SELECT {} AS per_group{}) AS grouped", inspection.text(inner), rest.of(inspection.sql));
         Remedy::likely(
-            "compute the inner aggregate in a subquery",
+            sentence!("compute the inner aggregate in a subquery"),
             [Edit::replace(inner.span, "per_group"), Edit::replace(rest, subquery)],
         )
         .restructuring()
     } else {
-        Remedy::hint("compute the inner aggregate in a subquery, and the outer one over its rows")
+        Remedy::hint(sentence!("compute the inner aggregate in a subquery, and the outer one over its rows"))
     };
-    Some(inspection.error(outer.span, "an aggregate cannot hold another").with_remedy(fix))
+    Some(inspection.error(outer.span, sentence!("an aggregate cannot hold another")).with_remedy(fix))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -54,7 +54,7 @@ fn fix(inspection: &Inspection, select: SelectId, joined: SourceId) -> Option<Re
         }
         (None, _) => edits.push(Edit::insert(source.span.end, format!(" ON {condition}"))),
     }
-    Some(inspection.joins().along(&routes, "join", edits))
+    Some(inspection.joins().along(&routes, sentence!("join"), edits))
 }
 
 fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {

@@ -37,7 +37,7 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     let edit = Edit::replace(base.span, format!("ABS({})", inspection.text(base)));
     let message =
         sentence!("where {} is below zero, this change has the wrong sign", inspection.quote(plain(base).span));
-    let remedy = Remedy::likely("divide by the size of the earlier value", [edit]).only_offered();
+    let remedy = Remedy::likely(sentence!("divide by the size of the earlier value"), [edit]).only_offered();
     inspection.warning_if_it_matters(node.span, message, remedy)
 }
 

@@ -45,8 +45,8 @@ fn finding(inspection: &Inspection, index: usize, name: &str, item: &Node) -> Op
                         inspection.catalog.label(column)
                     ),
                 )
-                .with_hint("negate the total, if a size was asked for"),
-            None => inspection.note(item.span, "this total of an amount is negative"),
+                .with_hint(sentence!("negate the total, if a size was asked for")),
+            None => inspection.note(item.span, sentence!("this total of an amount is negative")),
         }
         .with_evidence(evidence),
     )

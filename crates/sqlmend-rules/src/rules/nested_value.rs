@@ -86,7 +86,7 @@ fn in_document(inspection: &Inspection, filter: &Filter) -> Option<Violation> {
         return inspection.warning_if_it_matters(
             filter.node.span,
             message,
-            Remedy::likely("compare them as numbers", edits),
+            Remedy::likely(sentence!("compare them as numbers"), edits),
         );
     }
     let same = other_cases(stored, wanted)?;

@@ -1,5 +1,6 @@
 use sqlmend_sql::ids::{QueryId, SelectId};
 use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Remedy, Violation};
 
 use super::Rule;
@@ -50,11 +51,12 @@ fn in_query(inspection: &Inspection, node: &Node, query: QueryId) -> Option<Viol
         .filter_map(|&arm| without_nulls(inspection, arm))
         .flatten()
         .collect();
-    let finding = inspection.warning(node.span, "the subquery gives a NULL, and NOT IN is then true for no row");
+    let finding =
+        inspection.warning(node.span, sentence!("the subquery gives a NULL, and NOT IN is then true for no row"));
     (!edits.is_empty()).then(|| {
         finding
-            .with_evidence("a probe found a NULL in it")
-            .with_remedy(Remedy::certain("leave the NULLs out of the subquery", edits))
+            .with_evidence(sentence!("a probe found a NULL in it"))
+            .with_remedy(Remedy::certain(sentence!("leave the NULLs out of the subquery"), edits))
     })
 }
 
@@ -70,12 +72,12 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
                 list.iter().filter(|item| item.op != Op::Null).map(|item| inspection.text(item)).collect();
             let test = if kept.is_empty() { "IS NOT NULL".into() } else { format!("NOT IN ({})", kept.join(", ")) };
             let fix = Remedy::certain(
-                "leave NULL out of the list",
+                sentence!("leave NULL out of the list"),
                 [Edit::replace(node.span, format!("{} {test}", inspection.text(value)))],
             );
             Some(
                 inspection
-                    .warning(node.span, "the list holds NULL, and NOT IN is then true for no row")
+                    .warning(node.span, sentence!("the list holds NULL, and NOT IN is then true for no row"))
                     .with_remedy(fix),
             )
         }

@@ -41,7 +41,7 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     }
     edits.first()?;
     let message = sentence!("{} leaves out each row in which one of its parts is NULL", inspection.quote(node.span));
-    let remedy = Remedy::likely("read a missing part as 0", edits).only_offered();
+    let remedy = Remedy::likely(sentence!("read a missing part as 0"), edits).only_offered();
     Some(inspection.warning_if_it_matters(node.span, message, remedy)?.into_choice_if(is_difference))
 }
 

@@ -57,8 +57,8 @@ fn finding(inspection: &Inspection, id: SelectId, select: &Select) -> Option<Vio
     (starts_with_null && !inspection.data().would_change(&edits).is_false()).then(|| {
         let may_be_asked_for = inspection.question.says("first") && inspection.question.says("no|without|null|missing");
         finding
-            .with_evidence("the first row has NULL there")
-            .with_remedy(Remedy::likely("sort NULLs last", edits))
+            .with_evidence(sentence!("the first row has NULL there"))
+            .with_remedy(Remedy::likely(sentence!("sort NULLs last"), edits))
             .into_choice_if(may_be_asked_for)
     })
 }

@@ -53,7 +53,7 @@ fn finding(inspection: &Inspection, node: &Node, bound: Option<&str>) -> Option<
         return Some(
             inspection
                 .note(node.span, message)
-                .with_hint("cast it to a number, and leave out the values that are not numbers"),
+                .with_hint(sentence!("cast it to a number, and leave out the values that are not numbers")),
         );
     }
     let as_number = |value: &sqlmend_catalog::Value| value.to_string().trim().parse::<f64>().ok();

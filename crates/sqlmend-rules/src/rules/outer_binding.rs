@@ -1,3 +1,4 @@
+use sqlmend_sql::Sentence;
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::{Edit, Remedy, Violation, sentence};
@@ -28,7 +29,7 @@ fn blame(inspection: &Inspection, inner: SelectId, node: &Node) -> Violation {
     let message = sentence!(
         "{} is not a column of {}, so it is taken from the outer query, and the subquery tests nothing of its own",
         inspection.text(node),
-        tables.join(" or ")
+        Sentence::joined(tables.into_iter().map(Sentence::verbatim), sentence!(" or "))
     );
     inspection.fault(node.span, message)
 }

@@ -65,7 +65,7 @@ fn finding(inspection: &Inspection, id: SourceId, source: &Source) -> Option<Vio
         inspection.tree.nodes_of(source.select).any(|(_, node)| node.is_aggregate() && node.slots().next().is_none());
     let wants_all = inspection.question.says("including|include|even|whether or not|if any|zero|包括|即使|哪怕");
     let expects_matches = !inspection.question.text.is_empty() && !wants_all;
-    let description = "move the condition to ON, which keeps them";
+    let description = sentence!("move the condition to ON, which keeps them");
     let finding = match inspection.data().would_change(&edits).known()? {
         false => return None,
         true if per_group && !counts_rows && !expects_matches => inspection

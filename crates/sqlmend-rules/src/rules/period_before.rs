@@ -76,15 +76,15 @@ fn gap(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) -> Opt
     }
     let (earlier, later) = first_gap(&pairs)?;
     let days = [earlier, later].map(|day| Value::Text(day.to_string()));
-    let finding =
-        inspection.warning(lag.span, "a period has no row, so LAG takes an earlier one for the period before");
+    let finding = inspection
+        .warning(lag.span, sentence!("a period has no row, so LAG takes an earlier one for the period before"));
     Some(
         finding
             .with_evidence(sentence!(
                 "these follow each other: {}",
                 inspection.data().examples(&[&days[0], &days[1]], 2)
             ))
-            .with_hint("join each period to the one before it by date, or fill in the missing periods"),
+            .with_hint(sentence!("join each period to the one before it by date, or fill in the missing periods")),
     )
 }
 
@@ -109,8 +109,7 @@ fn cut_off(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) ->
     let starts_rows = |filter: &&Filter| {
         let is_lower_bound =
             matches!(filter.test, Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual | Comparison::Equal));
-        let is_on_key =
-            filter.subject.slots().any(|slot| tree.field(slot).base.is_some_and(|column| columns.contains(&column)));
+        let is_on_key = origins(inspection, filter.subject).iter().any(|column| columns.contains(column));
         is_lower_bound && is_on_key && filter.clause == Clause::Where && feeds(filter.select)
     };
     let filter = inspection.filters().iter().find(starts_rows)?;
@@ -135,7 +134,7 @@ fn cut_off(inspection: &Inspection, select: SelectId, lag: &Node, key: &Node) ->
         inspection
             .warning(lag.span, message)
             .with_evidence(evidence)
-            .with_hint("compute LAG in a subquery, and filter outside it"),
+            .with_hint(sentence!("compute LAG in a subquery, and filter outside it")),
     )
 }
 

@@ -1,3 +1,4 @@
+use sqlmend_sql::Sentence;
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::spelling::squeezed;
@@ -28,7 +29,7 @@ fn named(inspection: &Inspection, select: SelectId, text: &str) -> Option<String
     item.map(|item| inspection.editor().operand(&item.node)).or_else(column)
 }
 
-fn unquoted(inspection: &Inspection, select: SelectId, node: &Node, consequence: &str) -> Option<Violation> {
+fn unquoted(inspection: &Inspection, select: SelectId, node: &Node, consequence: Sentence) -> Option<Violation> {
     let name = named(inspection, select, node.text()?)?;
     let fix = Remedy::likely(sentence!("use {} for {}", name, inspection.text(node)), [Edit::replace(node.span, name)]);
     let severity =
@@ -42,24 +43,29 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
     for (id, select) in inspection.tree.all_selects() {
         for key in select.order_by.iter().map(|ordering| &ordering.node).filter(|key| key.text().is_some()) {
             findings.push(
-                unquoted(inspection, id, key, "it sorts nothing")
-                    .unwrap_or_else(|| inspection.warning(key.span, "sorting by a string sorts nothing")),
+                unquoted(inspection, id, key, sentence!("it sorts nothing"))
+                    .unwrap_or_else(|| inspection.warning(key.span, sentence!("sorting by a string sorts nothing"))),
             );
         }
         findings.extend(
-            select.group_by.iter().filter_map(|key| unquoted(inspection, id, key, "all rows fall into one group")),
+            select
+                .group_by
+                .iter()
+                .filter_map(|key| unquoted(inspection, id, key, sentence!("all rows fall into one group"))),
         );
         // With an alias, or in a UNION, such a string is a label.
         let items = select.items.iter().filter(|item| item.alias.is_none() && inspection.tree.main() == Some(id));
-        findings.extend(items.filter_map(|item| unquoted(inspection, id, &item.node, "every row shows the same word")));
+        findings.extend(
+            items.filter_map(|item| unquoted(inspection, id, &item.node, sentence!("every row shows the same word"))),
+        );
     }
     for &(select, _, node) in &inspection.nodes {
         match (&node.op, &node.children[..]) {
             (Op::Call(call), [only]) if call.aggregate && (call.name != "count" || call.distinct) => {
-                findings.extend(unquoted(inspection, select, only, "no data is aggregated"))
+                findings.extend(unquoted(inspection, select, only, sentence!("no data is aggregated")))
             }
             (Op::Compare(_) | Op::Like { .. }, [left, right]) if right.is_literal() => {
-                findings.extend(unquoted(inspection, select, left, "the condition ignores the data"))
+                findings.extend(unquoted(inspection, select, left, sentence!("the condition ignores the data")))
             }
             _ => {}
         }

@@ -1,3 +1,5 @@
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use sqlmend_sql::syntax::{Fault, Kind};
 use sqlmend_sql::{Edit, Remedy, Span, Violation};
 
@@ -164,14 +166,22 @@ fn bare_names(inspection: &Inspection) -> Vec<Edit> {
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {
-    let faults: [(Finder, &str, &str); 4] = [
-        (apostrophes, "this apostrophe ends the string early", "double the apostrophe"),
-        (foreign_quotes, "this database does not read these quotes", "use this database's quotes"),
-        (strings_as_names, "this server reads double quotes as a string, so they cannot hold a name", "use backticks"),
+    let faults: [(Finder, Sentence, Sentence); 4] = [
+        (apostrophes, sentence!("this apostrophe ends the string early"), sentence!("double the apostrophe")),
+        (
+            foreign_quotes,
+            sentence!("this database does not read these quotes"),
+            sentence!("use this database's quotes"),
+        ),
+        (
+            strings_as_names,
+            sentence!("this server reads double quotes as a string, so they cannot hold a name"),
+            sentence!("use backticks"),
+        ),
         (
             bare_names,
-            "this name is a reserved word or holds special characters, so it must be quoted",
-            "quote the name",
+            sentence!("this name is a reserved word or holds special characters, so it must be quoted"),
+            sentence!("quote the name"),
         ),
     ];
     let finding = faults.into_iter().find_map(|(find, message, description)| {

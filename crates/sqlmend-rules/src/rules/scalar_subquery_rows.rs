@@ -39,25 +39,26 @@ fn finding(inspection: &Inspection, parent: Option<&Node>, node: &Node) -> Optio
     let values: Vec<_> = values.into_iter().flat_map(|rows| rows.column(0)).collect();
     let fix = match parent.and_then(Node::comparison).filter(|(_, _, right)| right.span == node.span) {
         _ if is_sorted => Remedy::likely(
-            "take its first row",
+            sentence!("take its first row"),
             [Edit::insert(inspection.tree.select(first).spans.whole.end, " LIMIT 1")],
         ),
-        Some((left, Comparison::Equal, _)) => {
-            Remedy::likely("match any of its values", [Edit::replace(inspection.editor().between(left, node), " IN ")])
-        }
+        Some((left, Comparison::Equal, _)) => Remedy::likely(
+            sentence!("match any of its values"),
+            [Edit::replace(inspection.editor().between(left, node), " IN ")],
+        ),
         Some((left, Comparison::NotEqual, _)) => Remedy::likely(
-            "match none of its values",
+            sentence!("match none of its values"),
             [Edit::replace(inspection.editor().between(left, node), " NOT IN ")],
         ),
-        _ => Remedy::hint("reduce it to one value with an aggregate, or match it to the outer row"),
+        _ => Remedy::hint(sentence!("reduce it to one value with an aggregate, or match it to the outer row")),
     };
     let is_bound = parent.and_then(Node::comparison).is_some_and(|(_, comparison, _)| comparison.is_ordering());
     let is_harmless = || {
         is_bound || (values.len() > 1 && !fix.edits.is_empty() && inspection.data().would_change(&fix.edits).is_false())
     };
-    let takes_first = "this subquery gives several values, and only the first is used";
+    let takes_first = sentence!("this subquery gives several values, and only the first is used");
     let finding = match failed {
-        true => inspection.error(node.span, "this subquery must give one row, but gives several"),
+        true => inspection.error(node.span, sentence!("this subquery must give one row, but gives several")),
         false if is_harmless() => inspection.note(node.span, takes_first),
         false => inspection.warning(node.span, takes_first),
     };

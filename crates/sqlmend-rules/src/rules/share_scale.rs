@@ -1,4 +1,5 @@
 use sqlmend_sql::node::{Arithmetic, Op};
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Violation};
 
 use super::Rule;
@@ -32,7 +33,11 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         if !is_ratio || !is_share || node.calls(&["round"]) {
             continue;
         }
-        let label = if is_percentage { "give the share as a fraction of 1" } else { "give the share as a percentage" };
+        let label = if is_percentage {
+            sentence!("give the share as a fraction of 1")
+        } else {
+            sentence!("give the share as a percentage")
+        };
         let scaling =
             if is_percentage { format!("/ 100{}", inspection.dialect.fraction()) } else { "* 100".to_owned() };
         let edit = Edit::replace(node.span, format!("({}) {scaling}", inspection.text(node)));

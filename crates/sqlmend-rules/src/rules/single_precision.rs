@@ -38,7 +38,11 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     }
     let message =
         sentence!("{} is worked out to about seven digits, and its errors add up", inspection.quote(node.span));
-    inspection.warning_if_it_matters(node.span, message, Remedy::likely("add the values as exact numbers", edits))
+    inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely(sentence!("add the values as exact numbers"), edits),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

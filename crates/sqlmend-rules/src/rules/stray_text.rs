@@ -1,4 +1,5 @@
 use sqlmend_catalog::ErrorClass;
+use sqlmend_sql::Sentence;
 use sqlmend_sql::syntax::{Fault, Kind};
 use sqlmend_sql::{Edit, Remedy, Span, StatementKind, Violation, find_statements, fingerprint, sentence};
 
@@ -29,7 +30,7 @@ const WIDE: [(char, &str); 8] = [
 
 fn first_only(edits: impl IntoIterator<Item = Edit>) -> Remedy {
     let doubt = sentence!("only the first of several queries was run, so the answer may be incomplete");
-    Remedy::likely("keep only the first of several queries", edits).doubted(doubt).restructuring()
+    Remedy::likely(sentence!("keep only the first of several queries"), edits).doubted(doubt).restructuring()
 }
 
 fn around_the_query(inspection: &Inspection) -> Option<Violation> {
@@ -52,10 +53,12 @@ fn around_the_query(inspection: &Inspection) -> Option<Violation> {
     };
     Some(if queries.iter().all(|other| same(other.span)) {
         inspection
-            .error(stray, "this text is not part of the query")
-            .with_remedy(Remedy::certain("remove the text around the query", edits).restructuring())
+            .error(stray, sentence!("this text is not part of the query"))
+            .with_remedy(Remedy::certain(sentence!("remove the text around the query"), edits).restructuring())
     } else {
-        inspection.error(stray, "only one statement can run, but there are several").with_remedy(first_only(edits))
+        inspection
+            .error(stray, sentence!("only one statement can run, but there are several"))
+            .with_remedy(first_only(edits))
     })
 }
 
@@ -73,13 +76,13 @@ fn run_on(inspection: &Inspection) -> Option<Violation> {
         .guard
         .admit(&inspection.sql[..rest.start])
         .is_ok()
-        .then(|| inspection.error(tokens.span(second), "a second query starts here").with_remedy(fix))
+        .then(|| inspection.error(tokens.span(second), sentence!("a second query starts here")).with_remedy(fix))
 }
 
 fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
     let tokens = inspection.tokens();
     let mut findings = Vec::new();
-    let mut report = |message: &'static str, description: &'static str, edits: Vec<Edit>| {
+    let mut report = |message: Sentence, description: Sentence, edits: Vec<Edit>| {
         findings.extend(edits.first().map(|edit| edit.span).map(|span| {
             inspection.error(span, message).with_remedy(Remedy::certain(description, edits).restructuring())
         }));
@@ -91,8 +94,8 @@ fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
     let escapes =
         ["\\_", "\\*"].into_iter().flat_map(|escape| inspection.sql.match_indices(escape)).filter(|_| escapes_markdown);
     report(
-        "a backslash from Markdown is not SQL",
-        "remove the Markdown escapes",
+        sentence!("a backslash from Markdown is not SQL"),
+        sentence!("remove the Markdown escapes"),
         escapes.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect(),
     );
 
@@ -106,8 +109,8 @@ fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
         })
     });
     report(
-        "full-width punctuation and unusual spaces are letters to the database",
-        "use plain punctuation",
+        sentence!("full-width punctuation and unusual spaces are letters to the database"),
+        sentence!("use plain punctuation"),
         wide.collect(),
     );
 
@@ -116,16 +119,16 @@ fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
     let commas = (0..tokens.len())
         .filter(|&at| tokens.is(at, ",") && at + 1 < tokens.len() && ends_list(at + 1) && !tokens.is(at + 2, ","));
     report(
-        "a comma stands at the end of a list",
-        "remove the comma",
+        sentence!("a comma stands at the end of a list"),
+        sentence!("remove the comma"),
         commas.map(|at| Edit::delete(tokens.span(at))).collect(),
     );
 
     let last = (0..tokens.len()).rfind(|&at| !tokens.is(at, ";"));
     let unopened = last.filter(|&at| tokens.is(at, ")") && tokens.partner(at) == at);
     report(
-        "this parenthesis was never opened",
-        "remove the last parenthesis",
+        sentence!("this parenthesis was never opened"),
+        sentence!("remove the last parenthesis"),
         unopened.map(|at| Edit::delete(tokens.span(at))).into_iter().collect(),
     );
     findings

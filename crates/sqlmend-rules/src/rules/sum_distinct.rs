@@ -33,7 +33,10 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node) -> Option<Vio
     let name = inspection.source_name(source);
     let message = sentence!("{} takes rows of {} that have the same value as one", inspection.quote(node.span), name);
     let finding = inspection.warning(node.span, message).with_evidence(sentence!("rows that are lost: {}", lost));
-    Some(finding.with_hint("leave out DISTINCT, and aggregate the other table in a subquery before joining it"))
+    Some(
+        finding
+            .with_hint(sentence!("leave out DISTINCT, and aggregate the other table in a subquery before joining it")),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

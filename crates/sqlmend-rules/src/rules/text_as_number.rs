@@ -56,7 +56,7 @@ fn stripped(inspection: &Inspection, operand: &Node, others: &[&Value]) -> Optio
         marks.iter().fold(inspection.text(operand).to_owned(), |sql, mark| format!("REPLACE({sql}, '{mark}', '')"));
     (!marks.is_empty() && one_currency && texts.iter().all(is_clean)).then(|| {
         Remedy::likely(
-            "strip currency signs and thousands separators",
+            sentence!("strip currency signs and thousands separators"),
             [Edit::replace(operand.span, inspection.dialect.cast_to_number(&cleaned))],
         )
     })
@@ -82,9 +82,9 @@ fn finding(inspection: &Inspection, node: &Node, operand: &Node) -> Option<Viola
                 sentence!("{} holds dates as text, so as a number each is only its first digits", label),
             );
             finding.with_hint(if node.op == Op::Arithmetic(Arithmetic::Subtract) {
-                "subtract day numbers, such as julianday() gives"
+                sentence!("subtract day numbers, such as julianday() gives")
             } else {
-                "use date functions"
+                sentence!("use date functions")
             })
         }
         None if others.len() * 2 <= values.len() && inspection.error.is_none() => {

@@ -1,3 +1,4 @@
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Span, Violation};
 
 use super::Rule;
@@ -48,7 +49,7 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
         inspection.editor().add_condition(main, &condition)
     };
     edits.push(Edit::delete(limit_span));
-    Some(inspection.choice(limit_span, "include the rows that tie with the last one", edits))
+    Some(inspection.choice(limit_span, sentence!("include the rows that tie with the last one"), edits))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -1,4 +1,5 @@
 use sqlmend_catalog::{ErrorClass, Type};
+use sqlmend_sql::Sentence;
 use sqlmend_sql::comparisons::Test;
 use sqlmend_sql::node::{Node, Op};
 use sqlmend_sql::typing::{comparisons, typed_date};
@@ -16,7 +17,7 @@ pub(super) const RULE: Rule = rule! {
     name: "type-mismatch", when: Failed, check: check
 };
 
-fn recast(inspection: &Inspection, node: &Node, why: &str, target: &str) -> Violation {
+fn recast(inspection: &Inspection, node: &Node, why: Sentence, target: &str) -> Violation {
     let target = match target {
         "TEXT" => inspection.dialect.facts().text_type,
         "NUMERIC" => inspection.dialect.facts().number_type,
@@ -56,7 +57,7 @@ fn in_comparison(inspection: &Inspection, subject: &Node, test: Test, other: &No
     }
     match (subject.ty, test, other.number()) {
         (ty, Test::Like { .. }, _) if ty.is_number() || ty.is_dated() => {
-            Some(recast(inspection, subject, "is not text, so LIKE cannot read it", "TEXT"))
+            Some(recast(inspection, subject, sentence!("is not text, so LIKE cannot read it"), "TEXT"))
         }
         (Type::Boolean, _, Some(number)) if number == 0.0 || number == 1.0 => {
             respelt(if number == 1.0 { "TRUE" } else { "FALSE" }.into())
@@ -68,10 +69,10 @@ fn in_comparison(inspection: &Inspection, subject: &Node, test: Test, other: &No
             respelt(inspection.dialect.string(inspection.text(other)))
         }
         (Type::Text, Test::Compare(_), _) if other.ty.is_number() && subject.text().is_none() => {
-            Some(recast(inspection, subject, "is text, and is compared with a number", "NUMERIC"))
+            Some(recast(inspection, subject, sentence!("is text, and is compared with a number"), "NUMERIC"))
         }
         (Type::Text, Test::Compare(_), _) if other.ty.is_dated() && subject.text().is_none() => {
-            Some(recast(inspection, subject, "is text, and is compared with a date", "TIMESTAMP"))
+            Some(recast(inspection, subject, sentence!("is text, and is compared with a date"), "TIMESTAMP"))
         }
         (ty, Test::Compare(_), _)
             if ty.is_number() && inspection.dialect.facts().needs_typed_literals && is_quoted_number(other) =>
@@ -79,7 +80,7 @@ fn in_comparison(inspection: &Inspection, subject: &Node, test: Test, other: &No
             respelt(other.text()?.into())
         }
         (ty, Test::Compare(_), None) if ty.is_number() && other.ty == Type::Text && other.text().is_none() => {
-            Some(recast(inspection, other, "is text, and is compared with a number", "NUMERIC"))
+            Some(recast(inspection, other, sentence!("is text, and is compared with a number"), "NUMERIC"))
         }
         _ => None,
     }
@@ -98,16 +99,18 @@ fn in_node(inspection: &Inspection, node: &Node) -> Option<Violation> {
             && first.ty != Type::Decimal
             && is_float() =>
         {
-            Some(recast(inspection, first, "is a float, which ROUND cannot cut to digits", "NUMERIC"))
+            Some(recast(inspection, first, sentence!("is a float, which ROUND cannot cut to digits"), "NUMERIC"))
         }
         Type::Boolean if node.calls(&["sum", "avg"]) => {
-            Some(recast(inspection, first, "is a condition, not a number", "INTEGER"))
+            Some(recast(inspection, first, sentence!("is a condition, not a number"), "INTEGER"))
         }
         Type::Text if node.calls(&["sum", "avg"]) => {
-            Some(recast(inspection, first, "is text, not a number", "NUMERIC"))
+            Some(recast(inspection, first, sentence!("is text, not a number"), "NUMERIC"))
         }
-        Type::Text if takes_date => Some(recast(inspection, first, "is text, not a date", "TIMESTAMP")),
-        ty if takes_text && (ty.is_dated() || ty.is_number()) => Some(recast(inspection, first, "is not text", "TEXT")),
+        Type::Text if takes_date => Some(recast(inspection, first, sentence!("is text, not a date"), "TIMESTAMP")),
+        ty if takes_text && (ty.is_dated() || ty.is_number()) => {
+            Some(recast(inspection, first, sentence!("is not text"), "TEXT"))
+        }
         _ => None,
     }
 }

@@ -42,7 +42,11 @@ fn finding(inspection: &Inspection, node: &Node) -> Option<Violation> {
     }
     edits.first()?;
     let message = sentence!("UNION drops equal rows before {} takes them", inspection.quote(node.span));
-    inspection.warning_if_it_matters(node.span, message, Remedy::likely("keep every row, with UNION ALL", edits))
+    inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely(sentence!("keep every row, with UNION ALL"), edits),
+    )
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

@@ -39,6 +39,12 @@ fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
     }
     let first = identifies(inspection, a)?;
     let second = identifies(inspection, b)?;
+    let is_copy = |copy: ColumnId, of: ColumnId| {
+        inspection.profile().stale_copy(copy.table).is_some_and(|stale| stale.current == of.table)
+    };
+    if is_copy(first, second) || is_copy(second, first) {
+        return None;
+    }
     let named_alike = likeness(&catalog.column(a).name, &catalog.column(b).name, "") == Some(Likeness::Spelling);
     let both_own_keys = (first, second) == (a, b);
     let fix = inspection.joins().repair(pairing);

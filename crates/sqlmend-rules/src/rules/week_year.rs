@@ -1,5 +1,6 @@
 use sqlmend_sql::ids::SelectId;
 use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::sentence;
 use sqlmend_sql::{Edit, Remedy, Violation};
 
 use super::Rule;
@@ -66,9 +67,10 @@ fn edits(inspection: &Inspection, select: SelectId) -> Vec<Edit> {
 fn finding(inspection: &Inspection, select: SelectId) -> Option<Violation> {
     let edits = edits(inspection, select);
     let span = edits.first()?.span;
-    let message =
-        "an ISO week can belong to the year before or after its days, so this puts days a year apart into one week";
-    inspection.warning_if_it_matters(span, message, Remedy::likely("use the year of the ISO week", edits))
+    let message = sentence!(
+        "an ISO week can belong to the year before or after its days, so this puts days a year apart into one week"
+    );
+    inspection.warning_if_it_matters(span, message, Remedy::likely(sentence!("use the year of the ISO week"), edits))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

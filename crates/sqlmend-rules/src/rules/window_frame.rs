@@ -22,8 +22,13 @@ fn last_value(inspection: &Inspection, node: &Node) -> Option<Violation> {
         return None;
     }
     let edit = Edit::insert(node.span.end - 1, " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING");
-    let message = "with no frame, the window ends at the current row, so LAST_VALUE gives that row's own value";
-    inspection.warning_if_it_matters(node.span, message, Remedy::likely("let the window reach its last row", [edit]))
+    let message =
+        sentence!("with no frame, the window ends at the current row, so LAST_VALUE gives that row's own value");
+    inspection.warning_if_it_matters(
+        node.span,
+        message,
+        Remedy::likely(sentence!("let the window reach its last row"), [edit]),
+    )
 }
 
 fn running_total(inspection: &Inspection, select: SelectId, node: &Node) -> Option<Violation> {
@@ -41,7 +46,8 @@ fn running_total(inspection: &Inspection, select: SelectId, node: &Node) -> Opti
     let entry = inspection.tree.select(select);
     let key = inspection.tree.unaliased(entry.order_by.first().map(|order| &order.node).or(entry.group_by.first())?);
     let edit = Edit::insert(node.span.end - 1, format!(" ORDER BY {}", inspection.text(key)));
-    let message = "with no ORDER BY in its window, this is the grand total on every row, and no running total";
+    let message =
+        sentence!("with no ORDER BY in its window, this is the grand total on every row, and no running total");
     let remedy =
         Remedy::likely(sentence!("add up in the order of {}", inspection.quote(key.span)), [edit]).only_offered();
     inspection.warning_if_it_matters(node.span, message, remedy)

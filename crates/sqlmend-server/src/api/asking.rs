@@ -27,6 +27,8 @@ pub(super) struct Asking {
     confirm: bool,
     effort: Option<Effort>,
     no_run: bool,
+    explain: bool,
+    language: Option<sqlmend_core::Language>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +42,8 @@ pub(super) struct Continuing {
 async fn start(app: &State, caller: &Caller, headers: &HeaderMap, body: Asking, verb: Verb) -> Reply<Response> {
     let engine = app.engine(caller, body.source.as_deref()).await?.1.adjusted(|settings| {
         settings.confirm |= body.confirm;
+        settings.explain |= body.explain;
+        settings.language = body.language.or(settings.language);
         settings.effort = body.effort.unwrap_or(settings.effort);
     });
     let Asking { id, question, evidence, sql, choice, after, .. } = body;
@@ -52,7 +56,7 @@ pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(bod
     start(&app, &caller, &headers, body, Verb::Ask).await
 }
 
-/// The body is a metric request, with `id`, `source` and `confirm` beside its keys.
+/// The body is a metric request, with `id`, `source`, `confirm` and `explain` beside its keys.
 pub(super) async fn query(
     app: State,
     caller: Caller,
@@ -63,9 +67,14 @@ pub(super) async fn query(
         serde_json::from_value(body.remove("source").unwrap_or_default()).map_err(Problem::invalid)?;
     let confirm: Option<bool> =
         serde_json::from_value(body.remove("confirm").unwrap_or_default()).map_err(Problem::invalid)?;
+    let explain: Option<bool> =
+        serde_json::from_value(body.remove("explain").unwrap_or_default()).map_err(Problem::invalid)?;
     let request = Request::query_from_json(body).map_err(Problem::invalid)?;
     let (_, engine) = app.engine(&caller, source.as_deref()).await?;
-    let engine = engine.adjusted(|settings| settings.confirm |= confirm.unwrap_or_default());
+    let engine = engine.adjusted(|settings| {
+        settings.confirm |= confirm.unwrap_or_default();
+        settings.explain |= explain.unwrap_or_default();
+    });
     respond(&headers, Ticket::take(&app, false)?.run(&engine, request)).await
 }
 

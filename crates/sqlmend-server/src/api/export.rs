@@ -7,6 +7,7 @@ use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde::Deserialize;
 use sqlmend_catalog::escape::spreadsheet;
 use sqlmend_core::{Answer, Status, Value};
+use sqlmend_sql::sentence;
 
 use super::records::Opened;
 use crate::Caller;
@@ -63,11 +64,11 @@ fn xlsx(answer: &Answer) -> Result<Vec<u8>, XlsxError> {
         }?;
     }
     sheet.autofit();
-    let notes = answer
-        .caveats()
-        .into_iter()
-        .map(|caveat| (caveat.label(), caveat.text()))
-        .chain(answer.sql.clone().map(|sql| ("SQL", sql)));
+    let language = answer.language();
+    let mut notes =
+        Vec::from_iter(answer.caveats().into_iter().map(|caveat| (caveat.label(language), caveat.text(language))));
+    notes.extend(answer.basis.map(|basis| (sentence!("basis").in_language(language), basis.meaning(language))));
+    notes.extend(answer.sql.clone().map(|sql| ("SQL".into(), sql)));
     let about = book.add_worksheet().set_name("About")?;
     for (row, (label, text)) in (0..).zip(notes) {
         about.write_string(row, 0, label)?.write_string(row, 1, &text[..text.floor_char_boundary(32_000)])?;
@@ -101,10 +102,11 @@ pub(super) async fn export(
             ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", xlsx(&answer).map_err(unfit)?)
         }
     };
-    // A CSV file has no other place to say that it is capped.
+    // A CSV file has no other place to give its basis, or to say that it is capped.
     let capped = if answer.truncated { format!("-first-{}-rows", answer.rows.len()) } else { String::new() };
     let first_digest = opened.trail.saved.outcome.answer.digest;
     let has_changed = wanted.shown.is_none() && first_digest.is_some() && first_digest != answer.digest;
     let changed = if has_changed { "-with-newer-data" } else { "" };
-    Ok(download(&format!("sqlmend-{id}{capped}{changed}.{ending}"), kind, bytes))
+    let basis = serde_json::json!(answer.basis).as_str().map(|basis| format!("-{basis}")).unwrap_or_default();
+    Ok(download(&format!("sqlmend-{id}{basis}{capped}{changed}.{ending}"), kind, bytes))
 }

@@ -84,3 +84,12 @@ pub(super) async fn interpretation(app: State, caller: Caller, Path(id): Path<St
     let text = opened.engine.interpret(Some(&*question).filter(|question| !question.is_empty()), &answer).await?;
     Ok(Json(json!({"attempt": answer.final_attempt, "text": text})))
 }
+
+pub(super) async fn explanation(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    let opened = Opened::new(&app, &caller, &id).await?;
+    let (answer, _) = opened.answer(&app).await?;
+    let _ticket = Ticket::take(&app, false)?;
+    let mut body = json!(opened.engine.explain(&answer).await?);
+    body["attempt"] = json!(answer.final_attempt);
+    Ok(Json(body))
+}

@@ -40,6 +40,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/v1/records/{id}/feedback", post(records::feedback))
         .route("/api/v1/records/{id}/handover", post(records::hand_over))
         .route("/api/v1/records/{id}/interpretation", post(insight::interpretation))
+        .route("/api/v1/records/{id}/explanation", get(insight::explanation))
         .route("/api/v1/records/{id}/suggestions", get(insight::suggestions))
         .route("/api/v1/records/{id}/export", get(export::export))
         .route("/api/v1/schema", get(browsing::schema))

@@ -31,6 +31,7 @@ pub(super) fn openapi() -> &'static Value {
         query["properties"]["id"] = json!({"description": "The caller's own, which the answer repeats."});
         query["properties"]["source"] = json!({"type": "string"});
         query["properties"]["confirm"] = json!({"type": "boolean"});
+        query["properties"]["explain"] = json!({"type": "boolean"});
         description["components"]["schemas"]["Query"] = query;
         description
     });

@@ -90,7 +90,8 @@ impl Opened {
     pub async fn answer(&self, app: &Arc<App>) -> Reply<(Arc<Answer>, bool)> {
         let saved = &self.trail.saved;
         match app.runs.recent(saved) {
-            Some(answer) => Ok((answer, false)),
+            Some(answer) if answer.language() == saved.language(&self.engine) => Ok((answer, false)),
+            Some(answer) => Ok((Arc::new(Answer::clone(&answer).in_language(saved.language(&self.engine))), false)),
             None => {
                 let _ticket = Ticket::take(app, false)?;
                 let answer = Arc::new(saved.answer(&self.engine).await);

@@ -46,7 +46,7 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> Sentence {
             sentence!("; to allow this view, add {} to `tables`", format!("{name:?}"))
         }
         Some(Denial::NotListed) => sentence!("; to allow it, add {} to `tables`", format!("{name:?}")),
-        None => "".into(),
+        None => Sentence::verbatim(""),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The condition that keeps a child table to the rows whose parents the caller may see.
 
+use crate::Sentence;
+use crate::sentence;
 use std::collections::{BTreeSet, HashMap};
 
 use sqlmend_catalog::{Catalog, ColumnId, ParentKey, TableId};
@@ -12,14 +14,14 @@ const MAX_CONDITION_BYTES: usize = 64 * 1024;
 #[derive(Debug)]
 pub(super) struct Filter {
     /// The condition, or why this caller cannot read the table.
-    pub condition: Result<String, String>,
+    pub condition: Result<String, Sentence>,
     attributes: BTreeSet<String>,
     /// The tables whose own filters it holds.
     roots: BTreeSet<TableId>,
 }
 
 impl Filter {
-    pub fn own(table: TableId, condition: Result<String, String>, attributes: BTreeSet<String>) -> Self {
+    pub fn own(table: TableId, condition: Result<String, Sentence>, attributes: BTreeSet<String>) -> Self {
         Self { condition, attributes, roots: BTreeSet::from([table]) }
     }
 }
@@ -80,14 +82,14 @@ fn condition(
     own: Option<&Filter>,
     keys: &[&ParentKey],
     filters: &HashMap<TableId, Filter>,
-) -> Result<String, String> {
+) -> Result<String, Sentence> {
     let mut tests = Vec::new();
     if let Some(own) = own {
         tests.push(own.condition.clone()?);
     }
     let needs_a_parent = own.is_none() && !keys.iter().any(|link| is_required(catalog, link));
     for link in keys {
-        let parent_condition = filters[&link.key.parent].condition.as_ref()?;
+        let parent_condition = filters[&link.key.parent].condition.as_ref().map_err(Sentence::clone)?;
         let visible = parent_is_visible(catalog, link, parent_condition);
         if is_required(catalog, link) || (needs_a_parent && keys.len() == 1) {
             tests.push(visible);
@@ -114,7 +116,8 @@ pub(super) fn with_parents(
     let mut condition = condition(catalog, own.as_ref(), &keys, filters);
     if !keys.is_empty() && condition.as_ref().is_ok_and(|text| text.len() > MAX_CONDITION_BYTES) {
         let name = &catalog.table(table).name;
-        condition = Err(format!("{name} inherits row filters along too many keys; give it a row filter of its own"));
+        condition =
+            Err(sentence!("{} inherits row filters along too many keys; give it a row filter of its own", name));
     }
     let mut filter = Filter { condition, attributes: BTreeSet::new(), roots: BTreeSet::new() };
     for part in own.iter().chain(keys.iter().map(|link| &filters[&link.key.parent])) {

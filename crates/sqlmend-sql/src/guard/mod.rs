@@ -13,6 +13,7 @@ mod row_filters;
 mod seasons;
 mod stand_in;
 
+use crate::sentence;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -64,15 +65,13 @@ fn refusal(rule: crate::RuleId, message: impl Into<crate::Sentence>, span: Span)
 impl From<Unreadable> for Rejection {
     fn from(why: Unreadable) -> Self {
         match why {
-            Unreadable::Syntax(message, span) => {
-                Self::Syntax(refusal(crate::RuleId::SYNTAX, crate::Sentence::verbatim(message), span).into())
-            }
+            Unreadable::Syntax(message, span) => Self::Syntax(refusal(crate::RuleId::SYNTAX, message, span).into()),
             Unreadable::Forbidden(message, span) => {
-                Self::Refused(refusal(crate::RuleId::READ_ONLY, crate::Sentence::verbatim(message), span).into())
+                Self::Refused(refusal(crate::RuleId::READ_ONLY, message, span).into())
             }
-            Unreadable::TooLarge(message) => Self::Refused(
-                refusal(crate::RuleId::SIZE_LIMIT, crate::Sentence::verbatim(message), Span::default()).into(),
-            ),
+            Unreadable::TooLarge(message) => {
+                Self::Refused(refusal(crate::RuleId::SIZE_LIMIT, message, Span::default()).into())
+            }
         }
     }
 }
@@ -81,7 +80,7 @@ impl From<Unreadable> for Rejection {
 fn read(tokens: &Tokens, catalog: &Catalog) -> Result<(Tree, Span), Unreadable> {
     let statements = tokens.statements();
     let Some(first) = statements.first() else {
-        return Err(Unreadable::Syntax("there is no query; give one SELECT statement".into(), Span::default()));
+        return Err(Unreadable::Syntax(sentence!("there is no query; give one SELECT statement"), Span::default()));
     };
     let tree = syntax::with_room_for(tokens, || {
         let query = syntax::parse_query(tokens, first.clone())?;
@@ -90,8 +89,8 @@ fn read(tokens: &Tokens, catalog: &Catalog) -> Result<(Tree, Span), Unreadable> 
         resolve(&query, tokens, catalog)
     })?;
     if let Some(second) = statements.get(1) {
-        let message = "only one statement can run, but more text follows the semicolon";
-        return Err(Unreadable::Syntax(message.into(), tokens.span_between(second.start, second.end - 1)));
+        let message = sentence!("only one statement can run, but more text follows the semicolon");
+        return Err(Unreadable::Syntax(message, tokens.span_between(second.start, second.end - 1)));
     }
     Ok((tree, tokens.span_between(first.start, first.end - 1)))
 }
@@ -138,11 +137,11 @@ impl Guard {
 
     pub fn admit(&self, sql: &str) -> Result<Admitted, Rejection> {
         if sql.len() > syntax::MAX_BYTES {
-            let message = format!("the query is longer than {} bytes; shorten it", syntax::MAX_BYTES);
+            let message = sentence!("the query is longer than {} bytes; shorten it", syntax::MAX_BYTES);
             return Err(Unreadable::TooLarge(message).into());
         }
         if let Some(at) = sql.find('\0') {
-            return Err(Unreadable::Syntax("the text holds a NUL character".into(), Span::new(at, at + 1)).into());
+            return Err(Unreadable::Syntax(sentence!("the text holds a NUL character"), Span::new(at, at + 1)).into());
         }
         let tokens = Tokens::new(sql, self.dialect());
         let (tree, statement) = read(&tokens, &self.catalog).map_err(|why| read_only::worst_reading(&tokens, why))?;

@@ -1,5 +1,7 @@
 //! Edits that make the engine read a query as the guard did, and see only what the policy allows.
 
+use crate::Sentence;
+use crate::sentence;
 use std::collections::HashSet;
 
 use sqlmend_catalog::{Dialect, TableId};
@@ -111,7 +113,7 @@ fn note_on_orphans(guard: &Guard, table: TableId, span: Span) -> Option<Violatio
         "rows of {} with no {} have no parent to take a row filter from, and are left out; \
          to show them, give the table a row filter of its own",
         child.name,
-        optional_columns.join(" and no ")
+        Sentence::joined(optional_columns.into_iter().map(Sentence::verbatim), sentence!(" and no "))
     );
     Some(Violation::new(crate::RuleId::ROW_FILTER, Severity::Note, message).at(span))
 }
@@ -160,7 +162,9 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
             let after = tokens.at(source.span.end);
             if tokens.follows(before, "only") || tokens.is_any(after, "tablesample force use ignore indexed partition")
             {
-                let message = "the policy restricts this table, so it cannot take ONLY, a sample, a partition or an index hint; remove that";
+                let message = sentence!(
+                    "the policy restricts this table, so it cannot take ONLY, a sample, a partition or an index hint; remove that"
+                );
                 return Err(super::refusal(crate::RuleId::ROW_FILTER, message, source.span).into());
             }
         }
@@ -175,8 +179,9 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
     }
     if let Some(zone) = &guard.catalog.seasons {
         if seasons::is_nested_too_deeply(tree) {
-            let message =
-                "the query converts Unix times too often for a server without zone tables; load them, or simplify it";
+            let message = sentence!(
+                "the query converts Unix times too often for a server without zone tables; load them, or simplify it"
+            );
             return Err(super::refusal(crate::RuleId::SIZE_LIMIT, message, Span::default()).into());
         }
         seasons::correct_conversions(tree, sql, zone, &mut rewrite.edits);

@@ -1,5 +1,7 @@
 //! Row filters, checked against the catalog and bound to one caller's attributes.
 
+use crate::Sentence;
+use crate::sentence;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sqlmend_catalog::{Access, Catalog, PolicyError, TableId, Type};
@@ -27,7 +29,7 @@ fn attribute_names(conditions: &[String], catalog: &Catalog) -> BTreeSet<String>
 }
 
 /// Writes each attribute as a string literal. Also names the first that is missing; NULL stands in for it.
-fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String>) -> (String, Option<String>) {
+fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String>) -> (String, Option<Sentence>) {
     let tokens = Tokens::new(condition, catalog.dialect);
     let mut edits = Vec::new();
     let mut missing = None;
@@ -35,7 +37,8 @@ fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String
         let name = &tokens.text(at)[1..];
         let value = attributes.get(name).filter(|value| !value.contains('\0'));
         if value.is_none() {
-            missing.get_or_insert_with(|| format!("needs the attribute `{name}`; pass it with --attr {name}=VALUE"));
+            missing
+                .get_or_insert_with(|| sentence!("needs the attribute `{}`; pass it with --attr {}=VALUE", name, name));
         }
         edits.push(Edit::replace(tokens.span(at), value.map_or("NULL".into(), |value| catalog.dialect.string(value))));
     }
@@ -43,7 +46,7 @@ fn bind(condition: &str, catalog: &Catalog, attributes: &BTreeMap<String, String
 }
 
 /// The MySQL family would read the attribute `1 OR 1=1` as the number 1, and show that tenant's rows.
-fn misread_number(tree: &Tree, attributes: &BTreeMap<String, String>) -> Option<String> {
+fn misread_number(tree: &Tree, attributes: &BTreeMap<String, String>) -> Option<Sentence> {
     let compares = |node: &&Node| matches!(node.op, Op::Compare(_) | Op::InList { .. } | Op::Between { .. });
     tree.nodes().filter(compares).find_map(|node| {
         let ty = node.children.iter().map(|operand| operand.ty).find(|ty| ty.is_number())?;
@@ -56,7 +59,7 @@ fn misread_number(tree: &Tree, attributes: &BTreeMap<String, String>) -> Option<
         };
         let misfit = node.children.iter().filter_map(Node::text).find(|text| !fits(text))?;
         let (name, _) = attributes.iter().find(|(_, value)| *value == misfit)?;
-        Some(format!("compares the attribute `{name}` with a number, but its value is not one"))
+        Some(sentence!("compares the attribute `{}` with a number, but its value is not one", name))
     })
 }
 
@@ -122,14 +125,16 @@ fn compile(
     table: TableId,
     conditions: &[String],
     attributes: &BTreeMap<String, String>,
-) -> Result<Result<String, String>, String> {
+) -> Result<Result<String, Sentence>, String> {
     // The line break ends a comment that the condition may finish with.
     let joined = conditions.iter().map(|condition| format!("({condition}\n)")).collect::<Vec<_>>().join(" AND ");
     let (condition, missing) = bind(&joined, catalog, attributes);
     let head = format!("SELECT 1 FROM {} WHERE ", catalog.qualified_sql_name(table));
     let sql = format!("{head}{condition}");
     let (tree, _) = read(&Tokens::new(&sql, catalog.dialect), catalog).map_err(|why| match why {
-        Unreadable::Syntax(message, _) | Unreadable::Forbidden(message, _) | Unreadable::TooLarge(message) => message,
+        Unreadable::Syntax(message, _) | Unreadable::Forbidden(message, _) | Unreadable::TooLarge(message) => {
+            message.english()
+        }
     })?;
     let unbound = |node: &&Node| {
         node.reference().is_some_and(|reference| matches!(reference.binding, Binding::Missing | Binding::Ambiguous(_)))
@@ -156,12 +161,13 @@ impl RowFilters {
     ) -> Result<Self, PolicyError> {
         let mut filters = HashMap::new();
         for &id in access.filtered_tables() {
-            let about = |problem: String| format!("the row filter of {} {problem}", catalog.sql_name(id));
+            let about = |problem: Sentence| sentence!("the row filter of {} {}", catalog.sql_name(id), problem);
             let conditions = access.row_filters(id);
             let mut own = None;
             if !conditions.is_empty() {
                 let compiled = compile(catalog, id, conditions, attributes);
-                let condition = compiled.map_err(|cause| PolicyError(about(format!("cannot be used: {cause}"))))?;
+                let condition =
+                    compiled.map_err(|cause| PolicyError(about(sentence!("cannot be used: {}", cause)).english()))?;
                 own = Some(Filter::own(id, condition.map_err(about), attribute_names(conditions, catalog)));
             }
             let filter = inherited_filters::with_parents(catalog, id, own, access.parent_keys(id), &filters);
@@ -173,6 +179,6 @@ impl RowFilters {
     /// It calls the table by the alias of its stand-in.
     pub fn condition(&self, table: TableId, reference: Span) -> Result<Option<&str>, Box<Violation>> {
         let condition = self.0.get(&table).map(|filter| filter.condition.as_deref()).transpose();
-        condition.map_err(|why| refusal(crate::RuleId::ROW_FILTER, crate::Sentence::verbatim(why), reference).into())
+        condition.map_err(|why| refusal(crate::RuleId::ROW_FILTER, why.clone(), reference).into())
     }
 }

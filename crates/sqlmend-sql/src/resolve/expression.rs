@@ -1,5 +1,6 @@
 //! Expressions, from the parser's many shapes to our one.
 
+use crate::sentence;
 use std::ops::ControlFlow;
 
 use sqlmend_catalog::Type;
@@ -120,8 +121,9 @@ impl Resolver<'_> {
     pub(super) fn expression(&mut self, expr: &Expr) -> Resolved<Node> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Unreadable::TooLarge(format!(
-                "an expression has more than {MAX_DEPTH} nested terms; split it"
+            return Err(Unreadable::TooLarge(sentence!(
+                "an expression has more than {} nested terms; split it",
+                MAX_DEPTH
             )));
         }
         let node = match expr {
@@ -179,7 +181,7 @@ impl Resolver<'_> {
     fn parts(&mut self, expr: &Expr) -> Resolved<(Op, Vec<Node>, Option<Span>)> {
         let (op, children) = match expr {
             Expr::BinaryOp { op: BinaryOperator::PGCustomBinaryOperator(_), .. } => {
-                return Err(self.unsupported("OPERATOR()"));
+                return Err(self.unsupported(crate::Sentence::verbatim("OPERATOR()")));
             }
             Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
                 (binary(op), self.chain(expr, op)?)
@@ -210,7 +212,7 @@ impl Resolver<'_> {
                     self.path(name)?.last().map(|name| name.span),
                 ));
             }
-            Expr::In { .. } | Expr::Lambda(_) => return Err(self.unsupported("this form of IN")),
+            Expr::In { .. } | Expr::Lambda(_) => return Err(self.unsupported(sentence!("this form of IN"))),
             Expr::Exists { subquery, .. } => {
                 return Ok((Op::Exists(self.query(subquery)?), Vec::new(), self.parentheses_around(subquery)));
             }
@@ -268,7 +270,7 @@ impl Resolver<'_> {
                     }
                 }
                 ast::AccessExpr::Subscript(subscript) => subscripts.extend(self.children(subscript)?),
-                ast::AccessExpr::Dot(_) => return Err(self.unsupported("this use of a dot")),
+                ast::AccessExpr::Dot(_) => return Err(self.unsupported(sentence!("this use of a dot"))),
             }
         }
         subscripts.insert(0, if path.is_empty() { self.expression(root)? } else { self.identifier(&path)? });
@@ -321,7 +323,7 @@ impl Resolver<'_> {
             argument;
         if let FunctionArg::ExprNamed { name: Expr::Identifier(_), operator, .. } = argument {
             if !matches!(operator, ast::FunctionArgOperator::RightArrow | ast::FunctionArgOperator::Assignment) {
-                return Err(self.unsupported("this named argument"));
+                return Err(self.unsupported(sentence!("this named argument")));
             }
             self.seen.names_and_calls += 1;
         }
@@ -339,8 +341,8 @@ impl Resolver<'_> {
     fn call(&mut self, function: &ast::Function) -> Resolved<Node> {
         self.seen.names_and_calls += 1;
         let path = self.path(&function.name)?;
-        let Some(first) = path.first() else { return Err(self.unsupported("this call")) };
-        let Some(last) = path.last() else { return Err(self.unsupported("this call")) };
+        let Some(first) = path.first() else { return Err(self.unsupported(sentence!("this call"))) };
+        let Some(last) = path.last() else { return Err(self.unsupported(sentence!("this call"))) };
         let name = last.text.to_lowercase();
         let mut children = Vec::new();
         let mut distinct = false;

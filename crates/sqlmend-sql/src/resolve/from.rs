@@ -1,5 +1,6 @@
 //! The entries of a FROM clause, and how they are joined.
 
+use crate::sentence;
 use sqlmend_catalog::{ColumnId, Dialect, Type};
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, JsonTableColumn, TableAlias, TableFactor, TableWithJoins};
 
@@ -88,7 +89,7 @@ impl Resolver<'_> {
                 JoinOperator::Right(on) | JoinOperator::RightOuter(on) => (JoinKind::Right, on),
                 JoinOperator::FullOuter(on) => (JoinKind::Full, on),
                 JoinOperator::CrossJoin(on) => (JoinKind::Cross, on),
-                _ => return Err(self.unsupported("this kind of join")),
+                _ => return Err(self.unsupported(sentence!("this kind of join"))),
             };
             let split = self.tree.select(select).sources.len();
             self.factor(select, &join.relation, kind, conditions)?;
@@ -106,7 +107,7 @@ impl Resolver<'_> {
                     names.iter().map(|name| self.path(name)).collect::<Resolved<Vec<_>>>()?.concat()
                 }
                 JoinConstraint::Natural => self.common_names(left, right),
-                _ => return Err(self.unsupported("this join condition")),
+                _ => return Err(self.unsupported(sentence!("this join condition"))),
             };
             let using: Vec<Node> = shared.into_iter().map(|name| self.merge(left, right, name)).collect();
             let join = &mut self.tree.sources[last.0].join;
@@ -191,7 +192,7 @@ impl Resolver<'_> {
                 }
                 return Ok(());
             }
-            _ => return Err(self.unsupported("this entry of FROM")),
+            _ => return Err(self.unsupported(sentence!("this entry of FROM"))),
         };
         if let Some(alias) = alias {
             self.rename(&mut source, alias);

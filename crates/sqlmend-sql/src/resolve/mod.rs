@@ -7,6 +7,8 @@ mod names;
 mod spans;
 mod types;
 
+use crate::Sentence;
+use crate::sentence;
 use std::ops::ControlFlow;
 
 use sqlmend_catalog::Catalog;
@@ -71,15 +73,16 @@ pub fn resolve(query: &ast::Query, tokens: &Tokens, catalog: &Catalog) -> Resolv
     let mut census = Census::default();
     let _ = query.visit(&mut census);
     if census != resolver.seen {
-        return Err(resolver.unsupported("part of this query"));
+        return Err(resolver.unsupported(sentence!("part of this query")));
     }
     Ok(resolver.tree)
 }
 
 impl Resolver<'_> {
-    fn unsupported(&self, what: &str) -> Unreadable {
-        let message = format!(
-            "{what} is not {} syntax that sqlmend can check; write it another way",
+    fn unsupported(&self, what: Sentence) -> Unreadable {
+        let message = sentence!(
+            "{} is not {} syntax that sqlmend can check; write it another way",
+            what,
             self.catalog.dialect.name()
         );
         Unreadable::Syntax(message, self.tokens.span(0))
@@ -102,7 +105,7 @@ impl Resolver<'_> {
         }
         let order_by = match query.order_by.as_ref().map(|order_by| &order_by.kind) {
             Some(OrderByKind::Expressions(orderings)) => orderings.as_slice(),
-            Some(OrderByKind::All(_)) => return Err(self.unsupported("ORDER BY ALL")),
+            Some(OrderByKind::All(_)) => return Err(self.unsupported(sentence!("ORDER BY ALL"))),
             None => &[],
         };
         let limit = match &query.limit_clause {
@@ -201,8 +204,9 @@ impl Resolver<'_> {
                 outputs.push(Field { name, ty: item.node.ty, base: self.tree.base(&item.node), merged: false });
             }
             if outputs.len() > MAX_OUTPUTS {
-                return Err(Unreadable::TooLarge(format!(
-                    "a SELECT gives more than {MAX_OUTPUTS} columns; name fewer"
+                return Err(Unreadable::TooLarge(sentence!(
+                    "a SELECT gives more than {} columns; name fewer",
+                    MAX_OUTPUTS
                 )));
             }
         }
@@ -242,7 +246,7 @@ impl Resolver<'_> {
                     self.tree.queries[id.0].compound = true;
                     self.tree.loose.extend(cells);
                 }
-                _ => return Err(self.unsupported("this kind of query")),
+                _ => return Err(self.unsupported(sentence!("this kind of query"))),
             }
             first = false;
         }
@@ -282,7 +286,7 @@ impl Resolver<'_> {
 
     fn select(&mut self, select: &ast::Select, order_by: &[ast::OrderByExpr]) -> Resolved<SelectId> {
         let start = self.index_at(select.select_token.0.span).filter(|&start| self.tokens.is(start, "select"));
-        let start = start.ok_or_else(|| self.unsupported("a query that does not start with SELECT"))?;
+        let start = start.ok_or_else(|| self.unsupported(sentence!("a query that does not start with SELECT")))?;
         let id = self.new_select(Select {
             distinct: matches!(select.distinct, Some(ast::Distinct::Distinct | ast::Distinct::On(_))),
             top: select.top.is_some(),
@@ -298,7 +302,9 @@ impl Resolver<'_> {
         self.enter(Clause::Where);
         let filter = select.selection.as_ref().map(|filter| self.expression(filter)).transpose()?;
         self.enter(Clause::GroupBy);
-        let GroupByExpr::Expressions(keys, _) = &select.group_by else { return Err(self.unsupported("GROUP BY ALL")) };
+        let GroupByExpr::Expressions(keys, _) = &select.group_by else {
+            return Err(self.unsupported(sentence!("GROUP BY ALL")));
+        };
         let group_by = keys.iter().map(|key| self.key(id, key, Clause::GroupBy)).collect::<Resolved<_>>()?;
         self.enter(Clause::Having);
         let having = select.having.as_ref().map(|having| self.expression(having)).transpose()?;
@@ -335,7 +341,7 @@ impl Resolver<'_> {
             SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
                 (self.star(Some(name), options.wildcard_token.0.span)?, None)
             }
-            _ => return Err(self.unsupported("this select item")),
+            _ => return Err(self.unsupported(sentence!("this select item"))),
         };
         Ok(Item { node, alias })
     }

@@ -1,5 +1,6 @@
 //! What a name refers to, by each engine's rules of case and scope.
 
+use crate::sentence;
 use sqlmend_catalog::Type;
 use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer;
@@ -20,7 +21,7 @@ impl Resolver<'_> {
     pub(super) fn path(&self, name: &ObjectName) -> Resolved<Vec<Name>> {
         let parts = name.0.iter().map(|part| part.as_ident().map(|ident| self.name(ident)));
         let located = parts.map(|part| part.filter(|name| name.span.end > 0 && name.quote != Some('\'')));
-        located.collect::<Option<_>>().ok_or_else(|| self.unsupported("a name in single quotes"))
+        located.collect::<Option<_>>().ok_or_else(|| self.unsupported(sentence!("a name in single quotes")))
     }
 
     /// The name as the engine looks it up.
@@ -163,7 +164,7 @@ impl Resolver<'_> {
 
     pub(super) fn column(&mut self, mut path: Vec<Name>) -> Resolved<Node> {
         let span = path.iter().map(|name| name.span).reduce(crate::Span::to).unwrap_or_default();
-        let name = path.pop().ok_or_else(|| self.unsupported("an empty name"))?;
+        let name = path.pop().ok_or_else(|| self.unsupported(sentence!("an empty name")))?;
         let binding = self.bind(&path, &name);
         let ty = match &binding {
             Binding::Slot(slot) => self.tree.field(*slot).ty,

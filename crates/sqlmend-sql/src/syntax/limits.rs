@@ -1,6 +1,8 @@
 //! Bounds on a query's size and shape, checked on tokens before anything recurses.
 
 use super::{Tokens, Unreadable};
+use crate::Sentence;
+use crate::sentence;
 
 pub const MAX_BYTES: usize = 1 << 20;
 pub(super) const MAX_NESTING: usize = 64;
@@ -15,7 +17,7 @@ const STACK_PER_LINK: usize = 16 << 10;
 
 /// The stack that parsing and resolving these tokens can need.
 fn stack_needed(tokens: &Tokens) -> Result<usize, Unreadable> {
-    let too_large = |what: String| Err(Unreadable::TooLarge(what));
+    let too_large = |what: Sentence| Err(Unreadable::TooLarge(what));
     // For each open parenthesis or CASE: the links in its current expression, and the longest chain beneath it.
     let mut levels = vec![(0, 0)];
     let mut deepest = 0;
@@ -41,13 +43,19 @@ fn stack_needed(tokens: &Tokens) -> Result<usize, Unreadable> {
             longest = longest.max(*links + *beneath);
         }
         if deepest > MAX_NESTING {
-            return too_large(format!("the query nests more than {MAX_NESTING} levels deep; flatten it with WITH"));
+            return too_large(sentence!("the query nests more than {} levels deep; flatten it with WITH", MAX_NESTING));
         }
         if longest > 2 * MAX_CHAIN || levels.last().is_some_and(|level| level.0 > MAX_CHAIN) {
-            return too_large(format!("one expression chains more than {MAX_CHAIN} tokens; use IN (...) or a join"));
+            return too_large(sentence!(
+                "one expression chains more than {} tokens; use IN (...) or a join",
+                MAX_CHAIN
+            ));
         }
         if combinations > MAX_COMBINATIONS {
-            return too_large(format!("the query has more than {MAX_COMBINATIONS} joins and set operations; split it"));
+            return too_large(sentence!(
+                "the query has more than {} joins and set operations; split it",
+                MAX_COMBINATIONS
+            ));
         }
     }
     Ok(BASE_STACK + deepest * STACK_PER_LEVEL + (longest + combinations) * STACK_PER_LINK)

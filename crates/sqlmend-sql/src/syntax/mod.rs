@@ -11,6 +11,7 @@ pub use limits::{MAX_BYTES, with_room_for};
 pub use parser::{parse_query, parses_as_command};
 pub use tokens::{Fault, Kind, Tokens};
 
+use crate::Sentence;
 use sqlmend_catalog::Dialect;
 
 use crate::Span;
@@ -19,10 +20,10 @@ use crate::Span;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unreadable {
     /// A mistake, which a repair may remove.
-    Syntax(String, Span),
+    Syntax(Sentence, Span),
     /// Something that is never allowed.
-    Forbidden(String, Span),
-    TooLarge(String),
+    Forbidden(Sentence, Span),
+    TooLarge(Sentence),
 }
 
 /// The same text for queries that differ only in spacing, comments, letter case or a closing semicolon.

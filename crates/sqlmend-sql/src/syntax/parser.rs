@@ -3,6 +3,8 @@
 //! A token's location is its index plus one, so every position in the parse tree leads straight back to a token.
 //! Only this view of the query is adjusted: the engine always gets the text as written.
 
+use crate::Sentence;
+use crate::sentence;
 use std::ops::Range;
 
 use sqlmend_catalog::{Dialect, Grammar};
@@ -26,17 +28,19 @@ fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
 fn describe(fault: Fault, tokens: &Tokens, index: usize) -> Unreadable {
     let span = tokens.span(index);
     let text = tokens.text(index);
-    let syntax = |message: String| Unreadable::Syntax(message, span);
-    let forbidden = |message: &str| Unreadable::Forbidden(message.to_owned(), span);
+    let syntax = |message: Sentence| Unreadable::Syntax(message, span);
+    let forbidden = |message: Sentence| Unreadable::Forbidden(message, span);
     match fault {
-        Fault::Unterminated => syntax("this quote or comment is never closed".into()),
-        Fault::StrayCharacter => syntax(format!("{text:?} cannot stand outside quotes")),
-        Fault::MalformedNumber => syntax(format!("{text} is neither a number nor a name")),
-        Fault::Parameter => syntax(format!("{text} is a parameter, and has no value; write the value itself")),
-        Fault::UnicodeEscape => forbidden("U& escapes can disguise a name; write the characters themselves"),
-        Fault::Variable => forbidden("variables outlive the query or reveal server settings; write the value itself"),
-        Fault::ExecutableComment => forbidden("the server would run this comment as code; remove it"),
-        Fault::OptimizerHint => forbidden("an optimizer hint can lift the time and row limits; remove it"),
+        Fault::Unterminated => syntax(sentence!("this quote or comment is never closed")),
+        Fault::StrayCharacter => syntax(sentence!("{} cannot stand outside quotes", format!("{:?}", text))),
+        Fault::MalformedNumber => syntax(sentence!("{} is neither a number nor a name", text)),
+        Fault::Parameter => syntax(sentence!("{} is a parameter, and has no value; write the value itself", text)),
+        Fault::UnicodeEscape => forbidden(sentence!("U& escapes can disguise a name; write the characters themselves")),
+        Fault::Variable => {
+            forbidden(sentence!("variables outlive the query or reveal server settings; write the value itself"))
+        }
+        Fault::ExecutableComment => forbidden(sentence!("the server would run this comment as code; remove it")),
+        Fault::OptimizerHint => forbidden(sentence!("an optimizer hint can lift the time and row limits; remove it")),
     }
 }
 
@@ -131,7 +135,7 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
         let span = tokens.span(index);
         let location = Location::new(1, index as u64 + 1);
         let located = |token| TokenWithSpan::new(token, tokenizer::Span::new(location, location));
-        let syntax = |message: &str| Unreadable::Syntax(message.to_owned(), span);
+        let syntax = |message: Sentence| Unreadable::Syntax(message, span);
         let token = match tokens.list[index].kind {
             Kind::Word if tokens.follows(index, ".") => {
                 Token::Word(Word { value: text.to_owned(), quote_style: None, keyword: Keyword::NoKeyword })
@@ -151,12 +155,14 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
                     && tokens.text(index - 1).starts_with(['e', 'E'])
                     && tokens.kind(index - 1) == Some(Kind::Text) =>
             {
-                return Err(syntax("join these strings with ||"));
+                return Err(syntax(sentence!("join these strings with ||")));
             }
             Kind::Text => Token::SingleQuotedString(tokens.value(index)),
             Kind::Bits => Token::HexStringLiteral(text.to_owned()),
             Kind::Number => Token::Number(text.to_owned(), false),
-            Kind::Symbol => symbol(text, tokens.dialect).ok_or_else(|| syntax("this operator is not known"))?,
+            Kind::Symbol => {
+                symbol(text, tokens.dialect).ok_or_else(|| syntax(sentence!("this operator is not known")))?
+            }
             Kind::Attribute => return Err(describe(Fault::Parameter, tokens, index)),
             Kind::Invalid(fault) => return Err(describe(fault, tokens, index)),
         };
@@ -166,14 +172,23 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
     Ok(converted)
 }
 
+const END: &str = "the end of the query";
+
 fn explain(error: &ParserError, tokens: &Tokens, last: usize) -> Unreadable {
     let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
-        return Unreadable::TooLarge("the query is nested too deeply; flatten it with WITH".into());
+        return Unreadable::TooLarge(sentence!("the query is nested too deeply; flatten it with WITH"));
     };
     let (message, place) = message.rsplit_once(" at Line: 1, Column: ").unwrap_or((message, ""));
     let index = place.parse::<usize>().map_or(last, |column| column - 1);
-    let message = message.replace("Expected: ", "expected ").replace("found: EOF", "but the query ends here");
-    Unreadable::Syntax(message.replace("found: ", "but found "), tokens.span(index))
+    // The parser gives its faults only as text.
+    let expectation = message.strip_prefix("Expected: ").and_then(|rest| rest.split_once(", found: "));
+    let message = match expectation {
+        Some((expected, "EOF")) => sentence!("expected {}, but the query ends here", expected),
+        Some((END, found)) => sentence!("expected the end of the query, but found {}", found),
+        Some((expected, found)) => sentence!("expected {}, but found {}", expected, found),
+        None => Sentence::verbatim(message),
+    };
+    Unreadable::Syntax(message, tokens.span(index))
 }
 
 fn parse_whole<T>(
@@ -187,7 +202,7 @@ fn parse_whole<T>(
         .with_tokens_with_locations(convert(tokens, range)?);
     let parsed = parse(&mut parser).and_then(|tree| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(tree),
-        next => parser.expected("the end of the query", next),
+        next => parser.expected(END, next),
     });
     parsed.map_err(|error| explain(&error, tokens, last))
 }

@@ -12,7 +12,7 @@ pub async fn run(setup: &Setup, models: Models, request: Request, interpret: Opt
     let engine = setup.engine(models).await?;
     let format = setup.format();
     let (mut answer, mut interrupted) = setup.live.follow(&engine, request).await;
-    if let Some(record) = answer.record.clone()
+    while let Some(record) = answer.record.clone()
         && let Some(choice) = setup.live.choose(&answer).await
     {
         (answer, interrupted) = setup.live.follow(&engine, Request::clarify(record, choice)).await;

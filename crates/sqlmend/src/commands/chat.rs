@@ -42,7 +42,9 @@ impl Chat<'_> {
             self.topic = answer.record.clone();
         }
         if answer.status == Status::NeedsClarification {
-            text::tell(text::FAINT, "next", "type the number of your choice");
+            let next =
+                if answer.takes_free_answer() { "type your answer, or /new" } else { "type the number of your choice" };
+            text::tell(text::FAINT, "next", next);
         }
         self.last = Some(answer);
         Ok(())
@@ -71,7 +73,9 @@ impl Chat<'_> {
                 }
             }
             (command, _) if command.starts_with('/') => anstream::eprintln!("{HELP}"),
-            _ if is_choice => self.answer(Request::clarify(self.record()?, line)).await?,
+            _ if is_choice || self.last.as_ref().is_some_and(Answer::takes_free_answer) => {
+                self.answer(Request::clarify(self.record()?, line)).await?
+            }
             _ => self.answer(self.topic.iter().fold(Request::ask(line), Request::after)).await?,
         }
         Ok(())

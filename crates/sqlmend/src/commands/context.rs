@@ -19,10 +19,10 @@ fn described(context: &Context) -> String {
     let row =
         |found: &sqlmend_core::Recalled| vec![Value::Text(found.table.clone()), Value::Text(found.reasons.join("; "))];
     let mut text = table::aligned(&["table", "recalled for"], &context.recalled.iter().map(row).collect::<Vec<_>>());
-    let lines = (context.values.iter().map(|value| ("value", value.clone())))
-        .chain(reading::definitions(&context.definitions, &context.periods))
-        .chain(context.examples.iter().map(|example| ("example", example.question.clone())))
-        .chain(context.choices.iter().map(|choice| ("reading", choice.label.clone())));
+    let lines = (context.values.iter().map(|value| ("value".to_owned(), value.clone())))
+        .chain(reading::definitions(&context.definitions, &context.periods, sqlmend_core::Language::ENGLISH))
+        .chain(context.examples.iter().map(|example| ("example".to_owned(), example.question.clone())))
+        .chain(context.choices.iter().map(|choice| ("reading".to_owned(), choice.label.clone())));
     text.extend(lines.map(|(label, line)| format!("{STRONG}{label}:{STRONG:#} {}\n", plain(&line))));
     let size = format!("The prompt, {} of at most {} characters:", context.prompt.chars().count(), context.budget);
     text + &format!("\n{FAINT}{size}{FAINT:#}\n{}\n", plain(&context.prompt))

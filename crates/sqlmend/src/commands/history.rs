@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 use sqlmend_core::internal::Saved;
-use sqlmend_core::{Attempt, Request, Value};
+use sqlmend_core::{Request, Value};
 use sqlmend_eval::{Form, trails};
 use sqlmend_store::{Entry, EntryKind, Selection, Store, Summary};
 
@@ -63,10 +63,9 @@ async fn list(store: &Store, format: Format, limit: u32) -> Outcome<()> {
     }?)
 }
 
-fn described(Summary { record, status, .. }: &Summary, entries: &[Entry]) -> String {
+fn described(Summary { record, status, .. }: &Summary, entries: &[Entry], language: sqlmend_core::Language) -> String {
     let bodies = |kind| entries.iter().filter(move |entry| entry.kind == kind).map(|entry| &entry.body);
-    let attempts: Vec<Attempt> =
-        bodies(EntryKind::Attempt).filter_map(|body| serde_json::from_value(body.clone()).ok()).collect();
+    let attempts = Saved::new(record.clone(), entries).map(|saved| saved.attempts_in(language)).unwrap_or_default();
     let mut text = plain(&format!(
         "{} {} on {}, {}, by {}\n",
         record.id,
@@ -76,7 +75,7 @@ fn described(Summary { record, status, .. }: &Summary, entries: &[Entry]) -> Str
         record.owner
     ));
     text.extend(record.question.iter().map(|question| format!("{STRONG}{}{STRONG:#}\n", plain(question))));
-    text += &format!("\n{}", trail::attempts(&attempts, None));
+    text += &format!("\n{}", trail::attempts(&attempts, None, language));
     for call in bodies(EntryKind::ModelCall) {
         let reply = &call["reply"];
         let line = format!(
@@ -193,7 +192,11 @@ pub async fn run(mut setup: Setup, action: Option<HistoryAction>, limit: u32) ->
             let entries = store.entries(&summary.record.id).await?;
             match setup.format() {
                 Format::Json => output::print_json(&whole(&summary, &entries))?,
-                _ => output::print(&described(&summary, &entries))?,
+                _ => output::print(&described(
+                    &summary,
+                    &entries,
+                    setup.options.language.unwrap_or_else(crate::options::locale),
+                ))?,
             }
         }
     }

@@ -49,7 +49,7 @@ async fn service(setup: Setup) -> Outcome<Service> {
         role: Role::Admin,
         sources: None,
         attributes: setup.options.attr.iter().cloned().collect(),
-        token_id: None,
+        ..Caller::default()
     };
     let has_embedded_model = choices.iter().any(|(_, choice)| choice.embedded().is_some());
     Ok(Service {
@@ -94,11 +94,11 @@ pub async fn token(setup: &Setup, action: TokenAction) -> Outcome {
                 return Err(Failure::usage(format!("there is no source `{unknown}` in the configuration")));
             }
             let caller = Caller {
-                token_id: None,
                 name,
                 role,
                 sources: Some(source).filter(|sources| !sources.is_empty()),
                 attributes: setup.attributes()?,
+                ..Caller::default()
             };
             let (secret, id) = caller.issue(&store).await.map_err(Failure::usage)?;
             match setup.format() {

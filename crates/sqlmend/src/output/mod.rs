@@ -5,6 +5,8 @@ pub mod table;
 pub mod text;
 pub mod trail;
 
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -37,58 +39,75 @@ fn word(value: impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|json| json.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// What is incomplete about an answer.
-fn cautions(answer: &Answer) -> Vec<(&'static str, String)> {
+fn cautions(answer: &Answer) -> Vec<(String, String)> {
+    let language = answer.language();
     let mut cautions = Vec::new();
     for caveat in answer.caveats() {
         let text = match caveat {
-            Caveat::Capped { rows } => format!(
+            Caveat::Capped { rows } => sentence!(
                 "only the first {} are shown; more exist. Raise --max-rows, or narrow the question",
-                counted(rows, "row")
-            ),
-            Caveat::Unchecked(_) => caveat.text(),
+                row_count(rows)
+            )
+            .in_language(language),
+            Caveat::Unchecked(_) => caveat.text(language),
             // The findings are shown whole, beside the query.
             Caveat::Warning(_) => continue,
         };
-        cautions.push((caveat.label(), text));
+        cautions.push((caveat.label(language), text));
     }
     cautions
 }
 
+fn row_count(count: usize) -> Sentence {
+    if count == 1 { sentence!("1 row") } else { sentence!("{} rows", count) }
+}
+
 fn why_not(answer: &Answer) -> Option<String> {
     let message = answer.message.as_ref()?;
-    Some(match (answer.status, &answer.record) {
-        (Status::AwaitingApproval, Some(record)) => format!("{message}. To run it: sqlmend history approve {record}"),
-        (Status::NeedsClarification, Some(record)) => {
-            format!("{message}. To choose: sqlmend history clarify {record} NUMBER")
+    let told = match (answer.status, &answer.record) {
+        (Status::AwaitingApproval, Some(record)) => {
+            sentence!("{}. To run it: sqlmend history approve {}", message, record)
         }
-        _ => message.clone(),
-    })
+        (_, Some(record)) if answer.takes_free_answer() => {
+            sentence!("{} To answer: sqlmend history clarify {} ANSWER", message, record)
+        }
+        (Status::NeedsClarification, Some(record)) => {
+            sentence!("{}. To choose: sqlmend history clarify {} NUMBER", message, record)
+        }
+        _ => return Some(message.clone()),
+    };
+    Some(told.in_language(answer.language()))
 }
 
 fn tell_why_not(answer: &Answer) {
     if let Some(message) = why_not(answer) {
-        tell(BAD, &word(answer.status).replace('_', " "), &message);
+        let status = match answer.status {
+            Status::Refused => sentence!("refused"),
+            Status::NeedsClarification => sentence!("needs clarification"),
+            Status::Unanswerable => sentence!("unanswerable"),
+            Status::AwaitingApproval => sentence!("awaiting approval"),
+            _ => sentence!("failed"),
+        };
+        tell(BAD, &status.in_language(answer.language()), &message);
     }
 }
 
 fn summary(answer: &Answer) -> String {
-    let mut parts = vec![counted(answer.rows.len(), "row"), format!("{:.2} s", answer.elapsed_ms / 1_000.0)];
-    parts.extend(
-        answer.model.iter().map(|model| format!("{model}, {}", counted(answer.usage.model_calls as usize, "call"))),
-    );
+    let mut parts =
+        vec![row_count(answer.rows.len()), sentence!("{} s", format!("{:.2}", answer.elapsed_ms / 1_000.0))];
+    let calls = answer.usage.model_calls;
+    if let Some(model) = &answer.model {
+        parts.push(if calls == 1 { sentence!("{}, 1 call", model) } else { sentence!("{}, {} calls", model, calls) });
+    }
     if let Some(estimate) = &answer.estimate {
-        parts.extend(estimate.cost.map(|cost| format!("estimated cost {cost:.0}")));
+        parts.extend(estimate.cost.map(|cost| sentence!("estimated cost {}", format!("{cost:.0}"))));
         parts.extend(
-            (!estimate.full_scans.is_empty()).then(|| format!("full scan of {}", estimate.full_scans.join(", "))),
+            (!estimate.full_scans.is_empty()).then(|| sentence!("full scan of {}", estimate.full_scans.join(", "))),
         );
     }
-    parts.extend(answer.record.iter().map(|record| format!("record {record}")));
-    parts.join(" · ")
+    parts.extend(answer.record.iter().map(|record| sentence!("record {}", record)));
+    Sentence::joined(parts, Sentence::verbatim(" · ")).in_language(answer.language())
 }
 
 fn header(answer: &Answer) -> Vec<&str> {
@@ -106,11 +125,16 @@ fn in_terminal(answer: &Answer) -> String {
     let sql = answer.sql.as_deref().unwrap_or_default();
     let mut text = String::new();
     if answer.attempts.len() > 1 {
-        text += &trail::attempts(&answer.attempts, answer.final_attempt);
+        text += &trail::attempts(&answer.attempts, answer.final_attempt, answer.language());
     }
     if !sql.is_empty() && (answer.status == Status::Answered || answer.attempts.len() == 1) {
         let label = if answer.attempts.len() > 1 {
-            answer.final_attempt.map(|index| format!("{GOOD}Answer, from attempt {}{GOOD:#}\n", index + 1))
+            answer.final_attempt.map(|index| {
+                format!(
+                    "{GOOD}{}{GOOD:#}\n",
+                    sentence!("Answer, from attempt {}", index + 1).in_language(answer.language())
+                )
+            })
         } else {
             None
         };
@@ -119,10 +143,11 @@ fn in_terminal(answer: &Answer) -> String {
     if answer.status == Status::Answered {
         text += &table::aligned(&header(answer), &shown_rows(answer));
     }
+    text.extend(reading::explanation(answer).iter().map(|line| plain(line) + "\n"));
     text.extend(
         reading::lines(answer).iter().map(|(label, line)| format!("{FAINT}{label}:{FAINT:#} {}\n", plain(line))),
     );
-    text += &trail::findings(&answer.findings, sql, None);
+    text += &trail::findings(&answer.findings, sql, None, answer.language());
     text.extend(
         cautions(answer).iter().map(|(label, caution)| format!("{CAUTION}{label}:{CAUTION:#} {}\n", plain(caution))),
     );
@@ -145,7 +170,6 @@ fn listed_in_markdown(answer: &Answer) -> String {
     let others = reading::lines(answer)
         .into_iter()
         .chain(cautions(answer))
-        .map(|(label, text)| (label.to_owned(), text))
         .chain(why_not(answer).map(|why| (word(answer.status), why)));
     findings.chain(others.map(|(label, text)| format!("- **{label}**: {}\n", markdown(&text)))).collect()
 }
@@ -155,10 +179,13 @@ fn in_markdown(answer: &Answer) -> String {
     if answer.status == Status::Answered {
         text += &(table::in_markdown(&header(answer), &shown_rows(answer)) + "\n");
     }
+    if answer.explanation.is_some() {
+        text += &fenced("text", &reading::explanation(answer).join("\n"));
+    }
     text += &listed_in_markdown(answer);
     if answer.attempts.len() > 1 {
         for (index, attempt) in answer.attempts.iter().enumerate() {
-            text += &format!("\n{}\n\n", markdown(&trail::heading(index, attempt)));
+            text += &format!("\n{}\n\n", markdown(&trail::heading(index, attempt, answer.language())));
             text += &match index.checked_sub(1) {
                 Some(earlier) => fenced(
                     "diff",
@@ -182,8 +209,12 @@ pub fn answer(answer: &Answer, format: Format) -> io::Result<()> {
             if answer.status == Status::Answered {
                 table::write_csv(&header(answer), &answer.rows)?;
             }
+            reading::explanation(answer).iter().for_each(|line| anstream::eprintln!("{}", plain(line)));
             reading::lines(answer).iter().for_each(|(label, line)| tell(FAINT, label, line));
-            anstream::eprint!("{}", trail::findings(&answer.findings, answer.sql.as_deref().unwrap_or_default(), None));
+            anstream::eprint!(
+                "{}",
+                trail::findings(&answer.findings, answer.sql.as_deref().unwrap_or_default(), None, answer.language())
+            );
             cautions(answer).iter().for_each(|(label, caution)| tell(CAUTION, label, caution));
         }
     }
@@ -202,7 +233,12 @@ pub fn verdict(answer: &Answer, format: Format, place: Option<Place>) -> io::Res
         }
         Format::Markdown => print(format!("{}\n\n{}\n", markdown(&at), listed_in_markdown(answer)).trim_start())?,
         Format::Table => {
-            print(&trail::findings(&answer.findings, answer.sql.as_deref().unwrap_or_default(), place))?;
+            print(&trail::findings(
+                &answer.findings,
+                answer.sql.as_deref().unwrap_or_default(),
+                place,
+                answer.language(),
+            ))?;
             cautions(answer).iter().try_for_each(|(label, caution)| {
                 print(&format!("{CAUTION}{label}:{CAUTION:#} {}\n", plain(caution)))
             })?;

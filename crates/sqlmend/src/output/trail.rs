@@ -2,7 +2,9 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use similar::{ChangeTag, DiffTag, TextDiff};
-use sqlmend_core::{Attempt, Finding, Origin, Severity};
+use sqlmend_core::{Attempt, Finding, Language, Origin, Severity};
+use sqlmend_sql::Sentence;
+use sqlmend_sql::sentence;
 
 use super::text::{BAD, FAINT, GOOD, STRONG, plain, plain_in_place};
 
@@ -16,13 +18,14 @@ pub struct Place<'a> {
     pub line: usize,
 }
 
-pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>) -> String {
+pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>, language: Language) -> String {
+    let word = |word: Sentence| word.in_language(language);
     let source = plain_in_place(sql);
     let render = |finding: &Finding| {
         let level = match finding.severity {
-            Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
-            _ => Level::NOTE,
+            Severity::Error => Level::ERROR.with_name(word(sentence!("error"))),
+            Severity::Warning => Level::WARNING.with_name(word(sentence!("warning"))),
+            _ => Level::NOTE.with_name(word(sentence!("note"))),
         };
         let mut group = Group::with_title(level.primary_title(plain(&finding.message)).id(finding.rule.as_str()));
         let span = finding
@@ -37,9 +40,14 @@ pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>) -> String
         } else if let Some(place) = place {
             group = group.element(annotate_snippets::Origin::path(plain(place.path)).line(place.line));
         }
-        let evidence =
-            finding.evidence.iter().map(|evidence| Level::NOTE.with_name("evidence").message(plain(evidence)));
-        let fix = finding.fix.iter().map(|fix| Level::HELP.message(plain(&fix.description)));
+        let evidence = finding
+            .evidence
+            .iter()
+            .map(|evidence| Level::NOTE.with_name(word(sentence!("evidence"))).message(plain(evidence)));
+        let fix = finding
+            .fix
+            .iter()
+            .map(|fix| Level::HELP.with_name(word(sentence!("help"))).message(plain(&fix.description)));
         Renderer::styled().render(&[group.elements(evidence.chain(fix))]) + "\n"
     };
     findings.iter().map(render).collect()
@@ -77,18 +85,19 @@ pub fn diff(before: &str, after: &str) -> String {
     parts.map(|(old, new)| side(&old, &new, ChangeTag::Delete) + &side(&old, &new, ChangeTag::Insert)).collect()
 }
 
-pub fn heading(index: usize, attempt: &Attempt) -> String {
+pub fn heading(index: usize, attempt: &Attempt, language: Language) -> String {
     let author = match attempt.origin {
-        Origin::Model => "by the model",
-        Origin::Rule => "by a rule",
-        Origin::Example => "from an example",
-        _ => "as given",
+        Origin::Model => sentence!("by the model"),
+        Origin::Rule => sentence!("by a rule"),
+        Origin::Example => sentence!("from an example"),
+        Origin::Definition => sentence!("from the definitions"),
+        _ => sentence!("as given"),
     };
-    format!(
-        "Attempt {}, {author}{}",
-        index + 1,
-        attempt.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default()
-    )
+    let heading = match &attempt.reason {
+        Some(reason) => sentence!("Attempt {}, {}: {}", index + 1, author, reason),
+        None => sentence!("Attempt {}, {}", index + 1, author),
+    };
+    heading.in_language(language)
 }
 
 /// The engine's own words, unless a finding already shows them.
@@ -99,10 +108,10 @@ pub fn engine_error(attempt: &Attempt) -> Option<String> {
 }
 
 /// Every attempt. The findings of `chosen` are left for the answer to show.
-pub fn attempts(attempts: &[Attempt], chosen: Option<usize>) -> String {
+pub fn attempts(attempts: &[Attempt], chosen: Option<usize>, language: Language) -> String {
     let mut text = String::new();
     for (index, attempt) in attempts.iter().enumerate() {
-        text += &format!("{STRONG}{}{STRONG:#}\n", plain(&heading(index, attempt)));
+        text += &format!("{STRONG}{}{STRONG:#}\n", plain(&heading(index, attempt, language)));
         text += &match attempts[..index].iter().rfind(|earlier| !earlier.sql.is_empty()) {
             _ if attempt.sql.is_empty() => String::new(),
             Some(earlier) if earlier.sql == attempt.sql => String::new(),
@@ -113,7 +122,7 @@ pub fn attempts(attempts: &[Attempt], chosen: Option<usize>) -> String {
             text.extend(engine_error(attempt).map(|error| format!("{FAINT}failed: {}{FAINT:#}\n", plain(&error))));
             let doubts: Vec<Finding> =
                 attempt.findings.iter().filter(|finding| finding.severity > Severity::Note).cloned().collect();
-            text += &findings(&doubts, &attempt.sql, None);
+            text += &findings(&doubts, &attempt.sql, None, language);
         }
         text.push('\n');
     }

@@ -184,6 +184,9 @@ impl Setup {
         settings.effort_calls = file.effort_calls.unwrap_or(settings.effort_calls);
         settings.effort_time = file.effort_time.map_or(settings.effort_time, |time| time.0);
         settings.confirm = flags.confirm;
+        settings.explain = flags.explain;
+        settings.language = flags.language;
+        settings.locale = crate::options::locale();
         settings.share_values = source.share_values.unwrap_or(true);
         settings.disabled_rules = self.config.rules.disabled.clone();
         Ok(settings)

@@ -207,7 +207,8 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node, term: Option<
         Observed::Unknown if sides.iter().any(|side| side.is_true()) => None,
         _ => return None,
     };
-    let consequence = if call.name == "avg" { "is weighted by the number of matches" } else { "is too large" };
+    let consequence =
+        if call.name == "avg" { sentence!("is weighted by the number of matches") } else { sentence!("is too large") };
     let message = sentence!(
         "the join with {} repeats each {}, so {} {}",
         inspection.source_name(joined),

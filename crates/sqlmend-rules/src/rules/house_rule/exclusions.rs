@@ -1,6 +1,7 @@
 //! Rows that a house rule leaves out, and rows that it keeps.
 
 use sqlmend_metrics::{Exclusion, keeping_condition};
+use sqlmend_sql::Sentence;
 use sqlmend_sql::links::entity;
 use sqlmend_sql::node::{Comparison, Node, Op};
 use sqlmend_sql::tree::JoinKind;
@@ -148,7 +149,7 @@ impl Reading<'_, '_> {
         if conditions.is_empty() {
             return None;
         }
-        let names = names.join(" and ");
+        let names = Sentence::all_of(names.into_iter().map(Sentence::verbatim));
         let message = sentence!("a house rule leaves {} out of {}, and this query counts them", names, self.name());
         self.broken(
             self.source.span,

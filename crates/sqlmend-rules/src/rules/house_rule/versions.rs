@@ -104,7 +104,12 @@ impl Reading<'_, '_> {
                 );
                 let holds = versions.holding_at(&inspection.editor().operand(time), &self.spelt(versions.from), &to);
                 let edits = vec![Edit::replace(condition.span, holds)];
-                return self.broken(condition.span, message, "take the version that held at that time".into(), edits);
+                return self.broken(
+                    condition.span,
+                    message,
+                    sentence!("take the version that held at that time"),
+                    edits,
+                );
             }
             let Some(time) = bounded_by(condition, |side| is_own(side, versions.to), Comparison::Less) else {
                 continue;
@@ -115,7 +120,7 @@ impl Reading<'_, '_> {
                 let message = sentence!("the current version of {} has no {}, so this loses it", self.name(), to);
                 let edits =
                     vec![Edit::replace(condition.span, format!("({} OR {to} IS NULL)", inspection.text(condition)))];
-                return self.broken(condition.span, message, "keep the version that has not ended".into(), edits);
+                return self.broken(condition.span, message, sentence!("keep the version that has not ended"), edits);
             }
         }
         None
@@ -143,13 +148,30 @@ impl Reading<'_, '_> {
         if picks_version || inspection.question.or_background_says(ABOUT_VERSIONS) {
             return None;
         }
-        let condition =
-            versions.holding_at(&inspection.spelt(self.measured_time()?), &self.spelt(from), &self.spelt(to));
+        let (condition, remedy) = match self.measured_time() {
+            Some(time) => (
+                versions.holding_at(&inspection.spelt(time), &self.spelt(from), &self.spelt(to)),
+                sentence!("take the version that held at each row's time"),
+            ),
+            None if self.multiplies_measured_rows() => {
+                (format!("{} IS NULL", self.spelt(to)), sentence!("take the current version"))
+            }
+            None => return None,
+        };
         let edits = match &self.source.join.on {
             Some(on) if self.source.join.kind.is_outer() => inspection.editor().add_to_on(on, &condition),
             _ => inspection.editor().add_condition(self.select, &condition),
         };
         let message = sentence!("{} has a row for each version, and this join takes them all", self.name());
-        self.broken(self.source.span, message, "take the version that held at each row's time".into(), edits)
+        let finding = self.broken(self.source.span, message, remedy, edits)?;
+        Some(if self.measured_time().is_some() { finding } else { finding.only_offering() })
+    }
+
+    /// Whether it is joined only to group or filter another table's totals.
+    fn multiplies_measured_rows(self) -> bool {
+        let nodes = self.inspection.tree.nodes_of(self.select).map(|(_, node)| node);
+        let mut totals = nodes.filter(|node| node.is_aggregate() && node.calls(&["sum", "count", "avg"]));
+        let is_joined = self.source.join.on.is_some() || !self.source.join.using.is_empty();
+        is_joined && totals.any(|total| total.slots().all(|slot| slot.source != self.id))
     }
 }

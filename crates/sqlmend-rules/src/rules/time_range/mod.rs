@@ -1,6 +1,7 @@
 mod coverage;
 
 use sqlmend_catalog::ColumnId;
+use sqlmend_sql::Sentence;
 use sqlmend_sql::dates::TIME_WORDS;
 use sqlmend_sql::ids::Slot;
 use sqlmend_sql::node::{Comparison, Op};
@@ -56,8 +57,8 @@ fn ranges<'a>(inspection: &Inspection<'a>) -> Vec<Range<'a>> {
     ranges
 }
 
-fn told(period: &Period) -> String {
-    format!("\"{}\" is from {} up to, but not including, {}", period.phrase, period.start, period.end)
+fn told(period: &Period) -> Sentence {
+    sentence!("\"{}\" is from {} up to, but not including, {}", period.phrase, period.start, period.end)
 }
 
 /// What the range gets wrong about the period, under every accepted reading of it.
@@ -223,11 +224,12 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         for (range, outcome) in outcomes {
             let wrong_moment = outcome.known()?;
             let leaves_period = wrong_moment.is_some();
+            let leaves_out = matches!(wrong_moment, Some((_, true)));
             let what = match (wrong_moment, proper_slot(inspection, range)) {
-                (Some((moment, true)), _) => format!("leaves out {moment}, but {}", told(period)),
-                (Some((moment, false)), _) => format!("takes in {moment}, but {}", told(period)),
+                (Some((moment, true)), _) => sentence!("leaves out {}, but {}", moment, told(period)),
+                (Some((moment, false)), _) => sentence!("takes in {}, but {}", moment, told(period)),
                 (None, Some(proper)) => {
-                    format!(
+                    sentence!(
                         "is on {}, but the metric is dated by {}",
                         inspection.spelt(range.slot),
                         inspection.spelt(proper)
@@ -235,9 +237,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
                 }
                 (None, None) => return None,
             };
-            faults.push((range, what, leaves_period));
+            faults.push((range, what, leaves_period, leaves_out));
         }
-        let (range, what, leaves_period) = faults.first()?;
+        let (range, what, leaves_period, leaves_out) = faults.first()?;
         // Another date in the question may be what this range is for.
         let has_other_date = inspection
             .question
@@ -251,7 +253,7 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
             .iter()
             .flat_map(|node| node.walk())
             .filter_map(|node| dates::read(node.text()?)?.readings.pop());
-        let is_within = what.starts_with("leaves out")
+        let is_within = *leaves_out
             && { literals }.any(|day| period.start < day && day < period.end)
             && mistake_outside(inspection, range, period).known().is_none_or(|mistake| mistake.is_none());
         let is_snapshot = is_snapshot_date(inspection.catalog, range.column);

@@ -197,7 +197,7 @@ pub(super) fn in_another_table(inspection: &Inspection, unbound: &UnboundName) -
     edits
         .extend(uses.map(|node| Edit::replace(node.span, format!("{name}.{}", inspection.data().column_sql(*column)))));
     let table = &inspection.catalog.table(route.end()).name;
-    let fix = inspection.joins().along(&routes, &format!("take {} from {table}, joined", unbound.name()), edits);
+    let fix = inspection.joins().along(&routes, sentence!("take {} from {}, joined", unbound.name(), table), edits);
     let is_anyones = qualifier.is_none()
         && stems(unbound.name()).first().is_some_and(|word| ANY_TABLES_OWN.contains(&word.as_str()));
     let doubt = || {

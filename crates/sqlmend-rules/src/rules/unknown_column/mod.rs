@@ -1,6 +1,7 @@
 mod elsewhere;
 mod nearby;
 
+use sqlmend_sql::Sentence;
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::node::{Binding, Node, Reference};
 use sqlmend_sql::spelling::{Likeness, nearest};
@@ -60,8 +61,11 @@ fn hint(inspection: &Inspection, unbound: &UnboundName) -> Remedy {
     let mut columns = elsewhere::holders(inspection, unbound.name());
     columns.truncate(5);
     let holders: Vec<String> = columns.iter().map(|&column| inspection.catalog.label(column)).collect();
-    let other_tables =
-        if holders.is_empty() { sentence!("") } else { sentence!("; other tables have {}", holders.join(", ")) };
+    let other_tables = if holders.is_empty() {
+        Sentence::verbatim("")
+    } else {
+        sentence!("; other tables have {}", holders.join(", "))
+    };
     Remedy::hint(sentence!("the nearest columns are {}{}", near.join(", "), other_tables))
         .needing(columns.iter().map(|column| column.table))
 }

@@ -256,7 +256,9 @@ fn finding(inspection: &Inspection, absent: &Absent) -> Option<Violation> {
         );
     }
     if let Some(remedy) = short_name(inspection, absent) {
-        let finding = inspection.fault(filter.literal.span, message).with_evidence("it may be short for a stored name");
+        let finding = inspection
+            .fault(filter.literal.span, message)
+            .with_evidence(sentence!("it may be short for a stored name"));
         return Some(finding.with_remedy(remedy));
     }
     let wanted_words = words(&absent.wanted);
