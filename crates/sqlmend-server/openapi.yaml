@@ -81,6 +81,7 @@ components:
       properties:
         title: { type: string }
         source: { type: string }
+        revision: { type: integer, minimum: 0, maximum: 1000000000, description: "As it was read. Tiles that were pinned since are kept. Without it, the tiles are replaced as given." }
         refresh_minutes: { type: [integer, "null"], minimum: 1, maximum: 525600 }
         filters: { type: array, maxItems: 10, items: { type: string, examples: [orders.ordered_at] } }
         tiles:
@@ -98,6 +99,7 @@ components:
               height: { type: integer, minimum: 1, maximum: 4 }
               question: { type: string }
               period: { type: string, description: The phrase that the query's dates stood for on the day `as_of`. }
+              pinned_in: { type: integer, minimum: 0, maximum: 1000000000 }
               as_of: { type: string, format: date }
               request: { $ref: "#/components/schemas/MetricRequest" }
               sql_digest: { type: string, description: "Of the `sql` that `request` gave. A tile whose `sql` no longer fits it loses its request." }
@@ -205,13 +207,21 @@ paths:
       responses: *object
   /api/v1/records/{id}/handover:
     parameters: *id
-    post: { summary: Let reviewers with the same attributes see and correct it, responses: *object }
+    post: { summary: "Let reviewers with the same attributes see and correct it. `has_reviewer` says whether there is one", responses: *object }
   /api/v1/records/{id}/interpretation:
     parameters: *id
     post: { summary: "The model's reading of the rows, as `text`, and the `attempt` that it is about", responses: *object }
   /api/v1/records/{id}/explanation:
     parameters: *id
     get: { summary: "What was counted, as a `summary` and `steps` with their `rows`, and the `attempt` that it is about", responses: *object }
+  /api/v1/records/{id}/behind:
+    parameters: *id
+    get:
+      summary: The rows that one row of the answer adds up, as `parts`, each with its `name` and `answer`
+      parameters:
+        - { name: row, in: query, required: true, schema: { type: integer, minimum: 0, maximum: 1000000 } }
+        - &shown { name: shown, in: query, description: "The `digest` of the answer that was shown. Other rows are refused with 409.", schema: { type: string } }
+      responses: *object
   /api/v1/records/{id}/suggestions:
     parameters: *id
     get:
@@ -223,9 +233,14 @@ paths:
     get:
       summary: The rows as a file
       parameters:
-        - { name: format, in: query, schema: { type: string, enum: [csv, xlsx] } }
-        - { name: shown, in: query, description: "The `digest` of the answer that was shown. Other rows are refused with 409.", schema: { type: string } }
+        - &format { name: format, in: query, schema: { type: string, enum: [csv, xlsx] } }
+        - *shown
       responses: &file { "200": { description: The file. }, default: { $ref: "#/components/responses/problem" } }
+    post:
+      summary: The same file, with its rows in the given `order` of their indexes
+      parameters: [*format, *shown]
+      requestBody: { content: { application/json: { schema: { type: object, additionalProperties: false, properties: { order: { type: array, items: { type: integer, minimum: 0 } } } } } } }
+      responses: *file
   /api/v1/schema:
     get:
       summary: Up to 200 `tables`, and the `metrics`
@@ -281,6 +296,7 @@ paths:
                 question: { type: string, examples: [Why did revenue change last month?] }
                 source: { type: string }
                 plan: { type: string, description: "Numbered lines, each perhaps ending in (needs 1, 2)." }
+                choice: { type: string, description: One of the `choices` of an analysis that needed clarification. }
                 confirm: { type: boolean, description: Stop once there is a plan. }
       responses: &analysis
         "200":
@@ -355,7 +371,7 @@ paths:
               type: object
               additionalProperties: false
               required: [record]
-              properties: { record: { type: string }, title: { type: string }, display: { $ref: "#/components/schemas/Display" }, attempt: { $ref: "#/components/schemas/ShownAttempt" } }
+              properties: { id: { type: string, description: "The tile's, in letters and digits. A second pin with it changes nothing." }, record: { type: string }, title: { type: string }, display: { $ref: "#/components/schemas/Display" }, attempt: { $ref: "#/components/schemas/ShownAttempt" } }
       responses: *object
   /api/v1/dashboards/{id}/tiles/{part}/repair:
     parameters: &part [{ $ref: "#/components/parameters/id" }, { name: part, in: path, required: true, schema: { type: string } }]
@@ -384,5 +400,5 @@ paths:
               type: object
               additionalProperties: false
               required: [secret]
-              properties: { secret: { type: string }, filters: { $ref: "#/components/schemas/Filters" } }
+              properties: { secret: { type: string }, language: { type: string, enum: [en, zh] }, filters: { $ref: "#/components/schemas/Filters" } }
       responses: *object

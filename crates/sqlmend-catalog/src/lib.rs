@@ -8,8 +8,10 @@ mod dialect;
 mod engine_error;
 pub mod escape;
 mod inheritance;
+mod language;
 mod policy;
 mod schema;
+mod sentence;
 mod sql_mode;
 mod types;
 mod value;
@@ -20,8 +22,12 @@ pub use comparison::same_result;
 pub use dialect::{Dialect, DialectFacts, Grammar, IntervalForm, LimitForm};
 pub use engine_error::{EngineError, ErrorClass};
 pub use inheritance::ParentKey;
+pub use language::Language;
 pub use policy::{Policy, PolicyError};
-pub use schema::{Catalog, Column, ColumnId, Dating, ForeignKey, Reads, Table, TableId, TableKind, ZoneOffsets};
+pub use schema::{
+    Catalog, Column, ColumnId, Dating, ForeignKey, ImportNote, Reads, Table, TableId, TableKind, ZoneOffsets,
+};
+pub use sentence::{Argument, Audience, Sentence, StoredText, ToArgument};
 pub use sql_mode::SqlMode;
 pub use types::Type;
 pub use value::{ResultColumn, Rows, Value};

@@ -50,7 +50,7 @@ pub struct Table {
     pub dating: Dating,
     pub row_estimate: Option<u64>,
     /// What was decided when it was imported from a file, each with its column if it is about one.
-    pub import_notes: Vec<(Option<usize>, String)>,
+    pub import_notes: Vec<ImportNote>,
     /// The account can see that it exists but cannot read it.
     pub unreadable: bool,
 }
@@ -69,6 +69,16 @@ pub struct Column {
     /// Values that the engine's statistics found common, as text.
     pub common_values: Vec<String>,
     pub unreadable: bool,
+}
+
+/// What was decided when a file was imported.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ImportNote {
+    /// The one that it is about, if it is about one.
+    pub column: Option<usize>,
+    pub text: crate::Sentence,
+    /// A person could not be sure of it either, so an answer that rests on it gets a warning.
+    pub is_doubt: bool,
 }
 
 /// It may list more than is read, but never less.

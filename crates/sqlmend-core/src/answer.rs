@@ -255,7 +255,9 @@ impl Attempt {
     /// What a repair might mend. That an earlier repair changed the result is not among it.
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Finding> {
         let doubts = self.findings.iter().filter(|finding| finding.severity > Severity::Note);
-        doubts.filter(|finding| !finding.is_of(sqlmend_sql::RuleId::CHANGED_RESULT))
+        doubts.filter(|finding| {
+            !finding.is_of(sqlmend_sql::RuleId::CHANGED_RESULT) && !finding.is_of(sqlmend_sql::RuleId::IMPORTED)
+        })
     }
 }
 

@@ -34,6 +34,7 @@ pub struct Outcome {
     pub original: Option<Original>,
     /// The answer's `message` is the model's own question, which any words can answer.
     pub is_asked_by_model: bool,
+    pub is_cancelled: bool,
     /// What the model has asked back so far, each with the person's answer.
     pub clarifications: Vec<(String, String)>,
     /// What the record's English texts were made from.

@@ -29,7 +29,7 @@ impl Saved {
         answer.can_repair = answer.request.is_none() && can_repair(answer.status, Some(&current));
         answer.findings = current.findings;
         answer.unchecked = current.unchecked;
-        answer.error = current.error;
+        answer.error = current.error.or_else(|| self.outcome.is_cancelled.then(crate::clock::cancellation));
         answer.record = Some(self.record.id.clone());
         answer.attempts = self.attempts.clone();
         // These describe rows, which the history does not keep.

@@ -24,7 +24,8 @@ mod engine_tests;
 pub use connector::{Limits, Plan, Privileges};
 pub use database::Database;
 pub use import::{
-    DateOrder, DecimalMark, IMPORT_THREAD, ImportOptions, ImportProgress, Importing, TotalRows, is_importable,
+    Ambiguity, DateOrder, DecimalMark, IMPORT_THREAD, ImportOptions, ImportProgress, Importing, TotalRows,
+    is_importable,
 };
 pub use location::{Location, LocationError};
 pub use pooled::IDLE_ANSWER_TIME;

@@ -61,7 +61,8 @@ impl Explainer<'_> {
         let steps = || arguments.get(1).map_or(Sentence::verbatim("1"), |steps| self.value(steps));
         Some(match (call.name.as_str(), arguments.first()) {
             ("row_number", _) => sentence!("the row's place"),
-            ("rank" | "dense_rank", _) => sentence!("the row's rank, which equal rows share"),
+            ("rank", _) => sentence!("the row's rank, which equal rows share"),
+            ("dense_rank", _) => sentence!("the row's rank among the different values"),
             ("percent_rank" | "cume_dist", _) => sentence!("the row's rank as a fraction"),
             ("ntile", Some(count)) => sentence!("which of {} equal bands the row is in", self.value(count)),
             ("lag", Some(value)) => sentence!("{} from {} row(s) earlier", self.operand(value), steps()),
@@ -116,7 +117,7 @@ impl Explainer<'_> {
         if !partition.is_empty() {
             parts.push(sentence!("among rows with the same {}", self.values(partition)));
         } else if order.is_empty() {
-            parts.push(sentence!("over all the rows"));
+            parts.push(sentence!("over all the rows, and so the same in each"));
         }
         if !order.is_empty() {
             parts.push(sentence!("sorted by {}", self.sorting(&order)));
@@ -129,6 +130,9 @@ impl Explainer<'_> {
         let arguments = node.arguments();
         let rest = &node.children[arguments.len()..];
         if let ("percentile_cont" | "percentile_disc", [share], [value]) = (call.name.as_str(), arguments, rest) {
+            if share.number() == Some(0.5) {
+                return Some(sentence!("the median of {}", self.operand(value)));
+            }
             return Some(sentence!(
                 "the value of {} that a share of {} of the rows lie below",
                 self.operand(value),
@@ -139,6 +143,9 @@ impl Explainer<'_> {
             return self.function(&call.name, arguments);
         }
         let mut words = self.aggregate(call, arguments).or_else(|| self.window_function(call, arguments))?;
+        if let ("lag" | "lead", [_, _, default]) = (call.name.as_str(), arguments) {
+            words = sentence!("{} (or {} if there is no such row)", words, self.value(default));
+        }
         if call.filtered {
             let filter = if call.windowed { rest.first() } else { rest.last() };
             words = sentence!("{}, taking only rows where {}", words, self.condition(filter?));

@@ -117,7 +117,20 @@ impl Explainer<'_> {
             (Op::Not, [inner]) if inner.slot().is_some() => {
                 sentence!("{} is false (and is not missing)", self.value(inner))
             }
-            (Op::Not, [inner]) => negated_if(true, self.part(inner)),
+            (Op::Not, [inner]) => {
+                let may_be_missing = |part: &Node| {
+                    part.reference()
+                        .and(self.tree.base(part))
+                        .is_some_and(|column| self.catalog.column(column).nullable)
+                };
+                let tested = inner.walk_while(|part| !matches!(part.op, Op::IsNull { .. } | Op::Call(_)));
+                let words = negated_if(true, self.part(inner));
+                if { tested }.any(may_be_missing) {
+                    sentence!("{} (a row where a missing value leaves that open is left out)", words)
+                } else {
+                    words
+                }
+            }
             (Op::Compare(comparison), [left, right]) => self.comparison(left, *comparison, right),
             (Op::IsNull { negated: false }, [inner]) => sentence!("{} is missing", self.operand(inner)),
             (Op::IsNull { negated: true }, [inner]) => sentence!("{} has a value", self.operand(inner)),

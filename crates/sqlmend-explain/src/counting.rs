@@ -8,7 +8,7 @@ use crate::explainer::Explainer;
 
 impl Explainer<'_> {
     /// As much of the outermost WITH clause as this part of the query can see.
-    fn with_clause_for(&self, part: Span) -> Option<String> {
+    pub fn with_clause_for(&self, part: Span) -> Option<String> {
         let is_outermost = |index: usize| {
             let name = self.tree.ctes[index].name.span;
             let is_nested = self.tree.selects.iter().any(|select| select.spans.whole.contains(name));

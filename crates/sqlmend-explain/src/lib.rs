@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to sqlmend. Programs should depend on `sqlmend-core`.
 
+mod behind;
 mod calls;
 mod conditions;
 mod counting;
@@ -15,6 +16,7 @@ mod values;
 
 use serde::{Deserialize, Serialize};
 
+pub use behind::Listing;
 pub use explainer::Subject;
 
 /// What an answer's query does.
@@ -53,4 +55,10 @@ pub fn explain(subject: &Subject, profiler: &sqlmend_metrics::profile::Profiler)
     let worded = |step: rows::Step| ExplainedStep { text: step.text.in_language(subject.language), rows: step.rows };
     let summary = sqlmend_sql::sentence!("{}.", summary).in_language(subject.language);
     Explanation { summary, steps: steps.into_iter().map(worded).collect(), unworded: explainer.unworded.take() }
+}
+
+/// Empty where the row is no total, or its group cannot be told from its values.
+pub fn rows_behind(subject: &Subject, row: &[sqlmend_catalog::Value]) -> Vec<Listing> {
+    let profiler = sqlmend_metrics::profile::Profiler { guard: subject.guard, look: Box::new(|_| None) };
+    explainer::Explainer::new(subject, profiler).listings(row)
 }

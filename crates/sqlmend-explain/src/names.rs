@@ -4,7 +4,7 @@ use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_metrics::profile::codes_in_comment;
 use sqlmend_sql::ids::{Slot, SourceId};
 use sqlmend_sql::spelling::singular;
-use sqlmend_sql::tree::Origin;
+use sqlmend_sql::tree::{JoinKind, Origin};
 use sqlmend_sql::{Language, Sentence, sentence, words};
 
 use crate::explainer::Explainer;
@@ -23,6 +23,7 @@ impl Explainer<'_> {
     }
 
     pub fn best_name(&self, name: &str, synonyms: &[String], comment: Option<&String>) -> String {
+        let comment = comment.filter(|comment| !comment.split_whitespace().take(2).any(|word| word == "="));
         let title = comment.and_then(|comment| comment.split(|character: char| !character.is_alphabetic()).next());
         let title = title.filter(|title| !title.is_ascii() && title.chars().count() <= LONGEST_TITLE);
         let mut names = [name].into_iter().chain(synonyms.iter().map(String::as_str)).chain(title);
@@ -98,7 +99,11 @@ impl Explainer<'_> {
             Some(column) => self.column_name(column),
             None => Sentence::verbatim(plain(own_name)),
         };
-        let is_measured = self.current.get().and_then(|select| self.measured_source(select)) == Some(slot.source);
+        let is_measured = self.current.get().is_some_and(|select| {
+            let kinds = self.tree.select(select).sources.iter().map(|&source| self.tree.source(source).join.kind);
+            let may_be_absent = { kinds }.any(|kind| matches!(kind, JoinKind::Right | JoinKind::Full));
+            !may_be_absent && self.measured_source(select) == Some(slot.source)
+        });
         if is_measured { name } else { sentence!("the {}'s {}", self.row_name(slot.source), name) }
     }
 }

@@ -25,7 +25,9 @@ impl Explainer<'_> {
         let name = self.table_name(table);
         let mut kinds = Vec::new();
         let rules = self.subject.semantics.exclusions_for(self.catalog, table).unwrap_or_default();
-        for (_, rule) in &rules {
+        // A view may have left such rows out already.
+        let is_view = self.catalog.table(table).kind == sqlmend_catalog::TableKind::View;
+        for (_, rule) in rules.iter().filter(|_| !is_view) {
             let columns = rule.columns();
             let is_visible = columns.iter().all(|&column| self.subject.guard.access().allows_column(column));
             let kind = Sentence::verbatim(self.best_name(&rule.name, &rule.synonyms, None));
@@ -53,6 +55,9 @@ impl Explainer<'_> {
         let name = self.table_name(table);
         let rules = self.subject.semantics.rules_of(table);
         let mut remarks = Vec::new();
+        if self.catalog.table(table).kind == sqlmend_catalog::TableKind::View {
+            remarks.push(sentence!("“{}” is a view, so it may already leave rows out", name));
+        }
         let current =
             rules.and_then(|rules| rules.replaced_by).or_else(|| Some(self.profiler.stale_copy(table)?.current));
         if let Some(current) = current.filter(|&current| self.subject.guard.access().allows_table(current)) {

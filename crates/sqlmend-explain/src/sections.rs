@@ -9,6 +9,8 @@ use crate::explainer::Explainer;
 use crate::names::plain;
 use crate::rows::Step;
 
+const MOST_ARMS: usize = 50;
+
 impl Explainer<'_> {
     fn item_words(&self, item: &Item) -> Sentence {
         match &item.alias {
@@ -26,13 +28,22 @@ impl Explainer<'_> {
     /// The keys of DISTINCT ON.
     fn first_row_keys(&self, id: SelectId) -> Vec<&Node> {
         let select = self.tree.select(id);
-        select.others.iter().filter(|node| node.span.end <= select.spans.items.start).collect()
+        select
+            .others
+            .iter()
+            .filter(|node| select.items.first().is_some_and(|first| node.span.end <= first.node.span.start))
+            .collect()
     }
 
     fn limit_words(&self, limit: Option<u64>, tail: Span) -> Sentence {
         let has_offset = tail.of(self.sql).to_lowercase().split_whitespace().rev().take(4).any(|word| word == "offset");
         let numbers: Vec<&Node> = self.tree.loose.iter().filter(|node| tail.contains(node.span)).collect();
+        let keeps_ties = tail.of(self.sql).to_lowercase().trim_end().ends_with("ties");
         match (limit, &numbers[..]) {
+            (Some(limit), [] | [_]) if keeps_ties && !has_offset => {
+                sentence!("keeping the first {} row(s), and all that tie with the last of them", limit)
+            }
+            _ if keeps_ties => self.unworded(tail),
             (Some(limit), [_, offset]) if has_offset => {
                 sentence!("keeping only {} row(s), after skipping {}", limit, self.value(offset))
             }
@@ -59,7 +70,7 @@ impl Explainer<'_> {
         let mut parts = Vec::new();
         if let Some(span) = select.spans.group_by {
             let keys = if select.group_by.is_empty() { self.unworded(span) } else { self.values(&select.group_by) };
-            parts.push((sentence!("groups, one for each {}", keys), span.end));
+            parts.push((sentence!("groups, by {}", keys), span.end));
         }
         if let Some(having) = &select.having {
             parts.push((sentence!("groups where {}", self.condition(having)), having.span.end));
@@ -68,7 +79,10 @@ impl Explainer<'_> {
             [] if select.distinct => parts.push((sentence!("after dropping rows that repeat"), select.spans.core.end)),
             [] => {}
             keys => parts.push((
-                sentence!("keeping the first row for each {}", self.values(keys.iter().copied())),
+                sentence!(
+                    "keeping one row, the first in the sorting, for each value of {}",
+                    self.values(keys.iter().copied())
+                ),
                 select.spans.core.end,
             )),
         }
@@ -94,30 +108,39 @@ impl Explainer<'_> {
         });
     }
 
-    fn combination(&self, first: SelectId, second: SelectId) -> Sentence {
-        let span = Span::new(self.tree.select(first).spans.whole.end, self.tree.select(second).spans.core.start);
+    fn combination(&self, before: Sentence, arms: [SelectId; 2], after: Sentence) -> Sentence {
+        let span = Span::new(self.tree.select(arms[0]).spans.whole.end, self.tree.select(arms[1]).spans.core.start);
         let written = span.of(self.sql).to_lowercase();
         match written.split_whitespace().collect::<Vec<_>>()[..] {
-            ["union", "all"] => sentence!("together with"),
-            ["union"] | ["union", "distinct"] => sentence!("together with, taking equal rows once,"),
-            ["intersect"] => sentence!("kept if also among"),
-            ["except"] | ["minus"] => sentence!("left out if among"),
-            _ => self.unworded(span),
+            ["union", "all"] => sentence!("{} together with {}", before, after),
+            ["union"] | ["union", "distinct"] => {
+                sentence!("{} together with {}, with equal rows taken once", before, after)
+            }
+            ["intersect"] => sentence!("the rows of {} that are also in {}", before, after),
+            ["except"] | ["minus"] => sentence!("the rows of {} that are not in {}", before, after),
+            _ => sentence!("{} {} {}", before, self.unworded(span), after),
         }
     }
 
-    /// Each arm's words, with how they are combined, and any sorting of the whole.
+    /// Each arm's words, with how they are combined, and any cut of the whole.
     fn combined(&self, id: QueryId, arm_words: &dyn Fn(usize, SelectId) -> Sentence) -> Sentence {
         let query = &self.tree.queries[id.0];
-        let mut parts = Vec::new();
-        for (index, &arm) in query.arms.iter().enumerate() {
-            parts.extend(index.checked_sub(1).map(|before| self.combination(query.arms[before], arm)));
-            parts.push(arm_words(index, arm));
-        }
         let Some(&last) = query.arms.last() else { return sentence!("rows that are listed in the query") };
-        let mut words = Sentence::joined(parts, sentence!(" "));
+        let end = self.tree.select(last).spans.core.end;
+        let whole = Span::new(self.tree.select(query.arms[0]).spans.core.start, end);
+        // Engines differ on whether INTERSECT binds first.
+        let late_arms = query.arms.get(1).map_or("", |&second| &self.sql[self.tree.select(second).spans.core.end..end]);
+        let is_mixed = late_arms.to_lowercase().contains("intersect")
+            && ["union", "except"].iter().any(|word| whole.of(self.sql).to_lowercase().contains(word));
+        if is_mixed || query.arms.len() > MOST_ARMS {
+            return self.unworded(whole);
+        }
+        let mut words = arm_words(0, query.arms[0]);
+        for (index, arms) in query.arms.windows(2).enumerate() {
+            let before = if index == 0 { words } else { sentence!("({})", words) };
+            words = self.combination(before, [arms[0], arms[1]], arm_words(index + 1, arms[1]));
+        }
         if query.compound && query.limited {
-            let end = self.tree.select(last).spans.core.end;
             let rest = &self.sql[end..];
             let span = Span::new(end, end + rest.find(')').unwrap_or(rest.len()));
             words = sentence!("{}, {}", words, self.unworded(span));
@@ -154,7 +177,7 @@ impl Explainer<'_> {
     }
 
     /// Of a compiled query, only the steps that measure rows are told. The request says the rest.
-    fn measures_rows(&self, id: QueryId) -> bool {
+    pub fn measures_rows(&self, id: QueryId) -> bool {
         let reads_rows = |&source: &SourceId| match self.tree.source(source).origin {
             Origin::Cte(index) => self.purpose_of(&self.tree.ctes[index].name.text).is_some(),
             origin => matches!(origin, Origin::Table(_)),
@@ -200,7 +223,7 @@ impl Explainer<'_> {
         if select.group_by.is_empty() {
             return sentence!("From {}, shows {}", rows, result);
         }
-        sentence!("From {}, for each {}, shows {}", rows, self.within(main, || self.values(&select.group_by)), result)
+        sentence!("From {}, by {}, shows {}", rows, self.within(main, || self.values(&select.group_by)), result)
     }
 
     /// A subquery's FROM and WHERE.

@@ -41,8 +41,8 @@ impl Explainer<'_> {
     fn arithmetic(&self, node: &Node, sign: Arithmetic, left: &Node, right: &Node) -> Sentence {
         // Queries multiply by one only to keep a fraction.
         match (sign, left.number(), right.number()) {
-            (Arithmetic::Multiply, Some(1.0), _) => return self.value(right),
-            (Arithmetic::Multiply, _, Some(1.0)) => return self.value(left),
+            (Arithmetic::Multiply, Some(1.0), _) => return self.operand(right),
+            (Arithmetic::Multiply, _, Some(1.0)) => return self.operand(left),
             _ => {}
         }
         let is_product = |sign| matches!(sign, Arithmetic::Multiply | Arithmetic::Divide);
@@ -78,7 +78,9 @@ impl Explainer<'_> {
         match (inner.text(), node.ty) {
             (Some(text), ty) if ty.is_dated() => Sentence::verbatim(text),
             (Some(text), _) if target == "interval" => Sentence::verbatim(text),
-            (_, Type::Date) if inner.ty != Type::Date => sentence!("the day of {}", self.operand(inner)),
+            (_, Type::Date) if inner.ty != Type::Date && !inner.bare().calls(&["date_trunc"]) => {
+                sentence!("the day of {}", self.operand(inner))
+            }
             (_, Type::Integer) if inner.ty != Type::Integer => sentence!("{} as a whole number", self.operand(inner)),
             (_, ty) if ty.is_number() && !inner.ty.is_number() => sentence!("{} as a number", self.operand(inner)),
             (_, Type::Text) if inner.ty != Type::Text => sentence!("{} as text", self.operand(inner)),
@@ -143,6 +145,7 @@ impl Explainer<'_> {
             }
             (Op::Star(..), _) => Some(sentence!("every column")),
             (Op::Text(text), _) if sqlmend_sql::dates::plain(text).is_some() => Some(Sentence::verbatim(text)),
+            (Op::Text(text), _) if text.parse::<f64>().is_ok() => Some(sentence!("the text “{}”", text)),
             (Op::Text(text), _) => Some(Sentence::verbatim(format!("“{text}”"))),
             (Op::Number(digits), _) => Some(Sentence::verbatim(digits.strip_suffix(".0").unwrap_or(digits))),
             (Op::Boolean(truth), _) => Some(if *truth { sentence!("true") } else { sentence!("false") }),

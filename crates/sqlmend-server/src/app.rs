@@ -76,6 +76,8 @@ pub(crate) struct App {
     pub uploads: crate::caches::Engines,
     pub buckets: Buckets,
     pub tiles: crate::caches::Cache,
+    /// Held from reading a dashboard to writing it back.
+    pub dashboard_writes: tokio::sync::Mutex<()>,
     pub metrics: Metrics,
     pub is_stopping: AtomicBool,
 }
@@ -116,6 +118,7 @@ impl App {
             uploads: Default::default(),
             buckets: Buckets::default(),
             tiles: Default::default(),
+            dashboard_writes: Default::default(),
             metrics: Metrics::new(),
             is_stopping: AtomicBool::new(false),
             service,

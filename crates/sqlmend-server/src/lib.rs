@@ -22,6 +22,7 @@ mod problem;
 mod running;
 mod runs;
 mod schema;
+mod search_words;
 mod sources;
 mod uploads;
 

@@ -16,6 +16,8 @@ use sqlmend_store::StoreError;
 pub(crate) struct Problem {
     pub status: StatusCode,
     pub message: String,
+    /// For an upload that an option would settle: its `question`, the `option` and its `values`.
+    pub ambiguity: Option<Box<serde_json::Value>>,
 }
 
 pub(crate) type Reply<T = Json<serde_json::Value>> = Result<T, Problem>;
@@ -27,7 +29,7 @@ pub(crate) struct Parameters<T>(pub T);
 
 impl Problem {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, message: message.into(), ambiguity: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -53,7 +55,11 @@ impl Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(json!({"status": "failed", "message": self.message}))).into_response();
+        let mut body = json!({"status": "failed", "message": self.message});
+        if let Some(ambiguity) = self.ambiguity {
+            body["ambiguity"] = *ambiguity;
+        }
+        let mut response = (self.status, Json(body)).into_response();
         match self.status {
             StatusCode::UNAUTHORIZED => {
                 response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))

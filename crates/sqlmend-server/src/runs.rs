@@ -21,6 +21,7 @@ pub(crate) struct Ticket {
     app: Arc<App>,
     key: Option<String>,
     cancel: Arc<Notify>,
+    is_detached: bool,
     _permits: (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>),
 }
 
@@ -58,7 +59,19 @@ impl Ticket {
         let own = permit(&app.runs.slots, "too many requests are running")?;
         let for_model = calls_model.then(|| permit(&app.runs.model_slots, "the model's queue is full")).transpose()?;
         app.metrics.running.inc();
-        Ok(Self { app: Arc::clone(app), key: None, cancel: Arc::default(), _permits: (own, for_model) })
+        Ok(Self {
+            app: Arc::clone(app),
+            key: None,
+            cancel: Arc::default(),
+            is_detached: false,
+            _permits: (own, for_model),
+        })
+    }
+
+    /// With `Prefer: keep-running`, the work goes on when the client goes away, as a page does when it is reloaded.
+    pub fn heeding(mut self, headers: &HeaderMap) -> Self {
+        self.is_detached = headers.get("prefer").is_some_and(|value| value == "keep-running");
+        self
     }
 
     /// `key` names what is being worked on, which only one request on one server may do.
@@ -80,11 +93,12 @@ impl Ticket {
     fn cancelled<T>(&self, client: &mpsc::UnboundedSender<T>) -> impl Future<Output = ()> + use<T> {
         let cancel = Arc::clone(&self.cancel);
         let client = client.clone();
+        let is_detached = self.is_detached;
         let mut abandoned = self.app.runs.abandon_all.subscribe();
         async move {
             tokio::select! {
                 () = cancel.notified() => {}
-                () = client.closed() => {}
+                () = client.closed(), if !is_detached => {}
                 _ = abandoned.changed() => {}
             }
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlmend_context::digest;
 use sqlmend_core::{Engine, ImportOptions};
+use sqlmend_db::{Ambiguity, ImportProgress, Importing};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -31,6 +32,9 @@ pub(crate) struct Upload {
     version: String,
     parts: u32,
     options: ImportOptions,
+    /// What its import could not settle, if it has just been imported.
+    #[serde(skip)]
+    pub ambiguity: Arc<std::sync::OnceLock<Ambiguity>>,
 }
 
 /// It tells apart two people's files of one name, in everything that is kept by source.
@@ -54,7 +58,7 @@ async fn find(app: &App, source: &str) -> Reply<Option<Upload>> {
 
 impl Upload {
     pub fn new(file: String, options: ImportOptions) -> Self {
-        Self { file, version: new_id(), parts: 0, options }
+        Self { file, version: new_id(), parts: 0, options, ambiguity: Arc::default() }
     }
 
     fn folder(&self, app: &App) -> PathBuf {
@@ -100,10 +104,19 @@ impl Upload {
                 self.fetch(app, &path).await?;
             }
             let builder = (app.service.open_file)(&path).map_err(Problem::unavailable)?.name(source);
-            let builder = builder
-                .import_options(self.options.clone())
-                .import_folder(folder.join("import"))
-                .index_folder(folder.join("index"));
+            let ambiguity = Arc::clone(&self.ambiguity);
+            let report = move |progress| {
+                if let ImportProgress::Asks(asked) = progress {
+                    ambiguity.get_or_init(|| asked);
+                }
+            };
+            let importing = Importing {
+                options: self.options.clone(),
+                folder: Some(folder.join("import")),
+                timezone: None,
+                report: Some(Arc::new(report)),
+            };
+            let builder = builder.importing(importing).index_folder(folder.join("index"));
             // The server's folders are none of the caller's business.
             builder
                 .open()

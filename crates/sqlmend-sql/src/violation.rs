@@ -3,8 +3,8 @@
 use sqlmend_catalog::TableId;
 
 use crate::finding::{Finding, Fix, Grade, Severity};
-use crate::sentence::{Audience, Sentence};
 use crate::text::{Edit, Span};
+use crate::{Audience, Sentence};
 
 /// A rule's identity. Each checking rule declares its own; these are the guard's and the loop's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,7 @@ impl RuleId {
     pub const QUERY_KEPT: Self = Self("query-kept");
     pub const METRIC_QUERY: Self = Self("metric-query");
     pub const SUGGESTED_RULE: Self = Self("suggested-rule");
+    pub const IMPORTED: Self = Self("imported");
     pub const UNSURE: Self = Self("unsure");
     pub const READ_ONLY: Self = Self("read-only");
     pub const SIZE_LIMIT: Self = Self("size-limit");

@@ -63,8 +63,6 @@ pub struct Selection {
     pub owner: Option<String>,
     pub source: Option<String>,
     pub attributes: Option<BTreeMap<String, String>>,
-    /// Text that the question or the given SQL holds.
-    pub text: Option<String>,
     /// Continues a listing after this record.
     pub older_than_id: Option<String>,
     pub limit: u32,
@@ -129,7 +127,7 @@ impl Store {
     }
 
     pub async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError> {
-        let Selection { id_prefix, owner, source, attributes, text, older_than_id, limit } = selection;
+        let Selection { id_prefix, owner, source, attributes, older_than_id, limit } = selection;
         let (filter, values) = self.own_rows(conditions([
             ("number < coalesce((SELECT number FROM records WHERE id = ?), 9223372036854775807)", older_than_id),
             ("id >= ?", id_prefix.clone()),
@@ -137,7 +135,6 @@ impl Store {
             ("owner = ?", owner),
             ("source = ?", source),
             ("attributes = ?", attributes.map(|attributes| json!(attributes).to_string())),
-            ("instr(lower(concat(question, ' ', sql)), ?) > 0", text.map(|text| text.to_ascii_lowercase())),
         ]));
         let select = format!(
             "SELECT id, created_at, owner, source, attributes, task, question, evidence, sql,

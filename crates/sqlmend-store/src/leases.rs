@@ -39,6 +39,12 @@ impl Store {
         self.change("DELETE FROM leases WHERE key = ?1 AND holder = ?2", values![key, holder]).await.map(drop)
     }
 
+    pub async fn is_held(&self, key: &str) -> Result<bool, StoreError> {
+        let select = format!("SELECT key FROM leases WHERE key = ?1 AND expires_at > {NOW}");
+        let held = self.read(select, values![key], |row| row.text()).await?;
+        Ok(!held.is_empty())
+    }
+
     /// Says whether anyone holds it. They learn of it when they next renew.
     pub async fn cancel(&self, key: &str) -> Result<bool, StoreError> {
         let update = format!("UPDATE leases SET is_cancelled = 1 WHERE key = ?1 AND expires_at > {NOW}");

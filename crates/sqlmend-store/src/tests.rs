@@ -78,8 +78,6 @@ async fn records_come_back_as_they_were_given_and_can_be_selected() {
             "aa1"
         );
         assert_eq!(ids(&store, Selection { attributes: Some(record("", "bo", 0).attributes), ..all() }).await, "aa2");
-        assert_eq!(ids(&store, Selection { text: Some("IT'S".into()), ..all() }).await, "b3 aa2 aa1");
-        assert_eq!(ids(&store, Selection { text: Some("%%".into()), ..all() }).await, "");
         assert!(store.append("absent", EntryKind::Attempt, json!({})).await.is_err());
         for table in ["records", "entries"] {
             let refused = store.change(format!("UPDATE {table} SET number = number"), Vec::new()).await.unwrap_err();

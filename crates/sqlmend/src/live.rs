@@ -108,15 +108,20 @@ impl Live {
         tell(CAUTION, "warning", text);
     }
 
-    pub fn show_import(&self, progress: ImportProgress) {
+    pub fn show_import(&self, progress: ImportProgress, language: sqlmend_core::Language) {
         match progress {
             ImportProgress::Reading { table, rows, expected_rows } => {
                 self.progress(&format!("Importing {table}"), rows, expected_rows, false)
             }
             ImportProgress::Decided(text) => {
                 self.clear();
-                tell(FAINT, "import", &text);
+                tell(FAINT, &sqlmend_sql::sentence!("import").in_language(language), &text.in_language(language));
             }
+            // The error that follows asks it in English.
+            ImportProgress::Asks(ambiguity) if language != sqlmend_core::Language::ENGLISH => {
+                self.notice(&ambiguity.question.in_language(language))
+            }
+            ImportProgress::Asks(_) => {}
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod attribution;
 mod change;
+mod chart;
 mod consulting;
 mod plan;
 mod report;
@@ -67,6 +68,9 @@ pub struct Analysis {
     /// All of it, as Markdown.
     pub report: String,
     pub usage: Usage,
+    /// With `needs_clarification`, what [`Inquiry::choice`] can take.
+    pub choices: Vec<crate::Choice>,
+    choice: Option<String>,
     change: Option<Change>,
     /// What the reader must know about how it was planned.
     scope: Option<String>,
@@ -78,6 +82,7 @@ pub struct Inquiry {
     question: String,
     resumes: Option<String>,
     plan: Option<String>,
+    choice: Option<String>,
 }
 
 impl Inquiry {
@@ -89,6 +94,11 @@ impl Inquiry {
     /// Approves an analysis's plan, and runs the steps that have not run or are void.
     pub fn resume(id: impl Into<String>) -> Self {
         Self { resumes: Some(id.into()), ..Self::default() }
+    }
+
+    /// The reading to take, by its id or its label, if the question has several.
+    pub fn choice(self, choice: impl Into<String>) -> Self {
+        Self { choice: Some(choice.into()), ..self }
     }
 
     /// A person's own plan: numbered lines, each perhaps ending in `(needs 1, 2)`.
@@ -213,7 +223,12 @@ impl Engine {
     ) -> Result<Analysis, Error> {
         let mut analysis = match &inquiry.resumes {
             Some(id) => Analysis { message: None, ..self.analysis(id).await? },
-            None => Analysis { id: sqlmend_store::new_id(), question: inquiry.question, ..Analysis::default() },
+            None => Analysis {
+                id: sqlmend_store::new_id(),
+                question: inquiry.question,
+                choice: inquiry.choice,
+                ..Analysis::default()
+            },
         };
         Request::ask(&analysis.question).validate().map_err(|cause| Error::Configuration(cause.english()))?;
         if let Some(text) = &inquiry.plan {

@@ -4,6 +4,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 use sqlmend_catalog::escape::{fenced, markdown};
 
+use super::chart::Chart;
 use super::{Analysis, Step, StepState};
 use crate::{Caveat, Status};
 
@@ -19,6 +20,7 @@ struct Section<'a> {
     rows: Vec<Vec<String>>,
     /// For each row, its charted value as a share of the largest.
     bars: Vec<f64>,
+    chart: Option<Chart>,
     left_out: usize,
 }
 
@@ -36,7 +38,16 @@ impl Step {
             basis: self.answer.basis.map(|basis| basis.meaning(self.answer.language())),
             sql: self.answer.sql.as_deref(),
             columns: self.answer.columns.iter().map(|column| column.name.as_str()).collect(),
-            rows: shown.iter().map(|row| row.iter().map(ToString::to_string).collect()).collect(),
+            rows: shown
+                .iter()
+                .map(|row| {
+                    row.iter()
+                        .zip(&self.answer.columns)
+                        .map(|(value, column)| column.shown(value).to_string())
+                        .collect()
+                })
+                .collect(),
+            chart: self.chart.and_then(|columns| Chart::of(&self.answer, columns)),
             bars: values.iter().map(|value| value / largest).collect(),
             left_out: self.answer.rows.len() - shown.len(),
         }

@@ -121,13 +121,17 @@ impl Runner<'_> {
     pub async fn plan(&mut self) -> Result<(), Error> {
         let view = self.engine.0.view().await?;
         let question = self.analysis.question.clone();
-        let understanding = Understanding::of(&view, &question, None, self.engine.0.settings.date());
+        let mut understanding = Understanding::of(&view, &question, None, self.engine.0.settings.date());
+        if let Some(choice) = &self.analysis.choice {
+            understanding.choose(choice);
+        }
         if let Some(why) = understanding.unanswerable() {
             self.analysis.status = Status::Unanswerable;
             self.analysis.message = Some(format!("the data cannot answer this: {why}"));
         } else if !understanding.open.is_empty() {
             let labels: Vec<String> = understanding.open.iter().map(|reading| reading.label().english()).collect();
             self.analysis.status = Status::NeedsClarification;
+            self.analysis.choices = understanding.choices(&view, &self.engine.0.voice);
             self.analysis.message = Some(format!("say in the question which you mean: {}", labels.join("; or ")));
         } else {
             match self.break_down(&view, &understanding).await? {

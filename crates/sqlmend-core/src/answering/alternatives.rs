@@ -72,18 +72,20 @@ impl Comparer<'_> {
         finding.evidence = Some(sentence!("as written: {}; repaired: {}", found.before, found.after));
         let place = entry.violations.partition_point(|other| other.severity >= finding.severity);
         entry.violations.insert(place, finding);
-        entry.way_back = Some(Alternative {
+        let summary = sentence!("{} instead of {}", found.before, found.after);
+        let alternative = Alternative {
             rule: RuleId::CHANGED_RESULT.name().into(),
             label: self.context.say(&sentence!("the query as written")),
             sql: written,
-            summary: self.context.say(&sentence!("{} instead of {}", found.before, found.after)),
-        });
+            summary: self.context.say(&summary),
+        };
+        entry.way_back = Some((alternative, summary));
     }
 
     /// Only those that run, and whose result differs from the answer's.
     pub(super) async fn alternatives(&mut self, answer: &Answer) -> Vec<Alternative> {
         let Some(entry) = answer.final_attempt.map(|index| &self.log.entries[index]) else { return Vec::new() };
-        let mut alternatives = Vec::from_iter(entry.way_back.clone());
+        let (mut alternatives, mut outcomes): (Vec<_>, Vec<_>) = entry.way_back.iter().cloned().unzip();
         let has_run = answer.status == Status::Answered;
         // Nothing that is like a query may run before that query is approved.
         let may_mend_failure =
@@ -110,19 +112,20 @@ impl Comparer<'_> {
             }
             let Some(rows) = self.read_aside(&offer.sql).await else { continue };
             let summary = match difference(&own, &rows, is_ordered) {
-                _ if !has_run => self.context.say(&summary(&rows)),
-                Some(found) => self.context.say(&sentence!("{} instead of {}", found.after, found.before)),
+                _ if !has_run => summary(&rows),
+                Some(found) => sentence!("{} instead of {}", found.after, found.before),
                 None => continue,
             };
-            if alternatives.iter().any(|known| known.summary == summary && answer.rows.len() == 1) {
+            if outcomes.contains(&summary) && answer.rows.len() == 1 {
                 continue;
             }
             alternatives.push(Alternative {
                 rule: offer.rule.name().into(),
                 label: self.context.shared.voice.say(&offer.label),
                 sql: offer.sql,
-                summary,
+                summary: self.context.say(&summary),
             });
+            outcomes.push(summary);
         }
         alternatives
     }

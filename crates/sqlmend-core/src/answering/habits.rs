@@ -2,7 +2,7 @@
 
 use sqlmend_catalog::TableId;
 use sqlmend_context::digest;
-use sqlmend_metrics::profile::{Profiler, Topic};
+use sqlmend_metrics::profile::{Profiler, Proposal, Topic};
 use sqlmend_sql::sentence;
 use sqlmend_sql::{RuleId, Sentence, Severity, Violation};
 use sqlmend_store::{Document, DocumentKind};
@@ -26,13 +26,12 @@ pub(super) async fn suggestion(context: &RequestContext, entry: &LogEntry) -> Op
         .run(|profiler: &Profiler| Vec::from_iter(tables.iter().flat_map(|&table| profiler.table_proposals(table))))
         .await;
     proposals.retain(|proposal| proposal.topic == topic || (topic == Topic::Repeats && proposal.topic == Topic::Grain));
-    let lines: Vec<String> = proposals.iter().map(|proposal| proposal.whole_line()).collect();
     let store = shared.store.as_ref()?;
     let mut repeated = Vec::new();
-    for line in lines {
-        let id = digest([&shared.database_key, &line]);
+    for proposal in &proposals {
+        let id = digest([&shared.database_key, &proposal.whole_line()]);
         if store.document(DocumentKind::Habit, &id).await.ok()?.is_some() {
-            repeated.push(line);
+            repeated.push(proposal);
         } else {
             let document =
                 Document { id, owner: shared.owner(), source: shared.source.setup.name.clone(), ..Document::default() };
@@ -43,5 +42,5 @@ pub(super) async fn suggestion(context: &RequestContext, entry: &LogEntry) -> Op
     let message =
         sentence!("this alternative has been taken before; in the semantic file, it would hold for every question");
     let finding = Violation::new(RuleId::SUGGESTED_RULE, Severity::Note, message);
-    Some(finding.with_evidence(Sentence::verbatim(repeated.join("; "))))
+    Some(finding.with_evidence(Sentence::verbatim(Proposal::as_one_line(&repeated))))
 }

@@ -27,7 +27,7 @@ pub(super) struct LogEntry {
     pub anchor: Option<usize>,
     pub original: Option<AsWritten>,
     /// The way back to the original, if its result differs.
-    pub way_back: Option<Alternative>,
+    pub way_back: Option<(Alternative, sqlmend_sql::Sentence)>,
     /// Set if its SQL was compiled from a request.
     pub defined: Option<Arc<Defined>>,
     pub follows_definitions: bool,

@@ -88,7 +88,9 @@ async fn answer(
     answer.alternatives = comparer.alternatives(&answer).await;
     answer.elapsed_ms = milliseconds(started.elapsed());
     let original = answer.final_attempt.and_then(|index| log.entries[index].original.as_ref());
+    let is_cancelled = answer.error.as_ref().is_some_and(|error| error.class == crate::ErrorClass::Cancelled);
     let outcome = Outcome {
+        is_cancelled,
         today: Some(context.understanding.intent.today),
         choice: context.understanding.choice.clone(),
         follows: context.request.follows.clone(),
@@ -99,7 +101,12 @@ async fn answer(
         sentences: context.shared.voice.said(),
         ..Outcome::of(&mut answer)
     };
-    journal.write(EntryKind::Outcome, &outcome).await;
+    // Giving up on a change leaves the record as it was.
+    let earlier = context
+        .earlier_outcome
+        .as_ref()
+        .filter(|earlier| is_cancelled && earlier.answer.status == crate::Status::Answered);
+    journal.write(EntryKind::Outcome, earlier.unwrap_or(&outcome)).await;
     answer.record = journal.id();
     answer.sentences = outcome.sentences;
     let mut answer = answer.in_language(context.language);

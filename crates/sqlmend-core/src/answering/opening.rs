@@ -35,6 +35,7 @@ fn resume(
     let Saved { record, attempts, outcome } = saved;
     let voice = context.shared.voice.clone();
     voice.remember(&outcome.sentences);
+    context.earlier_outcome = Some(outcome.clone());
     context.language =
         context.shared.settings.language_for(record.question.as_deref().filter(|_| record.task != "query"));
     context.clarifications = outcome.clarifications.clone();

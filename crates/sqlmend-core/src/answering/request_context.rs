@@ -31,6 +31,8 @@ pub(super) struct RequestContext {
     pub defined: Option<Arc<Defined>>,
     pub taken: Option<Taken>,
     pub language: Language,
+    /// Where a record that is continued had left off.
+    pub earlier_outcome: Option<journal::Outcome>,
     /// What the model has asked back so far, each with the person's answer.
     pub clarifications: Vec<(String, String)>,
 }
@@ -53,6 +55,7 @@ impl RequestContext {
         Ok(Self {
             language: request.language(&shared.settings),
             clarifications: Vec::new(),
+            earlier_outcome: None,
             shared,
             view,
             request,
@@ -103,6 +106,16 @@ impl RequestContext {
         let question = self.request.question.as_deref().unwrap_or_default();
         self.understanding =
             Understanding::of(&self.view, question, self.earlier().await?, self.shared.settings.date());
+        // What the person said later stands above what they asked first.
+        if !self.clarifications.is_empty() {
+            let (asked, replies): (Vec<_>, Vec<_>) = self.clarifications.iter().cloned().unzip();
+            let said = [asked, replies].concat().join(" ");
+            let names_period =
+                !self.view.semantics.business_calendar.periods(&said, self.understanding.intent.today, None).is_empty();
+            if names_period || sqlmend_metrics::speaks_of_time(&said) {
+                self.understanding.intent.periods.clear();
+            }
+        }
         match &self.request.choice {
             Some(choice) if !self.understanding.choose(choice) && !self.understanding.open.is_empty() => {
                 let choices: Vec<String> = self

@@ -43,3 +43,14 @@ async fn a_query_beside_a_question_is_an_answer_and_its_stated_assumption_is_sho
         (Status::Answered, "the model assumed: unpaid orders count too")
     );
 }
+
+#[tokio::test]
+async fn a_period_in_the_answer_replaces_the_questions() {
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let home = TempDir::new().unwrap();
+    let january = "SELECT COUNT(*) FROM orders WHERE ordered_at >= '2024-01-01' AND ordered_at < '2024-02-01'";
+    let engine = informed(&shop, &home).model(Script::new(&["请说明您指的是哪些。", january])).open().await.unwrap();
+    let record = engine.answer(Request::ask("How many came in last month?")).await.record.unwrap();
+    let answer = engine.answer(Request::clarify(record, "Sorry, I meant January 2024")).await;
+    assert_eq!((answer.sql.as_deref(), answer.is_doubted()), (Some(january), false));
+}

@@ -85,7 +85,7 @@ async fn a_denial_stops_but_a_typo_under_the_same_account_is_repaired() {
         let shop = TestDatabase::shop(dialect).await;
         let url = shop.account(&["SELECT ON orders", "SELECT (id, name) ON customers"]).await;
         for denied in ["SELECT repaid FROM refunds", "SELECT phone FROM customers"] {
-            let (answer, _) = ask_with(Engine::builder(&url), &[denied]).await;
+            let (answer, _) = ask_with(Engine::builder(&url).settings(settings(|_| {})), &[denied]).await;
             assert_eq!(
                 (answer.status, class(&answer)),
                 (Status::Failed, Some(ErrorClass::Permission)),

@@ -7,14 +7,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::Connection;
+use sqlmend_catalog::sentence;
 use tempfile::TempDir;
 
 use super::formats::{self, Format};
 use super::layout::Layout;
 use super::loading::{load, unwritable};
-use super::notes::Notes;
-use super::{Fallible, Fault, IMPORT_THREAD, ImportProgress, Importing};
+use super::notes::{Notes, note};
+use super::{Ambiguity, Fallible, Fault, IMPORT_THREAD, ImportProgress, Importing};
+use super::{parquet_parts, parquet_table};
 
+/// Raise it whenever a file would be read differently, so that no earlier reading lives on.
+const READING: u32 = 2;
 const MAX_FILES: usize = 1_000;
 const UNUSED_LIFE: Duration = Duration::from_secs(30 * 86_400);
 /// What spreadsheet programs call a sheet that nobody has named, before its number.
@@ -47,6 +51,10 @@ fn stem(file: &Path) -> String {
 fn explained(file: &Path, sheet: Option<&str>, fault: Fault) -> Fault {
     let place = sheet.map_or_else(|| file.display().to_string(), |sheet| format!("{}, sheet {sheet}", file.display()));
     Fault::Refused(match fault {
+        Fault::Ambiguous(Ambiguity { question, option, values: [one, other] }) => {
+            let flag = option.replace('_', "-");
+            format!("{place}: {}; give --{flag} {one} or --{flag} {other}", question.english())
+        }
         Fault::Refused(cause) => format!("{place}: {cause}"),
         Fault::Unreadable(cause)
             if cause.to_lowercase().contains("password") || cause.to_lowercase().contains("encrypt") =>
@@ -69,7 +77,7 @@ impl Files {
 
     /// The files to import, and the names of a folder's others.
     fn list(&self) -> Fallible<(Vec<PathBuf>, Vec<String>)> {
-        if !self.path.is_dir() {
+        if !self.path.is_dir() || parquet_parts::is_one_table(&self.path) {
             return Ok((vec![self.path.clone()], Vec::new()));
         }
         let name = |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -81,7 +89,8 @@ impl Files {
             .collect();
         all.sort();
         let is_table = |file: &PathBuf| {
-            file.is_file() && Format::of(file).is_some() && !name(file).to_lowercase().ends_with(".txt")
+            parquet_parts::is_one_table(file)
+                || (file.is_file() && Format::of(file).is_some() && !name(file).to_lowercase().ends_with(".txt"))
         };
         let (files, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_table);
         match files.len() {
@@ -97,9 +106,16 @@ impl Files {
 
     /// Where the import of the files as they now are belongs.
     pub fn destination(&self) -> Option<PathBuf> {
-        let stamp = |file: PathBuf| (file.file_name().map(ToOwned::to_owned), crate::stamp::FileStamp::of(&file));
-        let stamps: Vec<_> = self.list().ok()?.0.into_iter().map(stamp).collect();
-        Some(self.folder.join(hashed((env!("CARGO_PKG_VERSION"), stamps))).with_extension("sqlite"))
+        let mut stamps = Vec::new();
+        for file in self.list().ok()?.0 {
+            let parts = if file.is_dir() { parquet_parts::parts(&file).unwrap_or_default() } else { Vec::new() };
+            let files = if parts.is_empty() { vec![file] } else { parts.into_iter().map(|part| part.path).collect() };
+            stamps.extend(files.into_iter().map(|file| {
+                (crate::stamp::FileStamp::of(&file), file.strip_prefix(&self.path).map(Path::to_owned).ok())
+            }));
+        }
+        let zone = self.importing.zone().iana_name().map(str::to_owned);
+        Some(self.folder.join(hashed((READING, zone, stamps))).with_extension("sqlite"))
     }
 
     fn import_file(
@@ -109,18 +125,35 @@ impl Files {
         notes: &mut BTreeMap<String, Notes>,
         taken: &mut HashSet<String>,
     ) -> Fallible<()> {
+        let mut free_name = |own: String, longer: String| {
+            let mut candidates =
+                [own, longer.clone()].into_iter().chain((2..).map(|number| format!("table_{longer}_{number}")));
+            let is_free = |name: &String| {
+                !name.is_empty() && !name.to_lowercase().starts_with("sqlite_") && taken.insert(name.to_lowercase())
+            };
+            candidates.find(is_free).unwrap_or_default()
+        };
+        if parquet_parts::is_one_table(file) {
+            let name = free_name(stem(&std::path::absolute(file)?), format!("{}_parquet", stem(file)));
+            let loaded = parquet_table::load(file, connection, &name, &self.importing);
+            notes.insert(name, loaded.map_err(|fault| explained(file, None, fault))?);
+            return Ok(());
+        }
         let mut sheets = Vec::new();
+        let mut faults = Vec::new();
         for (title, mut sheet) in
             formats::open(file, &self.importing.options).map_err(|fault| explained(file, None, fault))?
         {
-            let found = Layout::find(&mut *sheet, self.importing.options.header_row);
-            let layout = found.map_err(|fault| explained(file, title.as_deref(), fault))?;
-            sheets.extend(layout.map(|layout| (title, sheet, layout)));
+            match Layout::find(&mut *sheet, self.importing.options.header_row) {
+                Ok(layout) => sheets.extend(layout.map(|layout| (title, sheet, layout))),
+                Err(fault) => faults.push((title, fault)),
+            }
         }
-        if sheets.is_empty() {
-            self.importing.tell(ImportProgress::Decided(format!("{} is empty", file.display())));
+        let mut loaded_names = Vec::new();
+        if sheets.is_empty() && faults.is_empty() {
+            self.importing.tell(ImportProgress::Decided(sentence!("{} is empty", file.display())));
         }
-        let is_alone = sheets.len() == 1;
+        let is_alone = sheets.len() + faults.len() == 1;
         for (title, mut sheet, layout) in sheets {
             let is_unnamed = |title: &&String| {
                 UNNAMED_SHEETS
@@ -135,14 +168,32 @@ impl Files {
                 stem(file),
                 title.clone().unwrap_or_else(|| file.extension().unwrap_or_default().to_string_lossy().into())
             );
-            let mut candidates =
-                [own, longer.clone()].into_iter().chain((2..).map(|number| format!("table_{longer}_{number}")));
-            let is_free = |name: &String| {
-                !name.is_empty() && !name.to_lowercase().starts_with("sqlite_") && taken.insert(name.to_lowercase())
-            };
-            let name = candidates.find(is_free).unwrap_or_default();
-            let loaded = load(&mut *sheet, &layout, connection, &name, &self.importing);
-            notes.insert(name, loaded.map_err(|fault| explained(file, title.as_deref(), fault))?);
+            let name = free_name(own, longer);
+            match load(&mut *sheet, &layout, connection, &name, &self.importing) {
+                Ok(own_notes) => {
+                    notes.insert(name.clone(), own_notes);
+                    loaded_names.push(name);
+                }
+                Err(fault) => {
+                    let table = sqlmend_catalog::Dialect::Sqlite.quote(&name);
+                    connection.execute_batch(&format!("DROP TABLE IF EXISTS {table}")).map_err(unwritable)?;
+                    faults.push((title, fault));
+                }
+            }
+        }
+        for (title, fault) in faults {
+            if let Fault::Ambiguous(ambiguity) = &fault {
+                self.importing.tell(ImportProgress::Asks(ambiguity.clone()));
+            }
+            if loaded_names.is_empty() {
+                return Err(explained(file, title.as_deref(), fault));
+            }
+            // One bad sheet does not keep the others from being used.
+            let cause =
+                self.message(explained(Path::new(file.file_name().unwrap_or_default()), title.as_deref(), fault));
+            for name in &loaded_names {
+                notes.entry(name.clone()).or_default().push(note(sentence!("another sheet is left out: {}", cause)));
+            }
         }
         Ok(())
     }
@@ -210,19 +261,24 @@ impl Files {
         self.tidy();
         let notes = self.build(&files, &database).inspect_err(|_| self.tidy())?;
         let skipped = (!others.is_empty()).then(|| {
-            format!("not imported, being no {} file: {}", formats::NAMES, others[..others.len().min(10)].join(", "))
+            sentence!("not imported, being no {} file: {}", formats::NAMES, others[..others.len().min(10)].join(", "))
         });
         let decided =
-            notes.iter().flat_map(|(table, notes)| notes.iter().map(move |(_, note)| format!("{table}: {note}")));
+            notes.iter().flat_map(|(table, notes)| notes.iter().map(move |note| sentence!("{}: {}", table, note.text)));
         skipped.into_iter().chain(decided).for_each(|text| self.importing.tell(ImportProgress::Decided(text)));
         Ok(Import { database, notes })
     }
 
     /// Imports the files, unless that has been done since they last changed. It blocks.
     pub fn import(&self) -> Result<Import, String> {
-        self.fetch().map_err(|fault| match fault {
+        self.fetch().map_err(|fault| self.message(fault))
+    }
+
+    fn message(&self, fault: Fault) -> String {
+        match fault {
             Fault::Refused(message) => message,
+            Fault::Ambiguous(_) => self.message(explained(&self.path, None, fault)),
             Fault::Unreadable(cause) => format!("{} cannot be read: {cause}", self.path.display()),
-        })
+        }
     }
 }

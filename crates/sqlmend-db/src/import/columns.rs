@@ -1,28 +1,49 @@
-//! What a column holds, judged from all of its cells, and how each cell is then stored.
-
-use std::fmt::Write;
+//! What a column holds, judged from all of its cells.
 
 use jiff::civil::Time;
 use jiff::tz::Offset;
+use sqlmend_catalog::{Sentence, sentence};
 use sqlmend_sql::words;
 
+use super::clocks::Clock;
 use super::formats::Cell;
+use super::kinds::Kind;
 use super::moments::{self, Moment};
-use super::notes::quoted;
+use super::notes::{Lines, Notes, doubt, note, place, quoted};
 use super::numbers::{self, Number};
-use super::{DateOrder, DecimalMark, Fallible, Fault, ImportOptions};
+use super::{Ambiguity, DateOrder, DecimalMark, Fallible, Fault, ImportOptions};
 
 const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 const ORDERS: [DateOrder; 2] = [DateOrder::Dmy, DateOrder::Mdy];
-const MISSING: [&str; 14] =
-    ["-", "--", "—", "–", "n/a", "na", "#n/a", "null", "nan", "none", "#div/0!", "#value!", "#ref!", "\\n"];
+const MISSING: [&str; 11] = ["-", "--", "—", "–", "n/a", "na", "#n/a", "null", "nan", "none", "\\n"];
+const ERRORS: [&str; 8] = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"];
+/// What people type where a figure is not known yet.
+const PLACEHOLDERS: &str = "tbd tba tbc unknown pending ? 待定 暂无 无 未知 不详 面议";
 const KEY_WORDS: &str = "id no nr number code phone mobile tel zip postcode sku ean isbn 号 码 电话 手机";
 const DATE_WORDS: &str = "date day time timestamp at on created updated datum 日期 时间";
+/// With one of these, a heading that ends like a date's is about an amount.
+const AMOUNT_WORDS: &str = "per to days count total amount revenue sales cost avg average lead response wait load run cpu elapsed \
+    processing 每 均 累计 响应 等待 处理 停留 耗";
 /// A shorter id is safe as a number, and joins with others of its kind.
 const LEAST_LONG_ID: usize = 11;
 
 pub(super) fn is_missing(text: &str) -> bool {
-    text.len() <= 7 && MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text))
+    text.len() <= 7 && (MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text)) || is_error(text))
+}
+
+pub(super) fn is_error(text: &str) -> bool {
+    text.starts_with('#') && ERRORS.iter().any(|error| error.eq_ignore_ascii_case(text))
+}
+
+pub(super) fn is_placeholder(text: &str) -> bool {
+    PLACEHOLDERS.split(' ').any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Whether a plain number under this heading may be a spreadsheet's count of days.
+fn is_called_date(name: &str) -> bool {
+    let own_words = words(name);
+    let says = |word: &str| if word.is_ascii() { own_words.iter().any(|own| own == word) } else { name.contains(word) };
+    (is_called(name, DATE_WORDS) || says("date")) && !AMOUNT_WORDS.split_whitespace().any(says)
 }
 
 fn is_called(name: &str, kinds: &str) -> bool {
@@ -34,7 +55,7 @@ pub(super) fn is_key(name: &str) -> bool {
     is_called(name, KEY_WORDS)
 }
 
-fn truth(text: &str) -> Option<bool> {
+pub(super) fn truth(text: &str) -> Option<bool> {
     [false, true].into_iter().find(|truth| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
 }
 
@@ -54,18 +75,24 @@ impl Cell<'_> {
 #[derive(Clone, Default)]
 struct Readings {
     /// For each reading, the first cell that it cannot read.
-    unfit: [Option<String>; 2],
+    unfit: [Option<Sentence>; 2],
     /// The first cell that both can read, to different ends.
-    contested: Option<String>,
+    contested: Option<Sentence>,
+    /// The first cell that neither can read.
+    stray: Option<Sentence>,
     fitting: u64,
 }
 
 impl Readings {
-    fn add<T: PartialEq>(&mut self, read: [Option<T>; 2], place: &impl Fn() -> String) {
+    fn add<T: PartialEq>(&mut self, read: [Option<T>; 2], place: &impl Fn() -> Sentence) {
+        if read.iter().all(Option::is_none) {
+            self.stray.get_or_insert_with(place);
+            return;
+        }
         for (unfit, _) in self.unfit.iter_mut().zip(&read).filter(|(_, read)| read.is_none()) {
             unfit.get_or_insert_with(place);
         }
-        self.fitting += u64::from(read.iter().any(Option::is_some));
+        self.fitting += 1;
         if matches!(&read, [Some(a), Some(b)] if a != b) {
             self.contested.get_or_insert_with(place);
         }
@@ -95,76 +122,69 @@ pub(super) struct Profile {
     truths: u64,
     numbers: Readings,
     dates: Readings,
-    code: Option<String>,
+    code: Option<Sentence>,
     units: Vec<&'static str>,
     has_fraction: [bool; 2],
-    dressed: Option<String>,
-    respelt: Option<String>,
+    dressed: Option<Sentence>,
+    respelt: Option<Sentence>,
     offsets: Vec<Option<Offset>>,
     has_time: bool,
+    has_typed_date: bool,
+    clocks: u64,
+    hour_digits: usize,
+    has_seconds: bool,
+    has_negative_clock: bool,
+    errors: Lines,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Kind {
-    /// Nothing has been seen in it.
-    Empty,
-    Text,
-    Boolean,
-    Number {
-        mark: DecimalMark,
-        has_fraction: bool,
-        unit: &'static str,
-        is_key: bool,
-    },
-    Moment {
-        order: DateOrder,
-        has_time: bool,
-        is_counted: bool,
-        offset: Option<Option<Offset>>,
-    },
+/// What was made of a column.
+pub(super) struct Decision {
+    pub kind: Kind,
+    /// A few of its cells are words. They count as empty, and are kept in a column of their own.
+    pub has_strays: bool,
+    /// Each is to follow the column's name.
+    pub notes: Notes,
 }
 
-/// A value to insert. Text is a range of its batch's buffer.
-#[derive(Clone, Copy)]
-pub(super) enum Stored {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(usize, usize),
-}
-
-fn moment(cell: Cell, order: DateOrder, is_counted: bool) -> Option<Moment> {
+pub(super) fn moment(cell: Cell, order: DateOrder, is_counted: bool) -> Option<Moment> {
     moments::read(cell.text, order)
         .or_else(|| if is_counted { moments::counted(cell.number(DecimalMark::Point)?.value) } else { None })
 }
 
-fn is_id(cell: Cell, is_key: bool) -> bool {
+pub(super) fn is_id(cell: Cell, is_key: bool) -> bool {
     numbers::is_code(cell.text)
         || (is_key && cell.text.len() >= LEAST_LONG_ID && cell.text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 impl Profile {
     pub fn new(name: String) -> Self {
-        Self {
-            is_key: is_key(&name),
-            is_dated: is_called(&name, DATE_WORDS) || words(&name).contains(&"date".into()),
-            name,
-            ..Self::default()
-        }
+        Self { is_key: is_key(&name), is_dated: is_called_date(&name), name, ..Self::default() }
     }
 
     pub fn add(&mut self, cell: Cell, line: u64) {
         if cell.text.is_empty() || is_missing(cell.text) {
+            if is_error(cell.text) {
+                self.errors.add(line);
+            }
             return self.missing += u64::from(!cell.text.is_empty());
         }
-        let place = || format!("{} in row {line}", quoted(cell.text));
+        let place = || place(cell.text, line);
         self.filled += 1;
         self.truths += u64::from(truth(cell.text).is_some());
+        if self.clocks + 1 == self.filled
+            && let Some(clock) = Clock::read(cell.text)
+        {
+            self.clocks += 1;
+            self.hour_digits = self.hour_digits.max(clock.hour_digits());
+            self.has_seconds |= clock.seconds.is_some();
+            self.has_negative_clock |= clock.is_negative;
+        }
         // Once a column is plainly text, the rest of it need not be parsed.
         let is_worth = |readings: &Readings| readings.fitting * 2 + 50 > self.filled;
         if is_worth(&self.dates) {
             let read = ORDERS.map(|order| moment(cell, order, self.is_dated));
             if let Some(found) = read[0].or(read[1]) {
+                self.has_typed_date |= !cell.text.parse::<f64>().is_ok_and(|count| count < 1e7);
                 self.has_time |= found.at.time() != Time::midnight();
                 self.offsets.extend((!self.offsets.contains(&found.offset)).then_some(found.offset));
                 self.respelt = self.respelt.take().or_else(|| (!moments::is_standard(cell.text)).then(place));
@@ -184,49 +204,57 @@ impl Profile {
         }
     }
 
-    fn as_moments(&self, habits: &Habits, notes: &mut Vec<String>) -> Fallible<Kind> {
+    fn as_moments(&self, habits: &Habits, notes: &mut Notes) -> Fallible<Kind> {
         let order = match (self.dates.proven().map(|index| ORDERS[index]).or(habits.order), &self.dates.contested) {
             (Some(order), _) => order,
             (None, None) => DateOrder::Dmy,
             (None, Some(cell)) => {
-                return Err(Fault::Refused(format!(
-                    "the dates in column {} could be day first or month first, such as {cell}; give --date-order dmy or --date-order mdy",
-                    quoted(&self.name)
-                )));
+                let question = sentence!(
+                    "the dates in column {} could be day first or month first, such as {}",
+                    quoted(&self.name),
+                    cell
+                );
+                return Err(Fault::Ambiguous(Ambiguity { question, option: "date_order", values: ["dmy", "mdy"] }));
             }
         };
-        let how = match order {
-            _ if self.dates.contested.is_none() => "",
-            DateOrder::Dmy => ", day first",
-            DateOrder::Mdy => ", month first",
-        };
-        notes.extend(self.respelt.iter().map(|cell| format!("is read as dates{how}, such as {cell}")));
+        notes.extend(self.respelt.iter().map(|cell| match order {
+            _ if self.dates.contested.is_none() => note(sentence!("is read as dates, such as {}", cell)),
+            DateOrder::Dmy => note(sentence!("is read as dates, day first, such as {}", cell)),
+            DateOrder::Mdy => note(sentence!("is read as dates, month first, such as {}", cell)),
+        }));
+        if !self.has_typed_date && !is_called(&self.name, "date datum at on 日期") && words(&self.name).len() > 1 {
+            notes.push(doubt(sentence!(
+                "holds only numbers, which are taken for a spreadsheet's dates because of its heading"
+            )));
+        }
         let offset = if let [only] = self.offsets[..] { Some(only) } else { None };
         match offset {
-            Some(Some(offset)) => notes.push(format!("keeps its times as written, at UTC{offset}")),
-            None => notes.push("has times in several zones, which are now all in UTC".into()),
+            Some(Some(offset)) => notes.push(note(sentence!("keeps its times as written, at UTC{}", offset))),
+            None => notes.push(note(sentence!("has times in several zones, which are now all in UTC"))),
             Some(None) => {}
         }
         Ok(Kind::Moment { order, has_time: self.has_time || offset.is_none(), is_counted: self.is_dated, offset })
     }
 
-    fn as_numbers(&self, habits: &Habits, notes: &mut Vec<String>) -> Fallible<Kind> {
+    fn as_numbers(&self, habits: &Habits, notes: &mut Notes) -> Fallible<Kind> {
         let units: Vec<&str> =
             self.units.iter().copied().filter(|unit| !unit.is_empty() || self.units.contains(&"%")).collect();
         if units.len() > 1 {
-            notes.push(format!(
+            notes.push(doubt(sentence!(
                 "stays text, because it mixes units: {}",
                 units.iter().map(|unit| quoted(unit)).collect::<Vec<_>>().join(", ")
-            ));
+            )));
             return Ok(Kind::Text);
         }
         let mark = match (self.numbers.proven().map(|index| MARKS[index]).or(habits.mark), &self.numbers.contested) {
             (Some(mark), _) => mark,
             (None, Some(cell)) if habits.may_use_comma && !matches!(units[..], ["$" | "¥" | "£"]) => {
-                return Err(Fault::Refused(format!(
-                    "the numbers in column {} could have a decimal point or a decimal comma, such as {cell}; give --decimal point or --decimal comma",
-                    quoted(&self.name)
-                )));
+                let question = sentence!(
+                    "the numbers in column {} could have a decimal point or a decimal comma, such as {}",
+                    quoted(&self.name),
+                    cell
+                );
+                return Err(Fault::Ambiguous(Ambiguity { question, option: "decimal", values: ["point", "comma"] }));
             }
             (None, _) => DecimalMark::Point,
         };
@@ -234,44 +262,72 @@ impl Profile {
         let is_point = mark == DecimalMark::Point;
         let example = self.dressed.as_ref().or(if !is_point { self.numbers.contested.as_ref() } else { None });
         notes.extend(example.map(|cell| match unit {
-            "%" => format!("is read as fractions, so 12% is 0.12, such as {cell}"),
-            _ => format!(
-                "is read as numbers with a decimal {}, such as {cell}",
-                if is_point { "point" } else { "comma" }
-            ),
+            "%" => note(sentence!("is read as fractions, so 12% is 0.12, such as {}", cell)),
+            _ if is_point => note(sentence!("is read as numbers with a decimal point, such as {}", cell)),
+            _ => note(sentence!("is read as numbers with a decimal comma, such as {}", cell)),
         }));
         Ok(Kind::Number { mark, has_fraction: self.has_fraction[usize::from(!is_point)], unit, is_key: self.is_key })
     }
 
-    /// Also gives what a reader should know of the choice, each to follow the column's name.
-    pub fn decide(&self, habits: &Habits) -> Fallible<(Kind, Vec<String>)> {
-        let mut notes = Vec::new();
+    /// All but one cell in five, or but one cell.
+    fn is_nearly_all(&self, readings: &Readings) -> bool {
+        let strays = self.filled - readings.fitting;
+        readings.fits() && !self.is_key && readings.fitting > strays && (strays == 1 || strays * 5 <= self.filled)
+    }
+
+    fn as_text(&self, notes: &mut Notes) -> Kind {
+        for (readings, what) in [(&self.numbers, sentence!("numbers")), (&self.dates, sentence!("dates"))] {
+            if readings.fitting * 2 >= self.filled && readings.fitting > 0 && notes.is_empty() {
+                let cells =
+                    Sentence::all_of(readings.stray.iter().chain(readings.unfit.iter().flatten()).take(2).cloned());
+                let text = sentence!("stays text although it is mostly {}, because of {}", what, cells);
+                notes.push(if self.is_key { note(text) } else { doubt(text) });
+            }
+        }
+        Kind::Text
+    }
+
+    pub fn decide(&self, habits: &Habits) -> Fallible<Decision> {
+        let mut notes = Notes::new();
         let is_all = |readings: &Readings| readings.fits() && readings.fitting == self.filled;
+        let mut stray = None;
         let kind = match &self.code {
             _ if self.filled + self.missing == 0 => Kind::Empty,
             _ if self.filled > 0 && self.truths == self.filled => Kind::Boolean,
+            _ if self.filled > 0 && self.clocks == self.filled => {
+                notes.extend(
+                    self.has_negative_clock
+                        .then(|| doubt(sentence!("has lengths of time below zero, which do not sort as text"))),
+                );
+                Kind::Clock { hour_digits: self.hour_digits, has_seconds: self.has_seconds }
+            }
             _ if is_all(&self.dates) => self.as_moments(habits, &mut notes)?,
             None if is_all(&self.numbers) => self.as_numbers(habits, &mut notes)?,
             Some(cell) => {
-                notes.push(format!("stays text, because it holds codes, such as {cell}"));
+                notes.push(note(sentence!("stays text, because it holds codes, such as {}", cell)));
                 Kind::Text
             }
-            None => {
-                for (readings, what) in [(&self.numbers, "numbers"), (&self.dates, "dates")] {
-                    let mut unfit: Vec<&str> = readings.unfit.iter().flatten().map(String::as_str).collect();
-                    unfit.dedup();
-                    let is_mostly = readings.fitting * 2 > self.filled && notes.is_empty();
-                    notes.extend(is_mostly.then(|| {
-                        format!("stays text although it is mostly {what}, because of {}", unfit.join(" and "))
-                    }));
-                }
-                Kind::Text
+            None if self.is_nearly_all(&self.dates) && self.dates.fitting >= self.numbers.fitting => {
+                stray = self.dates.stray.as_ref();
+                self.as_moments(habits, &mut notes)?
             }
+            None if self.is_nearly_all(&self.numbers) => {
+                stray = self.numbers.stray.as_ref();
+                self.as_numbers(habits, &mut notes)?
+            }
+            None => self.as_text(&mut notes),
         };
-        if self.missing > 0 && kind != Kind::Text {
-            notes.push("has cells such as N/A or -, which are read as empty".into());
+        stray.take_if(|_| kind == Kind::Text);
+        notes.extend(
+            stray.map(|cell| {
+                doubt(sentence!("has cells such as {} that are not like the rest, and count as empty", cell))
+            }),
+        );
+        notes.extend(self.errors.doubt(sentence!("has a formula's error in place of a value")));
+        if self.missing > self.errors.count && kind != Kind::Text {
+            notes.push(note(sentence!("has cells such as N/A or -, which are read as empty")));
         }
-        Ok((kind, notes))
+        Ok(Decision { kind, has_strays: stray.is_some(), notes })
     }
 }
 
@@ -285,7 +341,11 @@ pub(super) struct Habits {
 impl Habits {
     pub fn of(profiles: &[Profile], options: &ImportOptions, may_use_comma: bool) -> Self {
         let agreed = |readings: fn(&Profile) -> &Readings| {
-            let mut proven = profiles.iter().map(readings).filter_map(Readings::proven);
+            let mut proven = profiles
+                .iter()
+                .filter(|profile| readings(profile).fitting * 2 > profile.filled)
+                .map(readings)
+                .filter_map(Readings::proven);
             proven.next().filter(|first| proven.all(|other| other == *first))
         };
         Self {
@@ -293,57 +353,5 @@ impl Habits {
             mark: options.decimal.or(agreed(|profile| &profile.numbers).map(|index| MARKS[index])),
             may_use_comma,
         }
-    }
-}
-
-impl Kind {
-    /// The column's type, and a comment for the model if its values need one.
-    pub fn declaration(&self) -> (&'static str, Option<String>) {
-        match self {
-            Self::Empty | Self::Text => ("TEXT", None),
-            Self::Boolean => ("BOOLEAN", None),
-            Self::Number { unit: "%", .. } => ("REAL", Some("a fraction: 0.12 is 12%".into())),
-            Self::Number { has_fraction, unit, .. } => {
-                (if *has_fraction { "REAL" } else { "INTEGER" }, (!unit.is_empty()).then(|| format!("in {unit}")))
-            }
-            Self::Moment { has_time, .. } => (if *has_time { "DATETIME" } else { "DATE" }, None),
-        }
-    }
-
-    /// `None` if the cell is not of this kind.
-    pub fn store(&self, cell: Cell, buffer: &mut String) -> Option<Stored> {
-        let start = buffer.len();
-        match *self {
-            _ if cell.text.is_empty() => return Some(Stored::Null),
-            Self::Empty => return None,
-            Self::Text => buffer.push_str(cell.text),
-            Self::Boolean => return Some(Stored::Integer(truth(cell.text)?.into())),
-            Self::Number { mark, has_fraction, unit, is_key } => {
-                let is_alike = |number: &Number| {
-                    number.unit == unit || number.value == 0.0 || (number.unit.is_empty() && unit != "%")
-                };
-                let number = cell.number(mark).filter(|number| is_alike(number) && !(is_key && is_id(cell, true)))?;
-                return match has_fraction {
-                    true => Some(Stored::Real(number.value)),
-                    false => (!number.has_fraction).then_some(Stored::Integer(number.value as i64)),
-                };
-            }
-            Self::Moment { order, has_time, is_counted, offset } => {
-                let found =
-                    moment(cell, order, is_counted).filter(|found| offset.is_none_or(|usual| usual == found.offset))?;
-                let shift = match (found.offset, offset) {
-                    (Some(own), None) => own.seconds(),
-                    _ => 0,
-                };
-                let at = found.at.checked_sub(jiff::SignedDuration::from_secs(shift.into())).ok()?;
-                match has_time {
-                    true => write!(buffer, "{} {}", at.date(), at.time()).ok()?,
-                    false if at.time() != Time::midnight() => return None,
-                    false if moments::is_standard(cell.text) => buffer.push_str(&cell.text[..10]),
-                    false => write!(buffer, "{}", at.date()).ok()?,
-                }
-            }
-        }
-        Some(Stored::Text(start, buffer.len()))
     }
 }

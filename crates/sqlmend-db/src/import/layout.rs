@@ -2,35 +2,80 @@
 
 use std::collections::HashSet;
 
-use super::columns::{is_key, is_missing};
+use sqlmend_catalog::{ImportNote, sentence};
+
+use super::columns::{is_missing, is_placeholder};
 use super::formats::{Cell, Merge, Row, Sheet};
-use super::notes::{Lines, Notes, quoted};
+use super::notes::{Lines, Notes, doubt, note, quoted};
 use super::{Fallible, Fault};
 
 /// The header is looked for among this many rows that are not empty.
 const TOP_ROWS: usize = 100;
-const MAX_FOOTNOTES: usize = 30;
+/// A block of an account's details has at most this many rows.
+const MOST_DETAILS: usize = 12;
 const LONGEST_UNIT: usize = 12;
 
 pub(super) struct Layout {
     /// As written. Empty where a column has none.
     pub headings: Vec<String>,
     /// The table's rows come after this one.
-    last_header_line: u64,
+    pub last_header_line: u64,
+    /// Those that hold numbers or dates in most of the first rows.
+    pub value_columns: Vec<usize>,
     pub notes: Notes,
 }
 
-fn filled(row: &Row) -> usize {
+pub(super) fn filled(row: &Row) -> usize {
     row.cells().filter(|cell| !cell.text.is_empty()).count()
 }
 
-fn is_year(text: &str) -> bool {
+pub(super) fn is_year(text: &str) -> bool {
     text.len() == 4 && text.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
 }
 
 /// Years head columns as often as they fill them.
-fn values(row: &Row) -> usize {
+pub(super) fn values(row: &Row) -> usize {
     row.cells().filter(|cell| cell.is_value() && !is_year(cell.text)).count()
+}
+
+fn value_columns(rows: &[Row]) -> Vec<usize> {
+    // A gap may end the table.
+    let length =
+        rows.windows(2).position(|pair| pair[1].first_line > pair[0].line + 1).map_or(rows.len(), |last| last + 1);
+    let rows = &rows[..length.min(20)];
+    let holds_values = |&index: &usize| {
+        let cells: Vec<Cell> = rows.iter().map(|row| row.cell(index)).filter(|cell| !cell.text.is_empty()).collect();
+        2 * cells.iter().filter(|cell| cell.is_value()).count() > cells.len()
+    };
+    (0..rows.iter().map(Row::len).max().unwrap_or_default()).filter(holds_values).collect()
+}
+
+/// Whether it has only words, and has them wherever these columns have numbers or dates.
+pub(super) fn could_head(row: &Row, value_columns: &[usize]) -> bool {
+    let is_heading = |&index: &usize| {
+        let text = row.cell(index).text;
+        !text.is_empty() && !is_missing(text) && !is_placeholder(text)
+    };
+    filled(row) > 1 && values(row) == 0 && !value_columns.is_empty() && value_columns.iter().all(is_heading)
+}
+
+/// How many rows from this one on are a title or a block of details, if a better header follows them.
+fn rows_before_better_header(rows: &[Row]) -> Option<usize> {
+    let heads = |&index: &usize| could_head(&rows[index], &value_columns(&rows[index + 1..]));
+    let index = (1..rows.len().min(MOST_DETAILS + 1)).find(heads)?;
+    let (block, [header, below @ ..]) = rows.split_at(index) else { return None };
+    let first = &block[0];
+    let is_apart = header.first_line > block[index - 1].line + 1;
+    let is_narrower = block.iter().all(|row| filled(row) < filled(header));
+    let repeats_first = header.cells().zip(first.cells()).all(|(own, other)| own.text.eq_ignore_ascii_case(other.text));
+    // Prose has a space after its commas, where the table has none.
+    let is_prose = first.is_padded() && !header.is_padded();
+    let is_title = index == 1 && (is_apart || is_narrower || is_prose || values(first) > 0);
+    let is_summary = is_apart && index == 2 && below.len() > 1;
+    let is_details = is_narrower && (is_apart || !could_head(first, &value_columns(&block[1..])));
+    let has_own_data = !is_data(first, block.get(1)) || is_narrower;
+    (!repeats_first && !holds_units(header, below) && has_own_data && (is_title || is_summary || is_details))
+        .then_some(index)
 }
 
 /// Whether a row is a title or a remark above the table, given the rows below it.
@@ -44,7 +89,10 @@ fn is_preamble(row: &Row, below: &[Row]) -> bool {
     let is_apart = next.line > row.line + 1 && values(next) == 0;
     let is_remark = first.ends_with([':', '：']) || first.starts_with('#') || values(row) > 0 || is_apart;
     let has_fuller_header = below.iter().take(8).any(|other| filled(other) > own && values(other) == 0);
-    own * 2 <= usual || (own < usual && is_remark && has_fuller_header) || (own == 1 && is_apart && below.len() > 1)
+    (own == 1 && usual > 1 && first.starts_with('#'))
+        || own * 2 <= usual
+        || (own < usual && is_remark && has_fuller_header)
+        || (own == 1 && is_apart && below.len() > 1)
 }
 
 /// Headings in two rows, where a merged cell of the upper one stands over several of the lower.
@@ -83,14 +131,22 @@ fn holds_units(row: &Row, below: &[Row]) -> bool {
         cell.text.chars().count() <= LONGEST_UNIT && under.peek().is_some() && under.all(Cell::is_figure)
     };
     let mut written = row.cells().enumerate().filter(|(_, cell)| !is_blank(*cell)).peekable();
-    row.len() > 1 && values(row) == 0 && written.peek().is_some() && written.all(is_unit)
+    row.len() > 1
+        && values(row) == 0
+        && written.peek().is_some()
+        && written.all(|cell| is_unit(cell) && !is_placeholder(cell.1.text))
 }
 
 impl Layout {
     /// `None` for a sheet with nothing in it.
     pub fn find(sheet: &mut dyn Sheet, header_row: Option<u64>) -> Fallible<Option<Self>> {
         if let Some(headings) = sheet.declared_headings() {
-            return Ok((!headings.is_empty()).then_some(Self { headings, last_header_line: 0, notes: Vec::new() }));
+            return Ok((!headings.is_empty()).then_some(Self {
+                headings,
+                last_header_line: 0,
+                value_columns: Vec::new(),
+                notes: Vec::new(),
+            }));
         }
         let mut top = Vec::new();
         let mut above = Lines::default();
@@ -102,28 +158,41 @@ impl Layout {
             }
             Ok(top.len() < TOP_ROWS)
         })?;
+        let mut skipped = 0..0;
+        let mut block = Lines::default();
         for (index, row) in top.iter().enumerate() {
+            if skipped.contains(&index) {
+                continue;
+            }
             let below = &top[index + 1..];
             let mut notes = Notes::new();
             let two_rows = below.first().and_then(|next| Some((stacked(row, next, sheet.merges())?, next.line)));
             let (headings, mut last_header_line) = match (header_row, two_rows) {
                 (Some(0), _) => (vec![String::new(); row.len()], 0),
                 (_, Some(two_rows)) => {
-                    notes.push((None, format!("the headings in rows {} and {} are joined", row.line, two_rows.1)));
+                    notes.push(note(sentence!("the headings in rows {} and {} are joined", row.line, two_rows.1)));
                     two_rows
                 }
                 (None, _) if is_preamble(row, below) => {
                     above.add(row.line);
                     continue;
                 }
+                (None, _) if let Some(count) = rows_before_better_header(&top[index..]) => {
+                    skipped = index..index + count;
+                    // Headings over a row of values make a table of their own.
+                    let is_table = count > 1 && values(row) == 0 && values(&below[0]) > 0 && filled(row) > 2;
+                    top[skipped.clone()]
+                        .iter()
+                        .for_each(|row| if is_table { &mut block } else { &mut above }.add(row.line));
+                    continue;
+                }
                 (None, _) if is_data(row, below.first()) => {
-                    notes.push((
-                        None,
-                        format!(
-                            "row {0} looks like data, so there is no header (--header-row {0} makes it one)",
-                            row.line
-                        ),
-                    ));
+                    let text = sentence!(
+                        "row {} looks like data, so there is no header (--header-row {} makes it one)",
+                        row.line,
+                        row.line
+                    );
+                    notes.push(note(text));
                     (vec![String::new(); row.len()], row.line - 1)
                 }
                 _ => (row.cells().map(|cell| cell.text.to_owned()).collect(), row.line),
@@ -134,11 +203,17 @@ impl Layout {
             {
                 let written: Vec<String> =
                     units.cells().filter(|cell| !cell.text.is_empty()).map(|cell| quoted(cell.text)).collect();
-                notes.push((None, format!("row {} is left out as units: {}", units.line, written.join(", "))));
+                notes.push(note(sentence!("row {} is left out as units: {}", units.line, written.join(", "))));
                 last_header_line = units.line;
             }
-            notes.extend(above.note("left out as a title above the table (--header-row sets where it starts)"));
-            return Ok(Some(Self { headings, last_header_line, notes }));
+            notes.extend(
+                above.note(sentence!("left out as a title above the table (--header-row sets where it starts)")),
+            );
+            let left_out = block
+                .note(sentence!("left out as a small table above the main one (--header-row sets where that starts)"));
+            notes.extend(left_out.map(|left_out| if block.count > 2 { doubt(left_out.text) } else { left_out }));
+            let body = &top[top.partition_point(|row| row.line <= last_header_line)..];
+            return Ok(Some(Self { headings, last_header_line, value_columns: value_columns(body), notes }));
         }
         match header_row {
             Some(line) if above.count > 0 => {
@@ -149,7 +224,7 @@ impl Layout {
     }
 
     /// A name for each column, unlike the others in any letter case.
-    pub fn names(&self, columns: usize) -> Vec<(String, Option<String>)> {
+    pub fn names(&self, columns: usize) -> Vec<(String, Option<ImportNote>)> {
         let mut taken = HashSet::new();
         let name = |index: usize| {
             let written = self.headings.get(index).map_or("", String::as_str);
@@ -159,113 +234,13 @@ impl Layout {
             let name = candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
             let why = match () {
                 _ if plain.is_empty() => {
-                    self.headings.iter().any(|other| !other.is_empty()).then(|| "has no heading".into())
+                    self.headings.iter().any(|other| !other.is_empty()).then(|| note(sentence!("has no heading")))
                 }
-                _ => (name != plain).then(|| format!("is so named because the heading {} is repeated", quoted(&plain))),
+                _ => (name != plain)
+                    .then(|| note(sentence!("is so named because the heading {} is repeated", quoted(&plain)))),
             };
             (name, why)
         };
         (0..columns).map(name).collect()
-    }
-
-    /// Gives each of the table's rows until `each` says false, and tells of those that it left out.
-    pub fn body(&self, sheet: &mut dyn Sheet, each: &mut dyn FnMut(&Row) -> Fallible<bool>) -> Fallible<Notes> {
-        let [mut empty, mut repeated, mut short, mut footnotes]: [Lines; 4] = Default::default();
-        let is_delimited = sheet.separator().is_some();
-        let is_declared = sheet.declared_headings().is_some();
-        let width = self.headings.len();
-        let mut carried = Carried::new(sheet.merges(), &self.headings);
-        let mut held = Vec::<Row>::new();
-        let mut previous = self.last_header_line;
-        let has_several = self.headings.iter().filter(|text| !text.is_empty()).count() > 1;
-        sheet.read(&mut |row| {
-            if row.line <= self.last_header_line {
-                return Ok(true);
-            }
-            let leading = row.cells().filter(|cell| !cell.text.is_empty()).take(2).count();
-            let is_apart = row.first_line > previous + 1 || row.cell(0).text == "```";
-            match leading {
-                0 => empty.add(row.line),
-                _ if is_declared => return each(row),
-                _ if has_several && (0..width).all(|index| row.cell(index).text.eq_ignore_ascii_case(&self.headings[index])) => repeated.add(row.line),
-                _ if is_delimited && row.cells().skip(width).any(|cell| !cell.text.is_empty()) => {
-                    return Err(Fault::Refused(format!(
-                        "row {} has {} cells, and the header has {width}; put quotes around cells that hold the separator, or give --header-row",
-                        row.line,
-                        row.len()
-                    )));
-                }
-                // A lone text under a gap is a footnote, unless the table goes on below it.
-                1 if has_several && (is_apart || !held.is_empty()) && held.len() < MAX_FOOTNOTES && values(row) == 0 => held.push(row.clone()),
-                _ => {
-                    previous = row.line;
-                    if is_delimited && row.len() < width && !self.headings[row.len()..].iter().all(String::is_empty) {
-                        short.add(row.line);
-                    }
-                    held.drain(..).try_for_each(|row| each(&row).map(drop))?;
-                    return each(carried.fill(row).as_ref().unwrap_or(row));
-                }
-            }
-            Ok(true)
-        })?;
-        held.iter().for_each(|row| footnotes.add(row.line));
-        let notes = [
-            empty.note("left out as empty"),
-            repeated.note("left out as repeats of the header"),
-            footnotes.note("left out as remarks below the table"),
-            short.note("shorter than the header, so the missing cells are empty"),
-            carried.filled.note("filled in from merged cells above"),
-            carried.amounts.note("a merged amount is counted once, in its first row"),
-        ];
-        Ok(notes.into_iter().flatten().collect())
-    }
-}
-
-/// Gives a merged cell's value to the rows that it spans. An amount is not repeated, because sums would count it again.
-struct Carried {
-    /// Those yet to start, the next one last.
-    waiting: Vec<Merge>,
-    /// For each merge under way: its column, its last line, and its cell.
-    open: Vec<(usize, u64, String, bool)>,
-    keys: Vec<bool>,
-    filled: Lines,
-    amounts: Lines,
-}
-
-impl Carried {
-    fn new(merges: &[Merge], headings: &[String]) -> Self {
-        let mut waiting: Vec<Merge> =
-            merges.iter().filter(|merge| merge.lines.end() > merge.lines.start()).cloned().collect();
-        waiting.sort_by_key(|merge| std::cmp::Reverse(*merge.lines.start()));
-        let keys = headings.iter().map(|heading| is_key(heading)).collect();
-        Self { waiting, open: Vec::new(), keys, filled: Lines::default(), amounts: Lines::default() }
-    }
-
-    fn fill(&mut self, row: &Row) -> Option<Row> {
-        self.open.retain(|(_, last, ..)| row.line <= *last);
-        let whole = self.open.iter().map(|(column, ..)| column + 1).max().map(|width| {
-            let mut whole = Row::default();
-            whole.start(row.line);
-            for (index, own) in (0..width.max(row.len())).map(|index| (index, row.cell(index))) {
-                match self.open.iter().find(|(column, ..)| *column == index && own.text.is_empty()) {
-                    Some((_, _, text, is_number)) => whole.push(text, *is_number),
-                    None => whole.push(own.text, own.is_number),
-                }
-            }
-            self.filled.add(row.line);
-            whole
-        });
-        while let Some(merge) = self.waiting.pop_if(|merge| *merge.lines.start() <= row.line) {
-            let column = *merge.columns.start();
-            let cell = row.cell(*merge.columns.start());
-            match *merge.lines.start() == row.line {
-                true if cell.is_figure() && !is_year(cell.text) && self.keys.get(column) != Some(&true) => {
-                    self.amounts.add(row.line)
-                }
-                true => self.open.push((column, *merge.lines.end(), cell.text.to_owned(), cell.is_number)),
-                false => {}
-            }
-        }
-        whole
     }
 }

@@ -6,12 +6,14 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use rusqlite::Connection;
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use sqlmend_catalog::Dialect;
+use sqlmend_catalog::{Dialect, sentence};
 
-use super::columns::{Habits, Kind, Profile, Stored, is_missing};
+use super::columns::{Habits, Profile, is_id, is_key, is_missing};
 use super::formats::{MAX_COLUMNS, Row, Sheet, too_wide};
+use super::kinds::{Kind, Stored};
 use super::layout::Layout;
-use super::notes::{Notes, quoted};
+use super::notes::{Notes, note, of_column, quoted};
+use super::spellings::Spellings;
 use super::totals::{Label, Totals};
 use super::{Fallible, Fault, ImportProgress, Importing, TotalRows};
 
@@ -24,6 +26,8 @@ struct Plan {
     kinds: Vec<Kind>,
     /// The columns that are kept, each with its place in the sheet.
     kept: Vec<(usize, String)>,
+    /// The places of those whose few odd cells go into a text column after all the others.
+    with_strays: Vec<usize>,
     notes: Notes,
 }
 
@@ -59,22 +63,31 @@ fn survey(sheet: &mut dyn Sheet, layout: &Layout, importing: &Importing, rows: u
         return Err(too_wide());
     }
     let habits = Habits::of(&seen, &importing.options, sheet.separator() == Some(b';'));
-    let mut plan = Plan { kinds: Vec::new(), kept: Vec::new(), notes: Vec::new() };
+    let mut plan = Plan { kinds: Vec::new(), kept: Vec::new(), with_strays: Vec::new(), notes: Vec::new() };
+    let mut companions = Vec::new();
     for (index, (profile, (name, why))) in seen.iter().zip(layout.names(seen.len())).enumerate() {
-        let (kind, notes) = profile.decide(&habits)?;
+        let mut decision = profile.decide(&habits)?;
+        let kind = decision.kind;
+        if decision.has_strays {
+            let mut companion = format!("{name}_text");
+            while seen.iter().any(|other| other.name.eq_ignore_ascii_case(&companion)) {
+                companion.push('_');
+            }
+            decision.notes.push(note(sentence!("has those cells in the column {}", quoted(&companion))));
+            companions.push((seen.len() + companions.len(), companion));
+            plan.with_strays.push(index);
+        }
         let has_heading = layout.headings.get(index).is_some_and(|heading| !heading.is_empty());
         if kind != Kind::Empty || has_heading {
-            plan.notes.extend(
-                why.into_iter()
-                    .chain(notes)
-                    .map(|note| (Some(plan.kept.len()), format!("column {} {note}", quoted(&name)))),
-            );
+            plan.notes
+                .extend(why.into_iter().chain(decision.notes).map(|note| of_column(plan.kept.len(), &name, note)));
             plan.kept.push((index, name));
         }
         plan.kinds.push(if kind == Kind::Empty && has_heading && count < rows { Kind::Text } else { kind });
     }
     let unused = plan.kinds.len() - plan.kept.len();
-    plan.notes.extend((unused > 0).then(|| (None, format!("left out as empty: {unused} of the columns"))));
+    plan.notes.extend((unused > 0).then(|| note(sentence!("left out as empty: {} of the columns", unused))));
+    plan.kept.extend(companions);
     Ok(plan)
 }
 
@@ -106,10 +119,26 @@ fn insert(connection: &mut Connection, table: &str, columns: usize, batches: Rec
     Ok(())
 }
 
+/// A cell of the right sort that does not fit, such as a fraction among whole numbers, calls for another kind instead.
+fn is_stray(kind: &Kind, cell: super::formats::Cell) -> bool {
+    match kind {
+        Kind::Number { .. } => !cell.is_figure() && !is_id(cell, false),
+        _ => !cell.is_value() || cell.is_figure(),
+    }
+}
+
 impl Plan {
+    /// The sheet's own notes name a column by its place there.
+    fn placed(&self, sheet_notes: Notes) -> impl Iterator<Item = sqlmend_catalog::ImportNote> {
+        sheet_notes.into_iter().map(|note| match self.kept.iter().position(|(index, _)| Some(*index) == note.column) {
+            Some(position) => of_column(position, &self.kept[position].1, note),
+            None => sqlmend_catalog::ImportNote { column: None, ..note },
+        })
+    }
+
     fn definition(&self, table: &str) -> String {
         let line = |(position, (index, name)): (usize, &(usize, String))| {
-            let (declared, comment) = self.kinds[*index].declaration();
+            let (declared, comment) = self.kinds.get(*index).unwrap_or(&Kind::Text).declaration();
             let comma = if position + 1 < self.kept.len() { "," } else { "" };
             format!(
                 "  {} {declared}{comma}{}\n",
@@ -130,8 +159,14 @@ impl Plan {
             match kind.store(cell, text) {
                 Some(value) => values.push(value),
                 None if is_missing(cell.text) && *kind != Kind::Empty => values.push(Stored::Null),
+                None if self.with_strays.contains(&index) && is_stray(kind, cell) => values.push(Stored::Null),
                 None => return false,
             }
+        }
+        for &index in &self.with_strays {
+            let cell = row.cell(index);
+            let is_kept = matches!(values[index], Stored::Null) && !is_missing(cell.text);
+            values.push(if is_kept { Kind::Text.store(cell, text).unwrap_or(Stored::Null) } else { Stored::Null });
         }
         row.cells().skip(self.kinds.len()).all(|cell| cell.text.is_empty())
     }
@@ -150,6 +185,10 @@ impl Plan {
         connection.execute_batch(&self.definition(&table)).map_err(unwritable)?;
         let mut totals = Totals::new(self.kinds.len(), importing.options.total_rows);
         let mut misfit = None;
+        let is_category =
+            |(index, name): &(usize, String)| self.kinds.get(*index) == Some(&Kind::Text) && !is_key(name);
+        let mut spellings: Vec<Spellings> = self.kept.iter().map(|_| Spellings::default()).collect();
+        spellings.iter_mut().zip(&self.kept).for_each(|(own, column)| own.is_off = !is_category(column));
         let batch_values = (VALUES_A_STATEMENT / self.kept.len()).max(1) * self.kept.len() * STATEMENTS_A_BATCH;
         let mut notes = std::thread::scope(|scope| {
             let (sender, batches) = sync_channel(2);
@@ -166,6 +205,11 @@ impl Plan {
                     return Ok(false);
                 }
                 totals.add(&values);
+                for (own, (index, _)) in spellings.iter_mut().zip(&self.kept) {
+                    if let Stored::Text(start, end) = values[*index] {
+                        own.add(&batch.text[start..end]);
+                    }
+                }
                 batch.values.extend(self.kept.iter().map(|(index, _)| values[*index]));
                 if batch.values.len() < batch_values && batch.text.len() < BATCH_BYTES {
                     return Ok(true);
@@ -185,8 +229,12 @@ impl Plan {
         if let Some(line) = misfit {
             return Ok(Err(line));
         }
-        if totals.finish(&mut notes)? {
+        if totals.finish(&self.kinds, &mut notes)? {
             connection.execute(&format!("DELETE FROM {table} WHERE _rowid_ = 1"), []).map_err(unwritable)?;
+        }
+        for (position, (own, (_, name))) in spellings.iter().zip(&self.kept).enumerate() {
+            let told = own.unify(connection, &table, &Dialect::Sqlite.quote(name)).map_err(unwritable)?;
+            notes.extend(told.into_iter().map(|note| of_column(position, name, note)));
         }
         Ok(Ok(notes))
     }
@@ -203,12 +251,15 @@ pub(super) fn load(
     for rows in [SAMPLE_ROWS, u64::MAX] {
         let plan = match survey(sheet, layout, importing, rows) {
             // A later row may settle what the first ones leave open.
-            Err(Fault::Refused(_)) if rows == SAMPLE_ROWS => continue,
+            Err(Fault::Refused(_) | Fault::Ambiguous(_)) if rows == SAMPLE_ROWS => continue,
+            Ok(plan) if !plan.with_strays.is_empty() && rows == SAMPLE_ROWS => continue,
             Ok(plan) if plan.kept.is_empty() => continue,
             plan => plan?,
         };
         match plan.write(sheet, layout, connection, name, importing)? {
-            Ok(on_rows) => return Ok([sheet.notes(), layout.notes.clone(), on_rows, plan.notes].concat()),
+            Ok(on_rows) => {
+                return Ok([plan.placed(sheet.notes()).collect(), layout.notes.clone(), on_rows, plan.notes].concat());
+            }
             Err(line) => unfit_line = line,
         }
     }

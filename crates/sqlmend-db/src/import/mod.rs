@@ -1,13 +1,19 @@
 //! Imports a file, or a folder of files, into a cached SQLite database. The originals are only read.
 
+mod body;
 mod cache;
+mod clocks;
 mod columns;
 mod formats;
+mod kinds;
 mod layout;
 mod loading;
 mod moments;
 mod notes;
 mod numbers;
+mod parquet_parts;
+mod parquet_table;
+mod spellings;
 mod totals;
 
 #[cfg(test)]
@@ -17,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sqlmend_catalog::Sentence;
 
 pub(crate) use self::cache::Files;
 pub(crate) use self::formats::Format;
@@ -66,8 +73,23 @@ pub enum TotalRows {
 /// What a person waiting for an import should be told.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ImportProgress {
-    Reading { table: String, rows: u64, expected_rows: u64 },
-    Decided(String),
+    Reading {
+        table: String,
+        rows: u64,
+        expected_rows: u64,
+    },
+    Decided(Sentence),
+    /// The import ends here, and an option would settle it.
+    Asks(Ambiguity),
+}
+
+/// What a file leaves open.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ambiguity {
+    pub question: Sentence,
+    /// The field of [`ImportOptions`] that settles it, and the values that it can take.
+    pub option: &'static str,
+    pub values: [&'static str; 2],
 }
 
 /// How files are imported, and where to.
@@ -76,6 +98,8 @@ pub struct Importing {
     pub options: ImportOptions,
     /// With none, a temporary one.
     pub folder: Option<PathBuf>,
+    /// The zone in which a file's instants are given. By default, the system's.
+    pub timezone: Option<jiff::tz::TimeZone>,
     pub report: Option<Arc<dyn Fn(ImportProgress) + Send + Sync>>,
 }
 
@@ -83,6 +107,7 @@ pub struct Importing {
 enum Fault {
     /// Names the cause, and the way out.
     Refused(String),
+    Ambiguous(Ambiguity),
     /// In the words of the format's library.
     Unreadable(String),
 }
@@ -96,6 +121,10 @@ impl<E: std::error::Error> From<E> for Fault {
 }
 
 impl Importing {
+    fn zone(&self) -> jiff::tz::TimeZone {
+        self.timezone.clone().unwrap_or_else(jiff::tz::TimeZone::system)
+    }
+
     fn tell(&self, progress: ImportProgress) {
         self.report.iter().for_each(|report| report(progress.clone()));
     }

@@ -6,6 +6,12 @@ const CURRENCIES: [&str; 21] = [
     "US$", "HK$", "R$", "$", "€", "£", "¥", "￥", "元", "₹", "₩", "₽", "USD", "EUR", "GBP", "CNY", "RMB", "JPY", "CHF",
     "CAD", "AUD",
 ];
+/// Each stands before any that it ends with.
+const MEASURES: [&str; 27] = [
+    "kWh", "pcs", "kg", "km", "cm", "mm", "ml", "lbs", "lb", "公斤", "千克", "公里", "小时", "分钟", "件", "个", "人",
+    "次", "台", "天", "吨", "克", "米", "张", "笔", "单", "岁",
+];
+const SCALES: [(&str, i32); 7] = [("万亿", 12), ("千万", 7), ("百万", 6), ("亿", 8), ("億", 8), ("万", 4), ("萬", 4)];
 /// A spreadsheet would round a longer whole number, so it is an id.
 const MOST_DIGITS: usize = 15;
 const LEAST_PHONE_DIGITS: usize = 8;
@@ -14,7 +20,7 @@ const LEAST_PHONE_DIGITS: usize = 8;
 pub(super) struct Number {
     pub value: f64,
     pub has_fraction: bool,
-    /// A currency's sign, `%`, or nothing.
+    /// A currency's sign, a measure such as `kg`, `%`, or nothing.
     pub unit: &'static str,
     /// It has grouped digits, parentheses or a decimal comma.
     pub is_dressed: bool,
@@ -44,7 +50,8 @@ fn without_unit<'a>(text: &'a str, unit: &mut &'static str) -> &'a str {
         return rest.trim();
     }
     let stripped = |sign: &&'static str| Some((*sign, text.strip_prefix(sign).or_else(|| text.strip_suffix(sign))?));
-    let Some((sign, rest)) = CURRENCIES.iter().find_map(stripped) else { return text };
+    let measured = || MEASURES.iter().find_map(|measure| Some((*measure, text.strip_suffix(measure)?)));
+    let Some((sign, rest)) = CURRENCIES.iter().find_map(stripped).or_else(measured) else { return text };
     if !unit.is_empty() {
         return text;
     }
@@ -75,6 +82,8 @@ fn dressed(text: &str, mark: DecimalMark) -> Option<Number> {
     let is_phone = |digits: &&str| digits.len() >= LEAST_PHONE_DIGITS && all_digits(digits);
     let unsigned = negative.or_else(|| outer.strip_prefix('+').filter(|rest| !is_phone(rest))).unwrap_or(outer);
     let bare = without_unit(unsigned.trim(), &mut unit);
+    let scaled = SCALES.iter().find_map(|(word, power)| Some((bare.strip_suffix(word)?.trim_end(), *power)));
+    let (bare, power) = scaled.unwrap_or((bare, 0));
     let (digits, exponent) = match bare.split_once(['e', 'E']) {
         Some((digits, exponent)) if digits.contains(['.', ',']) || exponent.starts_with(['+', '-']) => {
             (digits, exponent.parse::<i16>().ok()?)
@@ -87,13 +96,17 @@ fn dressed(text: &str, mark: DecimalMark) -> Option<Number> {
     if whole.len() + fraction.len() == 0 || !all_digits(fraction) {
         return None;
     }
-    let exponent = i32::from(exponent) - if unit == "%" { 2 } else { 0 };
+    let exponent = i32::from(exponent) + power - if unit == "%" { 2 } else { 0 };
     let size: f64 = format!("0{whole}.{fraction}e{exponent}").parse().ok().filter(|size: &f64| size.is_finite())?;
     Some(Number {
         value: if negative.is_some() { 0.0 - size } else { size },
-        has_fraction: !fraction.is_empty() || exponent != 0,
+        has_fraction: if power > 0 {
+            size.fract() != 0.0 || size > 1e15
+        } else {
+            !fraction.is_empty() || exponent != 0
+        },
         unit,
-        is_dressed: bracketed.is_some() || whole.len() < written.len() || digits.contains(','),
+        is_dressed: power > 0 || bracketed.is_some() || whole.len() < written.len() || digits.contains(','),
     })
 }
 
@@ -130,6 +143,9 @@ mod tests {
             ("($45)", Some(-45.0), Some(-45.0)),
             ("7.1%", Some(0.071), None),
             ("1.5E+3", Some(1500.0), None),
+            ("1.2万", Some(12_000.0), None),
+            ("-3亿元", Some(-3e8), Some(-3e8)),
+            ("12 kg", Some(12.0), Some(12.0)),
             (".5", Some(0.5), None),
             ("－１，２００．５０元", Some(-1200.5), None),
         ] {

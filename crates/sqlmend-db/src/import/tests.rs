@@ -37,12 +37,13 @@ impl Desk {
         let told = Arc::clone(&self.told);
         let report = move |progress| {
             if let ImportProgress::Decided(text) = progress {
-                told.lock().unwrap().push(text)
+                told.lock().unwrap().push(text.english())
             }
         };
         let importing = Importing {
             options: self.options.clone(),
             folder: Some(self.folder.path().join(".cache")),
+            timezone: jiff::tz::TimeZone::get("Asia/Tokyo").ok(),
             report: Some(Arc::new(report)),
         };
         crate::database::connector(&Location::parse(self.folder.path().to_str().unwrap()).unwrap().importing(importing))

@@ -2,10 +2,13 @@
 
 use std::collections::VecDeque;
 
-use super::columns::{Kind, Stored, is_missing};
+use sqlmend_catalog::sentence;
+
+use super::columns::is_missing;
 use super::formats::Row;
+use super::kinds::{Kind, Stored};
 use super::notes::{Lines, Notes};
-use super::{Fallible, Fault, TotalRows};
+use super::{Ambiguity, Fallible, Fault, TotalRows};
 
 const WORDS: [&str; 16] = [
     "total",
@@ -25,6 +28,14 @@ const WORDS: [&str; 16] = [
     "汇总",
     "合計",
 ];
+const STATISTICS: [&str; 12] =
+    ["average", "avg", "mean", "median", "min", "max", "count", "平均", "平均值", "均值", "最大值", "最小值"];
+/// With these, a row is a total only if its figures are.
+const WHOLES: [&str; 9] = ["all", "overall", "combined", "全部", "所有", "全国", "全体", "整体", "总体"];
+/// A row that is this near the sum of the others may be a total that has gone stale.
+const NEAR: f64 = 0.25;
+/// Among fewer rows, one is often the sum of the others by chance.
+const LEAST_ROWS_FOR_NAMELESS_TOTAL: u64 = 5;
 const LONGEST_LABEL: usize = 60;
 /// How far back a total may reach over the subtotals before it.
 const REMEMBERED_TOTALS: usize = 64;
@@ -36,11 +47,12 @@ pub(super) struct Label {
     pub column: Option<usize>,
     /// The cell says "Total", and not just "Total Care Ltd" or "East Total".
     is_plain: bool,
+    is_statistic: bool,
     /// All its other cells are numbers, or empty.
     pub is_bare: bool,
 }
 
-fn is_word(text: &str) -> bool {
+pub(super) fn is_total_word(text: &str) -> bool {
     let text = text.trim_end_matches([':', '：', ' ']);
     WORDS.iter().any(|word| {
         word.eq_ignore_ascii_case(text)
@@ -50,9 +62,19 @@ fn is_word(text: &str) -> bool {
 
 fn holds_word(text: &str) -> bool {
     let ends = [text.split_once(' ').map(|(first, _)| first), text.rsplit_once(' ').map(|(_, last)| last)];
-    ends.into_iter().flatten().any(is_word)
+    ends.into_iter().flatten().any(is_total_word)
         || (!text.is_ascii()
             && WORDS.iter().any(|word| !word.is_ascii() && (text.starts_with(word) || text.ends_with(word))))
+}
+
+fn is_statistic(text: &str) -> bool {
+    let first = text.split([' ', ':', '：']).next().unwrap_or_default();
+    STATISTICS.iter().any(|word| word.eq_ignore_ascii_case(first))
+}
+
+fn names_whole(text: &str) -> bool {
+    let first = text.split(' ').next().unwrap_or_default();
+    WHOLES.iter().any(|word| word.eq_ignore_ascii_case(first) || (!word.is_ascii() && text.starts_with(word)))
 }
 
 impl Label {
@@ -60,20 +82,24 @@ impl Label {
         let could_be =
             |text: &str| (3..=LONGEST_LABEL).contains(&text.len()) && !text.as_bytes()[text.len() - 1].is_ascii_digit();
         let plain = row.cells().position(|cell| {
-            could_be(cell.text) && b"tTgGsS\xe5\xe6".contains(&cell.text.as_bytes()[0]) && is_word(cell.text)
+            could_be(cell.text) && b"tTgGsS\xe5\xe6".contains(&cell.text.as_bytes()[0]) && is_total_word(cell.text)
         });
         let (first, cell) = row.cells().enumerate().find(|(_, cell)| !cell.text.is_empty())?;
-        let column = plain.or((cell.text.len() <= LONGEST_LABEL && holds_word(cell.text)).then_some(first));
+        let has_words = cell.text.len() <= LONGEST_LABEL && !cell.text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_statistic = has_words && plain.is_none() && is_statistic(cell.text);
+        let column =
+            plain.or((has_words && (is_statistic || holds_word(cell.text) || names_whole(cell.text))).then_some(first));
         if column.is_none() && first == 0 {
             return None;
         }
         let is_bare = row.cells().enumerate().all(|(index, cell)| {
             Some(index) == column || cell.text.is_empty() || is_missing(cell.text) || cell.is_figure()
         });
-        (column.is_some() || is_bare).then_some(Self { column, is_plain: plain.is_some(), is_bare })
+        (column.is_some() || is_bare).then_some(Self { column, is_plain: plain.is_some(), is_statistic, is_bare })
     }
 }
 
+#[derive(Default)]
 pub(super) struct Totals {
     wanted: Option<TotalRows>,
     sums: Vec<f64>,
@@ -82,8 +108,13 @@ pub(super) struct Totals {
     earlier: VecDeque<(Vec<f64>, u64)>,
     dropped: Lines,
     kept: Lines,
+    /// Left out, or kept, on evidence that could be chance.
+    dropped_in_doubt: Lines,
+    kept_in_doubt: Lines,
+    /// The figures of the first and the latest row that was kept.
+    ends: [Vec<f64>; 2],
     /// Rows that say "Total" and may be anything: the first row, with its figures, and the latest.
-    first: Option<(u64, Vec<Option<f64>>)>,
+    first: Option<(u64, Vec<Option<f64>>, bool)>,
     latest: Option<(u64, u64)>,
 }
 
@@ -94,31 +125,46 @@ fn agree(figure: f64, sum: f64) -> bool {
 
 impl Totals {
     pub fn new(columns: usize, wanted: Option<TotalRows>) -> Self {
-        let (dropped, kept, earlier) = Default::default();
-        Self { wanted, sums: vec![0.0; columns], rows: 0, earlier, dropped, kept, first: None, latest: None }
+        Self { wanted, sums: vec![0.0; columns], ends: [vec![0.0; columns], vec![0.0; columns]], ..Self::default() }
     }
 
     pub fn add(&mut self, values: &[Stored]) {
         self.rows += 1;
-        for (sum, value) in self.sums.iter_mut().zip(values) {
-            match value {
-                Stored::Integer(number) => *sum += *number as f64,
-                Stored::Real(number) => *sum += number,
-                _ => {}
-            }
+        for ((sum, latest), value) in self.sums.iter_mut().zip(&mut self.ends[1]).zip(values) {
+            *latest = match value {
+                Stored::Integer(number) => *number as f64,
+                Stored::Real(number) => *number,
+                _ => 0.0,
+            };
+            *sum += *latest;
         }
+        if self.rows == 1 {
+            self.ends[0] = self.ends[1].clone();
+        }
+    }
+
+    /// Whether some figure passes a test against its column's sum so far.
+    fn any_figure(&self, figures: &[Option<f64>], test: impl Fn(f64, f64) -> bool) -> bool {
+        self.rows > 1
+            && figures.iter().zip(&self.sums).any(|(figure, sum)| figure.is_some_and(|figure| test(figure, *sum)))
+    }
+
+    fn follows_total(&self) -> bool {
+        self.earlier.front().is_some_and(|(_, rows)| *rows == self.rows)
     }
 
     fn adds_up(&self, figures: &[Option<f64>], label: Label) -> bool {
         let start = (vec![0.0; self.sums.len()], 0);
         self.earlier.iter().chain([&start]).any(|(before, rows)| {
-            let mut agreements =
-                (0..figures.len()).filter_map(|at| Some(agree(figures[at]?, self.sums[at] - before[at]))).peekable();
+            let agreements: Vec<bool> =
+                (0..figures.len()).filter_map(|at| Some(agree(figures[at]?, self.sums[at] - before[at]))).collect();
+            let agreeing = agreements.iter().filter(|agrees| **agrees).count();
+            let is_named = label.is_bare && label.column.is_some();
             // One row that repeats the row before it proves little.
-            let is_enough = self.rows - rows > u64::from(!(label.is_bare && label.column.is_some()));
-            is_enough
-                && agreements.peek().is_some()
-                && if label.is_bare { agreements.any(|agrees| agrees) } else { agreements.all(|agrees| agrees) }
+            let is_enough = self.rows - rows > u64::from(!is_named);
+            // A total row may hold a rate or an average among its sums.
+            let is_most = label.is_bare && 2 * agreeing > agreements.len();
+            is_enough && agreeing > 0 && (is_named || is_most || agreeing == agreements.len())
         })
     }
 
@@ -136,9 +182,18 @@ impl Totals {
         let is_out_of_place = label.column.is_some_and(|column| {
             matches!(kinds.get(column), Some(Kind::Number { .. } | Kind::Moment { .. } | Kind::Boolean))
         });
+        let is_near =
+            label.column.is_some() && self.any_figure(&figures, |figure, sum| (figure - sum).abs() <= NEAR * sum.abs());
         let is_total = match self.wanted {
             Some(TotalRows::Keep) => false,
             Some(TotalRows::Drop) if label.is_plain => true,
+            Some(TotalRows::Drop) if label.is_bare && (label.is_statistic || is_near) => true,
+            _ if label.is_statistic => {
+                let is_mean = |figure: f64, sum: f64| {
+                    (figure - sum / self.rows as f64).abs() <= 0.5f64.min(figure.abs() * 0.01).max(0.011)
+                };
+                label.is_bare && (is_out_of_place || self.follows_total() || self.any_figure(&figures, is_mean))
+            }
             _ if label.column.is_none() => lacks_description && self.adds_up(&figures, label),
             _ => {
                 is_out_of_place
@@ -146,40 +201,75 @@ impl Totals {
                     || self.adds_up(&figures, label)
             }
         };
+        let is_open = label.is_bare && self.wanted.is_none() && figures.iter().any(Option::is_some);
         if is_total {
-            self.dropped.add(row.line);
+            let is_thin = label.column.is_none() && figures.iter().flatten().count() == 1 && self.rows < 3;
+            if is_thin { &mut self.dropped_in_doubt } else { &mut self.dropped }.add(row.line);
             self.earlier.truncate(REMEMBERED_TOTALS - 1);
             self.earlier.push_front((self.sums.clone(), self.rows));
-        } else if label.is_plain && label.is_bare && self.wanted.is_none() && figures.iter().any(Option::is_some) {
+        } else if is_open && label.column.is_some() && self.rows == 0 {
+            self.first = Some((row.line, figures, label.is_plain));
+        } else if is_open && (label.is_plain || is_near) {
             self.latest = Some((row.line, self.rows + 1));
-            if self.rows == 0 { self.first = Some((row.line, figures)) } else { self.kept.add(row.line) }
+            if is_near { &mut self.kept_in_doubt } else { &mut self.kept }.add(row.line);
+        } else if is_open
+            && label.is_statistic
+            && row.cell(label.column.unwrap_or_default()).text.eq_ignore_ascii_case("average")
+        {
+            self.kept_in_doubt.add(row.line);
         } else if label.is_plain {
             self.kept.add(row.line);
         }
         is_total
     }
 
+    /// Whether the first or the last row is the sum of all the others in every column of amounts, whatever it is called.
+    fn has_nameless_total(&self, kinds: &[Kind]) -> bool {
+        let amounts: Vec<usize> =
+            (0..kinds.len()).filter(|&at| matches!(kinds[at], Kind::Number { is_key: false, .. })).collect();
+        let sums_rest = |row: &Vec<f64>| amounts.iter().all(|&at| agree(row[at], self.sums[at] - row[at]));
+        self.wanted.is_none()
+            && self.rows >= LEAST_ROWS_FOR_NAMELESS_TOTAL
+            && !amounts.is_empty()
+            && self.ends.iter().any(sums_rest)
+    }
+
     /// Says whether the first row that was kept has turned out to be the total of the rest.
-    pub fn finish(mut self, notes: &mut Notes) -> Fallible<bool> {
+    pub fn finish(mut self, kinds: &[Kind], notes: &mut Notes) -> Fallible<bool> {
         let sums_rest = |figures: &[Option<f64>]| {
             figures.iter().zip(&self.sums).any(|(figure, sum)| figure.is_some_and(|figure| agree(figure, sum - figure)))
         };
-        let leads = self.first.as_ref().is_some_and(|(_, figures)| sums_rest(figures));
-        let first = self.first.map(|(line, _)| line);
+        let leads = self
+            .first
+            .as_ref()
+            .is_some_and(|(_, figures, is_plain)| sums_rest(figures) && (*is_plain || self.rows > 2));
+        let first = self.first.as_ref().filter(|(.., is_plain)| *is_plain || leads).map(|(line, ..)| *line);
         let last = self.latest.filter(|(_, position)| *position == self.rows).map(|(line, _)| line);
         let suspect = if leads { last } else { first.or(last) };
         if self.rows > 1
             && let Some(line) = suspect
         {
-            return Err(Fault::Refused(format!(
-                "row {line} is called a total, but is not the sum of the other rows; give --total-rows drop to leave it out, or --total-rows keep if it is data"
-            )));
+            let question = sentence!("row {} is called a total, but is not the sum of the other rows", line);
+            return Err(Fault::Ambiguous(Ambiguity { question, option: "total_rows", values: ["drop", "keep"] }));
+        }
+        if !leads && self.has_nameless_total(kinds) {
+            let text = sentence!(
+                "its first or last row is the sum of all the others, so it may be a total that is counted twice"
+            );
+            notes.push(super::notes::doubt(text));
         }
         first.into_iter().for_each(|line| if leads { self.dropped.add(line) } else { self.kept.add(line) });
+        notes
+            .extend(self.dropped.note(sentence!(
+                "left out as totals, so that nothing is counted twice (--total-rows keep keeps them)"
+            )));
         notes.extend(
-            self.dropped.note("left out as totals, so that nothing is counted twice (--total-rows keep keeps them)"),
+            self.dropped_in_doubt
+                .doubt(sentence!("left out as totals, though they have no name (--total-rows keep keeps them)")),
         );
-        notes.extend(self.kept.note("called a total, but kept as data (--total-rows drop leaves them out)"));
+        let kept = sentence!("called a total, but kept as data (--total-rows drop leaves them out)");
+        notes.extend(self.kept.note(kept.clone()));
+        notes.extend(self.kept_in_doubt.doubt(kept));
         Ok(leads)
     }
 }

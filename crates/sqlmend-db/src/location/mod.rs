@@ -69,8 +69,10 @@ impl Location {
     }
 
     pub fn with_timezone(mut self, timezone: TimeZone) -> Self {
-        if let Place::Server(server) = &mut self.0 {
-            server.timezone = Some(timezone);
+        match &mut self.0 {
+            Place::Server(server) => server.timezone = Some(timezone),
+            Place::Files(_, importing) => importing.timezone = Some(timezone),
+            _ => {}
         }
         self
     }

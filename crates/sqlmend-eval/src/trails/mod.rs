@@ -33,6 +33,11 @@ impl Trail {
         (latest.kind == EntryKind::Feedback).then_some(&latest.body)
     }
 
+    /// A later correction does not make the first answer right.
+    pub fn was_ever_wrong(&self) -> bool {
+        self.entries.iter().any(|entry| entry.kind == EntryKind::Feedback && entry.body["right"] == false)
+    }
+
     /// The query that a person marked right, or gave as the correction.
     pub fn verified_sql(&self) -> Option<&str> {
         self.feedback()?["sql"].as_str()

@@ -15,7 +15,11 @@ pub struct Tally {
     pub triggered: usize,
     /// Of those, the ones that ended with an answer, no warning, and nobody marking it wrong.
     pub mended: usize,
+    /// A person marked it wrong or corrected it, at any time.
     pub marked_wrong: usize,
+    pub unanswerable: usize,
+    /// It still waits for a clarification.
+    pub unclear: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -75,10 +79,12 @@ fn advice(attempt: &Attempt, finding: &Finding) -> Option<String> {
 impl Stats {
     pub fn add(&mut self, trail: &Trail) {
         let saved = &trail.saved;
-        let Some(first) = saved.attempts.first() else {
-            return;
-        };
-        if !["ask", "fix"].contains(&saved.record.task.as_str()) {
+        let status = saved.outcome.answer.status;
+        let no_attempt = Attempt::default();
+        let first = saved.attempts.first().unwrap_or(&no_attempt);
+        let has_ended =
+            !saved.attempts.is_empty() || matches!(status, Status::Unanswerable | Status::NeedsClarification);
+        if !["ask", "fix"].contains(&saved.record.task.as_str()) || !has_ended {
             return;
         }
         let doubts = |attempt: &'_ Attempt| {
@@ -92,7 +98,7 @@ impl Stats {
         let causes = doubts(first);
         let last = saved.outcome.answer.final_attempt.and_then(|index| saved.attempts.get(index));
         let is_triggered = first.error.is_some() || !causes.is_empty();
-        let is_wrong = trail.feedback().is_some_and(|feedback| feedback["right"] == false);
+        let is_wrong = trail.was_ever_wrong();
         let is_clean = saved.outcome.answer.status == Status::Answered
             && last.is_some_and(|last| doubts(last).is_empty() && last.origin != Origin::User);
         let count = |tally: &mut Tally| {
@@ -100,6 +106,8 @@ impl Stats {
             tally.triggered += usize::from(is_triggered);
             tally.mended += usize::from(is_triggered && is_clean && !is_wrong);
             tally.marked_wrong += usize::from(is_wrong);
+            tally.unanswerable += usize::from(status == Status::Unanswerable);
+            tally.unclear += usize::from(status == Status::NeedsClarification);
         };
         count(&mut self.total);
         let day = saved.record.created_at.to_zoned_datetime(jiff::tz::TimeZone::system()).date().to_string();

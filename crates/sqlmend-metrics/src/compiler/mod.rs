@@ -72,6 +72,8 @@ pub struct Landmarks {
     pub rule_conditions: Vec<(String, String)>,
     /// Each step that only serves others, with what reading or joining it does.
     pub helper_steps: Vec<(String, Sentence)>,
+    /// The steps whose first columns are the result's keys.
+    pub part_steps: Vec<String>,
 }
 
 const PERCENT: &str = "percent";

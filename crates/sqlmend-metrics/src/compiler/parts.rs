@@ -204,6 +204,7 @@ impl Writer<'_> {
             let query = self.part_query(part, plan.asked)?;
             steps.push(self.add_step(&format!("{} totals", part.name), "", query.to_string()));
         }
+        self.landmarks.part_steps = steps.clone();
         let mut items = plan.asked.key_columns();
         let grouped = items.len();
         if grouped == 0 || steps.len() == 1 {

@@ -42,11 +42,18 @@ impl Proposal {
 
     /// On one line, with all the keys that lead to it.
     pub fn whole_line(&self) -> String {
-        let mut value = if self.topic == Topic::Relationship { json!([self.value]) } else { self.value.clone() };
-        for key in self.path[1..].iter().rev() {
-            value = json!({ key: value });
+        Self::as_one_line(&[self])
+    }
+
+    /// For proposals under the same top key.
+    pub fn as_one_line(proposals: &[&Self]) -> String {
+        let mut merged = json!({});
+        for proposal in proposals {
+            let place = proposal.path[1..].iter().fold(&mut merged, |value, key| &mut value[key]);
+            *place =
+                if proposal.topic == Topic::Relationship { json!([proposal.value]) } else { proposal.value.clone() };
         }
-        format!("{}: {}", self.path[0], flow(&value))
+        proposals.first().map(|first| format!("{}: {}", first.path[0], flow(&merged))).unwrap_or_default()
     }
 
     /// Whether a file already says this, or something in its place.

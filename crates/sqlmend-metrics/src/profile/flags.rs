@@ -4,13 +4,15 @@ use sqlmend_catalog::{Catalog, Column, ColumnId, TableId, Type};
 use sqlmend_sql::spelling::stems;
 
 use super::Profiler;
-use super::names::{column_says, is_identifier, is_time};
+use super::names::{column_says, is_identifier, is_time, says, says_only};
 use crate::house_text::is_not_true;
 
 const DELETED: &str = "deleted delete del removed discarded voided 删除 作废 shanchu zuofei sfsc scbz";
 const TEST: &str = "test testing sandbox demo internal dummy 测试 ceshi sfcs";
 const ROBOT: &str = "bot robot crawler 机器人 爬虫";
 const FLAG_WORDS: &str = "is has flag flg ind yn 是否 标志 标记 标识 shifou sfsc scbz sfcs";
+const ROW_WORDS: &str = "account acct user customer order data record row mode soft logical logically fivetran sdc airbyte ab cdc \
+    at on date dt time ts timestamp marked as was b biaozhi biaoji bz shijian 已 逻辑 时间 日期 数据 账户 账号 用户 订单";
 const YES: &str = "'Y', 'y', '1', 'T', 't', 'true', 'TRUE', 'True', 'yes', 'Yes', 'YES', '是'";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +103,10 @@ impl Profiler<'_, '_> {
         for id in self.columns(table) {
             let column = self.catalog().column(id);
             for (kind, words) in [(FlagKind::Deleted, DELETED), (FlagKind::Test, TEST), (FlagKind::Robot, ROBOT)] {
-                if column_says(column, words) && !column_says(column, "not non can 未 非") {
+                // `blood_test` and `hair_removed` are about something else.
+                let about_the_row = format!("{words} {FLAG_WORDS} {ROW_WORDS} {}", self.catalog().table(table).name);
+                let is_about_the_row = !says(&column.name, words) || says_only(&column.name, &about_the_row);
+                if column_says(column, words) && is_about_the_row && !column_says(column, "not non can 未 非") {
                     flags.extend(form(column, kind).map(|form| Flag { column: id, kind, form }));
                 }
             }

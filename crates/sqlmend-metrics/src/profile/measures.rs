@@ -8,8 +8,8 @@ use super::names::{column_says, is_identifier, is_time, says};
 const CURRENCY: &str = "currency ccy curr 币种 货币 币别 bizhong huobi";
 const MONEY: &str = "amount amt total subtotal price cost fee revenue value tax discount balance charge premium salary cent \
     金额 价 费 税 余额 jine je";
-const CONVERTED: &str = "usd eur gbp cny rmb jpy chf cad aud hkd base home reporting converted rate pct percent \
-    本位币 本币 人民币 美元 折 率";
+const CONVERTED: &str = "usd eur gbp cny rmb jpy chf cad aud hkd base home reporting converted settled settlement functional rate pct percent \
+    结算 本位币 本币 人民币 美元 折 率";
 const STAND_INS: [f64; 6] = [-1.0, -9.0, -99.0, -999.0, -9_999.0, -99_999.0];
 const LISTED_KINDS: usize = 30;
 
@@ -100,7 +100,11 @@ impl<'r> Profiler<'_, 'r> {
     /// A value such as -1 or -999 that is the only one below zero.
     pub fn stand_in(&self, column: ColumnId) -> Option<StandIn> {
         let stored = self.catalog().column(column);
-        if !stored.ty.is_number() || is_identifier(stored) {
+        let may_be_below_zero = column_says(
+            stored,
+            "temp temperature celsius degree delta change offset balance profit margin 温度 变动 余额 利润",
+        );
+        if !stored.ty.is_number() || is_identifier(stored) || may_be_below_zero {
             return None;
         }
         let items = format!(

@@ -48,5 +48,20 @@ pub(super) fn is_time(column: &Column) -> bool {
 pub(super) fn is_identifier(column: &Column) -> bool {
     let last = stems(&column.name).pop().unwrap_or_default();
     ["id", "key", "code", "cd", "no", "number", "nbr", "sk", "sku", "uuid", "uid", "bh", "bm"].contains(&last.as_str())
+        || (column.name.ends_with('号') && column.name.chars().count() > 2)
         || column_says(column, "编号 编码 代码 单号 bianhao bianma")
+}
+
+/// Whether the name is made of nothing but these words.
+pub(super) fn says_only(name: &str, words: &str) -> bool {
+    let known: Vec<String> = words
+        .split_whitespace()
+        .flat_map(|word| if word.is_ascii() { stems(word) } else { vec![word.to_owned()] })
+        .collect();
+    let mut by_length: Vec<&String> = known.iter().collect();
+    by_length.sort_by_key(|word| std::cmp::Reverse(word.len()));
+    // Chinese, and names such as `isdeleted`, have no breaks between their words.
+    let is_made_of_them =
+        |text: &str| by_length.iter().fold(text.to_owned(), |rest, word| rest.replace(word.as_str(), "")).is_empty();
+    stems(name).iter().all(|stem| known.contains(stem) || is_made_of_them(stem)) || is_made_of_them(&squeezed(name))
 }

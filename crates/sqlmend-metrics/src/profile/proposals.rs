@@ -77,6 +77,9 @@ impl Profiler<'_, '_> {
         }
         if let Some(versions) = self.versions(table) {
             let evidence = match versions.includes_end {
+                _ if versions.may_be_things => {
+                    "These periods follow each other. Is each row a version of one thing, and not a thing of its own?"
+                }
                 false => "Each version of a thing ends as the next begins.",
                 true => {
                     "Versions follow each other, but none ends as the next begins. Is the end the first moment that a version does not cover?"
@@ -85,7 +88,13 @@ impl Profiler<'_, '_> {
             let columns = json!([self.name(versions.from), self.name(versions.to)]);
             let has_times =
                 [versions.from, versions.to].iter().all(|&column| !self.catalog().column(column).ty.is_number());
-            add(Topic::Versions, &["valid"], columns, evidence.into(), !versions.includes_end && has_times);
+            add(
+                Topic::Versions,
+                &["valid"],
+                columns,
+                evidence.into(),
+                !versions.includes_end && !versions.may_be_things && has_times,
+            );
         }
         if let Some(snapshot) = self.snapshot(table) {
             let is_settled = snapshot.is_called_so && self.catalog().column(snapshot.date).ty.is_dated();
@@ -235,6 +244,9 @@ impl Profiler<'_, '_> {
             self.columns(table).any(|id| column_says(catalog.column(id), "status state stat active 状态 zhuangtai zt"));
         let holds_each_once = own.iter().all(|proposal| matches!(proposal.topic, Topic::Grain | Topic::Labels));
         let has_own_key = self.grain(table).is_some_and(|key| key.len() == 1);
+        // A metric on a snapshot takes one date, which would be wrong for what each date adds.
+        let snapshot = self.snapshot(table);
+        let is_flow = |id: ColumnId| snapshot.as_ref().is_some_and(|snapshot| !self.is_level(snapshot, id));
         let mut candidates = Vec::new();
         if has_own_key {
             let is_settled = holds_each_once && !has_status;
@@ -245,8 +257,9 @@ impl Profiler<'_, '_> {
             };
             candidates.push((format!("{thing} count"), "COUNT(*)".to_owned(), evidence, is_settled));
         }
-        for amount in
-            self.columns(table).filter(|&id| self.is_money(id) && !column_says(catalog.column(id), "price 价"))
+        for amount in self
+            .columns(table)
+            .filter(|&id| self.is_money(id) && !column_says(catalog.column(id), "price 价") && !is_flow(id))
         {
             let name = format!("{thing} {}", words(self.name(amount)).join(" "));
             candidates.push((

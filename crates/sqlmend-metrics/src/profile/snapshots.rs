@@ -3,7 +3,7 @@
 use sqlmend_catalog::{ColumnId, Dating, TableId};
 use sqlmend_sql::snapshots::is_snapshot_date;
 
-use super::names::{column_says, is_identifier, is_time, table_says};
+use super::names::{column_says, is_identifier, is_time, says_only, table_says};
 use super::{Profiler, SAMPLE_ROWS};
 
 const SNAPSHOT: &str = "snapshot snap 快照 kuaizhao";
@@ -11,6 +11,8 @@ const LEVELS: &str = "balance bal inventory stock headcount backlog mrr arr outs
     余额 库存 存量 结存 在职 在库 kucun jiecun yue";
 const FLOWS: &str = "movement change delta transaction trans entry ledger adjustment event new churned received sold \
     shipped issued in out inbound outbound sale deposit withdrawal added 流水 变动 入库 出库 新增 发生 销量 销售 ruku chuku";
+const QUANTITIES: &str = "qty quantity amount amt unit count cnt value total num n cent usd eur cny on available closing opening \
+    ending current active open shuliang sl jine je 数量 金额 期末 期初 可用 人数";
 /// A thing that is in a snapshot is there on this many dates, on average, or more.
 const LEAST_DATES_A_THING: f64 = 1.5;
 /// A running balance in a ledger has a row only on some days.
@@ -30,11 +32,14 @@ impl Profiler<'_, '_> {
     pub fn is_level(&self, snapshot: &Snapshot, id: ColumnId) -> bool {
         let column = self.catalog().column(id);
         let is_table_of_levels = snapshot.is_called_so || table_says(self.catalog().table(id.table), LEVELS);
+        // Beside its levels, such a table often has each day's flows, under names of their own.
+        let is_plain_quantity =
+            says_only(&column.name, &format!("{QUANTITIES} {}", self.catalog().table(id.table).name));
         let says_stock = column_says(column, "stock hand 库存");
         column.ty.is_number()
             && !is_identifier(column)
             && (says_stock || !column_says(column, FLOWS))
-            && (is_table_of_levels || column_says(column, LEVELS))
+            && ((is_table_of_levels && is_plain_quantity) || column_says(column, LEVELS))
     }
 
     /// With whether a name calls it a snapshot.

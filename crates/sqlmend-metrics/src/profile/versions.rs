@@ -17,6 +17,8 @@ pub struct Versions {
     pub to: ColumnId,
     /// A version ends on the day before the next begins, and not at the same moment.
     pub includes_end: bool,
+    /// Each row has an id of its own and no name speaks of history, so they may be things such as contracts.
+    pub may_be_things: bool,
 }
 
 impl Versions {
@@ -28,21 +30,22 @@ impl Versions {
 }
 
 impl Profiler<'_, '_> {
+    fn is_called_history(&self, table: TableId) -> bool {
+        let marks_current = |id: ColumnId| column_says(self.catalog().column(id), "current latest 当前 最新");
+        table_says(self.catalog().table(table), HISTORY) || self.columns(table).any(marks_current)
+    }
+
     fn suggested_validity(&self, table: TableId) -> Option<[ColumnId; 2]> {
         let catalog = self.catalog();
         let has = |id: ColumnId, words: &str| column_says(catalog.column(id), words);
         let may_be_time = |id: ColumnId| is_time(catalog.column(id)) || has(id, VALIDITY);
-        let is_history = || {
-            table_says(catalog.table(table), HISTORY)
-                || self.columns(table).any(|id| has(id, "current latest 当前 最新"))
-        };
         let ends = |&id: &ColumnId| may_be_time(id) && (has(id, ENDS) || has(id, EXPIRES));
         let to = self.columns(table).find(ends)?;
         let begins = |&id: &ColumnId| {
             id != to && may_be_time(id) && (has(id, BEGINS) || (has(id, VALIDITY) && is_time(catalog.column(id))))
         };
         let from = self.columns(table).find(begins)?;
-        (has(from, VALIDITY) || is_history()).then_some([from, to])
+        (has(from, VALIDITY) || self.is_called_history(table)).then_some([from, to])
     }
 
     /// Confirmed where a thing has several rows, and no two of them hold at once.
@@ -69,7 +72,10 @@ impl Profiler<'_, '_> {
             let followed = counts.number(0)?;
             let touching = counts.number(1)?;
             if followed > 0.0 && touching + counts.number(2)? >= 0.95 * followed {
-                return Some(Versions { from, to, includes_end: touching == 0.0 });
+                let stored = self.catalog().table(table);
+                let may_be_things =
+                    sqlmend_sql::links::key_position(stored).is_some() && !self.is_called_history(table);
+                return Some(Versions { from, to, includes_end: touching == 0.0, may_be_things });
             }
         }
         None

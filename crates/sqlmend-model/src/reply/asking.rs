@@ -2,6 +2,8 @@
 
 use super::{shortened, without_reasoning};
 
+const REQUESTS: [&str; 8] =
+    ["please clarify", "please specify", "please tell me", "请说明", "请明确", "请问", "请指定", "请告诉"];
 const MOST_CHOICES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +42,8 @@ pub(super) fn question_back(text: &str) -> Option<QuestionBack> {
         }
         let has_question =
             line.trim_end_matches([' ', '*', '"']).ends_with('?') || line.contains("? ") || line.contains('？');
-        asks |= labelled.is_some() || has_question;
+        let lowercase = line.to_lowercase();
+        asks |= labelled.is_some() || has_question || REQUESTS.iter().any(|words| lowercase.contains(words));
     }
     choices.truncate(MOST_CHOICES);
     let question = shortened(&prose.join(" ")).filter(|_| asks)?;

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = rule! {
     /// The join keeps the group as one row of NULLs, and that row is counted. The joined table's key is counted instead. A join
     /// that only looks something up, or a query that looks for the unmatched rows, is left alone.
     ///
-    /// This is probable, since the rows of the join itself may be meant.
+    /// This is probable where each group is one row of the first table. Otherwise its rows may be what is counted, and it is a choice.
     name: "outer-count", when: Answered, permits: Counting, check: check
 };
 
@@ -50,11 +50,11 @@ fn finding(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let edits = counts.iter().map(|count| Edit::replace(count.span, recount.clone()));
     let name = inspection.source_name(optional);
     let message = sentence!("{} counts 1 where {} has no match", inspection.quote(counts[0].span), name);
-    inspection.warning_if_it_matters(
-        counts[0].span,
-        message,
-        Remedy::likely(sentence!("count the rows of {}", name), edits),
-    )
+    let remedy = Remedy::likely(sentence!("count the rows of {}", name), edits);
+    let finding = inspection.warning_if_it_matters(counts[0].span, message, remedy)?;
+    // Where a group can hold several of the kept rows, those may be what is counted.
+    let fixed = inspection.grain().fixed_by(id, &[], inspection.grain().grouping_slots(id));
+    Some(finding.into_choice_if(!kept.iter().all(|source| fixed.sources.contains(source))))
 }
 
 fn check(inspection: &Inspection) -> Vec<Violation> {

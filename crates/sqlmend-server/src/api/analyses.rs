@@ -25,6 +25,7 @@ pub(super) struct Asking {
     source: Option<String>,
     question: String,
     plan: Option<String>,
+    choice: Option<String>,
     confirm: bool,
 }
 
@@ -52,7 +53,7 @@ async fn start(
     inquiry: Inquiry,
     id: Option<&str>,
 ) -> Reply<Response> {
-    let mut ticket = Ticket::take(app, true)?;
+    let mut ticket = Ticket::take(app, true)?.heeding(headers);
     if let Some(id) = id {
         ticket.claim(prefix(caller) + id).await?;
     }
@@ -74,8 +75,8 @@ pub(super) async fn analyze(
 ) -> Reply<Response> {
     let engine =
         app.engine(&caller, body.source.as_deref()).await?.1.adjusted(|settings| settings.confirm |= body.confirm);
-    start(&app, &caller, &headers, engine, body.plan.into_iter().fold(Inquiry::new(body.question), Inquiry::plan), None)
-        .await
+    let inquiry = body.choice.into_iter().fold(Inquiry::new(body.question), Inquiry::choice);
+    start(&app, &caller, &headers, engine, body.plan.into_iter().fold(inquiry, Inquiry::plan), None).await
 }
 
 pub(super) async fn resume(
@@ -107,6 +108,13 @@ pub(super) async fn list(app: State, caller: Caller, Parameters(wanted): Paramet
 }
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
+    if app.service.store.is_held(&(prefix(&caller) + &id)).await? {
+        let kept = async { Reply::Ok(engine_of(&app, &caller, &id).await?.analysis(&id).await?) }.await;
+        let mut body = json!(kept.unwrap_or_default());
+        body["id"] = id.into();
+        body["is_running"] = true.into();
+        return Ok(Json(body));
+    }
     Ok(Json(json!(engine_of(&app, &caller, &id).await?.analysis(&id).await?)))
 }
 

@@ -49,7 +49,7 @@ async fn start(app: &State, caller: &Caller, headers: &HeaderMap, body: Asking, 
     let Asking { id, question, evidence, sql, choice, after, .. } = body;
     let request = RequestFields { id, question, evidence, sql, choice, after }.into_request(verb);
     let calls_model = verb == Verb::Ask;
-    respond(headers, Ticket::take(app, calls_model)?.run(&engine, request)).await
+    respond(headers, Ticket::take(app, calls_model)?.heeding(headers).run(&engine, request)).await
 }
 
 pub(super) async fn ask(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
@@ -75,7 +75,7 @@ pub(super) async fn query(
         settings.confirm |= confirm.unwrap_or_default();
         settings.explain |= explain.unwrap_or_default();
     });
-    respond(&headers, Ticket::take(&app, false)?.run(&engine, request)).await
+    respond(&headers, Ticket::take(&app, false)?.heeding(&headers).run(&engine, request)).await
 }
 
 pub(super) async fn fix(app: State, caller: Caller, headers: HeaderMap, Body(body): Body<Asking>) -> Reply<Response> {
@@ -97,7 +97,7 @@ async fn go_on(
     calls_model: bool,
 ) -> Reply<Response> {
     let engine = Opened::new(app, caller, id).await?.engine.adjusted(|settings| settings.confirm |= confirm);
-    let mut ticket = Ticket::take(app, calls_model)?;
+    let mut ticket = Ticket::take(app, calls_model)?.heeding(headers);
     ticket.claim(id.into()).await?;
     respond(headers, ticket.run(&engine, request)).await
 }

@@ -36,14 +36,15 @@ pub(super) struct NewExample {
 pub(super) async fn me(app: State, caller: Caller) -> Reply {
     let sources = app.sources_of(&caller).await?;
     let uploads = app.uploads_of(&caller).await?;
+    let reviewed = super::records::reviewed(&app, &caller).await?;
     Ok(Json(json!({
-        "name": caller.name, "role": caller.role, "sources": sources, "uploads": uploads, "has_model": app.service.has_model,
+        "reviewed": reviewed, "name": caller.name, "role": caller.role, "sources": sources, "uploads": uploads, "has_model": app.service.has_model,
         "needs_login": app.needs_login, "max_upload_bytes": if app.takes_uploads_from(&caller) { app.options.max_upload_bytes } else { 0 },
     })))
 }
 
 pub(super) async fn schema(app: State, caller: Caller, Parameters(about): Parameters<About>) -> Reply {
-    let wanted = about.q.unwrap_or_default().to_lowercase();
+    let wanted = crate::search_words::SearchWords::new(about.q.as_deref());
     let describe = |guard: &Guard, glossary: &Glossary| {
         let catalog = guard.catalog();
         let access = guard.access();
@@ -51,19 +52,24 @@ pub(super) async fn schema(app: State, caller: Caller, Parameters(about): Parame
             let columns = access
                 .columns(catalog, id)
                 .map(|column| catalog.column(column))
-                .flat_map(|column| column.synonyms.iter().chain([&column.name]));
-            [&table.name]
-                .into_iter()
-                .chain(&table.synonyms)
-                .chain(&table.comment)
-                .chain(columns)
-                .any(|text| text.to_lowercase().contains(&wanted))
+                .flat_map(|column| column.synonyms.iter().chain([&column.name]).chain(&column.comment));
+            wanted.are_in(
+                [&table.name, &table.schema].into_iter().chain(&table.synonyms).chain(&table.comment).chain(columns),
+            )
         };
         let found: Vec<_> = access.tables(catalog).filter(matches).collect();
         let tables: Vec<_> = found.iter().take(TABLES_LISTED).map(|(id, _)| schema::table(guard, *id)).collect();
         let metrics: Vec<_> = schema::metrics(guard, glossary)
             .into_iter()
-            .filter(|metric| format!("{} {}", metric["name"], metric["synonyms"]).to_lowercase().contains(&wanted))
+            .filter(|metric| {
+                wanted.are_in(
+                    ["name", "synonyms", "description"]
+                        .map(|key| &metric[key])
+                        .iter()
+                        .filter(|text| !text.is_null())
+                        .map(|text| text.to_string()),
+                )
+            })
             .collect();
         json!({"dialect": guard.dialect().name(), "tables": tables, "table_count": found.len(), "metrics": metrics})
     };

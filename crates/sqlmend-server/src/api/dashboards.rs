@@ -24,6 +24,8 @@ pub(super) struct Pin {
     #[serde(default)]
     display: Display,
     attempt: Option<usize>,
+    /// The tile's. A second pin with the same one changes nothing.
+    id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,7 +83,9 @@ pub(super) async fn import(app: State, caller: Caller, Body(upload): Body<Upload
 }
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
-    Ok(Json(owned(&app, &caller, &id).await?.0.body))
+    let (_, mut dashboard) = owned(&app, &caller, &id).await?;
+    dashboard.revision.get_or_insert(0);
+    Ok(Json(json!(dashboard)))
 }
 
 pub(super) async fn export(app: State, caller: Caller, Path(id): Path<String>) -> Reply<impl IntoResponse> {
@@ -93,9 +97,12 @@ pub(super) async fn replace(
     app: State,
     caller: Caller,
     Path(id): Path<String>,
-    Body(dashboard): Body<Dashboard>,
+    Body(mut dashboard): Body<Dashboard>,
 ) -> Reply {
-    keep(&app, &caller, dashboard, Some(owned(&app, &caller, &id).await?.0)).await
+    let _writing = app.dashboard_writes.lock().await;
+    let (document, stored) = owned(&app, &caller, &id).await?;
+    dashboard.keep_later_pins(stored);
+    keep(&app, &caller, dashboard, Some(document)).await
 }
 
 pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
@@ -109,7 +116,11 @@ pub(super) async fn remove(app: State, caller: Caller, Path(id): Path<String>) -
 }
 
 pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body(pin): Body<Pin>) -> Reply {
+    let _writing = app.dashboard_writes.lock().await;
     let (document, mut dashboard) = owned(&app, &caller, &id).await?;
+    if dashboard.tiles.iter().any(|tile| Some(&tile.id) == pin.id.as_ref()) {
+        return Ok(Json(json!({"id": id})));
+    }
     let saved = Opened::new(&app, &caller, &pin.record).await?.trail.saved;
     super::records::require_shown(&saved, pin.attempt)?;
     let outcome = &saved.outcome;
@@ -135,10 +146,13 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
         engine.with_guard(|_, glossary| dashboards::moving_request(glossary, &outcome.answer, outcome.today)).await?;
     // An analysis step sets two periods side by side, which its request alone does not.
     let request = if saved.record.task == "run" { None } else { request };
+    dashboard.revision = Some(dashboard.revision.unwrap_or_default().saturating_add(1));
     dashboard.tiles.push(Tile {
+        id: pin.id.unwrap_or_default(),
+        pinned_in: dashboard.revision,
         sql_digest: request.as_ref().and(sql.as_ref()).map(|sql| sqlmend_context::digest([sql])),
         request,
-        title: pin.title.or(saved.record.question.clone()).unwrap_or_default(),
+        title: pin.title.or(saved.record.question.clone().filter(|_| !has_left_question)).unwrap_or_default(),
         sql: sql.ok_or_else(|| Problem::invalid("only an answer from this dashboard's source can be pinned"))?,
         display: pin.display,
         width: if matches!(pin.display, Display::Number) { 1 } else { 2 },
@@ -151,9 +165,16 @@ pub(super) async fn pin(app: State, caller: Caller, Path(id): Path<String>, Body
 }
 
 pub(super) async fn view(app: State, caller: Caller, Path(id): Path<String>, Body(look): Body<Look>) -> Reply {
-    dashboards::view(&app, &owned(&app, &caller, &id).await?.0, &caller.attributes, look.filters, look.refresh)
-        .await
-        .map(Json)
+    dashboards::view(
+        &app,
+        &owned(&app, &caller, &id).await?.0,
+        &caller.attributes,
+        look.filters,
+        look.refresh,
+        caller.language,
+    )
+    .await
+    .map(Json)
 }
 
 /// Changes nothing: the owner accepts the mended tile by saving the dashboard with it.

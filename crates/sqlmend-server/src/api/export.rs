@@ -1,7 +1,6 @@
 //! An answer as a file, in which no cell is a formula and no number is rounded.
 
 use axum::extract::Path;
-use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde::Deserialize;
@@ -13,7 +12,7 @@ use super::records::Opened;
 use crate::Caller;
 use crate::app::State;
 use crate::download::download;
-use crate::problem::{Parameters, Problem, Reply};
+use crate::problem::{Body, Parameters, Problem, Reply};
 
 /// A spreadsheet rounds a number with more digits, so such a number is written as text.
 const EXACT_DIGITS: usize = 15;
@@ -82,14 +81,43 @@ pub(super) async fn export(
     Path(id): Path<String>,
     Parameters(wanted): Parameters<Wanted>,
 ) -> Reply<impl IntoResponse> {
-    let opened = Opened::new(&app, &caller, &id).await?;
-    let answer = match wanted.shown.as_deref().and_then(|digest| app.runs.shown(&id, digest)) {
-        Some(answer) => answer,
-        None => opened.answer(&app).await?.0,
-    };
-    if wanted.shown.is_some() && wanted.shown != answer.digest {
-        let message = "the record or its data has changed since these rows were shown; open it again, then export it";
-        return Err(Problem::new(StatusCode::CONFLICT, message));
+    file(&app, &caller, id, wanted, None).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sorted {
+    /// The index of each row, in the order that the caller has them.
+    order: Option<Vec<usize>>,
+}
+
+pub(super) async fn export_in_order(
+    app: State,
+    caller: Caller,
+    Path(id): Path<String>,
+    Parameters(wanted): Parameters<Wanted>,
+    Body(sorted): Body<Sorted>,
+) -> Reply<impl IntoResponse> {
+    file(&app, &caller, id, wanted, sorted.order).await
+}
+
+async fn file(
+    app: &State,
+    caller: &Caller,
+    id: String,
+    wanted: Wanted,
+    order: Option<Vec<usize>>,
+) -> Reply<impl IntoResponse + use<>> {
+    let opened = Opened::new(app, caller, &id).await?;
+    let mut answer = opened.shown_answer(app, wanted.shown.as_deref()).await?;
+    if let Some(order) = order {
+        let mut indexes = order.clone();
+        indexes.sort_unstable();
+        if !indexes.into_iter().eq(0..answer.rows.len()) {
+            return Err(Problem::invalid("`order` must have the index of each row once"));
+        }
+        let rows = order.iter().map(|&index| answer.rows[index].clone()).collect();
+        std::sync::Arc::make_mut(&mut answer).rows = rows;
     }
     if answer.status != Status::Answered {
         return Err(Problem::invalid("this record has no rows to export"));

@@ -16,11 +16,6 @@ use crate::runs::Ticket;
 
 const SUGGESTIONS: usize = 3;
 
-#[derive(Deserialize)]
-pub(super) struct Wording {
-    language: Option<String>,
-}
-
 fn suggest(guard: &Guard, glossary: &Glossary, answer: &Answer, in_chinese: bool) -> Vec<String> {
     let say = |english: String, chinese: String| if in_chinese { chinese } else { english };
     let used =
@@ -63,15 +58,10 @@ fn suggest(guard: &Guard, glossary: &Glossary, answer: &Answer, in_chinese: bool
     found
 }
 
-pub(super) async fn suggestions(
-    app: State,
-    caller: Caller,
-    Path(id): Path<String>,
-    Parameters(wording): Parameters<Wording>,
-) -> Reply {
+pub(super) async fn suggestions(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
     let (answer, _) = opened.answer(&app).await?;
-    let in_chinese = wording.language.is_some_and(|language| language.starts_with("zh"));
+    let in_chinese = caller.language == Some(sqlmend_core::Language::CHINESE);
     let questions = opened.engine.with_guard(|guard, glossary| suggest(guard, glossary, &answer, in_chinese)).await?;
     Ok(Json(json!({"attempt": answer.final_attempt, "questions": questions})))
 }
@@ -92,4 +82,26 @@ pub(super) async fn explanation(app: State, caller: Caller, Path(id): Path<Strin
     let mut body = json!(opened.engine.explain(&answer).await?);
     body["attempt"] = json!(answer.final_attempt);
     Ok(Json(body))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Picked {
+    row: usize,
+    shown: Option<String>,
+}
+
+pub(super) async fn rows_behind(
+    app: State,
+    caller: Caller,
+    Path(id): Path<String>,
+    Parameters(picked): Parameters<Picked>,
+) -> Reply {
+    let opened = Opened::new(&app, &caller, &id).await?;
+    let answer = opened.shown_answer(&app, picked.shown.as_deref()).await?;
+    let _ticket = Ticket::take(&app, false)?;
+    let engine = opened.engine.adjusted(|settings| settings.confirm = false);
+    let listed = engine.rows_behind(&answer, picked.row).await?;
+    Ok(Json(
+        json!({"parts": Vec::from_iter(listed.into_iter().map(|(name, answer)| json!({"name": name, "answer": answer})))}),
+    ))
 }

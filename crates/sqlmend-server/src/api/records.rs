@@ -15,9 +15,11 @@ use sqlmend_store::{Document, DocumentKind, Scope, Selection, Summary};
 use crate::app::{App, State};
 use crate::problem::{Body, Parameters, Problem, Reply};
 use crate::runs::Ticket;
+use crate::search_words::SearchWords;
 use crate::{Caller, Role};
 
 const LONGEST_PAGE: u32 = 200;
+const SEARCH_PAGE: u32 = 1_000;
 
 /// A record that the caller may use. Every route for one record starts here.
 pub(crate) struct Opened {
@@ -66,11 +68,40 @@ async fn summary(app: &App, caller: &Caller, id: &str) -> Reply<Option<Summary>>
 }
 
 /// A record with no outcome is running only while some server holds its lease.
-fn listed(summary: &Summary) -> Value {
+fn listed(summary: &Summary, trail: &Trail) -> Value {
     let mut item = json!(summary);
     item["status"] =
         if summary.is_running { "running" } else { summary.status.as_deref().unwrap_or("interrupted") }.into();
+    item["basis"] = json!(trail.saved.outcome.answer.basis);
+    item["is_cancelled"] = trail.saved.outcome.is_cancelled.into();
+    item["feedback"] = json!(trail.feedback());
     item
+}
+
+async fn all_listed(app: &App, summaries: impl IntoIterator<Item = Summary>) -> Reply {
+    let mut records = Vec::new();
+    for summary in summaries {
+        records.push(listed(&summary, &Trail::of(&app.service.store, summary.record.clone()).await?));
+    }
+    Ok(Json(json!({"records": records})))
+}
+
+/// The latest of the selected records that have every word. Stores differ in what they take for a capital, so it is done here.
+async fn searched(app: &App, mut selection: Selection, words: &SearchWords) -> Reply<Vec<Summary>> {
+    let wanted = selection.limit as usize;
+    let mut found = Vec::new();
+    selection.limit = if words.is_empty() { selection.limit } else { SEARCH_PAGE };
+    loop {
+        let page = app.service.store.list(selection.clone()).await?;
+        let is_last = page.len() < selection.limit as usize;
+        selection.older_than_id = page.last().map(|last| last.record.id.clone());
+        found.extend(
+            page.into_iter().filter(|summary| words.are_in(summary.record.question.iter().chain(&summary.record.sql))),
+        );
+        if is_last || found.len() >= wanted {
+            return Ok(found);
+        }
+    }
 }
 
 impl Opened {
@@ -84,6 +115,19 @@ impl Opened {
         }
         let engine = app.engine(caller, Some(&record.source)).await?.1.on_behalf_of(&record.owner);
         Ok(Self { trail: Trail::of(&app.service.store, record).await?, engine, summary })
+    }
+
+    /// The answer that had this digest, though the record may have moved on. With none, its answer now.
+    pub async fn shown_answer(&self, app: &Arc<App>, digest: Option<&str>) -> Reply<Arc<Answer>> {
+        let answer = match digest.and_then(|digest| app.runs.shown(&self.summary.record.id, digest)) {
+            Some(answer) => answer,
+            None => self.answer(app).await?.0,
+        };
+        if digest.is_some() && digest != answer.digest.as_deref() {
+            let message = "the record or its data has changed since these rows were shown; open it again";
+            return Err(Problem::new(StatusCode::CONFLICT, message));
+        }
+        Ok(answer)
     }
 
     /// Its answer with rows, and whether they had to be read again.
@@ -114,33 +158,42 @@ pub(super) async fn history(app: State, caller: Caller, Parameters(search): Para
             owner,
             attributes,
             source: Some(source.clone()),
-            text: search.q.clone(),
             older_than_id: search.before.clone(),
             limit,
             id_prefix: None,
         };
-        records.extend(app.service.store.list(selection).await?);
+        records.extend(searched(&app, selection, &SearchWords::new(search.q.as_deref())).await?);
     }
     records.sort_by_key(|summary| std::cmp::Reverse(summary.record.created_at));
-    Ok(Json(json!({"records": records.iter().take(limit as usize).map(listed).collect::<Vec<_>>()})))
+    records.truncate(limit as usize);
+    all_listed(&app, records).await
 }
 
 pub(super) async fn reviews(app: State, caller: Caller) -> Reply {
     caller.require(Role::Reviewer)?;
     let mut records = Vec::new();
-    for handover in handovers(&app, &caller, None).await?.iter().take(LONGEST_PAGE as usize) {
-        records.extend(summary(&app, &caller, &handover.id).await?.map(|summary| listed(&summary)));
+    let waiting =
+        handovers(&app, &caller, None).await?.into_iter().filter(|handover| handover.body["settled_by"].is_null());
+    for handover in waiting.take(LONGEST_PAGE as usize) {
+        records.extend(summary(&app, &caller, &handover.id).await?);
     }
-    Ok(Json(json!({"records": records})))
+    all_listed(&app, records).await
+}
+
+/// The caller's latest records that a reviewer has settled.
+pub(super) async fn reviewed(app: &App, caller: &Caller) -> Reply<Vec<Value>> {
+    let own = app.service.store.documents(DocumentKind::Handover, caller.scope(None)).await?;
+    let settled =
+        own.iter().rev().filter(|handover| handover.body["settled_by"].as_str().is_some_and(|by| by != caller.name));
+    Ok(settled.take(20).map(|handover| json!({"record": handover.id, "by": handover.body["settled_by"], "question": handover.body["question"]})).collect())
 }
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
     let (answer, is_rerun) = opened.answer(&app).await?;
-    let mut record = listed(&opened.summary);
+    let mut record = listed(&opened.summary, &opened.trail);
     record["answer"] = json!(*answer);
     record["is_rerun"] = is_rerun.into();
-    record["feedback"] = json!(opened.trail.feedback());
     Ok(Json(record))
 }
 
@@ -162,14 +215,26 @@ pub(super) async fn feedback(app: State, caller: Caller, Path(id): Path<String>,
     let example = engine.mark_right(&id, body.sql.as_deref()).await;
     ticket.release().await;
     let example = example?;
-    app.service.store.remove(DocumentKind::Handover, Scope::id(id)).await?;
+    // It stays, so that the reviewer can still open the record, and its owner is told.
+    if let Some(handover) = app.service.store.document(DocumentKind::Handover, &id).await? {
+        let body = json!({"settled_by": caller.name, "question": trail.saved.record.question});
+        app.service.store.save(DocumentKind::Handover, Document { body, ..handover }).await?;
+    }
     Ok(Json(json!({"example": example})))
 }
 
 pub(super) async fn hand_over(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let record = Opened::new(&app, &caller, &id).await?.summary.record;
+    let may_review = |other: &Caller| {
+        let has_source = app.allows(other, &record.source);
+        other.role >= Role::Reviewer && other.name != caller.name && other.attributes == record.attributes && has_source
+    };
+    // A proxy's people are not known until they come.
+    let is_by_proxy = app.options.proxy.as_ref().is_some_and(|proxy| proxy.role_header.is_some());
+    let has_reviewer = is_by_proxy
+        || crate::access::tokens(&app.service.store, None).await?.iter().any(|token| may_review(&token.caller));
     let document =
         Document { id, owner: record.owner, source: record.source, attributes: record.attributes, body: json!({}) };
     app.service.store.save(DocumentKind::Handover, document).await?;
-    Ok(Json(json!({})))
+    Ok(Json(json!({"has_reviewer": has_reviewer})))
 }

@@ -74,6 +74,7 @@ pub(super) struct Visit {
     secret: String,
     #[serde(default)]
     filters: Chosen,
+    language: Option<sqlmend_core::Language>,
 }
 
 pub(super) async fn of(app: &App, caller: &Caller, dashboard: &str) -> Reply<Vec<Document>> {
@@ -129,6 +130,7 @@ pub(super) async fn open(app: State, Body(visit): Body<Visit>) -> Reply {
         &link.attributes,
         visit.filters,
         false,
+        visit.language,
     )
     .await
     .map(Json)

@@ -5,8 +5,8 @@ use axum::body::Body;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use futures_util::TryStreamExt;
-use serde_json::{Value, json};
-use sqlmend_core::ImportOptions;
+use serde_json::{Map, Value, json};
+use sqlmend_core::{ImportOptions, Language};
 use sqlmend_sql::Guard;
 use tokio::io::AsyncWriteExt;
 
@@ -46,10 +46,18 @@ async fn receive(app: &App, upload: &Upload, body: Body) -> Reply<()> {
     file.flush().await.map_err(unwritable)
 }
 
-fn tables(guard: &Guard) -> Vec<Value> {
+fn tables(guard: &Guard, language: Language) -> Vec<Value> {
     let described = guard.catalog().tables().map(|(_, table)| {
-        let notes: Vec<&String> = table.import_notes.iter().map(|(_, note)| note).collect();
-        json!({"name": table.name, "columns": table.columns.len(), "notes": notes})
+        let texts = |are_doubts: bool| {
+            Vec::from_iter(
+                table
+                    .import_notes
+                    .iter()
+                    .filter(|note| note.is_doubt == are_doubts)
+                    .map(|note| note.text.in_language(language)),
+            )
+        };
+        json!({"name": table.name, "columns": table.columns.len(), "notes": texts(false), "warnings": texts(true)})
     });
     described.collect()
 }
@@ -58,7 +66,7 @@ pub(super) async fn put(
     app: State,
     caller: Caller,
     Path(name): Path<String>,
-    Parameters(options): Parameters<ImportOptions>,
+    Parameters(mut parameters): Parameters<Map<String, Value>>,
     body: Body,
 ) -> Reply {
     if !app.takes_uploads_from(&caller) {
@@ -68,26 +76,36 @@ pub(super) async fn put(
         ));
     }
     check_name(&name)?;
+    parameters.remove("language");
+    if let Some(row) = parameters.get_mut("header_row") {
+        *row = row.as_str().and_then(|row| row.parse::<u64>().ok()).map_or(row.clone(), Value::from);
+    }
+    let options: ImportOptions = serde_json::from_value(parameters.into()).map_err(Problem::invalid)?;
     let _ticket = Ticket::take(&app, false)?;
     let source = source_name(&caller, &name);
     if app.uploads_of(&caller).await?.iter().filter(|other| **other != source).count() >= MAX_UPLOADS {
         return Err(Problem::invalid(format!("you have {MAX_UPLOADS} uploads, which is the most; remove one")));
     }
     let mut upload = Upload::new(name, options);
+    let language = caller.language.unwrap_or_default();
     let accepted = async {
         receive(&app, &upload, body).await?;
-        let tables = upload.open(&app, &source).await?.with_guard(|guard, _| tables(guard)).await?;
+        let tables = upload.open(&app, &source).await?.with_guard(|guard, _| tables(guard, language)).await?;
         if tables.is_empty() {
             return Err(Problem::invalid("the file is empty; upload one with a table in it"));
         }
         upload.publish(&app, &caller, &source).await?;
-        Ok(Json(json!({"source": source, "tables": tables})))
+        Ok(json!({"source": source, "tables": tables}))
     }
     .await;
     if accepted.is_err() {
         upload.discard(&app).await;
     }
-    accepted
+    let asked = upload.ambiguity.get();
+    let ambiguity = asked.map(|asked| json!({"question": asked.question.in_language(language), "option": asked.option, "values": asked.values}));
+    let mut body = accepted.map_err(|problem| Problem { ambiguity: ambiguity.clone().map(Box::new), ..problem })?;
+    body["ambiguity"] = ambiguity.into();
+    Ok(Json(body))
 }
 
 pub(super) async fn remove(app: State, caller: Caller, Path(name): Path<String>) -> Reply {

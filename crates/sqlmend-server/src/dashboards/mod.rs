@@ -55,6 +55,9 @@ pub(crate) struct Tile {
     /// Of the `sql` that the request gave. Once that is edited, the tile is that SQL, and the request is dropped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sql_digest: Option<String>,
+    /// The dashboard's `revision` that pinning it made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned_in: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -66,6 +69,9 @@ pub(crate) struct Dashboard {
     /// Each a `table.column`: a date column gives a range, and any other a choice of its values.
     pub filters: Vec<String>,
     pub tiles: Vec<Tile>,
+    /// It rises with each pin. A client that sends it back shows which pins it has seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
 }
 
 impl Default for Tile {
@@ -83,6 +89,7 @@ impl Default for Tile {
             as_of: None,
             request: None,
             sql_digest: None,
+            pinned_in: None,
         }
     }
 }
@@ -93,8 +100,21 @@ impl Dashboard {
             .map_err(|cause| format!("this is not a dashboard's file: {}", cause.without_snippet()))
     }
 
-    pub fn to_file(&self) -> String {
-        serde_saphyr::to_string(self).unwrap_or_default()
+    pub fn to_file(mut self) -> String {
+        self.revision = None;
+        self.tiles.iter_mut().for_each(|tile| tile.pinned_in = None);
+        serde_saphyr::to_string(&self).unwrap_or_default()
+    }
+
+    /// Takes over the tiles that were pinned after this copy was read.
+    pub fn keep_later_pins(&mut self, stored: Self) {
+        for tile in stored.tiles {
+            let is_later = self.revision.is_some() && tile.pinned_in > self.revision;
+            if is_later && self.tiles.iter().all(|own| own.id != tile.id) {
+                self.tiles.push(tile);
+            }
+        }
+        self.revision = stored.revision;
     }
 
     pub fn of(document: &Document) -> Result<Self, String> {

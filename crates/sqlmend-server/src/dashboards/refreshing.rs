@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_core::internal::Dates;
-use sqlmend_core::{MetricRequest, Period};
+use sqlmend_core::{Language, MetricRequest, Period};
 use sqlmend_metrics::restriction;
 use sqlmend_sql::{Guard, Narrowed, RowCondition};
 use sqlmend_store::{Document, DocumentKind, Scope, new_id};
@@ -90,6 +90,9 @@ fn column(guard: &Guard, label: &str) -> Option<ColumnId> {
 impl Viewing<'_> {
     /// The filter as a viewer sees it, and as it binds. A value must be one of the column's own, and is quoted by us.
     async fn filter(&self, label: &str, setting: Setting) -> Reply<(Value, Option<Bound>)> {
+        if setting.from.zip(setting.to).is_some_and(|(from, to)| from > to) {
+            return Err(Problem::invalid(format!("the first day of {label} is after its last; change one of them")));
+        }
         let describe = |guard: &Guard, _: &_| {
             let id = column(guard, label)?;
             let catalog = guard.catalog();
@@ -245,12 +248,13 @@ pub(crate) async fn view(
     attributes: &BTreeMap<String, String>,
     chosen: Chosen,
     refresh: bool,
+    language: Option<Language>,
 ) -> Reply<Value> {
     let _ticket = Ticket::take(app, false)?;
     let dashboard = Dashboard::of(document).map_err(Problem::invalid)?;
     // A scheduled result must last until the next is there.
     let life = interval(&dashboard).map_or(USUAL_LIFE, |interval| interval + 2 * SCHEDULE_TICK);
-    Viewing::new(app, document, attributes, if refresh { Duration::ZERO } else { life })
+    Viewing::new(app, document, attributes, if refresh { Duration::ZERO } else { life }, language.unwrap_or_default())
         .await?
         .all(&dashboard, chosen)
         .await
@@ -259,7 +263,7 @@ pub(crate) async fn view(
 async fn refresh_if_due(app: &App, document: &Document) -> Reply<()> {
     let dashboard = Dashboard::of(document).map_err(Problem::invalid)?;
     let Some(interval) = interval(&dashboard) else { return Ok(()) };
-    let viewing = match Viewing::new(app, document, &document.attributes, Duration::ZERO).await {
+    let viewing = match Viewing::new(app, document, &document.attributes, Duration::ZERO, Language::ENGLISH).await {
         Err(problem) if problem.status == axum::http::StatusCode::NOT_FOUND => return Ok(()),
         viewing => viewing?,
     };

@@ -71,11 +71,13 @@ impl<'a> Viewing<'a> {
         dashboard: &'a Document,
         attributes: &BTreeMap<String, String>,
         life: Duration,
+        language: sqlmend_core::Language,
     ) -> Reply<Self> {
         let engine = app.source(&dashboard.source).await?.acting_as(&dashboard.owner, attributes.clone());
         let engine = engine
             .adjusted(|settings| (settings.confirm, settings.max_rows) = (false, settings.max_rows.min(TILE_ROWS)));
-        let scope = json!([dashboard.source, engine.policy_digest(), attributes]).to_string();
+        let engine = engine.adjusted(|settings| settings.language = Some(language));
+        let scope = json!([dashboard.source, engine.policy_digest(), attributes, language.code()]).to_string();
         Ok(Self { app, dashboard, engine, scope, life, published: OnceCell::new(), used: Mutex::default() })
     }
 

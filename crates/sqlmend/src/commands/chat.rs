@@ -3,6 +3,7 @@
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use sqlmend_core::{Answer, Engine, Request, Status};
+use sqlmend_sql::sentence;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::options::Format;
@@ -42,9 +43,16 @@ impl Chat<'_> {
             self.topic = answer.record.clone();
         }
         if answer.status == Status::NeedsClarification {
-            let next =
-                if answer.takes_free_answer() { "type your answer, or /new" } else { "type the number of your choice" };
-            text::tell(text::FAINT, "next", next);
+            let next = if answer.takes_free_answer() {
+                sentence!("type your answer, or /new")
+            } else {
+                sentence!("type the number of your choice")
+            };
+            text::tell(
+                text::FAINT,
+                &sentence!("next").in_language(answer.language()),
+                &next.in_language(answer.language()),
+            );
         }
         self.last = Some(answer);
         Ok(())

@@ -97,10 +97,10 @@ async fn database(setup: &Setup, report: &mut Report) -> Outcome<(State, String)
         report.add("namesake", Ok((State::Ok, advice)));
     }
     for (_, table) in catalog.tables() {
-        table
-            .import_notes
-            .iter()
-            .for_each(|(_, note)| report.add("import", Ok((State::Ok, format!("{}: {note}", table.name)))));
+        for note in &table.import_notes {
+            let state = if note.is_doubt { State::Warning } else { State::Ok };
+            report.add("import", Ok((state, format!("{}: {}", table.name, note.text.english()))));
+        }
     }
     let privileges = database.privileges().await.map_err(unreachable)?;
     report.reader_sql = privileges.reader_sql;

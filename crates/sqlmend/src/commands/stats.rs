@@ -23,6 +23,8 @@ fn row(by: &str, key: &str, tally: &Tally) -> Vec<Value> {
         percent(tally.trigger_rate()),
         success,
         count(tally.marked_wrong),
+        count(tally.unanswerable),
+        count(tally.unclear),
     ]
 }
 
@@ -43,7 +45,7 @@ pub async fn run(setup: &Setup, since: &str) -> Outcome {
         Format::Table if stats.total.requests == 0 => output::print("The history has no questions in that time.\n")?,
         format => output::print_rows(
             format,
-            &["by", "", "requests", "needed repair", "% needed", "% mended", "marked wrong"],
+            &["by", "", "requests", "needed repair", "% needed", "% mended", "marked wrong", "unanswerable", "unclear"],
             &rows,
         )?,
     }

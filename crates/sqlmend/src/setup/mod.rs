@@ -208,7 +208,11 @@ impl Setup {
         Importing {
             options,
             folder: Some(home().join("imports")),
-            report: Some(Arc::new(move |progress| live.show_import(progress))),
+            timezone: None,
+            report: Some(Arc::new({
+                let language = self.options.language.unwrap_or_else(crate::options::locale);
+                move |progress| live.show_import(progress, language)
+            })),
         }
     }
 

@@ -154,7 +154,7 @@ async fn high_effort_explores_through_the_guard_and_shows_the_outvoted_result() 
     let replies = ["SELECT count(*) FROM products", plan, "SELECT count(*) FROM region", "SELECT max(id) FROM regions"];
     let desk = Desk::new();
     let (server, flags) = service(replies.map(saying)).await;
-    let answer = desk.run(&format!("ask --demo --effort high --format json {flags}"), &["多少"]).json();
+    let answer = desk.run(&format!("ask --demo --effort high --language en --format json {flags}"), &["多少"]).json();
     assert_eq!(
         (&answer["rows"], &answer["candidates"][0]["first_row"], &answer["candidates"][0]["agrees"]),
         (&json!([[5]]), &json!(["12"]), &json!(false))
@@ -168,7 +168,7 @@ async fn high_effort_explores_through_the_guard_and_shows_the_outvoted_result() 
     let (_server, flags) = service([saying(replies[0])]).await;
     desk.write("sqlmend.toml", "limits.effort_calls = 2");
     assert_eq!(
-        desk.run(&format!("ask --demo --effort high --format json {flags}"), &["多少"]).json()["usage"]["model_calls"],
+        desk.run(&format!("ask --demo --effort high --language en --format json {flags}"), &["多少"]).json()["usage"]["model_calls"],
         1
     );
 }

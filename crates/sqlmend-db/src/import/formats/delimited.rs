@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 
 use csv::{ReaderBuilder, StringRecord};
+use sqlmend_catalog::sentence;
 
 use super::text::{MAX_ROW_BYTES, Text, too_long};
 use super::{MAX_COLUMNS, Row, Sheet, Visitor, too_wide};
-use crate::import::notes::{Lines, Notes};
+use crate::import::notes::{Lines, Notes, note};
 use crate::import::{Fallible, Fault};
 
 /// Where several fit equally, the later is taken: a comma is the likeliest to be part of a value.
-const SEPARATORS: [(u8, &str); 4] = [(b',', "commas"), (b'|', "bars"), (b';', "semicolons"), (b'\t', "tabs")];
+const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const SAMPLE_ROWS: usize = 200;
 /// Read after the file. A quote that is never closed swallows it, which is how that is noticed.
 const END: &str = "\u{1e}end";
@@ -62,7 +63,7 @@ fn regularity(separator: u8, sample: &str) -> (usize, usize) {
 impl Delimited {
     pub fn open(text: Text) -> Fallible<Self> {
         let declared = text.sample.strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-        let scored = SEPARATORS.map(|(separator, _)| (regularity(separator, &text.sample), separator));
+        let scored = SEPARATORS.map(|separator| (regularity(separator, &text.sample), separator));
         let likeliest = scored.into_iter().filter(|(score, _)| score.0 > 0).max_by_key(|(score, _)| *score);
         let separator = declared.or(likeliest.map(|(_, separator)| separator)).unwrap_or(b',');
         Ok(Self { text, separator, broken: Lines::default(), undecodable: Lines::default() })
@@ -123,11 +124,16 @@ impl Sheet for Delimited {
     }
 
     fn notes(&self) -> Notes {
-        let separator = SEPARATORS[1..].iter().find(|(separator, _)| *separator == self.separator);
+        let separator = match self.separator {
+            b'|' => Some(sentence!("its cells are separated by bars")),
+            b';' => Some(sentence!("its cells are separated by semicolons")),
+            b'\t' => Some(sentence!("its cells are separated by tabs")),
+            _ => None,
+        };
         let own = [
-            separator.map(|(_, name)| (None, format!("its cells are separated by {name}"))),
-            self.broken.note("a cell in quotes runs over several lines"),
-            self.undecodable.note("some characters could not be decoded (--encoding sets the encoding)"),
+            separator.map(note),
+            self.broken.note(sentence!("a cell in quotes runs over several lines")),
+            self.undecodable.doubt(sentence!("some characters could not be decoded (--encoding sets the encoding)")),
         ];
         self.text.notes().into_iter().chain(own.into_iter().flatten()).collect()
     }

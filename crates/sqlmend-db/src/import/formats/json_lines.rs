@@ -20,6 +20,30 @@ pub(super) struct JsonLines {
 /// Values are left as they were written, so that no number is rounded on the way.
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
+/// Python writes `NaN` and `Infinity`, which JSON lacks. The first is no value, and the second becomes a word.
+fn in_strict_json(line: &str) -> std::borrow::Cow<'_, str> {
+    const WORDS: [(&str, &str); 3] = [("NaN", "null"), ("-Infinity", "\"-Infinity\""), ("Infinity", "\"Infinity\"")];
+    if !WORDS.iter().any(|(word, _)| line.contains(word)) {
+        return line.into();
+    }
+    let mut strict = String::new();
+    let mut rest = line;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    while let Some(character) = rest.chars().next() {
+        if !is_in_string && let Some((word, replacement)) = WORDS.iter().find(|(word, _)| rest.starts_with(word)) {
+            strict += replacement;
+            rest = &rest[word.len()..];
+            continue;
+        }
+        is_in_string ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        strict.push(character);
+        rest = &rest[character.len_utf8()..];
+    }
+    strict.into()
+}
+
 fn each_object(text: &Text, mut each: impl FnMut(u64, Object) -> Fallible<bool>) -> Fallible<()> {
     let mut reader = BufReader::new(text.reader()?);
     let mut line = String::new();
@@ -31,7 +55,8 @@ fn each_object(text: &Text, mut each: impl FnMut(u64, Object) -> Fallible<bool>)
         match reader.by_ref().take(MAX_ROW_BYTES).read_line(&mut line)? as u64 {
             0 => break,
             MAX_ROW_BYTES => return Err(too_long(number)),
-            _ if line.trim().is_empty() || each(number, serde_json::from_str(&line).map_err(not_object)?)? => {}
+            _ if line.trim().is_empty()
+                || each(number, serde_json::from_str(&in_strict_json(&line)).map_err(not_object)?)? => {}
             _ => break,
         }
     }

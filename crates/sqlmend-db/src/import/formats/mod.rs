@@ -2,12 +2,13 @@
 
 mod delimited;
 mod json_lines;
+mod markup;
 mod merges;
-mod parquet;
 mod text;
 mod workbook;
 
 use std::fs::File;
+use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -19,7 +20,7 @@ use super::{DecimalMark, Fallible, Fault, ImportOptions};
 pub(super) const NAMES: &str = "CSV, TSV, XLSX, XLS, ODS, JSON Lines or Parquet";
 /// SQLite's own limit.
 pub(super) const MAX_COLUMNS: usize = 2_000;
-const MAX_FILE_BYTES: u64 = 20 << 30;
+pub(super) const MAX_FILE_BYTES: u64 = 20 << 30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {
@@ -73,7 +74,7 @@ pub(super) trait Sheet {
         None
     }
 
-    /// What was decided in reading it.
+    /// What was decided in reading it. A note's column is its place in the sheet.
     fn notes(&self) -> Notes {
         Vec::new()
     }
@@ -112,7 +113,14 @@ impl Row {
         let text = self.texts.get(index).unwrap_or_default();
         let is_trim = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
         let text = if is_trim(text.as_bytes().first()) && is_trim(text.as_bytes().last()) { text } else { text.trim() };
+        // Exports wrap a code as a formula, so that a spreadsheet keeps its zeros.
+        let text = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
         Cell { text, is_number: self.numbers.get(index) == Some(&true) }
+    }
+
+    /// Whether a space follows one of its separators.
+    pub fn is_padded(&self) -> bool {
+        self.texts.iter().skip(1).any(|text| text.starts_with(' '))
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
@@ -144,11 +152,19 @@ pub(super) fn open(path: &Path, options: &ImportOptions) -> Fallible<Sheets> {
             MAX_FILE_BYTES >> 30
         )));
     }
+    // Exports are often named for the program that should open them, whatever they hold.
+    let mut opening = Vec::new();
+    file.take(4).read_to_end(&mut opening)?;
+    let is_named_workbook = Format::of(path) == Some(Format::Workbook);
+    let is_archive = opening.starts_with(b"PK") && is_named_workbook;
+    if is_archive || opening == [0xd0, 0xcf, 0x11, 0xe0] {
+        return workbook::open(path, is_archive);
+    }
+    let text = text::Text::open(path, options)?;
     let only: Box<dyn Sheet> = match Format::of(path) {
-        Some(Format::Workbook) => return workbook::open(path),
-        Some(Format::JsonLines) => Box::new(json_lines::JsonLines::open(text::Text::open(path, options)?)?),
-        Some(Format::Parquet) => Box::new(parquet::Parquet::open(file)?),
-        _ => Box::new(delimited::Delimited::open(text::Text::open(path, options)?)?),
+        Some(Format::JsonLines) => Box::new(json_lines::JsonLines::open(text)?),
+        _ if is_named_workbook && text.sample.trim_start().starts_with('<') => Box::new(markup::Markup(text)),
+        _ => Box::new(delimited::Delimited::open(text)?),
     };
     Ok(vec![(None, only)])
 }

@@ -8,7 +8,9 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::import::notes::Notes;
+use sqlmend_catalog::sentence;
+
+use crate::import::notes::{Notes, note};
 use crate::import::{Fallible, Fault, ImportOptions};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -74,7 +76,7 @@ impl Text {
     pub fn notes(&self) -> Notes {
         Vec::from_iter(
             (self.encoding != UTF_8)
-                .then(|| (None, format!("read as {} (--encoding sets another)", self.encoding.name()))),
+                .then(|| note(sentence!("read as {} (--encoding sets another)", self.encoding.name()))),
         )
     }
 }

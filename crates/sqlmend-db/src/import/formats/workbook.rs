@@ -1,14 +1,17 @@
 //! XLSX, XLS and ODS. A formula counts for the value that was saved with it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::rc::Rc;
 
-use calamine::{Data, Reader, SheetType, Sheets as Book};
+use calamine::{Data, DataRef, Reader, SheetType, Sheets as Book};
+use sqlmend_catalog::{ImportNote, sentence};
 
 use super::{MAX_COLUMNS, Merge, Row, Sheet, Sheets, Visitor, merges, too_wide};
+use crate::import::notes::{Lines, Notes, doubt};
 use crate::import::{Fallible, Fault};
 
 const MAX_BYTES: u64 = 500 << 20;
@@ -19,6 +22,36 @@ struct Worksheet {
     title: String,
     merges: Vec<Merge>,
     expected_rows: u64,
+    formulas: BTreeMap<u32, Formulas>,
+}
+
+/// The formulas of one column.
+#[derive(Default)]
+struct Formulas {
+    without_value: Lines,
+    /// Some programs write 0 for a result that they have not worked out.
+    zeros: u64,
+    all: u64,
+}
+
+impl Formulas {
+    fn add(&mut self, line: u64, value: &DataRef) {
+        self.all += 1;
+        self.zeros += u64::from(matches!(value, DataRef::Int(0) | DataRef::Float(0.0)));
+        if *value == DataRef::Empty {
+            self.without_value.add(line);
+        }
+    }
+
+    fn doubt(&self) -> Option<ImportNote> {
+        let unsaved = sentence!("has formulas with no saved result, which count as empty; open and save the workbook");
+        let zeros = || {
+            doubt(sentence!(
+                "has formulas whose saved results are all 0, so they may never have been worked out; open and save the workbook"
+            ))
+        };
+        self.without_value.doubt(unsaved).or_else(|| (self.all > 1 && self.zeros == self.all).then(zeros))
+    }
 }
 
 fn push(row: &mut Row, value: &Data) {
@@ -27,8 +60,9 @@ fn push(row: &mut Row, value: &Data) {
         // A spreadsheet shows fifteen digits. The rest are the noise of its arithmetic.
         Data::Float(number) => row.push(&format!("{number:.14e}").parse().unwrap_or(*number).to_string(), true),
         Data::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
-            let seconds = (moment.as_f64() * 86_400.0).round() as u64;
-            row.push(&format!("{:02}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60), false)
+            let seconds = (moment.as_f64().abs() * 86_400.0).round() as u64;
+            let sign = if moment.as_f64() < 0.0 { "-" } else { "" };
+            row.push(&format!("{sign}{:02}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60), false)
         }
         Data::DateTime(moment) => {
             let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
@@ -65,11 +99,15 @@ impl Sheet for Worksheet {
             Book::Xlsx(book) => {
                 let mut reader = book.worksheet_cells_reader(&self.title)?;
                 self.expected_rows = reader.dimensions().end.0.into();
-                let cells = std::iter::from_fn(|| reader.next_cell().transpose());
-                gather(
-                    cells.map(|cell| Ok(cell.map(|cell| (cell.get_position(), cell.get_value().clone().into()))?)),
-                    each,
-                )
+                self.formulas.clear();
+                let cells = std::iter::from_fn(|| reader.next_cell_with_formula().transpose()).map(|cell| {
+                    let cell = cell?;
+                    if cell.formula.is_some() {
+                        self.formulas.entry(cell.pos.1).or_default().add(u64::from(cell.pos.0) + 1, &cell.value);
+                    }
+                    Ok((cell.pos, cell.value.into()))
+                });
+                gather(cells, each)
             }
             book => {
                 let range = book.worksheet_range(&self.title)?;
@@ -87,6 +125,13 @@ impl Sheet for Worksheet {
 
     fn expected_rows(&self) -> u64 {
         self.expected_rows
+    }
+
+    fn notes(&self) -> Notes {
+        let of_column = |(column, formulas): (&u32, &Formulas)| {
+            Some(ImportNote { column: Some(*column as usize), ..formulas.doubt()? })
+        };
+        self.formulas.iter().filter_map(of_column).collect()
     }
 
     fn merges(&self) -> &[Merge] {
@@ -117,15 +162,21 @@ fn check_size(path: &Path) -> Fallible<()> {
     Ok(())
 }
 
-pub(super) fn open(path: &Path) -> Fallible<Sheets> {
+pub(super) fn open(path: &Path, is_archive: bool) -> Fallible<Sheets> {
     check_size(path)?;
-    let mut book = calamine::open_workbook_auto(path)?;
+    let mut book = match path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xls")) {
+        true if is_archive => Book::Xlsx(calamine::open_workbook(path)?),
+        _ => calamine::open_workbook_auto(path)?,
+    };
     let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let titles: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
     let merged = merges::of(&mut book, path, &titles)?;
     let book = Rc::new(RefCell::new(book));
     let sheet = |(title, merges): (String, Vec<Merge>)| -> (_, Box<dyn Sheet>) {
-        (Some(title.clone()), Box::new(Worksheet { book: Rc::clone(&book), title, merges, expected_rows: 0 }))
+        (
+            Some(title.clone()),
+            Box::new(Worksheet { book: Rc::clone(&book), title, merges, expected_rows: 0, formulas: BTreeMap::new() }),
+        )
     };
     Ok(titles.into_iter().zip(merged).map(sheet).collect())
 }

@@ -117,9 +117,9 @@ fn check(inspection: &Inspection) -> Vec<Violation> {
         let Some(rules) = rules else { continue };
         findings.extend(reading.wrongly_excluded_rows());
         findings.extend(rules.repeats.as_ref().and_then(|(key, by)| reading.repeated_rows(key, *by)));
-        findings.extend(
-            rules.valid.and_then(|[from, to]| reading.every_version(&Versions { from, to, includes_end: false })),
-        );
+        findings.extend(rules.valid.and_then(|[from, to]| {
+            reading.every_version(&Versions { from, to, includes_end: false, may_be_things: false })
+        }));
         let semantics = inspection.semantics;
         findings.extend(
             rules

@@ -145,7 +145,9 @@ impl Reading<'_, '_> {
             .filter(|key| key.len() == 1)
             .map(|key| ColumnId { position: key[0], ..from });
         let picks_version = flags.chain([from, to]).chain(version_key).any(|column| self.names(column));
-        if picks_version || inspection.question.or_background_says(ABOUT_VERSIONS) {
+        let is_asked_about = versions.may_be_things
+            && stems(self.name()).last().is_some_and(|thing| inspection.question.stems().contains(thing));
+        if picks_version || is_asked_about || inspection.question.or_background_says(ABOUT_VERSIONS) {
             return None;
         }
         let (condition, remedy) = match self.measured_time() {
@@ -153,7 +155,7 @@ impl Reading<'_, '_> {
                 versions.holding_at(&inspection.spelt(time), &self.spelt(from), &self.spelt(to)),
                 sentence!("take the version that held at each row's time"),
             ),
-            None if self.multiplies_measured_rows() => {
+            None if self.multiplies_measured_rows() && !versions.may_be_things => {
                 (format!("{} IS NULL", self.spelt(to)), sentence!("take the current version"))
             }
             None => return None,

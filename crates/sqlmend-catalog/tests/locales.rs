@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use sqlmend_sql::Language;
+use sqlmend_catalog::Language;
 
 /// The string literal that a text starts with.
 fn literal(source: &str) -> Option<String> {

@@ -1,0 +1,79 @@
+//! The queries that list the rows behind one row of a result.
+
+use sqlmend_catalog::Value;
+use sqlmend_sql::ids::SelectId;
+use sqlmend_sql::node::Node;
+
+use crate::explainer::Explainer;
+use crate::names::plain;
+
+/// A listing of rows, with the name of what they add up to where a result has several such parts.
+pub struct Listing {
+    pub part: Option<String>,
+    pub sql: String,
+}
+
+impl Explainer<'_> {
+    fn equals(&self, key: &Node, value: &Value) -> String {
+        let key = key.span.of(self.sql);
+        match value {
+            Value::Null => format!("({key}) IS NULL"),
+            Value::Boolean(truth) => format!("({key}) = {truth}"),
+            _ if value.as_f64().is_some_and(f64::is_finite) && value.as_text().is_none() => {
+                format!("({key}) = {value}")
+            }
+            _ => format!("({key}) = {}", self.catalog.dialect.string(&value.to_string())),
+        }
+    }
+
+    /// `None` unless each key of the grouping is an item whose value the row has.
+    fn listing(&self, id: SelectId, row: &[Value]) -> Option<String> {
+        let select = self.tree.select(id);
+        let mut conditions = Vec::from_iter(select.spans.filter.map(|filter| format!("({}\n)", filter.of(self.sql))));
+        for key in select.group_by.iter().map(|key| self.tree.unaliased(key)) {
+            let place = select.items.iter().position(|item| item.node.same_as(key, self.sql))?;
+            conditions.push(self.equals(key, row.get(place)?));
+        }
+        let has_star = select.items.iter().any(|item| matches!(item.node.op, sqlmend_sql::node::Op::Star(..)));
+        let has_unread_keys = select.group_by.is_empty() && select.spans.group_by.is_some();
+        if !self.tree.is_aggregated(id) || has_star || has_unread_keys {
+            return None;
+        }
+        let measured = self.tree.source(self.measured_source(id)?).handle()?.span.of(self.sql);
+        let filter =
+            if conditions.is_empty() { String::new() } else { format!("\nWHERE {}", conditions.join(" AND ")) };
+        let with = self.with_clause_for(select.spans.whole)?;
+        Some(
+            format!("{with}\nSELECT {measured}.* FROM {}{filter}", select.spans.from?.of(self.sql))
+                .trim_start()
+                .to_owned(),
+        )
+    }
+
+    pub fn listings(&self, row: &[Value]) -> Vec<Listing> {
+        let Some(compiled) = self.subject.compiled else {
+            let sql = self.tree.main().and_then(|main| self.listing(main, row));
+            return Vec::from_iter(sql.map(|sql| Listing { part: None, sql }));
+        };
+        let mut listings = Vec::new();
+        for cte in self
+            .tree
+            .ctes
+            .iter()
+            .filter(|cte| self.purpose_of(&cte.name.text).is_none() && self.measures_rows(cte.query))
+        {
+            let keys = &row[..compiled.key_count.min(row.len())];
+            let select = self
+                .tree
+                .only_select(cte.query)
+                .filter(|&select| self.tree.select(select).group_by.len() == keys.len());
+            let sql = select
+                .filter(|_| {
+                    compiled.landmarks.part_steps.iter().any(|step| step.trim_matches(['"', '`']) == cte.name.text)
+                })
+                .and_then(|select| self.listing(select, keys));
+            listings.extend(sql.map(|sql| Listing { part: Some(plain(&cte.name.text)), sql }));
+        }
+        listings
+    }
+}
