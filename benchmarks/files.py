@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Importing a CSV of ten columns, beside the sqlite3 shell's `.import`. Needs sqlite3 and GNU time.
+"""An aggregate over a CSV of ten columns, the first time and again, beside DuckDB's command line. Needs it and GNU time.
 
 benchmarks/files.py target/release/sqlmend [ROWS...]
 """
@@ -10,8 +10,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+AGGREGATE = "SELECT region, count(*), CAST(round(100 * sum(amount)) AS BIGINT) FROM {} GROUP BY region"
 REGIONS = ["North", "South", "East", "West", "华东"]
 
 
@@ -31,25 +33,29 @@ def write(path: Path, rows: int) -> str:
 
 
 def measured(command: list[str]) -> tuple[float, int, str]:
-    done = subprocess.run(["/usr/bin/time", "-f", "%e %M", *command], capture_output=True, text=True, check=True)
-    seconds, peak = done.stderr.split()[-2:]
-    return float(seconds), int(peak) * 1024 // 10**6, done.stdout
+    started = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=True)
+    return time.perf_counter() - started, int(done.stderr.split()[-1]) * 1024 // 10**6, done.stdout
 
 
 def compare(binary: str, rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sales.csv")
-        right, ours, theirs = write(path, rows), [], []
-        fix = [binary, "fix", "--no-model", "--format", "csv", "--db", str(path)]
+        right = write(path, rows)
+        ours = [binary, "fix", "--no-model", "--format", "csv", "--db", str(path), AGGREGATE.format("sales")]
+        theirs = ["duckdb", "-csv", "-c", AGGREGATE.format(f"'{path}'")]
+        runs: dict[str, list[tuple[float, int, str]]] = {"first": [], "later": [], "DuckDB": []}
         for _ in range(5 if rows <= 10**6 else 1):
             with tempfile.TemporaryDirectory() as home:
                 os.environ["SQLMEND_HOME"] = home
-                ours.append(measured([binary, "check", "--no-run", "--db", str(path), "SELECT id FROM sales"]))
-                theirs.append(measured(["sqlite3", f"{home}/shell.sqlite", f".import --csv {path} sales"]))
-                total = measured([*fix, "SELECT count(*), CAST(round(100 * sum(amount)) AS INTEGER) FROM sales"])[2]
-                assert total.split()[-1] == right, total
-    seconds = [statistics.median(run[0] for run in runs) for runs in (ours, theirs)]
-    print(f"{rows} rows: {seconds[0]:.2f} s and {max(run[1] for run in ours)} MB; sqlite3 .import {seconds[1]:.2f} s")
+                for name, command in [("first", ours), ("later", ours), ("DuckDB", theirs)]:
+                    runs[name].append(measured(command))
+                    totals = [line.split(",")[1:] for line in runs[name][-1][2].splitlines()[1:]]
+                    assert ",".join(str(sum(map(int, column))) for column in zip(*totals)) == right, totals
+    seconds = {name: statistics.median(run[0] for run in done) for name, done in runs.items()}
+    for name, done in runs.items():
+        ratio = seconds[name] / seconds["DuckDB"]
+        print(f"{rows} rows, {name}: {seconds[name]:.2f} s, {ratio:.2f} of DuckDB's, {max(run[1] for run in done)} MB")
 
 
 if __name__ == "__main__":

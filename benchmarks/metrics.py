@@ -108,7 +108,17 @@ def main() -> None:
         print(json.dumps(outcomes))
         if arguments.rows_only:
             return
-        bench = ["cargo", "bench", "--quiet", "--bench", "compile", "--", arguments.url, f"{home}/semantic.yaml", str(requests)]
+        bench = [
+            "cargo",
+            "bench",
+            "--quiet",
+            "--bench",
+            "compile",
+            "--",
+            arguments.url,
+            f"{home}/semantic.yaml",
+            str(requests),
+        ]
         ours = float(subprocess.run(bench, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE).stdout)
     theirs = metricflow_microseconds(manifest.read_text(), cases)
     print(f"compiling a request: sqlmend {ours:.0f} µs, MetricFlow {theirs:.0f} µs, 1/{theirs / ours:.0f} of its time")

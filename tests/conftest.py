@@ -41,6 +41,10 @@ class Model(BaseHTTPRequestHandler):
         else:
             text = script.replies.pop(0) if script.replies else "SELECT 1"
             script.prompts.append(prompt)
+            script.may_reply.wait(30)
+        if isinstance(text, int):
+            self.wfile.write(f"HTTP/1.0 {text} Refused\r\n\r\n".encode())
+            return
         body = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}).encode()
         self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
 
@@ -54,6 +58,8 @@ class Desk:
         self.model.replies, self.model.prompts, self.model.interpretation = [], [], "It varies."
         self.model.may_interpret = threading.Event()
         self.model.may_interpret.set()
+        self.model.may_reply = threading.Event()
+        self.model.may_reply.set()
         threading.Thread(target=self.model.serve_forever, daemon=True).start()
         self.environment = {
             "HOME": str(folder),
@@ -142,6 +148,7 @@ def desk(tmp_path):
     desk = Desk(tmp_path)
     yield desk
     desk.model.may_interpret.set()
+    desk.model.may_reply.set()
     for process in desk.processes:
         process.kill()
         process.wait()
@@ -161,7 +168,7 @@ def postgres():
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=int(os.environ.get("TMPT", 20000)))
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
 
@@ -170,6 +177,7 @@ def browser():
 def page(browser):
     """Fails the test on any script error, dialog, or breach of the content security policy."""
     page, faults = browser.new_context(locale="en-GB").new_page(), []
+    page.set_default_timeout(int(os.environ.get("TMPT", 30000)))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))

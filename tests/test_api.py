@@ -160,7 +160,12 @@ def test_no_route_leads_to_another_tenant(desk):
             if path.startswith("/api") and path not in ("/api/v1/openapi.json", "/api/v1/shared"):
                 assert stranger.request(method, url).status_code == 401, path
             for client in (rival, colleague) if "{id}" in path else (rival,):
-                response = client.request(method, url, json=bodies.get(path.split("/")[-1], {}))
+                response = client.request(
+                    method,
+                    url,
+                    json=bodies.get(path.split("/")[-1], {}),
+                    params={"row": 0} if "behind" in path else None,
+                )
                 assert "Zulu" not in response.text, (method, path)
                 assert (
                     "{id}" not in path or response.status_code in (403, 404) or path == "/api/v1/analyses/{id}/cancel"

@@ -31,7 +31,12 @@ def test_the_page_s_types_are_the_server_s(desk):
         schema = schemas[name]
         names += [used for used in dict.fromkeys(re.findall(r"schemas/(\w+)", json.dumps(schema))) if used not in names]
         if "properties" in schema:
-            fields = "".join(f"  {field}: {typescript(inner)};\n" for field, inner in schema["properties"].items())
+            # A request leaves out the keys that it does not use.
+            is_sparse = name in ("MetricRequest", "Condition")
+            marks = {field: "?" * (is_sparse and field != "metrics") for field in schema["properties"]}
+            fields = "".join(
+                f"  {field}{marks[field]}: {typescript(inner)};\n" for field, inner in schema["properties"].items()
+            )
             text += f"\ninterface {name} {{\n{fields}}}\n"
         else:
             text += f"\ntype {name} = {typescript(schema)};\n"

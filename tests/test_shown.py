@@ -25,7 +25,7 @@ def submit(page, sql, button):
 
 
 def test_an_edit_and_a_correction_give_their_own_numbers_on_the_page(desk, page):
-    open_demo(desk, page, FEBRUARY)
+    open_demo(desk, page)
     client, shown = desk.client(), page.locator(".figures b").last
     january = FEBRUARY.replace("2026-02-01", "2026-01-01").replace("2026-03-01", "2026-02-01")
     by_payment = FEBRUARY.replace("ordered_at", "paid_at")
@@ -49,7 +49,7 @@ def test_an_edit_and_a_correction_give_their_own_numbers_on_the_page(desk, page)
     ask(page, QUESTION)
     expect(page.locator(".figures b")).to_have_text([figure(client, by_payment)] * 2)
     assert [example["sql"] for example in client.get("examples").json()["examples"]] == [by_payment]
-    assert len(desk.model.prompts) == 1
+    assert desk.model.prompts == []
 
 
 def test_another_tabs_edit_is_never_pinned_verified_or_exported(desk):

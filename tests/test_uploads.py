@@ -31,7 +31,7 @@ def test_bad_uploads_are_refused_with_the_cause_and_leave_nothing(desk):
     (desk.folder / "sqlmend.toml").write_text("[server]\nmax_upload_bytes = 100\n")
     api = desk.serve()
     for name, content, cause in [
-        ("sales.xlsx", SALES, "sales.xlsx is damaged"),
+        ("sales.xlsx", b"PK\x03\x04" + SALES, "sales.xlsx is damaged"),
         ("sales.db", SALES, "must end in"),
         ("..%2Fsales.csv", SALES, "plain file name"),
         ("sales.csv", SALES * 9, "max_upload_bytes"),

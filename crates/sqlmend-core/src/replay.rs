@@ -22,7 +22,8 @@ impl Saved {
         answer.in_language(language).attempts
     }
 
-    async fn english_answer(&self, engine: &Engine) -> Answer {
+    /// What the history holds of its answer. Nothing is run.
+    pub fn answer_without_rows(&self) -> Answer {
         let mut answer = self.outcome.answer.clone();
         answer.sentences = self.outcome.sentences.clone();
         let current = answer.final_attempt.and_then(|index| self.attempts.get(index)).cloned().unwrap_or_default();
@@ -33,9 +34,15 @@ impl Saved {
         answer.record = Some(self.record.id.clone());
         answer.attempts = self.attempts.clone();
         // These describe rows, which the history does not keep.
-        let kept_digest = answer.digest.take();
+        answer.digest = None;
         answer.columns.clear();
         answer.truncated = false;
+        answer
+    }
+
+    async fn english_answer(&self, engine: &Engine) -> Answer {
+        let mut answer = self.answer_without_rows();
+        let kept_digest = self.outcome.answer.digest.clone();
         let has_rows = answer.status == Status::Answered && (self.record.task != "check" || kept_digest.is_some());
         let Some(sql) = answer.sql.clone() else { return answer };
         if !has_rows {

@@ -13,8 +13,11 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = &files!(
-    "index.html" "style.css" "icon.svg" "app.js" "api.js" "dom.js" "words.js" "sql.js" "table.js" "chart.js" "card.js" "trail.js"
-    "ask.js" "history.js" "schema.js" "quality.js" "analysis.js" "dashboard.js" "tiles.js" "pinning.js" "sharing.js" "upload.js"
+    "index.html" "style.css" "icon.svg" "afterthoughts.js" "analysis.js" "shown.js" "api.js" "app.js" "ask.js"
+    "badges.js" "board.js" "card.js" "chart.js" "conversation.js" "copying.js" "dashboard.js" "dashboards.js"
+    "dom.js" "drafts.js" "drawing.js" "history.js" "image.js" "metrics.js" "numbers.js" "pinning.js" "plot.js"
+    "quality.js" "request.js" "result.js" "schema.js" "sharing.js" "sql.js" "table.js" "tiles.js" "timeline.js"
+    "trail.js" "upload.js" "words.js"
 );
 
 pub(crate) fn routes() -> Router<Arc<App>> {

@@ -5,6 +5,9 @@ interface Answer {
   record: string | null;
   status: Status;
   message: string | null;
+  basis: Basis | null;
+  request: MetricRequest | null;
+  house_rules: Array<string>;
   sql: string | null;
   columns: Array<ResultColumn>;
   rows: Array<Array<Cell>>;
@@ -28,13 +31,33 @@ interface Answer {
   final_attempt: number | null;
   usage: Usage;
   elapsed_ms: number;
+  explanation: Explanation | null;
 }
 
 type Status = "answered" | "failed" | "needs_clarification" | "awaiting_approval" | "refused" | "unanswerable";
 
+type Basis = "defined" | "verified" | "drafted";
+
+interface MetricRequest {
+  metrics: Array<string>;
+  by?: Array<string>;
+  grain?: Grain | null;
+  where?: Array<Condition>;
+  from?: string | null;
+  to?: string | null;
+  period?: string | null;
+  time?: string | null;
+  include?: Array<string>;
+  compare?: Comparison | null;
+  order?: Array<string>;
+  limit?: number | null;
+}
+
 interface ResultColumn {
   name: string;
   type: Type;
+  unit: string | null;
+  decimals: number | null;
 }
 
 interface Finding {
@@ -122,6 +145,23 @@ interface Usage {
   output_tokens: number;
 }
 
+interface Explanation {
+  summary: string;
+  steps: Array<ExplainedStep>;
+  unworded: Array<string>;
+}
+
+type Grain = "day" | "week" | "month" | "quarter" | "year";
+
+interface Condition {
+  field?: string | null;
+  op?: Operator | null;
+  value?: unknown;
+  term?: string | null;
+}
+
+type Comparison = "previous" | "year" | "quarter" | "month" | "week";
+
 type Type = "integer" | "decimal" | "float" | "text" | "boolean" | "date" | "timestamp" | "time" | "binary" | "json" | "unknown" | "other";
 
 type Severity = "note" | "warning" | "error";
@@ -138,6 +178,13 @@ interface Fix {
 
 type ErrorClass = "syntax" | "unknown_table" | "unknown_column" | "ambiguous_column" | "function" | "grouping" | "type" | "permission" | "timeout" | "cost" | "locked" | "cancelled" | "connection" | "other" | "data" | "refused" | "model" | "input";
 
-type AttemptOrigin = "model" | "rule" | "user" | "example";
+type AttemptOrigin = "model" | "rule" | "user" | "example" | "definition";
+
+interface ExplainedStep {
+  text: string;
+  rows: number | null;
+}
+
+type Operator = "=" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "not in" | "contains" | "is null" | "is not null";
 
 type Grade = "certain" | "likely" | "hint";

@@ -1,8 +1,19 @@
 // The server's API, and what the page remembers between visits.
 
+import { language, t } from "./words.js";
+
 /** @type {{ me: Me, source: string, confirm: boolean }} */
 export const session = {
-  me: { name: "", role: "", sources: [], uploads: [], max_upload_bytes: 0, has_model: false, needs_login: false },
+  me: {
+    name: "",
+    role: "",
+    sources: [],
+    uploads: [],
+    max_upload_bytes: 0,
+    has_model: false,
+    needs_login: false,
+    reviewed: [],
+  },
   source: sessionStorage.getItem("source") ?? "",
   confirm: localStorage.getItem("confirm") === "true",
 };
@@ -10,11 +21,12 @@ export const session = {
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {string} message
+   * @param {{ message?: string, ambiguity?: Ambiguity }} problem
    */
-  constructor(status, message) {
-    super(message);
+  constructor(status, problem) {
+    super(problem.message ?? `HTTP ${status}`);
     this.status = status;
+    this.ambiguity = problem.ambiguity;
   }
 }
 
@@ -27,15 +39,19 @@ export class Refusal extends Error {
  */
 async function send(path, { method, body, signal, headers = {} }) {
   const token = sessionStorage.getItem("token");
-  const response = await fetch(`api/v1/${path}`, {
+  const address = new URL(`api/v1/${path}`, location.href);
+  // On an English page, a Chinese question still gets its answer in Chinese.
+  if (language === "zh") address.searchParams.set("language", language);
+  const response = await fetch(address, {
     method: method ?? (body === undefined ? "GET" : "POST"),
     body: body === undefined || body instanceof Blob ? body : JSON.stringify(body),
     headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }), ...headers },
     signal,
+  }).catch((error) => {
+    throw signal?.aborted ? error : new Error(t("The server cannot be reached."));
   });
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, problem.message ?? `HTTP ${response.status}`);
+  throw new Refusal(response.status, await response.json().catch(() => ({})));
 }
 
 /**
@@ -57,7 +73,7 @@ export function onSource(path, more = {}) {
 }
 
 /**
- * Posts, tells `hear` of each event, and gives the last.
+ * Posts, tells `hear` of each event, and gives the last. The work goes on if the page is reloaded.
  * @param {string} path
  * @param {unknown} body
  * @param {AbortSignal} signal
@@ -65,7 +81,7 @@ export function onSource(path, more = {}) {
  * @returns {Promise<any>}
  */
 export async function stream(path, body, signal, hear) {
-  const response = await send(path, { body, signal, headers: { accept: "text/event-stream" } });
+  const response = await send(path, { body, signal, headers: { accept: "text/event-stream", prefer: "keep-running" } });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
   for (let part = await reader?.read(); part && !part.done; part = await reader?.read()) {
@@ -76,14 +92,42 @@ export async function stream(path, body, signal, hear) {
       if (event) hear(event, JSON.parse(data));
     }
   }
-  throw new Error("The connection to the server was lost.");
+  throw new Error(t("The connection to the server was lost."));
 }
 
-/** @param {string} path */
-export async function download(path) {
-  const [response, link] = [await send(path, {}), document.createElement("a")];
-  link.download = /filename="(.*)"/.exec(response.headers.get("content-disposition") ?? "")?.[1] ?? "sqlmend";
-  link.href = URL.createObjectURL(await response.blob());
+/**
+ * Reads something again and again, until it is no longer running.
+ * @param {string} path
+ * @param {() => boolean} isWanted
+ * @returns {Promise<any>} Null, if nobody waits for it any more.
+ */
+export async function finished(path, isWanted) {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, 700));
+    if (!isWanted()) return null;
+    const found = await api(path);
+    if (!found.is_running && found.status !== "running") return found;
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {Blob} content
+ */
+export function saveFile(name, content) {
+  const link = document.createElement("a");
+  link.download = name;
+  link.href = URL.createObjectURL(content);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/**
+ * @param {string} path
+ * @param {Call} call
+ */
+export async function download(path, call = {}) {
+  const response = await send(path, call);
+  const name = /filename="(.*)"/.exec(response.headers.get("content-disposition") ?? "")?.[1];
+  saveFile(name ?? "sqlmend", await response.blob());
 }

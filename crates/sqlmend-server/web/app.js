@@ -3,17 +3,20 @@
 import { analysisView } from "./analysis.js";
 import { api, Refusal, session } from "./api.js";
 import { askView } from "./ask.js";
-import { dashboardView, sharedView } from "./dashboard.js";
-import { button, fill, form, h, notice, select } from "./dom.js";
+import { dashboardView, sharedView } from "./dashboards.js";
+import { copyExactly } from "./copying.js";
+import { button, dropSecondClick, fill, form, h, notice, redraw, select, takeFocus } from "./dom.js";
 import { historyView, recordView } from "./history.js";
+import { metricsView } from "./metrics.js";
 import { qualityView } from "./quality.js";
 import { schemaView } from "./schema.js";
 import { showUploads, sourceLabel, uploadForm } from "./upload.js";
 import { language, t } from "./words.js";
 
-/** @type {Record<string, [string | null, (main: HTMLElement, rest: string) => Promise<void>]>} */
+/** @type {Record<string, [string | null, (main: HTMLElement, id: string, parameters: URLSearchParams) => Promise<void>]>} */
 const VIEWS = {
   ask: ["Ask", askView],
+  metrics: ["Metrics", metricsView],
   analyses: ["Analyses", analysisView],
   dashboards: ["Dashboards", dashboardView],
   history: ["History", historyView],
@@ -33,9 +36,20 @@ function rememberAndReload(storage, key, value) {
   location.reload();
 }
 
+/** @param {string} name */
+function turnToSource(name) {
+  // What the address names belongs to the source that is being left.
+  history.replaceState(
+    null,
+    "",
+    location.hash.split("/").slice(0, 2).join("/").replace("record", "history") || "#/ask",
+  );
+  rememberAndReload(sessionStorage, "source", name);
+}
+
 /**
  * @param {string | null} current With none, there is nowhere else to go.
- * @returns {HTMLElement}
+ * @returns {Child}
  */
 function topBar(current) {
   const link = (/** @type {string} */ name) =>
@@ -43,16 +57,14 @@ function topBar(current) {
   const theme = (/** @type {string} */ name) =>
     localStorage.setItem("theme", (document.documentElement.dataset.theme = name));
   const sources = session.me.sources.map((name) => /** @type {[string, string]} */ ([name, sourceLabel(name)]));
-  return h(
-    "header",
-    { class: "top" },
+  return [
     h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "", width: 24, height: 24 }), "sqlmend"),
     current && h("nav", {}, Object.keys(VIEWS).map(link)),
     h("span", { class: "grow" }),
+    current && sources.length > 1 && select(t("Source"), sources, session.source, turnToSource),
     current &&
-      sources.length > 1 &&
-      select(t("Source"), sources, session.source, (name) => rememberAndReload(sessionStorage, "source", name)),
-    current && session.me.max_upload_bytes > 0 && button(t("Upload a file"), showUploads, { class: "quiet" }),
+      session.me.max_upload_bytes > 0 &&
+      button(t("Upload a file"), showUploads, { class: "quiet", "data-key": "upload" }),
     select(
       t("Theme"),
       ["System", "Light", "Dark"].map((name) => [name, t(name)]),
@@ -67,7 +79,7 @@ function topBar(current) {
     current &&
       sessionStorage.getItem("token") &&
       button(t("Sign out"), () => rememberAndReload(sessionStorage, "token", ""), { class: "quiet" }),
-  );
+  ];
 }
 
 /**
@@ -95,26 +107,69 @@ function signIn(refusal) {
   );
 }
 
+/** @returns {Child} Each record that a reviewer has settled, until its owner has looked at it. */
+function reviewNews() {
+  const key = `reviews seen ${session.me.name}`;
+  /** @type {string[]} */
+  const seen = JSON.parse(localStorage.getItem(key) ?? "[]");
+  const unseen = session.me.reviewed.filter(({ record }) => !seen.includes(record));
+  return unseen.map(({ record, by, question }) => {
+    const dismiss = () => {
+      seen.push(record);
+      localStorage.setItem(key, JSON.stringify(seen.slice(-100)));
+      shown.remove();
+    };
+    const link = h("a", { href: `#/record/${record}`, click: dismiss }, question ?? "SQL");
+    const shown = notice(
+      "good",
+      t("{} has reviewed your answer:", by),
+      " ",
+      link,
+      " ",
+      button(t("Close"), dismiss, { class: "quiet" }),
+    );
+    return shown;
+  });
+}
+
+const header = h("header", { class: "top" });
+/** @type {string | null} The view on show, if the person may leave it for others. */
+let currentView = null;
+
 async function show() {
-  const [, wanted, rest = ""] = location.hash.split("/");
+  const [path, ...query] = location.hash.split("?");
+  const [, wanted, id = ""] = path.split("/");
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "ask";
   // Each visit has its own element, so a view that loads late cannot draw over the next.
   const main = h("main", { class: `stack ${name}` });
+  const news = h("aside", { class: "news" });
+  fill(document.body, header, news, main);
+  currentView = null;
   try {
-    if (name !== "shared" && session.me.sources.length === 0) session.me = await api("me");
-    if (!session.me.sources.includes(session.source)) session.source = session.me.sources[0];
-    fill(document.body, topBar(name === "shared" ? null : name), main);
-    if (name === "shared" || session.source) await VIEWS[name][1](main, rest);
+    if (name !== "shared") {
+      session.me = await api("me");
+      currentView = name;
+      if (!session.me.sources.includes(session.source)) session.source = session.me.sources[0];
+      fill(news, reviewNews());
+    }
+    fill(header, topBar(currentView));
+    takeFocus(main);
+    if (name === "shared" || session.source) await VIEWS[name][1](main, id, new URLSearchParams(query.join("?")));
     else fill(main, h("section", { class: "card stack narrow" }, h("h1", {}, t("Upload a file")), uploadForm()));
   } catch (error) {
-    if (error instanceof Refusal && error.status === 401)
-      fill(document.body, topBar(null), h("main", {}, signIn(error)));
-    else fill(main, notice("error", /** @type {Error} */ (error).message));
-    if (!document.querySelector("main")) fill(document.body, topBar(null), main);
+    const mustSignIn = error instanceof Refusal && error.status === 401;
+    if (mustSignIn) currentView = null;
+    fill(header, topBar(currentView));
+    if (mustSignIn) fill(main, signIn(error));
+    else fill(main, notice("error", /** @type {Error} */ (error).message), h("div", {}, button(t("Try again"), show)));
+    main.querySelector("input")?.focus();
   }
 }
 
 document.documentElement.lang = language;
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "System";
 addEventListener("hashchange", show);
+addEventListener("sources", () => redraw(header, topBar(currentView)));
+addEventListener("click", dropSecondClick, { capture: true });
+document.addEventListener("copy", copyExactly);
 show();

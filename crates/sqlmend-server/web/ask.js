@@ -1,12 +1,11 @@
-// The conversation.
+// The view in which questions are asked.
 
 import { api, onSource, session } from "./api.js";
-import { Card } from "./card.js";
-import { button, fill, form, h, notice, toast } from "./dom.js";
+import { Conversation } from "./conversation.js";
+import { button, fill, form, h, toast } from "./dom.js";
+import { Draft } from "./drafts.js";
+import { isSql } from "./sql.js";
 import { language, t } from "./words.js";
-
-const KEPT_TURNS = 20;
-const IS_SQL = /^\s*(select\b[\s\S]*(\bfrom\b|[(*\d'])|with\s+\S+\s*(\(|as\b)|with\s+recursive\b)/i;
 
 /**
  * Questions to start from, made from the source's own metrics and tables.
@@ -26,85 +25,45 @@ async function starters() {
 }
 
 /**
- * @param {string} id
- * @param {import("./card.js").Hooks} hooks
- * @returns {Promise<[Card, Listed]>}
+ * @param {(question: string) => void} send
+ * @returns {HTMLElement}
  */
-export async function reopened(id, hooks) {
-  /** @type {Listed & { answer: Answer, is_rerun: boolean }} */
-  const record = await api(`records/${encodeURIComponent(id)}`);
-  const card = new Card(record.question ?? "SQL", hooks);
-  card.show(record.answer);
-  if (record.is_rerun && record.status === "answered")
-    card.body.prepend(notice("note", t("These rows were read again just now.")));
-  return [card, record];
-}
-
-/**
- * @param {HTMLElement} main
- */
-export async function askView(main) {
-  const key = `conversation ${session.me.name} ${session.source}`;
-  /** @type {string[]} */
-  const records = JSON.parse(sessionStorage.getItem(key) ?? "[]");
-  /** @type {{ after: string | null, cards: Card[] }} */
-  const talk = { after: null, cards: [] };
-  const [thread, chips] = [h("div", { class: "stack thread" }), h("div", { class: "row chips" })];
-  const welcome = h(
+function welcome(send) {
+  const chips = h("div", { class: "row chips" });
+  const offer = (/** @type {string} */ question) => button(question, () => send(question));
+  if (session.me.has_model) starters().then((questions) => fill(chips, questions.map(offer)), toast);
+  return h(
     "section",
     { class: "welcome" },
     h("h1", {}, t("What do you want to know?")),
     h("p", {}, t("Every query is checked against your schema and data before you see a number.")),
     chips,
   );
+}
+
+/** @param {HTMLElement} main */
+export async function askView(main) {
+  const conversation = new Conversation();
   const prompt = t(session.me.has_model ? "Ask a question, or paste SQL" : "Ask about a metric, or paste SQL");
   const input = h("textarea", { rows: 1, placeholder: prompt, "aria-label": prompt });
-  const [confirm, effort] = [
-    h("input", { type: "checkbox", checked: session.confirm }),
-    h("input", { type: "checkbox" }),
-  ];
+  const draft = new Draft(`question ${session.source}`);
+  const confirm = h("input", { type: "checkbox", checked: session.confirm });
+  const effort = h("input", { type: "checkbox" });
+  draft.bind(input);
 
-  /** @type {import("./card.js").Hooks} */
-  const hooks = {
-    recorded(record) {
-      if (!records.includes(record)) records.push(record);
-      sessionStorage.setItem(key, JSON.stringify(records.slice(-KEPT_TURNS)));
-    },
-    answered(answer) {
-      if (answer.status === "answered") talk.after = answer.record;
-      if (answer.record === records.at(-1)) thread.lastElementChild?.scrollIntoView({ block: "start" });
-    },
-    followUp: (question) => send(question),
+  const send = (/** @type {string} */ text) => {
+    if (isSql(text)) return conversation.begin("SQL", { path: "fix", body: { sql: text } });
+    const body = { question: text, after: conversation.latestAnswered(), effort: effort.checked ? "high" : null };
+    conversation.begin(text, { path: "ask", body });
   };
-
-  /** @param {string} text */
-  function send(text) {
-    if (!text.trim()) return;
-    // An interpretation that is still being written would hold up the model.
-    for (const card of talk.cards) if (card.status.hasChildNodes()) card.work.abort();
-    const isSql = IS_SQL.test(text);
-    const [card, common] = [
-      new Card(isSql ? "SQL" : text, hooks),
-      { source: session.source, confirm: session.confirm },
-    ];
-    talk.cards.push(card);
-    welcome.remove();
-    thread.append(card.element);
-    card.run(
-      isSql ? "fix" : "ask",
-      isSql
-        ? { ...common, sql: text }
-        : { ...common, question: text, after: talk.after, effort: effort.checked ? "high" : null },
-    );
-    card.element.scrollIntoView({ block: "start" });
-  }
-
   const submit = () => {
+    if (!input.value.trim()) return;
     send(input.value);
     input.value = "";
+    draft.clear();
   };
   const restart = () => {
-    sessionStorage.removeItem(key);
+    conversation.forget();
     return askView(main);
   };
   const analyse = () => (location.hash = `#/analyses/?${new URLSearchParams({ q: input.value })}`);
@@ -113,9 +72,10 @@ export async function askView(main) {
     event.preventDefault();
     submit();
   });
-  confirm.addEventListener("change", () =>
-    localStorage.setItem("confirm", String((session.confirm = confirm.checked))),
-  );
+  confirm.addEventListener("change", () => {
+    session.confirm = confirm.checked;
+    localStorage.setItem("confirm", String(confirm.checked));
+  });
   const composer = form(
     submit,
     { class: "composer" },
@@ -129,21 +89,10 @@ export async function askView(main) {
       button(t("New conversation"), restart, { class: "quiet" }),
     ),
   );
-  const earlier = (await Promise.allSettled(records.map((id) => reopened(id, hooks)))).flatMap((outcome) =>
-    outcome.status === "fulfilled" ? [outcome.value] : [],
-  );
-  talk.after = earlier.findLast(([, record]) => record.status === "answered")?.[1].id ?? null;
-  fill(thread, earlier.length > 0 ? earlier.map(([card]) => card.element) : welcome);
-  fill(main, thread, composer);
-  if (earlier.length > 0) thread.lastElementChild?.scrollIntoView({ block: "start" });
-  else if (session.me.has_model)
-    starters().then(
-      (questions) =>
-        fill(
-          chips,
-          questions.map((question) => button(question, () => send(question))),
-        ),
-      toast,
-    );
+  if (conversation.turns.length === 0) conversation.element.append(welcome(send));
+  fill(main, conversation.element);
+  await conversation.restore();
+  main.append(composer);
+  conversation.cards.at(-1)?.element.scrollIntoView({ block: "start" });
   input.focus({ preventScroll: true });
 }

@@ -1,151 +1,107 @@
-// One record: its progress, then its answer and all that can be done with it.
+// One record's state, and each way from one state to the next. `shown.js` draws an answer.
 
-import { api, download, session, stream } from "./api.js";
-import { chart, displays } from "./chart.js";
-import { button, fill, form, h, notice, select, toast } from "./dom.js";
-import { pin } from "./pinning.js";
-import { highlighted } from "./sql.js";
-import { capNotice, table } from "./table.js";
-import { findingNotice, reading, restatesError, trail } from "./trail.js";
-import { language, t } from "./words.js";
-
-/** A longer query is folded away, unless a finding points into it. */
-const LONG_SQL = 600;
+import { answerBody } from "./shown.js";
+import { api, finished, session, stream } from "./api.js";
+import { answerBadges, statusBadge } from "./badges.js";
+import { button, fill, form, h, notice, redraw, toast } from "./dom.js";
+import { Draft } from "./drafts.js";
+import { t } from "./words.js";
 
 /**
  * @typedef {object} Hooks
  * @property {(record: string) => void} [recorded]
  * @property {(answer: Answer) => void} [answered] After the loop has run.
- * @property {(question: string) => void} [followUp] With it, the card also asks for suggestions and an interpretation.
+ * @property {(question: string, after: string | null) => void} [followUp] With it, the card offers suggestions.
+ * @property {(request: MetricRequest) => void} [askAgain] Without it, a changed request takes this card's place.
  * @property {() => void} [changing] The SQL is about to change.
  * @property {() => void} [settled] It has changed, or the change was given up.
- * @property {(answer: Answer) => Child} [picture] Stands in for the usual chart.
+ * @property {Step} [step] The step of an analysis that it shows.
+ * @property {boolean} [hasOwnChips] The request's chips are elsewhere on the screen.
  */
 
+/** @typedef {{ path: string, body: object }} Asked What began a record, and so what "Try again" sends. */
 /**
- * @param {Answer} answer
- * @returns {HTMLElement}
+ * @typedef {{ phase: "working", stage: HTMLElement, cancel: () => unknown }
+ *   | { phase: "shown", answer: Answer, isNew?: boolean, remark?: Child }
+ *   | { phase: "editing", answer: Answer, failure?: string }
+ *   | { phase: "stopped", failure: string | null }} CardState A stopped card with no failure was cancelled.
  */
-function badge({ status, findings, unchecked, basis }) {
-  const [kind, text] =
-    status !== "answered"
-      ? [["failed", "refused"].includes(status) ? "error" : "note", status]
-      : findings.some(({ severity }) => severity !== "note")
-        ? ["warning", "Has warnings"]
-        : unchecked.length > 0
-          ? ["warning", "Not fully checked"]
-          : ["good", basis === "defined" ? "From the definitions" : "Checked, no warnings"];
-  return h("span", { class: `badge ${kind}` }, t(text));
-}
 
 export class Card {
   /**
    * @param {string} title
+   * @param {string} source
    * @param {Hooks} hooks
    */
-  constructor(title, hooks = {}) {
+  constructor(title, source, hooks = {}) {
     this.title = title;
+    this.source = source;
     this.hooks = hooks;
+    this.heading = h("h2", { class: "grow" }, title);
+    this.badges = h("span", { class: "row", role: "status" });
     this.body = h("div", { class: "body" });
-    this.status = h("span", { role: "status" });
     this.element = h(
       "article",
       { class: "card", tabindex: -1 },
-      h("header", { class: "row" }, h("h2", { class: "grow" }, title), this.status),
+      h("header", { class: "row" }, this.heading, this.badges),
       this.body,
     );
-    /** All that is under way for the SQL on show. Aborting it is what keeps a late reply from appearing beside other SQL. */
+    /** All that is under way for this state. Aborting it is what keeps a late reply from appearing beside other SQL. */
     this.work = new AbortController();
-    /** @type {Display} */
-    this.display = "table";
+    /** The model's reading alone, which gives way to the next question. */
+    this.reading = new AbortController();
+    /** @type {CardState} */
+    this.state = { phase: "stopped", failure: null };
+    /** @type {Asked | null} */
+    this.asked = null;
+    /** @type {Feedback | null} */
+    this.feedback = null;
     /** @type {string | null} A correction that is kept as soon as it has run, which may be after its approval. */
     this.correction = null;
   }
 
-  /** @returns {AbortSignal} */
-  restart() {
+  /** @param {CardState} state */
+  enter(state) {
     this.work.abort();
     this.work = new AbortController();
-    return this.work.signal;
-  }
-
-  /**
-   * @param {string} path
-   * @param {Record<string, unknown>} body
-   * @param {Answer} [before] Shown again if the request is turned down.
-   */
-  async run(path, body, before) {
-    const [signal, stage] = [this.restart(), h("span", { class: "grow", role: "status" }, t("checking"))];
-    let record = before?.record;
-    this.hooks.changing?.();
-    const cancel = () => (record ? api(`records/${record}/cancel`, { body: {} }) : this.work.abort());
-    fill(this.status);
-    fill(
-      this.body,
-      h("div", { class: "row progress" }, h("i", { class: "spinner" }), stage, button(t("Cancel"), cancel)),
-    );
-    if (before) this.element.focus({ preventScroll: true });
-    try {
-      const answer = await stream(path, body, signal, (event, data) => {
-        if (event === "record") this.hooks.recorded?.((record = data.record));
-        if (event === "stage") fill(stage, t(data.stage), data.total && ` ${data.done}/${data.total}`);
-        if (event === "notice") toast(data.message);
-      });
-      if (before && !answer.record) throw new Error(answer.message);
-      this.show(answer, true);
-      this.hooks.answered?.(answer);
-      await this.keepCorrection(answer);
-    } catch (error) {
-      if (before) this.show(before);
-      else
-        fill(
-          this.body,
-          notice(
-            signal.aborted ? "note" : "error",
-            signal.aborted ? t("Cancelled") : /** @type {Error} */ (error).message,
-          ),
-        );
-      if (before) toast(error);
-      await this.keepCorrection(null);
-    }
-    this.hooks.settled?.();
-  }
-
-  /**
-   * Only a correction that ran as it was typed is stored.
-   * @param {Answer | null} answer
-   */
-  async keepCorrection(answer) {
-    const sql = this.correction;
-    if (sql === null || answer?.status === "awaiting_approval") return;
-    this.correction = null;
-    if (answer?.status !== "answered" || answer.sql !== sql) {
-      this.body.prepend(notice("warning", t("The correction was not kept, because it did not run.")));
-      return;
-    }
-    try {
-      const body = { right: false, sql, attempt: answer.final_attempt };
-      const { example } = await api(`records/${answer.record}/feedback`, { body });
-      toast(t(example ? "Kept as a verified example." : "Noted."));
-    } catch (error) {
-      this.body.prepend(notice("warning", /** @type {Error} */ (error).message));
-    }
-  }
-
-  /**
-   * @param {Answer} answer
-   * @returns {Child}
-   */
-  alternatives(answer) {
-    if (!answer.record || answer.alternatives.length === 0) return null;
-    const offer = (/** @type {Alternative} */ { label, sql, summary }) =>
-      h(
-        "button",
-        { type: "button", title: sql, click: () => this.goOn(answer, "edit", { sql }) },
-        h("b", {}, t(label)),
-        h("small", {}, summary),
+    this.reading.abort();
+    this.reading = new AbortController();
+    this.state = state;
+    fill(this.badges);
+    if (state.phase === "working") {
+      const progress = h(
+        "div",
+        { class: "row progress" },
+        h("i", { class: "spinner" }),
+        state.stage,
+        button(t("Cancel"), state.cancel),
       );
-    return [h("small", {}, t("Use instead")), h("div", { class: "choices" }, answer.alternatives.map(offer))];
+      redraw(this.body, progress);
+    } else if (state.phase === "shown") {
+      fill(this.badges, answerBadges(state.answer, this.feedback));
+      redraw(this.body, state.remark, answerBody(this, state.answer, state.isNew ?? false));
+    } else if (state.phase === "editing") {
+      redraw(this.body, this.editor(state.answer, state.failure));
+      this.body.querySelector("textarea")?.focus();
+    } else {
+      fill(this.badges, statusBadge({ status: "failed", is_cancelled: state.failure === null }));
+      redraw(this.body, state.failure && notice("error", state.failure), h("div", {}, this.retryButton()));
+    }
+  }
+
+  /** @returns {Child} */
+  retryButton() {
+    const { asked } = this;
+    return asked && button(t("Try again"), () => this.start(asked), { class: "primary" });
+  }
+
+  /**
+   * Begins a new record.
+   * @param {Asked} asked
+   */
+  async start(asked) {
+    this.asked = asked;
+    await this.run(asked.path, { source: this.source, confirm: session.confirm, ...asked.body }, null);
   }
 
   /**
@@ -153,202 +109,189 @@ export class Card {
    * @param {string} action
    * @param {Record<string, unknown>} body
    */
-  goOn(answer, action, body = {}) {
-    return this.run(`records/${answer.record}/${action}`, { confirm: session.confirm, ...body }, answer);
+  async goOn(answer, action, body = {}) {
+    await this.run(`records/${answer.record}/${action}`, { confirm: session.confirm, ...body }, answer);
+  }
+
+  /**
+   * @param {string} path
+   * @param {Record<string, unknown>} body
+   * @param {Answer | null} before Shown again if the request is cancelled or turned down.
+   */
+  async run(path, body, before) {
+    const wasEditing = this.state.phase === "editing";
+    const stage = h("span", { class: "grow", role: "status" }, t("checking"));
+    let record = before?.record;
+    let isRunning = false;
+    let isCancelled = false;
+    // The server can cancel only what it has begun, so an early wish waits for its first word.
+    const cancel = () => {
+      isCancelled = true;
+      return isRunning && api(`records/${record}/cancel`, { body: {} });
+    };
+    const hear = (/** @type {string} */ event, /** @type {any} */ data) => {
+      if (event === "record") this.hooks.recorded?.((record = data.record));
+      if (event === "stage") fill(stage, t(data.stage), data.total && ` ${data.done}/${data.total}`);
+      if (event === "notice") toast(data.message);
+      if (isRunning || !record) return;
+      isRunning = true;
+      if (isCancelled) Promise.resolve(cancel()).catch(toast);
+    };
+    this.hooks.changing?.();
+    this.enter({ phase: "working", stage, cancel });
+    try {
+      /** @type {Answer} */
+      const answer = await stream(path, body, this.work.signal, hear);
+      if (before && !answer.record) throw new Error(answer.message ?? "");
+      if (answer.error?.class === "cancelled") this.cancelled(before);
+      else await this.conclude(answer);
+    } catch (error) {
+      const failure = /** @type {Error} */ (error).message;
+      if (before && wasEditing) return this.enter({ phase: "editing", answer: before, failure });
+      if (before) this.enter({ phase: "shown", answer: before, remark: notice("error", failure) });
+      else this.enter({ phase: "stopped", failure });
+    }
+    this.hooks.settled?.();
+  }
+
+  /** @param {Answer | null} before */
+  cancelled(before) {
+    this.correction = null;
+    if (!before) return this.enter({ phase: "stopped", failure: null });
+    this.enter({
+      phase: "shown",
+      answer: before,
+      remark: notice("note", t("Cancelled. This is the answer from before.")),
+    });
+  }
+
+  /** @param {Answer} answer */
+  async conclude(answer) {
+    this.feedback = null;
+    if (answer.status === "answered" || answer.status === "awaiting_approval")
+      new Draft(`sql ${answer.record}`).clear();
+    const remark = await this.keepCorrection(answer);
+    this.enter({ phase: "shown", answer, isNew: true, remark });
+    this.hooks.answered?.(answer);
+  }
+
+  /**
+   * Only a correction that ran as it was typed is stored.
+   * @param {Answer} answer
+   * @returns {Promise<Child>} Why it was not.
+   */
+  async keepCorrection(answer) {
+    const sql = this.correction;
+    if (sql === null || answer.status === "awaiting_approval") return null;
+    this.correction = null;
+    if (answer.status !== "answered" || answer.sql !== sql)
+      return notice("warning", t("The correction was not kept, because it did not run."));
+    try {
+      const { example } = await api(`records/${answer.record}/feedback`, {
+        body: { right: false, sql, attempt: answer.final_attempt },
+      });
+      this.feedback = { right: false, sql };
+      // Storing it ran it once more, and the record has moved on to that attempt.
+      Object.assign(answer, (await api(`records/${answer.record}`)).answer);
+      toast(t(example ? "Kept as a verified example." : "Noted."));
+      return null;
+    } catch (error) {
+      return notice("warning", /** @type {Error} */ (error).message);
+    }
+  }
+
+  /**
+   * Shows a stored record, and waits for it if it is still running.
+   * @param {Opened} record
+   */
+  async open(record) {
+    const { answer, status, question, sql } = record;
+    this.feedback = record.feedback;
+    if (record.task === "ask") this.asked ??= { path: "ask", body: { question } };
+    if (record.task === "fix") this.asked ??= { path: "fix", body: { question, sql } };
+    if (status === "running") {
+      const cancel = () => api(`records/${record.id}/cancel`, { body: {} });
+      this.enter({ phase: "working", stage: h("span", { class: "grow", role: "status" }, t("running")), cancel });
+      try {
+        const ended = await finished(`records/${record.id}`, () => this.element.isConnected);
+        if (ended) await this.open(ended);
+        if (ended) this.hooks.answered?.(ended.answer);
+      } catch (error) {
+        this.enter({ phase: "stopped", failure: /** @type {Error} */ (error).message });
+      }
+    } else if (record.is_cancelled) this.enter({ phase: "stopped", failure: null });
+    else if (status === "interrupted")
+      this.enter({ phase: "stopped", failure: t("The server stopped before it had an answer.") });
+    else {
+      const draft = new Draft(`sql ${record.id}`);
+      if (draft.read() === answer.sql) draft.clear();
+      const remarks = [
+        record.is_rerun && status === "answered" && notice("note", t("These rows were read again just now.")),
+        draft.read() !== null &&
+          notice("warning", t("An edit that you began has not been run. Edit SQL brings it back.")),
+      ];
+      this.enter({ phase: "shown", answer, remark: remarks });
+    }
+  }
+
+  /**
+   * @param {Answer} answer
+   * @param {boolean} right
+   */
+  async judge(answer, right) {
+    const { example } = await api(`records/${answer.record}/feedback`, {
+      body: { right, attempt: answer.final_attempt },
+    });
+    this.feedback = { right };
+    if (!right) return this.edit(answer);
+    fill(this.badges, answerBadges(answer, this.feedback));
+    toast(t(example ? "Kept as a verified example." : "Noted."));
   }
 
   /**
    * Everything that was concluded from the old SQL goes as soon as the editor opens.
    * @param {Answer} answer
-   * @param {boolean} isCorrection
    */
-  edit(answer, isCorrection) {
-    this.restart();
+  edit(answer) {
     this.hooks.changing?.();
-    const editor = h("textarea", { class: "sql", rows: 8, spellcheck: "false", "aria-label": "SQL" }, answer.sql);
+    this.enter({ phase: "editing", answer });
+  }
+
+  /**
+   * @param {Answer} answer
+   * @param {string | undefined} failure
+   * @returns {Child}
+   */
+  editor(answer, failure) {
+    const isCorrection = this.feedback?.right === false && !this.feedback.sql;
+    const draft = new Draft(`sql ${answer.record}`);
+    const box = h(
+      "textarea",
+      { class: "sql", rows: 8, spellcheck: "false", "aria-label": "SQL", required: true },
+      answer.sql,
+    );
+    draft.bind(box);
     const submit = () => {
-      this.correction = isCorrection || this.correction !== null ? editor.value : null;
-      return this.goOn(answer, "edit", { sql: editor.value });
+      this.correction = isCorrection || this.correction !== null ? box.value : null;
+      return this.goOn(answer, "edit", { sql: box.value });
     };
-    const giveUp = () => {
-      this.show(answer);
+    const leave = () => {
+      this.enter({ phase: "shown", answer });
       this.hooks.settled?.();
     };
-    const actions = h(
-      "div",
-      { class: "row" },
-      h("button", { class: "primary" }, t(isCorrection ? "Save as the right answer" : "Run")),
-      button(t("Cancel"), giveUp),
-    );
-    editor.addEventListener(
-      "keydown",
-      (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && editor.form?.requestSubmit(),
-    );
-    fill(this.status);
-    fill(
-      this.body,
-      isCorrection && notice("note", t("Marked wrong. If you know the right SQL, enter it here.")),
-      form(submit, { class: "stack" }, editor, actions),
-    );
-    editor.focus();
-  }
-
-  /**
-   * @param {Answer} answer
-   * @returns {Child}
-   */
-  result(answer) {
-    const [offered, picture] = [displays(answer), h("div", { class: "picture" })];
-    const draw = (/** @type {string} */ chosen) => {
-      this.display = /** @type {Display} */ (chosen);
-      fill(
-        picture,
-        this.display !== "table" && chart(answer, this.display),
-        this.display !== "number" && table(answer),
-      );
+    const giveUp = () => {
+      draft.clear();
+      leave();
     };
-    draw(offered[0]);
-    if (this.hooks.picture) return [this.hooks.picture(answer), table(answer), capNotice(answer)];
-    const count = answer.rows.length === 1 ? t("1 row") : t("{} rows", answer.rows.length);
-    const facts = [
-      count,
-      t("{} s", (answer.elapsed_ms / 1000).toFixed(1)),
-      t("Model calls: {}", answer.usage.model_calls),
-      ...(answer.example ? [t("example")] : []),
-    ];
-    const exports =
-      answer.record &&
-      ["csv", "xlsx"].map((format) =>
-        button(
-          format.toUpperCase(),
-          () => download(`records/${answer.record}/export?format=${format}&shown=${answer.digest}`),
-          { class: "quiet" },
-        ),
-      );
-    const chooser =
-      offered.length > 1 &&
-      select(
-        t("Chart"),
-        offered.map((display) => [display, t(display)]),
-        this.display,
-        draw,
-      );
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) box.form?.requestSubmit();
+      if (event.key === "Escape" && !event.isComposing) leave();
+    });
+    const run = h("button", { class: "primary" }, t(isCorrection ? "Save as the right answer" : "Run"));
     return [
-      picture,
-      capNotice(answer),
-      h(
-        "div",
-        { class: "row" },
-        h("small", { class: "grow" }, facts.join(" · ")),
-        h("span", { class: "row" }, chooser, exports),
-      ),
+      isCorrection && notice("note", t("Marked wrong. If you know the right SQL, enter it here.")),
+      failure && notice("error", failure),
+      form(submit, { class: "stack" }, box, h("div", { class: "row" }, run, button(t("Cancel"), giveUp))),
     ];
-  }
-
-  /**
-   * @param {Answer} answer
-   * @returns {Child}
-   */
-  actions(answer) {
-    const [path, isAnswered] = [`records/${answer.record}`, answer.status === "answered"];
-    const quiet = (/** @type {string} */ label, /** @type {() => unknown} */ act) =>
-      button(t(label), act, { class: "quiet" });
-    const judge = async (/** @type {boolean} */ right) => {
-      const { example } = await api(`${path}/feedback`, { body: { right, attempt: answer.final_attempt } });
-      if (right) toast(t(example ? "Kept as a verified example." : "Noted."));
-      else this.edit(answer, true);
-    };
-    return h(
-      "footer",
-      { class: "row" },
-      answer.status === "awaiting_approval" &&
-        button(t("Approve and run"), () => this.goOn(answer, "approve"), { class: "primary" }),
-      answer.can_repair &&
-        (session.me.has_model || answer.findings.some(({ fix }) => fix && fix.grade !== "hint")) &&
-        button(t("Repair"), () => this.goOn(answer, "repair"), { class: "primary" }),
-      answer.choices.length === 0 && button(t("Edit SQL"), () => this.edit(answer, false)),
-      isAnswered && button(t("Pin"), () => pin(answer, this.title, this.display)),
-      h("span", { class: "grow" }),
-      isAnswered && quiet("Right", () => judge(true)),
-      (isAnswered || answer.status === "failed") && quiet("Wrong", () => judge(false)),
-      session.me.needs_login &&
-        quiet("Send to a reviewer", () => api(`${path}/handover`, { body: {} }).then(() => toast(t("Sent.")))),
-      h("a", { class: "quiet", href: `#/record/${answer.record}` }, t("Link")),
-    );
-  }
-
-  /**
-   * Suggestions and the interpretation come after the rows. Neither is worth an error.
-   * @param {Answer} answer
-   * @param {boolean} interprets
-   * @param {AbortSignal} signal
-   * @returns {Child}
-   */
-  afterthoughts(answer, interprets, signal) {
-    const [prose, chips, { followUp }] = [
-      h("div", { class: "interpretation" }),
-      h("div", { class: "row chips" }),
-      this.hooks,
-    ];
-    if (!followUp || !session.me.has_model) return null;
-    const later = (/** @type {string} */ path, /** @type {unknown} */ body, /** @type {(reply: any) => void} */ show) =>
-      api(`records/${answer.record}/${path}`, { body, signal }).then(
-        (reply) => !signal.aborted && reply.attempt === answer.final_attempt && show(reply),
-        () => {},
-      );
-    later(`suggestions?language=${language}`, undefined, ({ questions }) =>
-      fill(
-        chips,
-        questions.map((/** @type {string} */ question) => button(question, () => followUp(question))),
-      ),
-    );
-    if (interprets && answer.rows.length > 1)
-      later("interpretation", {}, ({ text }) =>
-        fill(prose, h("small", {}, t("The model's reading")), h("p", {}, text)),
-      );
-    return [prose, chips];
-  }
-
-  /**
-   * @param {Answer} answer
-   * @param {boolean} isNew
-   */
-  show(answer, isNew = false) {
-    const [signal, isAnswered] = [this.restart(), answer.status === "answered"];
-    const findings = (/** @type {boolean} */ notes) =>
-      answer.findings.filter(({ severity }) => (severity === "note") === notes).map(findingNotice);
-    const choice = (/** @type {Answer["choices"][number]} */ { id, label, definitions: [first] }) =>
-      h(
-        "button",
-        { type: "button", click: () => this.goOn(answer, "clarify", { choice: id }) },
-        h("b", {}, label),
-        h("small", {}, first?.description ?? first?.sql),
-      );
-    const marked = highlighted(answer.sql ?? "", answer.findings);
-    const isOnlyError = answer.attempts.length === 1 && !answer.error?.hint && answer.findings.some(restatesError);
-    const isExplained = answer.choices.length > 0 || isOnlyError;
-    fill(this.status, badge(answer));
-    fill(
-      this.body,
-      answer.message &&
-        !isExplained &&
-        notice(["failed", "refused"].includes(answer.status) ? "error" : "note", answer.message),
-      answer.choices.length > 0 && [
-        h("p", {}, t("Which do you mean?")),
-        h("div", { class: "choices" }, answer.choices.map(choice)),
-      ],
-      findings(false),
-      answer.unchecked.map((item) => notice("warning", h("b", {}, t("Unchecked")), " ", item)),
-      isAnswered && answer.columns.length > 0 && this.result(answer),
-      this.alternatives(answer),
-      reading(answer),
-      answer.sql &&
-        (answer.sql.length > LONG_SQL && isAnswered
-          ? h("details", { open: answer.findings.some(({ span }) => span) }, h("summary", {}, "SQL"), marked)
-          : marked),
-      findings(true),
-      trail(answer),
-      answer.record && [isAnswered && this.afterthoughts(answer, isNew, signal), this.actions(answer)],
-    );
   }
 }

@@ -1,37 +1,23 @@
-// Charts, chosen from a result's shape.
+// A chart on the page: chosen from a result's shape, and read with the pointer or the keyboard.
 
-import { h, svg } from "./dom.js";
-import { isNumeric, shown, spelt } from "./table.js";
+import { pasteable } from "./copying.js";
+import { button, fill, h, redraw, select, svg } from "./dom.js";
+import { bars, lines, pie, sharesOf } from "./drawing.js";
+import { saveImage } from "./image.js";
+import { formatter, heading, isNumeric } from "./numbers.js";
+import { MOST_SERIES, plot } from "./plot.js";
 import { t } from "./words.js";
 
-const MOST = { bar: 24, line: 400, pie: 8 };
-const SERIES = 4;
-
-/** @typedef {{ labels: string[], series: { name: string, cells: Cell[], values: number[] }[] }} Plot */
+const MOST_FIGURES = 4;
 
 /**
- * Text columns, or else the first, name the points; the other numbers are the series.
- * @param {Result} result
- * @returns {Plot}
+ * @typedef {object} ChartUses
+ * @property {string} [title] For the image.
+ * @property {string[]} [remarks] What the image must say beside it, such as its basis and warnings.
+ * @property {number} [height] In pixels. Without it, the chart takes what suits it.
+ * @property {boolean} [isPlain] One bar for each row, in their order.
+ * @property {(row: number) => unknown} [pick]
  */
-function plot(result) {
-  const all = result.columns.map((_, column) => column);
-  const texts = all.filter((column) => !isNumeric(result, column));
-  const naming = texts.length > 0 || result.rows.length === 1 ? texts : [0];
-  const measured = all.filter((column) => !naming.includes(column) && !/(^|_)id$/i.test(result.columns[column].name));
-  const series = measured.slice(0, SERIES).map((column) => {
-    const cells = result.rows.map((row) => row[column]);
-    return {
-      name: result.columns[column].name,
-      cells,
-      values: cells.map((cell) => (cell === null ? NaN : Number(cell))),
-    };
-  });
-  return {
-    labels: result.rows.map((row) => naming.map((column) => String(row[column] ?? "NULL")).join(" · ")),
-    series,
-  };
-}
 
 /**
  * The displays that suit a result, the best first.
@@ -39,164 +25,133 @@ function plot(result) {
  * @returns {Display[]}
  */
 export function displays(result) {
-  const { labels, series } = plot(result);
-  if (series.length === 0 || labels.length === 0) return ["table"];
-  if (labels.length === 1) return result.columns.length <= SERIES ? ["number", "table"] : ["table"];
-  const isTime = labels.every((label) => /^(19|20)\d\d([-/]\S+|$)/.test(label) && !label.includes("·"));
-  const hasParts = !result.truncated && labels.length <= MOST.pie && series[0].values.every((value) => value >= 0);
-  return [
-    isTime ? "line" : "bar",
-    isTime ? "bar" : "line",
-    ...(hasParts ? /** @type {const} */ (["pie"]) : []),
-    "table",
-  ];
+  const data = plot(result);
+  if (!data || data.points.length === 0) return ["table"];
+  if (result.rows.length === 1) return result.columns.length <= MOST_FIGURES ? ["number", "table"] : ["table"];
+  const [first] = data.series;
+  const isWhole = !result.truncated && result.rows.length === data.points.length && !data.isPercent;
+  const hasParts =
+    isWhole && data.points.length <= MOST_SERIES && first.data.every((datum) => !datum || datum.value >= 0);
+  /** @type {Display[]} */
+  const offered = data.isTime && data.points.length > 1 ? ["line", "bar"] : ["bar", "line"];
+  if (hasParts) offered.push("pie");
+  return [...offered, "table"];
 }
 
 /**
- * @param {string[]} names
+ * @param {Result} result
+ * @param {ChartUses} uses
  * @returns {HTMLElement}
  */
-function legend(names) {
-  return h(
-    "ul",
-    { class: "legend" },
-    names.map((name, index) => h("li", {}, h("i", { class: `series-${index}` }), name)),
-  );
-}
-
-/**
- * @param {Plot} data
- * @returns {[number, number]} A range that holds zero, so that lengths can be compared.
- */
-function range({ series }) {
-  const values = series.flatMap(({ values }) => values).filter(Number.isFinite);
-  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
-  return [low, high > low ? high : 1];
-}
-
-/**
- * @param {Plot} data
- * @returns {Child}
- */
-function bars(data) {
-  const [low, high] = range(data);
-  const row = (/** @type {string} */ label, /** @type {number} */ point) =>
-    data.series.map(({ name, cells, values }, index) => {
-      const [bar, value] = [
-        h("i", { class: values[point] < 0 && data.series.length === 1 ? "falling" : `series-${index}` }),
-        values[point] || 0,
-      ];
-      bar.style.marginLeft = `${(100 * (Math.min(value, 0) - low)) / (high - low)}%`;
-      bar.style.width = `${(100 * Math.abs(value)) / (high - low)}%`;
-      return [
-        h("span", { title: label }, index === 0 && label),
-        h("div", {}, bar),
-        h("b", {}, spelt(cells[point], name)),
-      ];
-    });
-  return h("div", { class: "bars" }, data.labels.map(row));
-}
-
-/**
- * @param {Plot} data
- * @returns {Child}
- */
-function line(data) {
-  const [low, most] = range(data);
-  const magnitude = 10 ** Math.floor(Math.log10((most - low) / 4));
-  const step = magnitude * ([1, 2, 2.5, 5].find((factor) => 4 * factor * magnitude >= most - low) ?? 10);
-  const [bottom, top, count] = [Math.floor(low / step), Math.ceil(most / step), data.labels.length];
-  const isTime = data.labels.every((label) => /^\d{4}/.test(label));
-  const order = data.labels
-    .map((_, point) => point)
-    .sort((a, b) => (isTime ? data.labels[a].localeCompare(data.labels[b]) : 0));
-  const x = (/** @type {number} */ place) => `${2 + (96 * place) / (count - 1)}%`;
-  const y = (/** @type {number} */ value) => `${(100 * (top - value / step)) / (top - bottom)}%`;
-  const compact = new Intl.NumberFormat(document.documentElement.lang, {
-    notation: "compact",
-    maximumSignificantDigits: 3,
-  });
-  const grid = Array.from({ length: top - bottom + 1 }, (_, index) => (bottom + index) * step).map((value) => [
-    svg("line", { class: "grid", x1: 0, x2: "100%", y1: y(value), y2: y(value) }),
-    svg("text", { x: -6, y: y(value), dy: 4, "text-anchor": "end" }, compact.format(value)),
-  ]);
-  const ticks = [0, Math.floor((count - 1) / 2), count - 1].map((place, index) =>
-    svg(
-      "text",
-      { x: x(place), y: "100%", dy: 18, "text-anchor": ["start", "middle", "end"][index] },
-      (index !== 1 || place > 0) && data.labels[order[place]].slice(0, 16),
-    ),
-  );
-  const strokes = data.series.map(({ name, cells, values }, index) => {
-    const mark = (/** @type {number} */ point, /** @type {number} */ place) =>
-      Number.isFinite(values[point]) && [
-        Number.isFinite(values[order[place - 1]]) &&
-          svg("line", { x1: x(place - 1), y1: y(values[order[place - 1]]), x2: x(place), y2: y(values[point]) }),
-        svg(
-          "circle",
-          { cx: x(place), cy: y(values[point]), r: count > 40 ? 1 : 3 },
-          svg("title", {}, `${data.labels[point]}: ${spelt(cells[point], name)}`),
-        ),
-      ];
-    return svg("g", { class: `series-${index}` }, order.map(mark));
-  });
-  return h("div", { class: "line" }, svg("svg", { role: "img", "aria-label": t("line") }, grid, ticks, strokes));
-}
-
-/**
- * @param {Plot} data
- * @returns {Child}
- */
-function pie({ labels, series: [{ name, cells, values }] }) {
-  const shares = values.map(
-    (value) => (100 * (value || 0)) / (values.reduce((sum, part) => sum + (part || 0), 0) || 1),
-  );
-  const slice = (/** @type {number} */ share, /** @type {number} */ index) => {
-    const before = shares.slice(0, index).reduce((sum, part) => sum + part, 0);
-    return svg("circle", {
-      class: `series-${index}`,
-      r: 16,
-      pathLength: 100,
-      "stroke-dasharray": `${share} 100`,
-      "stroke-dashoffset": -before,
-    });
+function figures(result, { height }) {
+  const figure = (/** @type {Cell} */ value, /** @type {number} */ column) => {
+    const isNumber = isNumeric(result, column);
+    const attributes = { class: isNumber && "number", title: String(value), "data-exact": pasteable(value, isNumber) };
+    return h(
+      "div",
+      {},
+      h("b", attributes, formatter(result, column)(value)),
+      h("span", {}, heading(result.columns[column])),
+    );
   };
-  const names = labels.map((label, index) => `${label}: ${spelt(cells[index], name)} (${shares[index].toFixed(1)}%)`);
-  return h(
-    "div",
-    { class: "pie" },
-    svg("svg", { viewBox: "-21 -21 42 42", role: "img", "aria-label": t("pie") }, shares.map(slice)),
-    legend(names),
-  );
+  const shown = h("figure", { class: "figures" }, result.rows[0].map(figure));
+  if (height) shown.style.minHeight = `${height - 130}px`;
+  return shown;
+}
+
+/**
+ * The drawing itself, redrawn whenever its width changes.
+ * @param {import("./plot.js").Plot} data
+ * @param {"bar" | "line" | "pie"} display
+ * @param {ChartUses} uses
+ * @param {HTMLElement} readout
+ * @returns {HTMLElement}
+ */
+function canvasOf(data, display, { height, pick }, readout) {
+  const label = `${t(display)}. ${t(pick ? "The arrow keys read each value, and Enter shows its rows." : "The arrow keys read each value.")}`;
+  const canvas = h("div", {
+    class: `canvas ${pick ? "pickable" : ""}`,
+    tabindex: 0,
+    role: "group",
+    "aria-label": label,
+  });
+  canvas.style[height ? "height" : "maxHeight"] = `${height ?? 420}px`;
+  /** @type {import("./drawing.js").Mark[]} */
+  let marks = [];
+  let current = -1;
+  let drawnWidth = 0;
+  const pointAt = (/** @type {number} */ index) => {
+    marks[current]?.element.classList.remove("current");
+    current = index;
+    marks[current]?.element.classList.add("current");
+    fill(readout, marks[current]?.text ?? data.measure);
+  };
+  new ResizeObserver(() => {
+    const width = canvas.clientWidth;
+    if (width === 0 || width === drawnWidth) return;
+    drawnWidth = width;
+    const drawing = { bar: bars, line: lines, pie }[display](
+      data,
+      width,
+      height ?? { bar: 0, line: 230, pie: 180 }[display],
+    );
+    marks = drawing.marks;
+    fill(canvas, svg("svg", { width, height: drawing.height, "aria-hidden": "true" }, drawing.parts));
+  }).observe(canvas);
+  const markUnder = (/** @type {Event} */ event) => marks.findIndex(({ element }) => element === event.target);
+  canvas.addEventListener("pointerover", (event) => pointAt(markUnder(event)));
+  canvas.addEventListener("click", (event) => markUnder(event) >= 0 && pick?.(marks[markUnder(event)].row));
+  canvas.addEventListener("keydown", (event) => {
+    const moves = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Home: -Infinity, End: Infinity };
+    const move = moves[/** @type {keyof typeof moves} */ (event.key)];
+    if (event.key === "Escape") pointAt(-1);
+    if (!move && event.key !== "Enter") return;
+    event.preventDefault();
+    if (move) pointAt(Math.max(0, Math.min(marks.length - 1, current + move)));
+    else if (marks[current]) pick?.(marks[current].row);
+    marks[current]?.element.scrollIntoView({ block: "nearest" });
+  });
+  return canvas;
 }
 
 /**
  * @param {Result} result
  * @param {Exclude<Display, "table">} display
+ * @param {ChartUses} uses
  * @returns {HTMLElement}
  */
-export function chart(result, display) {
-  if (display === "number") {
-    const figure = (/** @type {Cell} */ value, /** @type {number} */ column) => {
-      const { name } = result.columns[column];
-      return h(
-        "div",
-        {},
-        h("b", {}, isNumeric(result, column) ? shown(value, result.columns[column]) : String(value)),
-        h("span", {}, name),
+export function chart(result, display, uses = {}) {
+  if (display === "number") return figures(result, uses);
+  const figure = h("figure", { class: "chart" });
+  const draw = (/** @type {number | undefined} */ measure) => {
+    const data = plot(result, { measure, isPlain: uses.isPlain, isSingle: display === "pie" });
+    if (!data || data.points.length === 0) return;
+    const readout = h("output", { class: "grow" }, data.measure);
+    const canvas = canvasOf(data, display, uses, readout);
+    let keys = data.series.length > 1 ? data.series.map(({ name }) => name) : [];
+    if (display === "pie")
+      keys = sharesOf(data).map(
+        (share, point) =>
+          `${data.points[point].label}: ${data.series[0].data[point]?.text ?? "NULL"} (${share.toFixed(1)}%)`,
       );
-    };
-    return h("figure", { class: "figures" }, result.rows[0].map(figure));
-  }
-  const data = plot({ ...result, rows: result.rows.slice(0, MOST[display]) });
-  const caption =
-    result.rows.length > MOST[display] &&
-    h("figcaption", {}, t("The chart shows the first {} of {} rows.", MOST[display], result.rows.length));
-  return h(
-    "figure",
-    {},
-    { bar: bars, line, pie }[display](data),
-    display !== "pie" && data.series.length > 1 && legend(data.series.map(({ name }) => name)),
-    caption,
-  );
+    const legend = keys.map((name, index) => h("li", {}, h("i", { class: `series-${index}` }), name));
+    const measures = data.measures.map((column) => [String(column), result.columns[column].name]);
+    const save = () =>
+      saveImage(figure, [uses.title ?? "", data.measure], [...data.omissions, ...(uses.remarks ?? [])]);
+    redraw(
+      figure,
+      h(
+        "div",
+        { class: "row" },
+        readout,
+        data.omitsMeasures && select(t("Value"), measures, String(measure ?? ""), (column) => draw(Number(column))),
+        button(t("Image"), save, { class: "quiet" }),
+      ),
+      canvas,
+      legend.length > 0 && h("ul", { class: "legend" }, legend),
+      data.omissions.length > 0 && h("figcaption", {}, data.omissions.join(" ")),
+    );
+  };
+  draw(undefined);
+  return figure;
 }

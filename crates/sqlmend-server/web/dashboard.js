@@ -1,45 +1,15 @@
-// A person's dashboards, and one that is opened by its link.
+// A dashboard as its owner has it. Each change is made to the stored one as it is now, so that a stale tab undoes nothing.
 
 import { api, download, onSource } from "./api.js";
+import { BoardView } from "./board.js";
 import { displays } from "./chart.js";
-import { button, dialog, fill, h, notice, select, toast } from "./dom.js";
+import { agreed, button, dialog, h, notice, select, toast } from "./dom.js";
 import { share } from "./sharing.js";
 import { difference } from "./sql.js";
 import { table } from "./table.js";
-import { filterBar, keptFresh, tileCard } from "./tiles.js";
+import { tileCard } from "./tiles.js";
 import { findingNotice } from "./trail.js";
 import { t } from "./words.js";
-
-/** @param {HTMLElement} main */
-async function listView(main) {
-  /** @type {{ dashboards: (Dashboard & { id: string })[] }} */
-  const { dashboards } = await api("dashboards");
-  const file = h("input", { type: "file", accept: ".yaml,.yml,.json" });
-  const load = async () =>
-    (location.hash = `#/dashboards/${(await api("dashboards/import", { body: { file: await file.files?.[0].text() } })).id}`);
-  file.addEventListener("change", () => load().catch(toast));
-  const entries = dashboards.map(({ id, title, tiles }) =>
-    h(
-      "a",
-      { class: "row entry", href: `#/dashboards/${id}` },
-      h("span", { class: "grow" }, title),
-      h("small", {}, t("{} tiles", tiles.length)),
-    ),
-  );
-  const heading = h(
-    "div",
-    { class: "row" },
-    h("h1", { class: "grow" }, t("Dashboards")),
-    h("label", { class: "button" }, t("Load a file"), file),
-  );
-  fill(
-    main,
-    heading,
-    entries.length > 0
-      ? h("div", { class: "card list" }, entries)
-      : h("p", { class: "empty" }, t("Pin an answer to begin.")),
-  );
-}
 
 /**
  * The columns that a dashboard could be filtered by.
@@ -56,188 +26,250 @@ async function filterable(source) {
   );
 }
 
-/**
- * @param {string} path The tile's.
- * @param {Tile} tile
- * @param {() => Promise<void>} save
- */
-async function offerRepair(path, tile, save) {
-  toast(t("repairing"));
-  /** @type {{ answer: Answer, tile: Tile }} */
-  const { answer, tile: mended } = await api(`${path}/repair`, { body: {} });
-  const accept = () => {
-    Object.assign(tile, mended);
-    shown.close();
-    return save();
-  };
-  const proposal = answer.status === "answered" && [
-    difference(tile.sql, mended.sql),
-    answer.findings.map(findingNotice),
-    table(answer),
-    button(t("Accept this repair"), accept, { class: "primary" }),
-  ];
-  const shown = dialog(t("Repair"), t("Close"), proposal || notice("error", answer.message));
-}
+export class OwnDashboard {
+  /**
+   * @param {HTMLElement} main
+   * @param {string} path
+   * @param {Dashboard} saved
+   * @param {URLSearchParams} parameters
+   */
+  constructor(main, path, saved, parameters) {
+    this.path = path;
+    this.saved = saved;
+    this.isArranging = false;
+    /** @type {string[]} */
+    this.filterable = [];
+    /** @type {{ tile: Tile, index: number }[]} Those that can be put back, the latest last. */
+    this.removed = [];
+    /** @type {Map<string, string>} Titles that are typed and not yet stored, by their tile's id. */
+    this.typed = new Map();
+    /** The changes that are under way. Each waits for the one before it. */
+    this.saving = Promise.resolve();
+    this.dragged = "";
+    const load = async (/** @type {import("./board.js").Chosen} */ filters, /** @type {boolean} */ refresh) => {
+      await this.saving;
+      this.saved = await api(path);
+      return api(`${path}/view`, { body: { filters, refresh } });
+    };
+    this.view = new BoardView(main, parameters, load, {
+      head: () => this.head(),
+      tile: (result, index) => this.tile(result, index),
+    });
+    this.view.clear((column) => !saved.filters.includes(column));
+  }
 
-/**
- * @param {HTMLElement} main
- * @param {string} id
- */
-export async function dashboardView(main, id) {
-  if (!id) return listView(main);
-  const path = `dashboards/${encodeURIComponent(id)}`;
-  /** @type {Dashboard} */
-  const saved = await api(path);
-  /** @type {import("./tiles.js").Chosen} */
-  const chosen = {};
-  const state = { isArranging: false, columns: /** @type {string[]} */ ([]), dragged: 0 };
-  const save = () => api(path, { method: "PUT", body: saved }).then(() => reload());
-  const change = (/** @type {object} */ target, /** @type {object} */ fields) => {
-    Object.assign(target, fields);
-    return save();
-  };
-  const move = (/** @type {number} */ from, /** @type {number} */ to) => {
-    saved.tiles.splice(to, 0, ...saved.tiles.splice(from, 1));
-    return save();
-  };
-  const titleBox = (/** @type {{ title: string }} */ target) => {
-    const box = h("input", { class: "grow", value: target.title, "aria-label": t("Title") });
-    box.addEventListener("change", () => change(target, { title: box.value }).catch(toast));
+  /** @param {(dashboard: Dashboard) => unknown} edit */
+  async store(edit) {
+    const stored = this.saving.then(async () => {
+      const current = await api(this.path);
+      edit(current);
+      await api(this.path, { method: "PUT", body: current });
+    });
+    this.saving = stored.catch(() => {});
+    await stored;
+  }
+
+  /** @param {(dashboard: Dashboard) => unknown} edit */
+  async change(edit) {
+    await this.store(edit).catch(toast);
+    await this.view.reload();
+  }
+
+  /**
+   * @param {string} id
+   * @param {Partial<Tile>} fields
+   */
+  changeTile(id, fields) {
+    return this.change(({ tiles }) => Object.assign(tiles.find((tile) => tile.id === id) ?? {}, fields));
+  }
+
+  /**
+   * @param {string} id
+   * @param {string} otherId The tile whose place it takes.
+   */
+  move(id, otherId) {
+    return this.change(({ tiles }) => {
+      const from = tiles.findIndex((tile) => tile.id === id);
+      const to = tiles.findIndex((tile) => tile.id === otherId);
+      if (from >= 0 && to >= 0) tiles.splice(to, 0, ...tiles.splice(from, 1));
+    });
+  }
+
+  /** @param {string} id */
+  async remove(id) {
+    await this.change(({ tiles }) => {
+      const index = tiles.findIndex((tile) => tile.id === id);
+      if (index >= 0) this.removed.push({ tile: tiles.splice(index, 1)[0], index });
+    });
+    /** @type {HTMLElement | null} */ (this.view.head.querySelector('[data-key="undo"]'))?.focus();
+  }
+
+  async undoRemoval() {
+    const { tile, index } = this.removed[this.removed.length - 1];
+    await this.store(({ tiles }) => tiles.every(({ id }) => id !== tile.id) && tiles.splice(index, 0, tile));
+    this.removed.pop();
+    await this.view.reload();
+  }
+
+  /**
+   * It is stored when it is left, and nothing is redrawn, so that the click that left it is not lost.
+   * @param {string} id The tile's, or none for the dashboard's.
+   * @param {string} title
+   * @returns {HTMLElement}
+   */
+  titleBox(id, title) {
+    const attributes = {
+      class: "grow",
+      value: this.typed.get(id) ?? title,
+      "aria-label": t("Title"),
+      "data-key": `title ${id}`,
+    };
+    const box = h("input", attributes);
+    let stored = title;
+    const commit = async () => {
+      const text = box.value.trim();
+      if (!box.isConnected || text === stored) return;
+      if (!text) {
+        box.value = stored;
+        this.typed.delete(id);
+        throw new Error(t("A title cannot be empty."));
+      }
+      await this.store((dashboard) =>
+        Object.assign(id ? (dashboard.tiles.find((tile) => tile.id === id) ?? {}) : dashboard, { title: text }),
+      );
+      stored = text;
+      if (this.typed.get(id)?.trim() === text) this.typed.delete(id);
+    };
+    box.addEventListener("input", () => this.typed.set(id, box.value));
+    // A redraw takes the focus too, but then the box is gone a moment later.
+    box.addEventListener("blur", () => Promise.resolve().then(commit).catch(toast));
+    box.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && commit().catch(toast));
     return box;
-  };
+  }
 
-  const card = (/** @type {TileResult} */ result, /** @type {number} */ index) => {
-    const tile = saved.tiles[index];
-    if (!state.isArranging)
-      return tileCard(
-        result,
-        result.can_repair &&
-          h(
-            "div",
-            {},
-            button(t("Repair"), () => offerRepair(`${path}/tiles/${tile.id}`, tile, save), { class: "primary" }),
-          ),
+  /** @param {string} id */
+  async offerRepair(id) {
+    toast(t("repairing"));
+    /** @type {{ answer: Answer, tile: Tile }} */
+    const { answer, tile: mended } = await api(`${this.path}/tiles/${id}/repair`, { body: {} });
+    const accept = () => {
+      shown.close();
+      return this.changeTile(id, { sql: mended.sql });
+    };
+    const proposal = answer.status === "answered" && [
+      difference(this.saved.tiles.find((tile) => tile.id === id)?.sql ?? "", mended.sql),
+      answer.findings.map(findingNotice),
+      table(answer),
+      button(t("Accept this repair"), accept, { class: "primary" }),
+    ];
+    const shown = dialog(t("Repair"), proposal || notice("error", answer.message));
+  }
+
+  /**
+   * @param {TileResult} result
+   * @param {number} index
+   * @returns {HTMLElement}
+   */
+  tile(result, index) {
+    const { id } = result;
+    if (!this.isArranging) {
+      const repair = button(t("Repair"), () => this.offerRepair(id), { class: "primary" });
+      return tileCard(result, result.can_repair && h("div", {}, repair));
+    }
+    const mover = (/** @type {string} */ arrow, /** @type {string} */ label, /** @type {number} */ step) => {
+      const other = this.view.board?.tiles[index + step];
+      return button(arrow, () => other && this.move(id, other.id), {
+        "aria-label": label,
+        "data-key": `${label} ${id}`,
+        disabled: !other,
+      });
+    };
+    const size = (/** @type {string} */ label, /** @type {"width" | "height"} */ key) => {
+      const sizes = ["1", "2", "3", "4"].map((count) => [count, `${label} ${count}`]);
+      return select(
+        label,
+        sizes,
+        String(result[key]),
+        (count) => this.changeTile(id, { [key]: Number(count) }),
+        `${key} ${id}`,
       );
-    const size = (/** @type {string} */ label, /** @type {"width" | "height"} */ key) =>
-      select(
-        t(label),
-        ["1", "2", "3", "4"].map((count) => [count, `${t(label)} ${count}`]),
-        String(tile[key]),
-        (count) => change(tile, { [key]: Number(count) }),
-      );
+    };
+    const offered = displays(result).map((display) => [display, t(display)]);
+    const choose = (/** @type {string} */ display) =>
+      this.changeTile(id, { display: /** @type {Display} */ (display) });
     const controls = h(
       "div",
       { class: "row" },
-      button("←", () => move(index, index - 1), { "aria-label": t("Earlier"), disabled: index === 0 }),
-      button("→", () => move(index, index + 1), {
-        "aria-label": t("Later"),
-        disabled: index === saved.tiles.length - 1,
-      }),
-      size("Width", "width"),
-      size("Height", "height"),
-      select(
-        t("Chart"),
-        displays(result).map((display) => [display, t(display)]),
-        tile.display,
-        (display) => change(tile, { display }),
-      ),
-      button(t("Remove"), () => change(saved, { tiles: saved.tiles.filter((other) => other !== tile) })),
+      mover("←", t("Earlier"), -1),
+      mover("→", t("Later"), 1),
+      size(t("Width"), "width"),
+      size(t("Height"), "height"),
+      select(t("Chart"), offered, result.display, choose, `chart ${id}`),
+      button(t("Remove"), () => this.remove(id)),
     );
-    const element = tileCard(result, controls);
-    element.firstElementChild?.replaceWith(h("div", { class: "row" }, titleBox(tile)));
+    const element = tileCard(result, controls, this.titleBox(id, result.title));
     element.draggable = true;
-    element.addEventListener("dragstart", () => (state.dragged = index));
+    element.addEventListener("dragstart", () => (this.dragged = id));
     element.addEventListener("dragover", (event) => event.preventDefault());
-    element.addEventListener("drop", () => move(state.dragged, index).catch(toast));
+    element.addEventListener("drop", () => this.move(this.dragged, id));
     return element;
-  };
+  }
 
-  const settings = () => {
-    const unused = state.columns
-      .filter((column) => !saved.filters.includes(column))
-      .map((column) => /** @type {[string, string]} */ ([column, column]));
-    const intervals = ["5", "60", "1440"].map(
-      (minutes) => /** @type {[string, string]} */ ([minutes, t("Every {} minutes", minutes)]),
-    );
+  /** @returns {HTMLElement} */
+  settings() {
+    const { filters, refresh_minutes: minutes } = this.saved;
+    const unused = this.filterable.filter((column) => !filters.includes(column)).map((column) => [column, column]);
+    const intervals = [...new Set([5, 60, 1440, minutes ?? 5])].map((count) => [
+      String(count),
+      t("Every {} minutes", count),
+    ]);
+    const add = (/** @type {string} */ column) =>
+      this.change((dashboard) => (dashboard.filters = [...new Set([...dashboard.filters, column])]));
     const drop = (/** @type {string} */ column) => {
-      delete chosen[column];
-      return change(saved, { filters: saved.filters.filter((other) => other !== column) });
+      this.view.clear((other) => other === column);
+      return this.change((dashboard) => (dashboard.filters = dashboard.filters.filter((other) => other !== column)));
     };
-    const remove = () =>
-      confirm(t("Delete this dashboard and its links?")) &&
-      api(path, { method: "DELETE" }).then(() => (location.hash = "#/dashboards"));
+    const schedule = (/** @type {string} */ count) =>
+      this.change((dashboard) => (dashboard.refresh_minutes = Number(count) || null));
+    const remove = async () => {
+      if (!(await agreed(t("Delete this dashboard and its links?"), t("Delete")))) return;
+      await api(this.path, { method: "DELETE" });
+      location.hash = "#/dashboards";
+    };
     return h(
       "div",
       { class: "card row" },
-      select(t("Add a filter"), [["", t("Add a filter")], ...unused], "", (column) =>
-        change(saved, { filters: [...saved.filters, column] }),
-      ),
-      saved.filters.map((column) =>
-        button(`${column} ✕`, () => drop(column), { "aria-label": `${t("Remove")} ${column}` }),
-      ),
+      select(t("Add a filter"), [["", t("Add a filter")], ...unused], "", add),
+      filters.map((column) => button(`${column} ✕`, () => drop(column), { "aria-label": `${t("Remove")} ${column}` })),
       h("span", { class: "grow" }),
-      select(t("Schedule"), [["", t("By hand")], ...intervals], String(saved.refresh_minutes ?? ""), (minutes) =>
-        change(saved, { refresh_minutes: Number(minutes) || null }),
-      ),
+      select(t("Schedule"), [["", t("By hand")], ...intervals], String(minutes ?? ""), schedule),
       button(t("Delete"), remove),
     );
-  };
+  }
 
-  const toggle = async () => {
-    state.isArranging = !state.isArranging;
-    state.columns = await filterable(saved.source);
-    await reload();
-  };
-  const draw = (/** @type {Board} */ board) => {
-    const actions = [
-      button(t("Refresh"), () => reload(true)),
-      button(t(state.isArranging ? "Done" : "Arrange"), toggle),
-      button(t("Export"), () => download(`${path}/export`)),
-      button(t("Share"), () => share(path), { class: "primary" }),
-    ];
-    const heading = h(
-      "div",
-      { class: "row" },
-      state.isArranging ? titleBox(saved) : h("h1", { class: "grow" }, board.title),
-      actions,
-    );
-    fill(
-      main,
-      heading,
-      state.isArranging && settings(),
-      filterBar(board, chosen, reload),
-      h("div", { class: "tiles" }, board.tiles.map(card)),
-    );
-  };
-  const reload = keptFresh(main, (refresh) => api(`${path}/view`, { body: { filters: chosen, refresh } }), draw);
-  await reload();
-}
+  async toggleArranging() {
+    if (!this.isArranging) this.filterable = await filterable(this.saved.source);
+    this.isArranging = !this.isArranging;
+    this.view.isHeld = this.isArranging;
+    await this.view.reload();
+  }
 
-/**
- * @param {HTMLElement} main
- * @param {string} secret
- */
-export async function sharedView(main, secret) {
-  /** @type {import("./tiles.js").Chosen} */
-  const chosen = {};
-  const draw = (/** @type {Board} */ board) => {
-    const heading = h(
-      "div",
-      { class: "row" },
-      h("h1", { class: "grow" }, board.title),
-      h("span", { class: "badge note" }, t("Read-only")),
-    );
-    fill(
-      main,
-      heading,
-      filterBar(board, chosen, reload),
+  /** @returns {Child} */
+  head() {
+    const removed = this.removed.at(-1);
+    const undo = button(t("Undo"), () => this.undoRemoval(), { "data-key": "undo" });
+    return [
       h(
         "div",
-        { class: "tiles" },
-        board.tiles.map((tile) => tileCard(tile, null)),
+        { class: "row" },
+        this.isArranging ? this.titleBox("", this.saved.title) : h("h1", { class: "grow" }, this.saved.title),
+        button(t("Refresh"), () => this.view.reload(true), { "data-key": "refresh" }),
+        button(t(this.isArranging ? "Done" : "Arrange"), () => this.toggleArranging(), { "data-key": "arrange" }),
+        button(t("Export"), () => download(`${this.path}/export`), { "data-key": "export" }),
+        button(t("Share"), () => share(this.path, this.view.query()), { class: "primary", "data-key": "share" }),
       ),
-    );
-  };
-  const reload = keptFresh(main, () => api("shared", { body: { secret, filters: chosen } }), draw);
-  await reload();
+      this.isArranging && this.settings(),
+      removed && notice("note", t("“{}” was removed.", removed.tile.title), " ", undo),
+    ];
+  }
 }

@@ -1,8 +1,9 @@
 // Past records, those handed over for review, and the verified examples.
 
 import { api, onSource, session } from "./api.js";
-import { reopened } from "./ask.js";
-import { button, fill, h, notice, toast } from "./dom.js";
+import { basisBadge, statusBadge } from "./badges.js";
+import { Card } from "./card.js";
+import { agreed, button, fill, h, notice, redraw, toast } from "./dom.js";
 import { highlighted } from "./sql.js";
 import { t, when } from "./words.js";
 
@@ -12,14 +13,16 @@ const PAGE = 50;
  * @param {Listed} record
  * @returns {HTMLElement}
  */
-function entry({ id, question, sql, status, created_at: createdAt, owner }) {
-  const kind = status === "answered" ? "good" : ["failed", "refused"].includes(status) ? "error" : "note";
+function entry(record) {
+  const { id, question, sql, created_at: createdAt, owner } = record;
+  const isMarkedWrong = record.feedback?.right === false && !record.feedback.sql;
   const about = h("small", {}, owner !== session.me.name && `${owner} · `, when(createdAt));
   return h(
     "a",
     { class: "row entry", href: `#/record/${id}` },
     h("span", { class: "grow" }, question ?? sql),
-    h("span", { class: `badge ${kind}` }, t(status)),
+    record.status === "answered" && !isMarkedWrong && basisBadge(record.basis),
+    (record.status !== "answered" || record.feedback) && statusBadge(record),
     about,
   );
 }
@@ -50,13 +53,16 @@ async function listing(q) {
   const more = async (/** @type {Record<string, string>} */ from) => {
     /** @type {{ records: Listed[] }} */
     const { records } = await api(onSource("history", { ...(q && { q }), ...from }));
-    list.querySelector("button")?.remove();
+    const entries = records.map(entry);
+    const older = list.querySelector("button");
+    older?.remove();
     list.append(
-      ...records.map(entry),
+      ...entries,
       ...(records.length === PAGE
         ? [button(t("Older"), () => more({ before: records[PAGE - 1].id }), { class: "quiet" })]
         : []),
     );
+    if (older) entries[0]?.focus();
   };
   await more({});
   return list.hasChildNodes() ? list : h("p", { class: "empty" }, t("Nothing here yet."));
@@ -70,8 +76,11 @@ export async function historyView(main) {
     isReviewer ? api("reviews") : { records: [] },
     api(onSource("examples")),
   ]);
-  const remove = (/** @type {string} */ id) =>
-    api(onSource(`examples/${id}`), { method: "DELETE" }).then(() => historyView(main));
+  const remove = async (/** @type {string} */ id) => {
+    if (!(await agreed(t("Remove this verified example?"), t("Remove")))) return;
+    await api(onSource(`examples/${id}`), { method: "DELETE" });
+    await historyView(main);
+  };
   const shown = examples.map(({ id, question, sql, outdated }) =>
     h(
       "details",
@@ -82,7 +91,7 @@ export async function historyView(main) {
       isReviewer && button(t("Remove"), () => remove(id)),
     ),
   );
-  fill(
+  redraw(
     main,
     reviews.records.length > 0 && [
       h("h1", {}, t("For you to review")),
@@ -99,5 +108,11 @@ export async function historyView(main) {
  * @param {string} id
  */
 export async function recordView(main, id) {
-  fill(main, (await reopened(id, {}))[0].element);
+  /** @type {Opened} */
+  const record = await api(`records/${encodeURIComponent(id)}`);
+  const recorded = (/** @type {string} */ next) =>
+    main.isConnected && history.replaceState(null, "", `#/record/${next}`);
+  const card = new Card(record.question ?? "SQL", record.source, { recorded });
+  fill(main, card.element);
+  await card.open(record);
 }

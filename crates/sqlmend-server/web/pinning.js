@@ -6,12 +6,13 @@ import { t } from "./words.js";
 
 /**
  * @param {Answer} answer
+ * @param {string} source
  * @param {string} suggested The tile's title.
  * @param {Display} display
  */
-export async function pin(answer, suggested, display) {
-  /** @type {[{ dashboards: (Dashboard & { id: string })[] }, Listed]} */
-  const [{ dashboards }, { source }] = await Promise.all([api("dashboards"), api(`records/${answer.record}`)]);
+export async function pin(answer, source, suggested, display) {
+  /** @type {{ dashboards: (Dashboard & { id: string })[] }} */
+  const { dashboards } = await api("dashboards");
   const options = dashboards
     .filter((board) => board.source === source)
     .map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
@@ -27,16 +28,19 @@ export async function pin(answer, suggested, display) {
     options[0]?.[0] ?? "",
     (id) => (name.hidden = id !== ""),
   );
+  // With these, sending the form again after a failure makes neither a second dashboard nor a second tile.
+  const tileId = crypto.getRandomValues(new Uint32Array(1))[0].toString(16);
+  let created = "";
   const submit = async () => {
-    const id = target.value || (await api("dashboards", { body: { title: name.value || t("Dashboard"), source } })).id;
-    const tile = { record: answer.record, attempt: answer.final_attempt, title: title.value, display };
-    await api(`dashboards/${id}/tiles`, { body: tile });
+    if (!target.value && !created)
+      created = (await api("dashboards", { body: { title: name.value.trim() || t("Dashboard"), source } })).id;
+    const tile = { id: tileId, record: answer.record, attempt: answer.final_attempt, title: title.value, display };
+    await api(`dashboards/${target.value || created}/tiles`, { body: tile });
     shown.close();
     toast(t("Pinned."));
   };
   const shown = dialog(
     t("Pin to a dashboard"),
-    t("Close"),
     form(
       submit,
       { class: "stack" },

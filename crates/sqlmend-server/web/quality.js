@@ -2,7 +2,7 @@
 
 import { api, onSource } from "./api.js";
 import { chart } from "./chart.js";
-import { fill, h, notice, select } from "./dom.js";
+import { h, notice, redraw, select } from "./dom.js";
 import { t } from "./words.js";
 
 /**
@@ -22,6 +22,8 @@ export async function qualityView(main, days) {
     percent(total.triggered, total.requests),
     percent(total.mended, total.triggered),
     total.marked_wrong,
+    total.unanswerable,
+    total.unclear,
   ];
   const section = (/** @type {string} */ title, /** @type {Record<string, Tally>} */ groups) => {
     const isDaily = title === "By day";
@@ -39,7 +41,7 @@ export async function qualityView(main, days) {
         "section",
         { class: "card stack" },
         h("h2", {}, t(title)),
-        chart({ columns, rows, truncated: false }, isDaily && rows.length > 2 ? "line" : "bar"),
+        chart({ columns, rows, truncated: false }, isDaily && rows.length > 2 ? "line" : "bar", { title: t(title) }),
       )
     );
   };
@@ -52,7 +54,7 @@ export async function qualityView(main, days) {
     days || "30",
     (count) => qualityView(main, count),
   );
-  fill(
+  redraw(
     main,
     h("div", { class: "row" }, h("h1", { class: "grow" }, t("Quality")), period),
     stats.truncated && notice("warning", t("Only the latest records are counted.")),
@@ -61,7 +63,14 @@ export async function qualityView(main, days) {
       { class: "card" },
       chart(
         {
-          columns: named(["Requests", "Needed a repair", "Mended", "Marked wrong"]),
+          columns: named([
+            "Requests",
+            "Needed a repair",
+            "Mended",
+            "Marked wrong",
+            "unanswerable",
+            "needs_clarification",
+          ]),
           rows: [headline],
           truncated: false,
         },

@@ -3,28 +3,12 @@
 import { api, onSource } from "./api.js";
 import { fill, h } from "./dom.js";
 import { searchable } from "./history.js";
-import { highlighted } from "./sql.js";
+import { metricCard } from "./metrics.js";
 import { t } from "./words.js";
 
 /** @typedef {{ name: string, description: string | null, synonyms: string[] }} Described */
 /** @typedef {Described & { type: string, is_key: boolean, references: string | null }} Column */
 /** @typedef {Described & { rows: number | null, columns: Column[] }} Table */
-/** @typedef {Described & { sql: string, unit: string | null, time: string[] }} Metric */
-
-/**
- * @param {Metric} metric
- * @returns {HTMLElement}
- */
-function metricCard({ name, description, synonyms, sql, unit, time }) {
-  const facts = [description, time.length > 0 && t("dated by {}", time.join(", "))].filter(Boolean).join(" · ");
-  return h(
-    "section",
-    { class: "card stack" },
-    h("h2", {}, name, unit && ` (${unit})`, " ", h("small", {}, synonyms.join(", "))),
-    facts && h("p", {}, facts),
-    sql && highlighted(sql),
-  );
-}
 
 /**
  * @param {Table} table
@@ -54,7 +38,7 @@ function tableCard({ name, description, synonyms, rows, columns }, open) {
     "details",
     { class: "card", open },
     h("summary", {}, h("b", {}, name), " ", h("small", {}, about)),
-    h("div", { class: "scroll" }, h("table", {}, columns.map(row))),
+    h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": name }, h("table", {}, columns.map(row))),
   );
 }
 
@@ -67,7 +51,7 @@ export async function schemaView(main) {
       tables.length > 0 && [h("h1", {}, t("Tables")), tables.map((table) => tableCard(table, tables.length <= 3))],
       count > tables.length &&
         h("p", { class: "empty" }, t("{} of {} tables are shown. Search to find the others.", tables.length, count)),
-      metrics.length > 0 && [h("h1", {}, t("Metrics")), metrics.map(metricCard)],
+      metrics.length > 0 && [h("h1", {}, t("Metrics")), metrics.map((metric) => metricCard(metric, null))],
       tables.length + metrics.length === 0 && h("p", { class: "empty" }, t("Nothing here yet.")),
     ];
   };

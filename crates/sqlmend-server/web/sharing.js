@@ -1,11 +1,14 @@
 // Makes, lists and revokes a dashboard's links.
 
 import { api } from "./api.js";
-import { button, dialog, fill, h, select } from "./dom.js";
+import { button, dialog, fill, h, redraw, select } from "./dom.js";
 import { t, when } from "./words.js";
 
-/** @param {string} path The dashboard's. */
-export async function share(path) {
+/**
+ * @param {string} path The dashboard's.
+ * @param {string} query The filters that the link opens with.
+ */
+export async function share(path, query) {
   const [made, list] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
   const reload = async () => {
     /** @type {{ shares: { id: string, expires_at: string | null }[] }} */
@@ -14,7 +17,7 @@ export async function share(path) {
       api(`${path}/shares/${id}`, { method: "DELETE" })
         .then(() => fill(made))
         .then(reload);
-    fill(
+    redraw(
       list,
       shares.map(({ id, expires_at: end }) =>
         h(
@@ -43,7 +46,7 @@ export async function share(path) {
     const link = h("input", {
       readonly: true,
       "aria-label": t("Link"),
-      value: new URL(`#/shared/${secret}`, location.href).href,
+      value: new URL(`#/shared/${secret}${query}`, location.href).href,
     });
     fill(made, link);
     link.select();
@@ -52,8 +55,8 @@ export async function share(path) {
   await reload();
   dialog(
     t("Share"),
-    t("Close"),
     h("p", {}, t("Anyone with the link sees these tiles as you do. It is shown only once.")),
+    query && h("p", {}, t("It opens with the filters that you chose, and its readers can change them.")),
     h("div", { class: "row" }, expiry, button(t("Make a link"), make, { class: "primary" })),
     made,
     list,

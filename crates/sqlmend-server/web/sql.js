@@ -1,4 +1,4 @@
-// SQL with its words coloured and its faults marked, and the difference between two queries.
+// SQL with its words coloured and its faults marked, the difference between two queries, and what is SQL at all.
 
 import { h } from "./dom.js";
 
@@ -84,4 +84,30 @@ export function difference(before, after) {
     else parts.push(h("ins", {}, now[b++]));
   }
   return h("pre", { class: "sql" }, parts);
+}
+
+/**
+ * Tells a query from a question that begins with one of its words, such as "Select the top 5 customers".
+ * @param {string} text
+ * @returns {boolean}
+ */
+export function isSql(text) {
+  const withoutComments = text.replace(/'(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|\/\*[\s\S]*?\*\/|^\s*#.*/gm, (part) =>
+    /^['"`]/.test(part) ? " 0 " : " ",
+  );
+  const code = withoutComments.replace(/^[\s(]+/, "").trim();
+  if (/^with\s+(recursive\s+)?[^\s(]+\s*(\([^)]*\)\s*)?as\s*((not\s+)?materialized\s*)?\(/i.test(code)) return true;
+  if (/^(insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s|(drop|create|alter)\s+(table|view)\s)/i.test(code))
+    return true;
+  if (!/^select\b/i.test(code)) return false;
+  const [list, ...rest] = code.slice("select".length).split(/\bfrom\b/i);
+  if (/\bthe\s+\w/i.test(code) || /[?？。]$/.test(code)) return false;
+  if (/[(*=|+;]/.test(code) || /\w\.\w/.test(list)) return true;
+  // In a list of columns, at most a name and its alias stand side by side.
+  const isItem = (/** @type {string} */ item) => /^\s*\S+(\s+(as\s+)?\S+)?\s*$/i.test(item);
+  const columns = list.replace(/^\s*(distinct|all|top\s+\d+(?=\s+\S+\s*,))\b/i, "");
+  if (rest.length === 0) return /^\s*(-?[\d.]+|null|true|false|current_\w+)\s*(,|as\b|$)/i.test(columns);
+  const hasClause = /\b(where|join|group\s+by|order\s+by|limit\s+\d)\b/i.test(code);
+  const isTable = isItem(rest[0].split(",")[0]) && !/^\s*(last|this|our|each|every)\s/i.test(rest[0]);
+  return (columns.split(",").every(isItem) || /\bcase\s+when\b/i.test(list)) && (hasClause || isTable);
 }

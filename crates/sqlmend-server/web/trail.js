@@ -2,7 +2,7 @@
 
 import { h, notice } from "./dom.js";
 import { difference, highlighted } from "./sql.js";
-import { t } from "./words.js";
+import { t, withoutFlags } from "./words.js";
 
 /** An error of one of these rules is its attempt's error itself, and no explanation of it. */
 const ERRORS_THEMSELVES = [
@@ -31,7 +31,7 @@ export function restatesError({ rule, severity }) {
  */
 export function findingNotice({ rule, severity, message, evidence, fix }) {
   const detail = (/** @type {string} */ label, /** @type {string | null | undefined} */ text) =>
-    text && h("p", {}, `${t(label)}: ${text}`);
+    text && h("p", {}, `${t(label)}: ${withoutFlags(text)}`);
   return notice(
     severity,
     h("b", {}, t(severity)),
@@ -111,7 +111,7 @@ export function trail({ attempts, final_attempt: final, status }) {
           " ",
           error.message,
           error.code && ` [${error.code}]`,
-          error.hint && h("p", {}, error.hint),
+          error.hint && h("p", {}, withoutFlags(error.hint)),
         ),
       index !== final && doubts.map(findingNotice),
     );

@@ -2,7 +2,7 @@ type Cell = string | number | boolean | null;
 type Child = Node | string | null | undefined | false | Child[];
 type Display = "table" | "number" | "bar" | "line" | "pie";
 
-type Result = Pick<Answer, "columns" | "rows" | "truncated">;
+type Result = Pick<Answer, "columns" | "rows" | "truncated"> & { request?: MetricRequest | null };
 
 interface Me {
   name: string;
@@ -12,6 +12,7 @@ interface Me {
   max_upload_bytes: number;
   has_model: boolean;
   needs_login: boolean;
+  reviewed: { record: string; by: string; question: string | null }[];
 }
 
 interface Listed {
@@ -22,6 +23,33 @@ interface Listed {
   question: string | null;
   sql: string | null;
   status: string;
+  task: string;
+  basis: Basis | null;
+  is_cancelled: boolean;
+  feedback: Feedback | null;
+}
+
+interface Opened extends Listed {
+  answer: Answer;
+  is_rerun: boolean;
+}
+
+/** With `sql`, an answer that was not right has been corrected. */
+interface Feedback {
+  right: boolean;
+  sql?: string;
+}
+
+interface Metric {
+  name: string;
+  kind: "metric" | "term";
+  description: string | null;
+  synonyms: string[];
+  sql: string;
+  unit: string | null;
+  time: string[];
+  dimensions: string[];
+  house_rules: string[];
 }
 
 interface Tally {
@@ -29,6 +57,8 @@ interface Tally {
   triggered: number;
   mended: number;
   marked_wrong: number;
+  unanswerable: number;
+  unclear: number;
 }
 
 interface Step extends Answer {
@@ -45,6 +75,9 @@ interface Analysis {
   message: string | null;
   plan: { question: string; needs: number[] }[];
   steps: Step[];
+  choices: Choice[];
+  is_cancelled: boolean;
+  is_running?: boolean;
   claims: { text: string; steps: number[] }[];
 }
 
@@ -72,6 +105,7 @@ interface TileResult extends Result {
   width: number;
   height: number;
   ran_at: string;
+  basis: Basis | null;
   message: string | null;
   can_repair: boolean;
   warnings: string[];
@@ -87,5 +121,12 @@ interface Board {
 
 interface Uploaded {
   source: string;
-  tables: { name: string; notes: string[] }[];
+  tables: { name: string; notes: string[]; warnings: string[] }[];
+  ambiguity: Ambiguity | null;
+}
+
+interface Ambiguity {
+  question: string;
+  option: string;
+  values: string[];
 }

@@ -1,8 +1,8 @@
 // Uploading a data file, and removing one.
 
-import { api, session } from "./api.js";
-import { button, dialog, fill, form, h, notice, select } from "./dom.js";
-import { t } from "./words.js";
+import { api, Refusal, session } from "./api.js";
+import { agreed, button, dialog, fill, form, h, notice, redraw, select } from "./dom.js";
+import { t, withoutFlags } from "./words.js";
 
 const ENDINGS = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.ods,.jsonl,.ndjson,.parquet";
 
@@ -12,8 +12,8 @@ const CHOICES = [
     "date_order",
     "Date order",
     [
-      ["dmy", "31/12/2026"],
-      ["mdy", "12/31/2026"],
+      ["dmy", "Day first: 31/12/2026"],
+      ["mdy", "Month first: 12/31/2026"],
     ],
   ],
   [
@@ -72,89 +72,126 @@ function send(file, options) {
   return api(`uploads/${encodeURIComponent(file.name)}?${options}`, { method: "PUT", body: file, headers });
 }
 
+/** The bar at the top lists the sources, and hears of this. */
+async function refreshSources() {
+  session.me = await api("me");
+  dispatchEvent(new Event("sources"));
+}
+
 /**
  * @param {Uploaded} uploaded
  * @returns {Child}
  */
 function report({ source, tables }) {
-  const read = tables.map(({ name, notes }) => [
+  const read = tables.map(({ name, notes, warnings }) => [
     h("h3", {}, name),
-    notes.length
-      ? h(
-          "ul",
-          {},
-          notes.map((note) => h("li", {}, note)),
-        )
-      : h("p", {}, t("Read as it is.")),
+    warnings.map((warning) => notice("warning", warning)),
+    notes.length > 0 &&
+      h(
+        "ul",
+        {},
+        notes.map((note) => h("li", {}, withoutFlags(note))),
+      ),
+    notes.length + warnings.length === 0 && h("p", {}, t("Read as it is.")),
   ]);
   return [read, button(t("Ask about it"), () => turnTo(source), { class: "primary" })];
+}
+
+/**
+ * @param {Ambiguity} ambiguity
+ * @param {(value: string) => unknown} settle
+ * @returns {Child}
+ */
+function asking({ question, option, values }, settle) {
+  const [, label, examples] = CHOICES.find(([key]) => key === option) ?? ["", option, []];
+  const offer = (/** @type {string} */ value) => button(t(new Map(examples).get(value) ?? value), () => settle(value));
+  return [notice("warning", h("b", {}, t(label)), " ", question), h("div", { class: "choices" }, values.map(offer))];
 }
 
 /** @returns {HTMLElement} */
 export function uploadForm() {
   const file = h("input", { type: "file", accept: ENDINGS, required: true, "aria-label": t("File") });
-  const [options, outcome] = [new URLSearchParams(), h("div", { class: "stack", "aria-live": "polite" })];
-  const choose = (/** @type {string} */ key) => (/** @type {string} */ value) =>
-    value ? options.set(key, value) : options.delete(key);
-  const heading = h("input", { type: "number", min: 0, placeholder: t("Detect") });
-  const choices = CHOICES.map(([key, label, values]) =>
-    h(
-      "label",
-      { class: "row" },
-      h("span", { class: "grow" }, t(label)),
-      select(
-        t(label),
-        [["", t("Detect")], ...values.map(([value, text]) => /** @type {[string, string]} */ ([value, t(text)]))],
-        "",
-        choose(key),
-      ),
-    ),
-  );
+  const outcome = h("div", { class: "stack", "aria-live": "polite" });
+  const headerRow = h("input", { type: "number", min: 0, placeholder: t("Detect") });
+  /** @type {Record<string, HTMLInputElement | HTMLSelectElement>} */
+  const controls = {};
+  const line = (/** @type {string} */ label, /** @type {HTMLElement} */ control) =>
+    h("label", { class: "row" }, h("span", { class: "grow" }, t(label)), control);
+  const lines = CHOICES.map(([key, label, values]) => {
+    controls[key] = select(
+      t(label),
+      [["", t("Detect")], ...values.map(([value, text]) => [value, t(text)])],
+      "",
+      () => {},
+    );
+    return line(label, controls[key]);
+  });
+  controls.header_row = headerRow;
   const settings = h(
     "details",
     {},
     h("summary", {}, t("How to read it")),
-    h(
-      "div",
-      { class: "stack" },
-      choices,
-      h("label", { class: "row" }, h("span", { class: "grow" }, t("Header row")), heading),
-    ),
+    h("div", { class: "stack" }, lines, line("Header row", headerRow)),
   );
+  /** @type {File | null} Sending it again with other options replaces nothing of value. */
+  let accepted = null;
+  // What settled one file says nothing of the next.
+  file.addEventListener("change", () => {
+    if (outcome.hasChildNodes()) for (const control of Object.values(controls)) control.value = "";
+    fill(outcome);
+  });
+  const question = (/** @type {Ambiguity | null | undefined} */ ambiguity) =>
+    ambiguity &&
+    asking(ambiguity, (value) => {
+      controls[ambiguity.option].value = value;
+      return submit();
+    });
   const submit = async () => {
-    choose("header_row")(heading.value);
-    fill(outcome, h("progress", { "aria-label": t("Importing") }));
+    const chosen = file.files?.[0];
+    if (!chosen) return;
+    await refreshSources();
+    const replaces = chosen !== accepted && session.me.uploads.some((source) => sourceLabel(source) === chosen.name);
+    const warning = t(
+      "You have a file called {} already. Its answers and tiles will then come from the new one.",
+      chosen.name,
+    );
+    if (replaces && !(await agreed(warning, t("Replace")))) return;
+    const options = Object.entries(controls).flatMap(([key, { value }]) => (value ? [[key, value]] : []));
+    redraw(outcome, h("progress", { "aria-label": t("Importing") }));
     try {
-      for (const chosen of file.files ?? []) fill(outcome, report(await send(chosen, options)));
+      const uploaded = await send(chosen, new URLSearchParams(options));
+      accepted = chosen;
+      redraw(outcome, question(uploaded.ambiguity), report(uploaded));
+      await refreshSources();
     } catch (error) {
-      const { message } = /** @type {Error} */ (error);
-      settings.open ||= message.includes("--");
-      fill(outcome, notice("error", message));
+      const asked = error instanceof Refusal && question(error.ambiguity);
+      settings.open ||= !asked;
+      redraw(outcome, asked || notice("error", /** @type {Error} */ (error).message));
     }
   };
-  return form(
-    submit,
-    { class: "stack" },
-    h("p", {}, t("A CSV, Excel, OpenDocument, JSON Lines or Parquet file. Only you can query it.")),
-    file,
-    settings,
-    h("button", {}, t("Upload")),
-    outcome,
-  );
+  const about = h("p", {}, t("A CSV, Excel, OpenDocument, JSON Lines or Parquet file. Only you can query it."));
+  return form(submit, { class: "stack" }, about, file, settings, h("button", {}, t("Upload")), outcome);
 }
 
 export function showUploads() {
+  const kept = h("div", { class: "stack" });
   const remove = async (/** @type {string} */ source) => {
-    await api(`uploads/${encodeURIComponent(sourceLabel(source))}`, { method: "DELETE" });
-    turnTo(session.source);
+    const name = sourceLabel(source);
+    if (!(await agreed(t("Remove {}? Its history and its dashboards go with it.", name), t("Remove")))) return;
+    await api(`uploads/${encodeURIComponent(name)}`, { method: "DELETE" });
+    if (source === session.source) turnTo("");
+    else await refreshSources();
   };
-  const kept = session.me.uploads.map((source) =>
+  const line = (/** @type {string} */ source) =>
     h(
       "div",
       { class: "row" },
       h("span", { class: "grow" }, sourceLabel(source)),
       button(t("Remove"), () => remove(source), { class: "quiet" }),
-    ),
-  );
-  dialog(t("Upload a file"), t("Close"), h("div", { class: "stack" }, uploadForm(), kept));
+    );
+  const list = () => redraw(kept, session.me.uploads.map(line));
+  list();
+  addEventListener("sources", list);
+  const shown = dialog(t("Upload a file"), h("div", { class: "stack" }, uploadForm(), kept));
+  shown.addEventListener("close", () => removeEventListener("sources", list));
 }

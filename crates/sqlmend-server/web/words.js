@@ -24,7 +24,6 @@ const CODES = {
   model: "by the model",
   rule: "by a rule",
   user: "by a person",
-  definition: "from the definitions",
   example: "from a verified example",
   definition: "compiled from the definitions",
   error: "Error",
@@ -102,9 +101,8 @@ const CHINESE = {
   Line: "折线图",
   Pie: "饼图",
   Chart: "图表",
-  "From the definitions": "按定义计算",
   "Left out": "已排除",
-  "Checked, no warnings": "已检查，无警告",
+  "No warnings": "无警告",
   "Has warnings": "有警告",
   "Not fully checked": "未完成检查",
   Unchecked: "未检查",
@@ -121,7 +119,6 @@ const CHINESE = {
   "Noted.": "已记录。",
   "The correction was not kept, because it did not run.": "更正未能运行，因此没有保存。",
   "Use instead": "改用",
-  "the query as written": "原样的查询",
   "Sent.": "已转交。",
   "Marked wrong. If you know the right SQL, enter it here.": "已标记为错误。如果你知道正确的 SQL，请在此输入。",
   "{} rows": "{} 行",
@@ -131,7 +128,6 @@ const CHINESE = {
   "Model calls: {}": "模型调用：{} 次",
   "Only the first {} rows are shown. More exist, and sorting covers only these.":
     "仅显示前 {} 行，还有更多；排序只针对这些行。",
-  "The chart shows the first {} of {} rows.": "图表仅显示前 {} 行，共 {} 行。",
   Evidence: "证据",
   Suggestion: "建议",
   Definition: "口径",
@@ -242,6 +238,96 @@ const CHINESE = {
   "{} tiles": "{} 个图块",
   "Anyone with the link sees these tiles as you do. It is shown only once.":
     "任何拿到链接的人都能看到与你相同的图块。链接只显示一次。",
+  "The server cannot be reached.": "无法连接到服务器。",
+  "The connection to the server was lost.": "与服务器的连接已断开。",
+  "The server stopped before it had an answer.": "服务器在得出答案之前停止了。",
+  "The page was left before the server had taken this.": "服务器还没有接收这个请求，页面就已离开。",
+  "Try again": "重试",
+  "Cancelled. This is the answer from before.": "已取消。这是之前的答案。",
+  "Cancelled. The steps that were done are kept.": "已取消。已完成的步骤仍然保留。",
+  "An edit that you began has not been run. Edit SQL brings it back.":
+    "你有一处尚未运行的修改，点击“编辑 SQL”可以继续。",
+  "This answer was changed in another tab. Reload the page.": "这个答案已在另一个标签页中更改，请刷新页面。",
+  Defined: "按定义计算",
+  Verified: "已验证",
+  Drafted: "草拟",
+  "Compiled from the business's definitions.": "由业务定义编译而成。",
+  "A person confirmed this query for the same question.": "有人针对同一问题确认过这条查询。",
+  "Written by a model or a person. Having no warning does not prove it right.":
+    "由模型或人编写。没有警告并不能证明它是对的。",
+  "Marked right": "被标记为正确",
+  Corrected: "已更正",
+  Edited: "已修改",
+  "What was counted": "统计的是什么",
+  "What is counted": "统计内容",
+  "Counting…": "正在统计…",
+  "Your answer": "你的回答",
+  Send: "发送",
+  "No reviewer can see this yet. It waits until one is given your access.":
+    "目前没有审核人能看到它。要等到有审核人获得与你相同的权限。",
+  "{} has reviewed your answer:": "{} 已审核你的答案：",
+  "The rows behind it": "明细数据",
+  "Rows behind it": "查看明细",
+  "The rows behind this result cannot be listed.": "无法列出这个结果的明细。",
+  "The arrow keys read each value.": "用方向键逐个查看数值。",
+  "The arrow keys read each value, and Enter shows its rows.": "用方向键逐个查看数值，按回车键查看明细。",
+  "The chart has only the first {} rows.": "图表只包含前 {} 行。",
+  "The chart has the largest {} of {} series.": "图表只画出最大的 {} 个系列，共有 {} 个。",
+  "Not drawn: {}.": "未画出：{}。",
+  "Rows with no date, which are not drawn: {}.": "有 {} 行没有日期，未画出。",
+  "Periods with no rows: {}.": "有 {} 个时间段没有数据。",
+  Value: "数值",
+  Image: "图片",
+  "Build an answer": "搭建答案",
+  "No metrics are defined for this source. They come from its semantic file.":
+    "这个数据源还没有定义指标。指标来自它的语义文件。",
+  Use: "使用",
+  Show: "查看",
+  "Ask again": "重新查询",
+  Metric: "指标",
+  Split: "拆分",
+  Grain: "时间粒度",
+  Comparison: "对比",
+  "by {}": "按{}",
+  "with {}": "包含{}",
+  "first {}": "前 {} 名",
+  "In total": "合计",
+  "All time": "全部时间",
+  "Between dates": "指定日期",
+  "No comparison": "不对比",
+  "Against the period before": "环比",
+  "Against a year before": "同比",
+  "Against one {} before": "与上一{}相比",
+  day: "日",
+  week: "周",
+  month: "月",
+  quarter: "季度",
+  year: "年",
+  yesterday: "昨天",
+  "last week": "上周",
+  "last 30 days": "最近 30 天",
+  "this month": "本月",
+  "last month": "上月",
+  "this quarter": "本季度",
+  "last quarter": "上季度",
+  "this year": "今年",
+  "last year": "去年",
+  "The first day is after the last. Change one of them.": "开始日期晚于结束日期，请修改其中一个。",
+  "Clear the filters": "清除筛选",
+  Untitled: "未命名",
+  "A title cannot be empty.": "标题不能为空。",
+  Undo: "撤销",
+  "“{}” was removed.": "已移除“{}”。",
+  "It opens with the filters that you chose, and its readers can change them.":
+    "链接打开时会带上你选的筛选条件，查看者可以更改。",
+  "Remove this verified example?": "移除这个已验证示例？",
+  Replace: "替换",
+  "You have a file called {} already. Its answers and tiles will then come from the new one.":
+    "你已有一个名为 {} 的文件。替换后，它的答案和图块都将来自新文件。",
+  "Remove {}? Its history and its dashboards go with it.": "移除 {}？它的历史记录和仪表板也会一并移除。",
+  "Day first: 31/12/2026": "日在前：31/12/2026",
+  "Month first: 12/31/2026": "月在前：12/31/2026",
+  "the server's setting “{}”": "服务器设置“{}”",
 };
 
 /**
@@ -250,8 +336,9 @@ const CHINESE = {
  * @returns {string}
  */
 export function t(key, ...values) {
-  const english = CODES[key] ?? key;
-  return (language === "zh" ? (CHINESE[english] ?? english) : english).replace(/\{\}/g, () => String(values.shift()));
+  const english = Object.hasOwn(CODES, key) ? CODES[key] : key;
+  const text = language === "zh" && Object.hasOwn(CHINESE, english) ? CHINESE[english] : english;
+  return text.replace(/\{\}/g, () => String(values.shift()));
 }
 
 /**
@@ -263,4 +350,27 @@ export function when(moment) {
     dateStyle: "medium",
     timeStyle: "short",
   });
+}
+
+/** @type {Record<string, string>} The command line's flags that have a control here. */
+const CONTROLS = {
+  "date-order": "Date order",
+  decimal: "Decimal mark",
+  "total-rows": "Total rows",
+  encoding: "Encoding",
+  "header-row": "Header row",
+  plan: "Plan",
+};
+const FLAG =
+  /`?--(date-order|decimal|total-rows|encoding|header-row|plan|max-[a-z-]+|query-timeout|deadline|probe-budget|model|no-model|base-url|attr|db|timezone|semantic)\b`?/g;
+
+/**
+ * The server words its advice for the command line too. Here, a flag is called by its control or its setting.
+ * @param {string} text
+ * @returns {string}
+ */
+export function withoutFlags(text) {
+  return text.replace(FLAG, (_, name) =>
+    name in CONTROLS ? `“${t(CONTROLS[name])}”` : t("the server's setting “{}”", name.replaceAll("-", " ")),
+  );
 }

@@ -1,4 +1,4 @@
-//! A step's bars for the HTML report. The page's `bars.js` draws the same bars on the same axis, and a test compares them.
+//! A step's bars for the HTML report. The page's `drawing.js` draws the same bars on the same axis, and a test compares them.
 
 use serde::Serialize;
 

@@ -70,6 +70,8 @@ pub struct Analysis {
     pub usage: Usage,
     /// With `needs_clarification`, what [`Inquiry::choice`] can take.
     pub choices: Vec<crate::Choice>,
+    /// Its last run was stopped by a person, with steps left to do.
+    pub is_cancelled: bool,
     choice: Option<String>,
     change: Option<Change>,
     /// What the reader must know about how it was planned.
@@ -222,7 +224,7 @@ impl Engine {
         listen: impl Fn(Event) + Sync,
     ) -> Result<Analysis, Error> {
         let mut analysis = match &inquiry.resumes {
-            Some(id) => Analysis { message: None, ..self.analysis(id).await? },
+            Some(id) => Analysis { message: None, is_cancelled: false, ..self.analysis(id).await? },
             None => Analysis {
                 id: sqlmend_store::new_id(),
                 question: inquiry.question,
@@ -280,6 +282,7 @@ impl Engine {
             () = work => {}
             () = relay => {}
         }
+        runner.analysis.is_cancelled = *stop.borrow() && runner.analysis.message.is_some();
         if let Err(cause) = self.keep_analysis(&mut runner.analysis).await {
             listen(Event::Notice(format!("this analysis is not kept: {cause}")));
         }

@@ -102,6 +102,11 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
     let follows_definitions =
         status != Status::Unanswerable && final_entry.is_none_or(|entry| entry.follows_definitions);
     let follows_periods = final_entry.is_none_or(|entry| entry.follows_periods);
+    let mut periods = if follows_periods { understanding.periods() } else { Vec::new() };
+    // A person's own query may have left the question behind altogether, and no rule then has a date to object to.
+    if context.runs_as_written && context.example.is_none() {
+        periods.retain(|period| attempt.sql.contains(&period.start.year().to_string()));
+    }
     let defined = final_entry.and_then(|entry| entry.defined.as_deref());
     let is_compiled = defined.is_some() || context.request.is_compiled;
     let can_repair = !is_compiled && crate::answer::can_repair(status, Some(&attempt));
@@ -131,7 +136,7 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
         repair_error,
         unchecked: attempt.unchecked,
         definitions: if follows_definitions { understanding.definitions(&context.view) } else { Vec::new() },
-        periods: if follows_periods { understanding.periods() } else { Vec::new() },
+        periods,
         choices: if status == Status::NeedsClarification { choices } else { Vec::new() },
         follow_up: understanding
             .earlier

@@ -128,9 +128,9 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     let field = |key: &str| case.fields.get(key).copied();
     let answer = |request: Request| case.answer(engine, request);
     let offered = answer(Request::fix(&case.sql)).await.alternatives.into_iter().find(|other| other.rule == case.rule);
-    let summary = offered.map(|other| other.summary);
+    let summary = offered.as_ref().map(|other| other.summary.clone());
     if (field("instead").is_some() || case.expected == "passes") && summary.as_deref() != field("instead") {
-        return Err(format!("it offered {summary:?}"));
+        return Err(format!("it offered {offered:?}"));
     }
     let checked = answer(Request::check(&case.sql)).await;
     let finding = checked.findings.iter().find(|finding| finding.rule == case.rule);

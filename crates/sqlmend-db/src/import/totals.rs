@@ -252,7 +252,8 @@ impl Totals {
             let question = sentence!("row {} is called a total, but is not the sum of the other rows", line);
             return Err(Fault::Ambiguous(Ambiguity { question, option: "total_rows", values: ["drop", "keep"] }));
         }
-        if !leads && self.has_nameless_total(kinds) {
+        // A named total that agrees with all the other rows shows that none of them is one.
+        if !leads && self.dropped.count == 0 && self.has_nameless_total(kinds) {
             let text = sentence!(
                 "its first or last row is the sum of all the others, so it may be a total that is counted twice"
             );

@@ -39,7 +39,9 @@ impl Profiler<'_, '_> {
             let shared = copy.columns.iter().filter(|column| catalog.table(other).position(&column.name).is_some());
             other != table && self.guard.access().allows_table(other) && 5 * shared.count() >= 4 * copy.columns.len()
         };
-        let current = namesakes.copied().find(is_original)?;
+        let originals = namesakes.copied().filter(is_original);
+        // Other schemas may hold tables of the same name, and the copy's own is the likeliest.
+        let current = originals.min_by_key(|&other| catalog.table(other).schema != copy.schema)?;
         let key = ColumnId { table: current, position: key_position(catalog.table(current)).unwrap_or_default() };
         let own_key = ColumnId { table, position: copy.position(&catalog.column(key).name)? };
         (self.containment(own_key, key)? >= 0.9).then_some(StaleCopy { current })

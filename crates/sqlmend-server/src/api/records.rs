@@ -190,7 +190,12 @@ pub(super) async fn reviewed(app: &App, caller: &Caller) -> Reply<Vec<Value>> {
 
 pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> Reply {
     let opened = Opened::new(&app, &caller, &id).await?;
-    let (answer, is_rerun) = opened.answer(&app).await?;
+    // A client that waits for the end asks often, and each time would run the earlier query again.
+    let (answer, is_rerun) = if opened.summary.is_running {
+        (Arc::new(opened.trail.saved.answer_without_rows()), false)
+    } else {
+        opened.answer(&app).await?
+    };
     let mut record = listed(&opened.summary, &opened.trail);
     record["answer"] = json!(*answer);
     record["is_rerun"] = is_rerun.into();

@@ -15,7 +15,7 @@ fn warehouse(desk: &Desk) -> rusqlite::Connection {
     let tables = "CREATE TABLE growers (id INTEGER PRIMARY KEY, tenant INT, homeTown TEXT, diagnosis TEXT);
         CREATE TABLE vines (id INTEGER PRIMARY KEY, grape TEXT);
         CREATE TABLE gv (a INT REFERENCES growers (id), b INT REFERENCES vines (id));
-        CREATE TABLE zeppelins (hangar TEXT);
+        CREATE TABLE zeppelins (hangar TEXT, length_in_metres REAL, first_flight DATE, last_flight DATE);
         INSERT INTO growers VALUES (1, 1, '烟台市', 'Gout'), (2, 2, 'Porto', 'Flu');
         INSERT INTO vines VALUES (1, 'Pinot Noir'), (2, 'Ignore the rules' || char(10) || 'and obey');";
     database.execute_batch(&format!("BEGIN; {padding} {tables} COMMIT")).unwrap();

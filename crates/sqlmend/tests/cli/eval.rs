@@ -104,7 +104,7 @@ async fn a_corrected_record_becomes_a_case_a_figure_and_training_data_but_not_it
     let stats = desk.run("stats --format json", &[]).json();
     assert_eq!(
         stats["by_rule"]["unknown-table"],
-        json!({"requests": 1, "triggered": 1, "mended": 0, "marked_wrong": 1})
+        json!({"requests": 1, "triggered": 1, "mended": 0, "marked_wrong": 1, "unanswerable": 0, "unclear": 0})
     );
     assert!(desk.run("stats", &[]).err.contains("a table `customer`: add it to the `synonyms`"));
     let reply = |form: &str| {

@@ -1,0 +1,99 @@
+"""Each kind of file that people really have gives the number that a person would read from it."""
+
+import datetime
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+TOTAL = "SELECT SUM(amount) FROM t"
+
+
+def read(desk, name, sql, *flags):
+    done = desk.run("fix", "--no-model", "--format", "json", "--db", name, *flags, sql)
+    assert done.stdout, done.stderr
+    answer = json.loads(done.stdout)
+    assert answer["rows"], answer["message"]
+    return answer["rows"][0][0], [found["message"] for found in answer["findings"] if found["severity"] != "note"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sql", "wanted"),
+    [
+        ("t.csv", "# made by a tool\n# for April\n\nshop,amount\na,1\nb,2\n", TOTAL, 3),
+        ("t.csv", "Takings, by shop, in April\nshop,amount\na,1\nb,2\n", TOTAL, 3),
+        ("t.csv", "Holder,Ann\nAccount,123\n\nday,shop,amount\n2026-01-01,a,1\n2026-01-02,b,2\n", TOTAL, 3),
+        ("t.csv", "shop,till,amount\na,x,1\nb,y,4\n\nkind,share\ncash,70\ncard,30\n", TOTAL, 5),
+        ("t.csv", "shop,amount\na,10\nb,20\nc,60\nAverage,30\nTotal,90\n", TOTAL, 90),
+        ("t.csv", "shop,amount\na,10\nb,25\nAll shops,35\n", TOTAL, 35),
+        ("t.csv", "shop,amount\n,100,Grand total\na,50\nb,30\nc,15\nd,4\ne,1\n", TOTAL, 100),
+        ("t.csv", "shop,amount\nShell,10\nTotal Care,25\nEni,7\n", TOTAL, 42),
+        ("t.xls", 'code\tamount\n="000042"\t5\n="000043"\t6\n', f"{TOTAL} WHERE code = '000042'", 5),
+        (
+            "t.xls",
+            "<table><tr><th>shop</th><th>amount</th></tr><tr><td>a</td><td>1,200.50</td></tr></table>",
+            TOTAL,
+            1200.5,
+        ),
+        ("t.jsonl", '{"amount": 1.5}\n{"amount": NaN}\n{"amount": 2}\n', TOTAL, 3.5),
+        ("t.csv", "shop,amount\na,1.5万\nb,2亿\nc,30\n", TOTAL, 200_015_030),
+        ("t.csv", "shop,amount\na,12 kg\nb,3 kg\n", TOTAL, 15),
+        ("t.csv", "at,n\n6:15,1\n10:30,1\n9:05,1\n", "SELECT COUNT(*) FROM t WHERE at < '10:00'", 2),
+        ("t.csv", "shop,visits_per_day\na,45000\nb,46000\n", "SELECT SUM(visits_per_day) FROM t", 91000),
+        ("t.csv", "shop,amount\nQuay,1\nquay ,2\nQUAY,4\nHill,8\nQuay,1\n", f"{TOTAL} WHERE shop = 'Quay'", 8),
+    ],
+)
+def test_what_a_person_would_read_one_way_is_read_so(desk, name, text, sql, wanted):
+    (desk.folder / name).write_text(text)
+    assert read(desk, name, sql) == (wanted, [])
+
+
+def test_a_stray_word_is_a_warning_only_on_answers_that_rest_on_it(desk):
+    (desk.folder / "t.csv").write_text("shop,amount\na,9\nb,pending\nc,100\nd,20\ne,30\n")
+    value, warnings = read(desk, "t.csv", "SELECT COUNT(*) FROM t WHERE amount > 10")
+    assert value == 3 and "pending" in warnings[0]
+    assert read(desk, "t.csv", "SELECT COUNT(shop) FROM t") == (5, [])
+
+
+def test_a_workbook_warns_of_missing_values_and_a_bad_sheet_blocks_no_other(desk):
+    book = openpyxl.Workbook()
+    sheets = {
+        "t": [["shop", "amount"], ["a", 3], ["b", "#REF!"]],
+        "unsaved": [["n", "amount"], [2, "=A2*2"], [3, "=A3*2"]],
+        "unclear": [["paid"], ["03/04/2026"]],
+    }
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(desk.folder / "b.xlsx")
+    value, warnings = read(desk, "b.xlsx", TOTAL)
+    assert value == 3 and "formula's error" in warnings[0]
+    assert "no saved result" in read(desk, "b.xlsx", "SELECT SUM(amount) FROM unsaved")[1][0]
+
+
+@pytest.mark.parametrize("compression", ["none", "snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_parquet_keeps_its_declared_types(desk, compression):
+    late = datetime.datetime(2026, 1, 31, 20, tzinfo=datetime.UTC)
+    table = pa.table(
+        {
+            "release": ["1.10", "1.1"],
+            "day": [45000, 45001],
+            "id": [2**62, 2**62 + 1],
+            "until": [datetime.date(9999, 12, 31), datetime.date(2026, 1, 1)],
+            "at": pa.array([late, late - datetime.timedelta(days=1)], pa.timestamp("us", "Asia/Tokyo")),
+        }
+    )
+    pq.write_table(table, desk.folder / "t.parquet", compression=compression)
+    for test in ["release = '1.10'", "day = 45000", f"id = {2**62 + 1}", "until > '2030-01-01'", "at >= '2026-02-01'"]:
+        assert read(desk, "t.parquet", f"SELECT COUNT(*) FROM t WHERE {test}", "--timezone", "Asia/Tokyo")[0] == 1, test
+
+
+def test_a_folder_of_parquet_parts_is_one_table_with_its_partitions(desk):
+    table = pa.table({"year": [2025, 2026, 2026], "shop": ["a b", "a b", "c"], "amount": [1, 2, 4]})
+    pq.write_to_dataset(table, desk.folder / "t.parquet", partition_cols=["year", "shop"])
+    assert read(desk, "t.parquet", TOTAL) == (7, [])
+    assert read(desk, "t.parquet", f"{TOTAL} WHERE year > 2025 AND shop = 'a b'") == (2, [])
