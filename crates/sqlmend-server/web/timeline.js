@@ -1,5 +1,7 @@
 // Reads a result's labels as times, so that a chart can put them in order and show the gaps between them.
 
+import { namesIdentifier } from "./numbers.js";
+
 /**
  * @typedef {object} Timeline
  * @property {(number | null)[]} places For each row. Null, where it has no time.
@@ -31,7 +33,7 @@ export function partOfTime({ columns, rows }, column) {
   const fits = (/** @type {number} */ least, /** @type {number} */ most) =>
     values.every((value) => Number.isInteger(Number(value)) && Number(value) >= least && Number(value) <= most);
   const named = PARTS.findIndex(([pattern, least, most]) => pattern.test(name) && fits(least, most));
-  if (named < 0 && column === 0 && values.length > 1 && fits(1950, 2100) && !/id$/i.test(name)) return 0;
+  if (named < 0 && column === 0 && values.length > 1 && fits(1950, 2100) && !namesIdentifier(name)) return 0;
   return named;
 }
 
@@ -96,7 +98,7 @@ export function timeline(result, keys) {
   const month = withPart(2);
   const quarter = withPart(1);
   const within = month ?? quarter;
-  const candidates = keys.map((key) => [key]);
+  const candidates = keys.filter((key) => !namesIdentifier(result.columns[key].name)).map((key) => [key]);
   if (year !== undefined && within !== undefined) candidates.unshift([year, within]);
   for (const columns of candidates) {
     const labelOf = (/** @type {Cell[]} */ row) => {

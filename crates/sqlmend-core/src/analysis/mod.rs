@@ -282,7 +282,7 @@ impl Engine {
             () = work => {}
             () = relay => {}
         }
-        runner.analysis.is_cancelled = *stop.borrow() && runner.analysis.message.is_some();
+        runner.analysis.is_cancelled = *stop.borrow() && runner.analysis.status == Status::Failed;
         if let Err(cause) = self.keep_analysis(&mut runner.analysis).await {
             listen(Event::Notice(format!("this analysis is not kept: {cause}")));
         }

@@ -170,7 +170,10 @@ impl Runner<'_> {
                 usage.model_calls += answer.usage.model_calls;
                 usage.input_tokens += answer.usage.input_tokens;
                 usage.output_tokens += answer.usage.output_tokens;
-                self.analysis.steps[index].finish(answer);
+                // A step that was cancelled is still to be done.
+                if answer.error.as_ref().is_none_or(|error| error.class != crate::ErrorClass::Cancelled) {
+                    self.analysis.steps[index].finish(answer);
+                }
             }
             let has_room = self.analysis.steps.iter().filter(|step| step.state != StepState::Pending).count()
                 < self.engine.0.settings.analysis_steps;
