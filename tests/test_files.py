@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 TOTAL = "SELECT SUM(amount) FROM t"
+DATED = "day,what,amount\n2026-01-01,a,10\n2026-01-02,b,20\n2026-01-03,c,40\n"
 
 
 def read(desk, name, sql, *flags):
@@ -30,6 +31,27 @@ def read(desk, name, sql, *flags):
         ("t.csv", "shop,amount\na,10\nb,25\nAll shops,35\n", TOTAL, 35),
         ("t.csv", "shop,amount\n,100,Grand total\na,50\nb,30\nc,15\nd,4\ne,1\n", TOTAL, 100),
         ("t.csv", "shop,amount\nShell,10\nTotal Care,25\nEni,7\n", TOTAL, 42),
+        (
+            "t.csv",
+            "month,shop,amount\nMay,a,1\nMay,b,4\nMay,All shops,5\nJune,a,10\nJune,b,20\nJune,All shops,30\n",
+            TOTAL,
+            35,
+        ),
+        ("t.csv", "month,shop,amount\nMay,Total,5\nMay,a,1\nMay,b,4\nJune,Total,30\nJune,a,10\nJune,b,20\n", TOTAL, 35),
+        ("t.csv", "month,shop,amount\nMay,All Saints,6\nMay,a,1\nMay,b,4\nJune,a,10\nJune,b,20\n", TOTAL, 41),
+        ("t.csv", DATED + "\nSummary\nMoney in,,70\nMoney out,,0\n", TOTAL, 70),
+        ("t.csv", DATED + "\nNumber of transactions,,3\n", TOTAL, 70),
+        ("t.csv", DATED + "\n2026-02-01,d,5\n", TOTAL, 75),
+        ("t.csv", DATED + "本页小计,,70\n本年累计,,500\n", TOTAL, 70),
+        ("t.csv", DATED + ",Closing balance,2470\n", TOTAL, 70),
+        ("t.csv", "rating,amount\nExcellent,12\nGood,30\nAverage,21\nPoor,10\n", TOTAL, 73),
+        ("t.csv", "name,amount\nAnn,12\nBo,30\nMax,21\n", TOTAL, 63),
+        ("t.csv", "month,amount\nJan,100\nFeb,200\nMar,50\nYTD,350\nMax,200\n", TOTAL, 350),
+        ("t.csv", ",amount\nNorth,1.5\nSouth,2.5\nEast,5\n", TOTAL, 9),
+        ("t.csv", "shop,amount\na,$9M\nb,$1.2K\n", TOTAL, 9_001_200),
+        ("t.csv", "seat,n\n1B,1\n2B,1\n", "SELECT MAX(seat) FROM t", "2B"),
+        ("t.csv", "version,n\n1.1,1\n1.10,1\n", "SELECT COUNT(DISTINCT version) FROM t", 2),
+        ("t.csv", "score,n\n2:10,1\n3:11,1\n", "SELECT COUNT(*) FROM t WHERE score = '2:10'", 1),
         ("t.xls", 'code\tamount\n="000042"\t5\n="000043"\t6\n', f"{TOTAL} WHERE code = '000042'", 5),
         (
             "t.xls",
@@ -48,6 +70,32 @@ def read(desk, name, sql, *flags):
 def test_what_a_person_would_read_one_way_is_read_so(desk, name, text, sql, wanted):
     (desk.folder / name).write_text(text)
     assert read(desk, name, sql) == (wanted, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "warning"),
+    [
+        (DATED + "\nPending\nday,what,amount\n2026-01-04,d,500\n", 570, "another list"),
+        (DATED + "2026-01-03,Closing balance,2470\n", 2540, "called a total"),
+        ("firm,amount\nShell,100\nBP,200\nTotal,300\nExxon,400\n", 1000, "called a total"),
+        ("shop,amount\nTotal Wine,30\na,10\nb,20\n", 30, "names do not say"),
+        ("shop,amount\na,1\nb,5\nc,100\nMedian,5\n", 111, "called a total"),
+        ("shop,amount\na,5\nb,pending\nc,300\nd,pending\ne,pending\n", 305, "pending"),
+    ],
+)
+def test_what_a_person_could_not_be_sure_of_is_a_warning(desk, text, wanted, warning):
+    (desk.folder / "t.csv").write_text(text)
+    value, warnings = read(desk, "t.csv", TOTAL)
+    assert value == wanted and warning in warnings[0]
+
+
+def test_a_merged_number_in_the_first_column_names_its_rows(desk):
+    book = openpyxl.Workbook()
+    for row in [["branch", "item", "amount"], [101, "a", 1], [None, "b", 2], [102, "c", 4]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(desk.folder / "t.xlsx")
+    assert read(desk, "t.xlsx", f"{TOTAL} WHERE branch = 101") == (3, [])
 
 
 def test_a_stray_word_is_a_warning_only_on_answers_that_rest_on_it(desk):

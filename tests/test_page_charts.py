@@ -53,6 +53,16 @@ def test_each_region_is_a_series_in_order_of_time_with_its_gaps(desk, page):
         (result("month n", (10, 5), (9, 7)), "9 10", "n", []),
         (result("shop year n", ("a", 2025, 1), ("b", 2025, 2), ("a", 2026, 3)), "2025 2026", "a b", []),
         (result("shop sales_per_day n", ("a", 3, 4), ("b", 5, 6)), "a b", "sales_per_day n", []),
+        (result("n year", (56, 2024), (672, 2025)), "2024 2025", "n", []),
+        (
+            result("month same_day_orders n", ("2026-01", 5, 6), ("2026-02", 6, 7)),
+            "2026-01 2026-02",
+            "same_day_orders n",
+            [],
+        ),
+        (result("month n", ("11", 5), ("12", 7), ("01", 2)), "11 12 01", "n", []),
+        (result("price n", (2049, 5), (1999, 7), (2099, 2)), "2049 1999 2099", "n", []),
+        (result("month shop n", ("2026-01", "a", 5), ("2026-01", "b", 7)), "2026-01", "a b", []),
         (result("id name n", (7, "b", 1), (3, "a", 2)), "b a", "n", []),
         (result("name joined n", ("b", "2026-01-05", 1), ("a", "2025-03-02", 2)), None, "n", []),
         (result("shop total n", ("a", 90000, 4), ("b", 70000, 6)), "a b", "total", ["Not drawn: n."]),
@@ -129,6 +139,8 @@ def test_a_question_that_begins_like_sql_is_a_question(desk, page):
         "SELECT 'the end?'",
         "select top 5 name, id from customers",
         "select 姓名 from 客户",
+        "SELECT name FROM customers LIMIT 10",
+        "select 'A' shop, 2000 sales union all select 'B', 1990",
     ]
     questions = [
         "Select the top 5 customers",

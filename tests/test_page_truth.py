@@ -194,3 +194,26 @@ def test_every_screen_fits_and_has_no_serious_finding_of_axe(desk, page, width, 
             (one["id"], one["nodes"][0]["html"]) for one in violations if one["impact"] in ("serious", "critical")
         ]
         assert serious == [], screen
+
+
+def test_the_rows_behind_a_number_are_those_that_it_counts(desk):
+    client = desk.serve("--demo")
+    for sql in [
+        "SELECT count(*) FILTER (WHERE status = 'C') FROM orders WHERE id < 100",
+        "SELECT sum(CASE WHEN status = 'C' THEN 1 ELSE 0 END) FROM orders WHERE id < 100",
+        "SELECT count(paid_at) FROM orders WHERE id < 100",
+        "SELECT r.name, count(c.id) FROM regions r LEFT JOIN customers c ON c.region_id = r.id GROUP BY 1",
+    ]:
+        answer = client.post("fix", json={"sql": sql}).json()
+        (part,) = client.get(f"records/{answer['record']}/behind?row=0").json()["parts"]
+        assert len({row[0] for row in part["answer"]["rows"]}) == answer["rows"][0][-1], sql
+
+
+def test_a_period_that_is_partly_counted_says_so(desk):
+    request = {"metrics": ["revenue"], "grain": "week", "period": "last month", "explain": True}
+    answer = desk.serve("--demo").post("query", json=request).json()
+    assert [finding["message"] for finding in answer["findings"]] == [
+        "the week of 2026-01-26 is counted only from 2026-02-01",
+        "the week of 2026-02-23 is counted only through 2026-02-28",
+    ]
+    assert "groups, by the week of ordered at" in [step["text"] for step in answer["explanation"]["steps"]]

@@ -119,4 +119,8 @@ pub struct Selection {
 pub struct Recalled {
     pub table: String,
     pub reasons: Vec<String>,
+    /// How surely a search is for this very table, and not for a neighbour of it.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub relevance: f64,
 }

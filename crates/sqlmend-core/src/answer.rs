@@ -201,6 +201,10 @@ pub struct Answer {
     /// What its texts were made from.
     #[serde(skip)]
     pub(crate) sentences: Vec<Sentence>,
+    /// For each finding whose fix is proved, its edits to `sql`.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub proved_edits: Vec<Vec<sqlmend_sql::Edit>>,
 }
 
 impl Basis {

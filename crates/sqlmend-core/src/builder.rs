@@ -29,6 +29,7 @@ pub struct Builder {
     is_known_by_name: bool,
     voice: crate::voice::Voice,
     semantic: Option<(String, String)>,
+    dbt_manifest: Option<Arc<serde_json::Value>>,
     index_folder: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
 }
@@ -108,6 +109,12 @@ impl Builder {
         Self { semantic: Some((name.into(), yaml.into())), ..self }
     }
 
+    /// Takes the `unique` and `relationships` tests of a dbt manifest as keys.
+    #[doc(hidden)]
+    pub fn dbt_manifest(self, manifest: Arc<serde_json::Value>) -> Self {
+        Self { dbt_manifest: Some(manifest), ..self }
+    }
+
     /// Keeps the index in this folder. By default it is built in memory, by each process.
     pub fn index_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { index_folder: Some(folder.into()), ..self }
@@ -162,6 +169,7 @@ impl Builder {
             policy: self.policy,
             max_cost: settings.max_cost,
             semantic: semantic.map_err(|cause| Error::Configuration(cause.to_string()))?,
+            dbt_manifest: self.dbt_manifest,
             index_folder: self.index_folder,
             embedder: self.embedder,
         };

@@ -98,6 +98,15 @@ impl Engine {
         Ok(profiling.run(|profiler| profiler.proposals()).await)
     }
 
+    /// What the data shows of one table. Whatever takes too long to find out is left unsaid.
+    #[doc(hidden)]
+    pub async fn profiled<T>(&self, look: impl Fn(&sqlmend_metrics::profile::Profiler) -> T) -> Result<T, Error> {
+        let view = self.0.view().await?;
+        let time = self.0.settings.probe_budget;
+        let profiling = crate::profiling::Profiling { shared: &self.0, view: &view, time, is_in_haste: true };
+        Ok(profiling.run(look).await.0)
+    }
+
     /// The first fault of a semantic file that is being drafted for this database.
     #[doc(hidden)]
     pub async fn fault_of_draft(

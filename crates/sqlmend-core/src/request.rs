@@ -3,6 +3,7 @@
 use crate::MetricRequest;
 use sqlmend_sql::Language;
 use sqlmend_sql::Sentence;
+use sqlmend_sql::Span;
 use sqlmend_sql::sentence;
 
 const MAX_QUESTION_CHARACTERS: usize = 20_000;
@@ -48,6 +49,12 @@ pub struct Request {
     pub(crate) is_recorded: bool,
     /// It is being measured, so it must not be given its own example.
     pub(crate) is_trial: bool,
+    /// A person's own text, whose comments may silence rules.
+    pub(crate) commented: Option<String>,
+    /// Where `sql` has stand-ins for parameters, so that it cannot run.
+    pub(crate) stand_ins: Vec<Span>,
+    /// Though it is not run, the rules may look at its tables.
+    pub(crate) probes_tables: bool,
 }
 
 impl Task {
@@ -96,6 +103,9 @@ impl Request {
             is_compiled: false,
             is_recorded: true,
             is_trial: false,
+            commented: None,
+            stand_ins: Vec::new(),
+            probes_tables: false,
         }
     }
 
@@ -184,6 +194,21 @@ impl Request {
     #[doc(hidden)]
     pub fn trial(self) -> Self {
         Self { is_trial: true, ..self.unrecorded() }
+    }
+
+    /// Heeds `-- sqlmend: ignore RULE` in this text. Only a person's own files and arguments are given here.
+    #[doc(hidden)]
+    pub fn heeding_comments_of(self, text: &str) -> Self {
+        Self { commented: Some(text.to_owned()), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn with_stand_ins(self, stand_ins: Vec<Span>) -> Self {
+        if stand_ins.is_empty() {
+            return self;
+        }
+        let probes_tables = self.task == Task::Check { run: true };
+        Self { stand_ins, probes_tables, task: Task::Check { run: false }, ..self }
     }
 
     /// The question that given SQL is meant to answer.

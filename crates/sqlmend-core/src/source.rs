@@ -34,6 +34,8 @@ pub(crate) struct Setup {
     /// Holds for our own queries too, where a scan is costly.
     pub max_cost: f64,
     pub semantic: Option<SemanticFile>,
+    /// Its tests give keys.
+    pub dbt_manifest: Option<Arc<serde_json::Value>>,
     pub index_folder: Option<PathBuf>,
     pub embedder: Option<Arc<dyn Embedder>>,
 }
@@ -163,6 +165,10 @@ async fn validated(
 
 impl Schema {
     async fn new(mut catalog: Catalog, setup: &Setup, database: &Database) -> Result<Self, EngineError> {
+        if let Some(manifest) = &setup.dbt_manifest {
+            let open = Guard::new(Arc::new(catalog), &Policy::default(), &Attributes::new()).map_err(invalid)?;
+            catalog = sqlmend_metrics::add_tested_keys(&open, manifest);
+        }
         setup.semantic.iter().try_for_each(|file| file.annotate(&mut catalog)).map_err(invalid)?;
         let catalog = Arc::new(catalog);
         let semantics = match &setup.semantic {

@@ -26,6 +26,27 @@ impl Explainer<'_> {
         }
     }
 
+    /// The condition on the rows that an aggregate takes, if it leaves any out.
+    fn rows_taken_by(&self, total: &Node) -> Option<String> {
+        let written = |node: &Node| node.span.of(self.sql);
+        let mut conditions = Vec::from_iter(
+            total
+                .children
+                .last()
+                .filter(|_| total.call().is_some_and(|call| call.filtered))
+                .map(|filter| format!("({})", written(filter))),
+        );
+        if let [argument] = total.arguments()
+            && argument.slots().next().is_some()
+        {
+            let is_chosen =
+                matches!(argument.bare().op, sqlmend_sql::node::Op::Case { .. }) || argument.calls(&["if", "iif"]);
+            let test = if is_chosen && total.calls(&["sum", "total"]) { "<> 0" } else { "IS NOT NULL" };
+            conditions.push(format!("({}) {test}", written(argument)));
+        }
+        (!conditions.is_empty()).then(|| conditions.join(" AND "))
+    }
+
     /// `None` unless each key of the grouping is an item whose value the row has.
     fn listing(&self, id: SelectId, row: &[Value]) -> Option<String> {
         let select = self.tree.select(id);
@@ -34,12 +55,21 @@ impl Explainer<'_> {
             let place = select.items.iter().position(|item| item.node.same_as(key, self.sql))?;
             conditions.push(self.equals(key, row.get(place)?));
         }
+        let totals: Vec<&Node> =
+            select.items.iter().flat_map(|item| item.node.walk()).filter(|node| node.is_aggregate()).collect();
+        let taken: Option<Vec<String>> = totals.iter().map(|total| self.rows_taken_by(total)).collect();
+        conditions.extend(taken.filter(|taken| !taken.is_empty()).map(|taken| format!("({})", taken.join(" OR "))));
         let has_star = select.items.iter().any(|item| matches!(item.node.op, sqlmend_sql::node::Op::Star(..)));
         let has_unread_keys = select.group_by.is_empty() && select.spans.group_by.is_some();
         if !self.tree.is_aggregated(id) || has_star || has_unread_keys {
             return None;
         }
-        let measured = self.tree.source(self.measured_source(id)?).handle()?.span.of(self.sql);
+        let sources: Vec<_> =
+            totals.iter().flat_map(|total| total.arguments()).flat_map(Node::slots).map(|slot| slot.source).collect();
+        let only = sources
+            .first()
+            .filter(|first| select.sources.contains(first) && sources.iter().all(|other| other == *first));
+        let measured = self.tree.source(only.copied().or(self.measured_source(id))?).handle()?.span.of(self.sql);
         let filter =
             if conditions.is_empty() { String::new() } else { format!("\nWHERE {}", conditions.join(" AND ")) };
         let with = self.with_clause_for(select.spans.whole)?;

@@ -133,11 +133,24 @@ impl Explainer<'_> {
         }
     }
 
+    /// Each engine has its own long way to a period's first day, and the request says what it is for.
+    fn compiled_period(&self, node: &Node) -> Option<Sentence> {
+        let grain = self.subject.compiled?.request.grain?;
+        let mut items = self.tree.selects.iter().flat_map(|select| &select.items);
+        let is_period =
+            items.any(|item| item.alias == Some(grain.word().english()) && item.node.same_as(node, self.sql));
+        let time = node.walk().skip(1).find(|part| self.tree.base(part).is_some()).filter(|_| is_period)?;
+        Some(sentence!("the {} of {}", grain.word(), self.value(time)))
+    }
+
     pub fn value(&self, node: &Node) -> Sentence {
         if !self.has_room_for_a_phrase() {
             return self.unworded(Span::new(0, self.sql.len()));
         }
         let node = node.bare();
+        if let Some(period) = self.compiled_period(node) {
+            return period;
+        }
         let worded = match (&node.op, &node.children[..]) {
             (Op::Column(reference), _) => Some(self.reference(&reference.binding, &reference.name.text, node.span)),
             (Op::Position(select, index), _) => {

@@ -18,7 +18,7 @@ mod terms;
 
 pub use calendar::Calendar;
 pub use compiler::{Compiled, Lookups, Setting, Stop, Unit, compile, compile_change, statement, trial_queries};
-pub use drafting::{Draft, changes, draft, is_manifest};
+pub use drafting::{Draft, add_tested_keys, changes, draft, is_manifest};
 pub use glossary::{Glossary, Mentions};
 pub use house_text::{house_rule_lines, keeping_condition, latest_rows};
 pub use periods::{BusinessCalendar, Dated, Grain, speaks_of_time};

@@ -14,5 +14,5 @@ pub use assumption::Assumption;
 pub use checking::{Report, check, other_readings};
 pub use inspect::{Evidence, Extent, Probe, Probed, Reach, Subject};
 pub use meaning::changes_of_meaning;
-pub use repair::{Mended, Offer, mend, offers};
+pub use repair::{Mended, Offer, mend, offers, proved_edits};
 pub use rules::{Rule, explains_cost, house_rule_topic, rules};

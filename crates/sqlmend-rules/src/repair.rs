@@ -30,6 +30,18 @@ pub fn mend(guard: &Guard, sql: &str, findings: &[Violation]) -> Option<Mended> 
     apply_fixes(guard, sql, fixes.collect())
 }
 
+/// The edits of each proved fix that can be made together. Each fix's own stay together.
+pub fn proved_edits(findings: &[Violation]) -> Vec<Vec<Edit>> {
+    let mut taken: Vec<Vec<Edit>> = Vec::new();
+    for (finding, remedy) in findings.iter().filter_map(with_edits) {
+        let collides = remedy.edits.iter().any(|new| taken.iter().flatten().any(|old| old.collides_with(new)));
+        if finding.severity > Severity::Note && remedy.trust == Trust::Certain && !collides {
+            taken.push(remedy.edits.clone());
+        }
+    }
+    taken
+}
+
 fn with_edits(finding: &Violation) -> Option<(&Violation, &Remedy)> {
     let remedy = finding.remedy.as_ref()?;
     if remedy.edits.is_empty() { None } else { Some((finding, remedy)) }

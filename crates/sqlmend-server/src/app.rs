@@ -57,6 +57,8 @@ pub type FileOpener = Box<dyn Fn(&Path) -> Result<Builder, String> + Send + Sync
 pub struct Service {
     /// By the names that the history gives them.
     pub sources: BTreeMap<String, Engine>,
+    /// Those that are opened when they are first used.
+    pub late_sources: BTreeMap<String, crate::LateSource>,
     pub store: Store,
     pub open_file: FileOpener,
     /// For this machine's copies of uploaded files.

@@ -33,7 +33,7 @@ pub(crate) enum ToolCall {
     },
     /// Compute the business's defined metrics. Prefer this to SQL wherever list_metrics has the number: it applies the definitions and the house rules.
     QueryMetrics(Box<MetricRequest>),
-    /// Run one SELECT. It is checked first and mended where it is wrong, so read `sql` and `findings` in the result.
+    /// Run one SELECT. It is checked first and mended where it is wrong, so read `sql_changed`, `findings` and `alternatives` in the result.
     RunSql {
         /// One read-only SELECT.
         sql: String,
@@ -49,12 +49,12 @@ pub(crate) enum ToolCall {
         #[serde(default)]
         question: String,
     },
-    /// Find the tables, stored values, metrics and periods that a question or some keywords are about.
+    /// Find the tables, stored values, metrics and periods that a question or some keywords are about. The likeliest table is first, and each says `why`.
     SearchSchema {
         /// A question, or keywords.
         query: String,
     },
-    /// A table's columns, types, keys and descriptions.
+    /// A table's columns, its `grain` (the columns that tell its rows apart), the `house_rules` and `traps` that a query of it must heed, and its `joins`.
     DescribeTable {
         /// The table's name.
         table: String,
@@ -79,6 +79,11 @@ pub(crate) fn described(sources: &[String]) -> Vec<Tool> {
             let description = "Also say in plain words what was counted, with the number of rows at each step.";
             properties.insert("explain".into(), json!({"type": "boolean", "description": description}));
         }
+        let most = "The most characters in the result. By default, 20000.";
+        properties.insert(
+            "max_characters".into(),
+            json!({"type": "integer", "minimum": crate::mcp_results::FEWEST_CHARACTERS, "description": most}),
+        );
         if sources.len() > 1 {
             properties
                 .insert("source".into(), json!({"type": "string", "description": "The database.", "enum": sources}));

@@ -1,16 +1,39 @@
 //! Which sources a caller has: the configured ones that they are allowed, and their own uploads.
 
 use axum::http::StatusCode;
-use sqlmend_core::Engine;
+use sqlmend_core::{Builder, Engine};
 use sqlmend_store::DocumentKind;
+use tokio::sync::OnceCell;
 
 use crate::app::App;
 use crate::problem::{Problem, Reply};
 use crate::{Caller, uploads};
 
+/// A source that is opened when it is needed, and tried again each time until it can be reached.
+pub struct LateSource {
+    builder: Box<dyn Fn() -> Result<Builder, String> + Send + Sync>,
+    engine: OnceCell<Engine>,
+}
+
+impl LateSource {
+    pub fn new(builder: impl Fn() -> Result<Builder, String> + Send + Sync + 'static) -> Self {
+        Self { builder: Box::new(builder), engine: OnceCell::new() }
+    }
+
+    pub(crate) fn opened(&self) -> Option<&Engine> {
+        self.engine.get()
+    }
+
+    async fn engine(&self) -> Reply<Engine> {
+        let open = async || Reply::Ok((self.builder)().map_err(Problem::invalid)?.open().await?);
+        self.engine.get_or_try_init(open).await.cloned()
+    }
+}
+
 impl App {
     pub fn configured_for<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a String> {
-        self.service.sources.keys().filter(|name| caller.sources.as_ref().is_none_or(|allowed| allowed.contains(name)))
+        let names = self.service.sources.keys().chain(self.service.late_sources.keys());
+        names.filter(|name| caller.sources.as_ref().is_none_or(|allowed| allowed.contains(name)))
     }
 
     /// A caller who is held to a list of sources cannot add to it.
@@ -35,9 +58,10 @@ impl App {
 
     /// A source's engine, for nobody in particular.
     pub async fn source(&self, name: &str) -> Reply<Engine> {
-        match self.service.sources.get(name) {
-            Some(engine) => Ok(engine.clone()),
-            None => uploads::engine(self, name).await,
+        match (self.service.sources.get(name), self.service.late_sources.get(name)) {
+            (Some(engine), _) => Ok(engine.clone()),
+            (None, Some(late)) => late.engine().await,
+            (None, None) => uploads::engine(self, name).await,
         }
     }
 

@@ -1,5 +1,6 @@
 // One look at a dashboard: its filters, which live in the address, and its tiles, which are kept fresh.
 
+import { Refusal } from "./api.js";
 import { button, h, notice, redraw, select } from "./dom.js";
 import { t } from "./words.js";
 
@@ -23,6 +24,8 @@ export class BoardView {
     /** While this is set, nothing is redrawn unasked. */
     this.isHeld = false;
     this.latestLoad = 0;
+    /** The filters of the address that the dashboard no longer has. */
+    this.lost = "";
     this.drawnFilters = "";
     this.head = h("div", { class: "stack" });
     this.filters = h("div", { class: "row" });
@@ -71,10 +74,10 @@ export class BoardView {
     try {
       const isReversed = Object.values(chosen).some(({ from, to }) => from && to && from > to);
       if (isReversed) throw new Error(t("The first day is after the last. Change one of them."));
-      const board = await this.load(chosen, refresh);
+      const board = await this.load(chosen, refresh).catch((error) => this.withoutLostFilters(error));
       if (own !== this.latestLoad) return;
       this.board = board;
-      content = board.tiles.map(this.parts.tile);
+      content = [this.lost && notice("warning", t("Not filtered by {}", this.lost)), board.tiles.map(this.parts.tile)];
       if (board.tiles.length === 0) content = h("p", { class: "empty" }, t("Pin an answer to begin."));
     } catch (error) {
       if (own !== this.latestLoad) return;
@@ -92,6 +95,21 @@ export class BoardView {
         this.board?.filters.map((filter) => this.control(filter)),
       );
     this.drawnFilters = filters;
+  }
+
+  /**
+   * A link may outlive one of the filters that it was made with.
+   * @param {unknown} error
+   * @returns {Promise<Board>}
+   */
+  async withoutLostFilters(error) {
+    if (!(error instanceof Refusal) || error.status !== 400 || this.parameters.size === 0) throw error;
+    const { filters } = await this.load({}, false);
+    const lost = Object.keys(this.chosen()).filter((name) => filters.every(({ column }) => column !== name));
+    if (lost.length === 0) throw error;
+    this.lost = lost.join(", ");
+    this.clear((column) => lost.includes(column));
+    return this.load(this.chosen(), false);
   }
 
   /** @returns {HTMLElement} */

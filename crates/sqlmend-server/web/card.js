@@ -52,6 +52,7 @@ export class Card {
     this.reading = new AbortController();
     /** @type {CardState} */
     this.state = { phase: "stopped", failure: null };
+    this.isOfToday = true;
     /** @type {Asked | null} */
     this.asked = null;
     /** @type {Feedback | null} */
@@ -101,6 +102,7 @@ export class Card {
    */
   async start(asked) {
     this.asked = asked;
+    this.isOfToday = true;
     await this.run(asked.path, { source: this.source, confirm: session.confirm, ...asked.body }, null);
   }
 
@@ -207,6 +209,7 @@ export class Card {
   async open(record) {
     const { answer, status, question, sql } = record;
     this.feedback = record.feedback;
+    this.isOfToday = new Date(record.created_at).toDateString() === new Date().toDateString();
     if (record.task === "ask") this.asked ??= { path: "ask", body: { question } };
     if (record.task === "fix") this.asked ??= { path: "fix", body: { question, sql } };
     if (status === "running") {

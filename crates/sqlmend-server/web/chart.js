@@ -20,6 +20,17 @@ const MOST_FIGURES = 4;
  */
 
 /**
+ * A share of a sum of averages means nothing.
+ * @param {Result} result
+ * @param {number} column
+ * @returns {boolean}
+ */
+function addsUp({ columns, sql }, column) {
+  const isNamedOtherwise = /(^|[^a-z])(avg|average|mean|median|rate|ratio|per|price|min|max|aov)($|[^a-z])|均|率|单价/i;
+  return !isNamedOtherwise.test(columns[column].name) && !/\bavg\s*\(|\(\s*distinct\b|\bnullif\s*\(/i.test(sql ?? "");
+}
+
+/**
  * The displays that suit a result, the best first.
  * @param {Result} result
  * @returns {Display[]}
@@ -29,7 +40,11 @@ export function displays(result) {
   if (!data || data.points.length === 0) return ["table"];
   if (result.rows.length === 1) return result.columns.length <= MOST_FIGURES ? ["number", "table"] : ["table"];
   const [first] = data.series;
-  const isWhole = !result.truncated && result.rows.length === data.points.length && !data.isPercent;
+  const isWhole =
+    !result.truncated &&
+    result.rows.length === data.points.length &&
+    !data.isPercent &&
+    addsUp(result, data.measures[0]);
   const hasParts =
     isWhole && data.points.length <= MOST_SERIES && first.data.every((datum) => !datum || datum.value >= 0);
   /** @type {Display[]} */

@@ -4,6 +4,7 @@ import { api, download, onSource } from "./api.js";
 import { BoardView } from "./board.js";
 import { displays } from "./chart.js";
 import { agreed, button, dialog, h, notice, select, toast } from "./dom.js";
+import { Draft } from "./drafts.js";
 import { share } from "./sharing.js";
 import { difference } from "./sql.js";
 import { table } from "./table.js";
@@ -40,9 +41,7 @@ export class OwnDashboard {
     /** @type {string[]} */
     this.filterable = [];
     /** @type {{ tile: Tile, index: number }[]} Those that can be put back, the latest last. */
-    this.removed = [];
-    /** @type {Map<string, string>} Titles that are typed and not yet stored, by their tile's id. */
-    this.typed = new Map();
+    this.removed = JSON.parse(new Draft(`removed ${path}`).read() ?? "[]");
     /** The changes that are under way. Each waits for the one before it. */
     this.saving = Promise.resolve();
     this.dragged = "";
@@ -100,14 +99,20 @@ export class OwnDashboard {
     await this.change(({ tiles }) => {
       const index = tiles.findIndex((tile) => tile.id === id);
       if (index >= 0) this.removed.push({ tile: tiles.splice(index, 1)[0], index });
+      this.keepRemoved();
     });
     /** @type {HTMLElement | null} */ (this.view.head.querySelector('[data-key="undo"]'))?.focus();
+  }
+
+  keepRemoved() {
+    new Draft(`removed ${this.path}`).write(JSON.stringify(this.removed.slice(-20)));
   }
 
   async undoRemoval() {
     const { tile, index } = this.removed[this.removed.length - 1];
     await this.store(({ tiles }) => tiles.every(({ id }) => id !== tile.id) && tiles.splice(index, 0, tile));
     this.removed.pop();
+    this.keepRemoved();
     await this.view.reload();
   }
 
@@ -120,27 +125,28 @@ export class OwnDashboard {
   titleBox(id, title) {
     const attributes = {
       class: "grow",
-      value: this.typed.get(id) ?? title,
+      value: title,
       "aria-label": t("Title"),
       "data-key": `title ${id}`,
     };
     const box = h("input", attributes);
+    const draft = new Draft(`title ${this.path} ${id}`);
+    draft.bind(box);
     let stored = title;
     const commit = async () => {
       const text = box.value.trim();
       if (!box.isConnected || text === stored) return;
       if (!text) {
         box.value = stored;
-        this.typed.delete(id);
+        draft.clear();
         throw new Error(t("A title cannot be empty."));
       }
       await this.store((dashboard) =>
         Object.assign(id ? (dashboard.tiles.find((tile) => tile.id === id) ?? {}) : dashboard, { title: text }),
       );
       stored = text;
-      if (this.typed.get(id)?.trim() === text) this.typed.delete(id);
+      if (draft.read()?.trim() === text) draft.clear();
     };
-    box.addEventListener("input", () => this.typed.set(id, box.value));
     // A redraw takes the focus too, but then the box is gone a moment later.
     box.addEventListener("blur", () => Promise.resolve().then(commit).catch(toast));
     box.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && commit().catch(toast));

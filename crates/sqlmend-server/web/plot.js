@@ -37,7 +37,8 @@ function keysOf(result) {
     (column) =>
       !isNumeric(result, column) ||
       namesIdentifier(result.columns[column].name) ||
-      (!isLast(column) && partOfTime(result, column) >= 0),
+      partOfTime(result, column) === 0 ||
+      (!isLast(column) && partOfTime(result, column) > 0),
   );
   return keys.length > 0 || result.rows.length === 1 ? keys : [0];
 }
@@ -88,7 +89,7 @@ function arranged(result, keys) {
     const others = keys.filter((key) => !times.columns.includes(key));
     let groups = others.length > 0 ? labelsOf(result, others) : null;
     // A date beside each name, such as each customer's first order, is no series.
-    const isAttribute = groups !== null && new Set(groups).size === count && count > 1;
+    const isAttribute = groups !== null && new Set(groups).size === count && new Set(times.places).size > 1;
     if (groups && new Set(groups).size === 1) groups = null;
     if (!isAttribute && isUnique(times.places, groups)) return { ...times, groups, isTime: true };
   }

@@ -81,7 +81,7 @@ function chips(card, request) {
 }
 
 /**
- * A new answer's days are still what its words mean, so its chips can keep the words.
+ * Today's answer's days are still what its words mean, so its chips can keep the words.
  * @param {MetricRequest} request
  * @param {Period[]} periods
  * @returns {MetricRequest}
@@ -161,7 +161,7 @@ export function answerBody(card, answer, isNew) {
   const tone = ["failed", "refused"].includes(status) ? "error" : "note";
   return [
     asksBack ? clarification(card, answer) : answer.message && !isOnlyError && notice(tone, answer.message),
-    request && !step && !hasOwnChips && chips(card, isNew ? withPhrase(request, answer.periods) : request),
+    request && !step && !hasOwnChips && chips(card, card.isOfToday ? withPhrase(request, answer.periods) : request),
     findings(false),
     answer.unchecked.map((item) => notice("warning", h("b", {}, t("Unchecked")), " ", item)),
     step ? result?.asStep(answer === step ? step.chart : null) : result?.asAnswer(),

@@ -102,12 +102,14 @@ export function isSql(text) {
   if (!/^select\b/i.test(code)) return false;
   const [list, ...rest] = code.slice("select".length).split(/\bfrom\b/i);
   if (/\bthe\s+\w/i.test(code) || /[?？。]$/.test(code)) return false;
-  if (/[(*=|+;]/.test(code) || /\w\.\w/.test(list)) return true;
+  if (/[(*=|+;<>]|\bunion\s+(all\s+)?select\b/i.test(code) || /\w\.\w/.test(list)) return true;
   // In a list of columns, at most a name and its alias stand side by side.
   const isItem = (/** @type {string} */ item) => /^\s*\S+(\s+(as\s+)?\S+)?\s*$/i.test(item);
   const columns = list.replace(/^\s*(distinct|all|top\s+\d+(?=\s+\S+\s*,))\b/i, "");
-  if (rest.length === 0) return /^\s*(-?[\d.]+|null|true|false|current_\w+)\s*(,|as\b|$)/i.test(columns);
-  const hasClause = /\b(where|join|group\s+by|order\s+by|limit\s+\d)\b/i.test(code);
+  if (rest.length === 0) return /^\s*(-?[\d.]+|null|true|false|current_\w+)\s*(,|as\b|\w+\s*,|$)/i.test(columns);
+  const hasClause = /\b(where|join|group\s+by|order\s+by|(limit|offset)\s+\d+|union|intersect|except\s+select)\b/i.test(
+    code,
+  );
   const isTable = isItem(rest[0].split(",")[0]) && !/^\s*(last|this|our|each|every)\s/i.test(rest[0]);
   return (columns.split(",").every(isItem) || /\bcase\s+when\b/i.test(list)) && (hasClause || isTable);
 }

@@ -19,7 +19,10 @@ export function tileCard(tile, controls, title = null) {
   const height = 30 + 90 * tile.height;
   const periods = tile.periods.map(periodText);
   const unfiltered = tile.unfiltered.length > 0 ? t("Not filtered by {}", tile.unfiltered.join(", ")) : "";
-  const filters = [...new URLSearchParams(location.hash.split("?")[1])].map((filter) => filter.join(" "));
+  const filters = [...new URLSearchParams(location.hash.split("?")[1])].map(([name, value]) => {
+    const [key, column] = name.split(/:(.*)/s);
+    return `${column} ${{ from: "≥", to: "≤" }[key] ?? "="} ${value}`;
+  });
   const remarks = [...periods, ...filters, unfiltered, ...tile.warnings, basisMeaning(tile.basis)];
   let content = display === "table" ? table(tile) : chart(tile, display, { title: tile.title, remarks, height });
   if (display === "table") content.style.maxHeight = `${height + 40}px`;

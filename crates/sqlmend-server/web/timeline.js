@@ -1,6 +1,6 @@
 // Reads a result's labels as times, so that a chart can put them in order and show the gaps between them.
 
-import { namesIdentifier } from "./numbers.js";
+import { isNumeric, namesIdentifier } from "./numbers.js";
 
 /**
  * @typedef {object} Timeline
@@ -12,14 +12,24 @@ import { namesIdentifier } from "./numbers.js";
 const DAY = 86_400_000;
 const HOUR = 3_600_000;
 
-/** @type {[RegExp, number, number][]} The parts of time that a number can be: their names, and their least and most. */
+/** @type {[string, number, number][]} The parts of time that a number can be: their names, and their least and most. */
 const PARTS = [
-  [/(^|[_\s(])(year|yr|fy)($|[_\s)])|年份?$|年度/i, 1000, 2999],
-  [/(^|[_\s(])(quarter|qtr)($|[_\s)])|季度$/i, 1, 4],
-  [/(^|[_\s(])(month|mon)($|[_\s)])|月份?$/i, 1, 12],
-  [/(^|[_\s(])(week|day|hour|dow|weekday)($|[_\s)])|(周|日|小时)$/i, 0, 366],
-  [/(^|[_\s(])(month|yearmonth|yyyymm|ym|period|date|day)($|[_\s)])|月份?$|日期$/i, 190001, 29991231],
+  ["year|yr|fy|年份?|年度", 1000, 2999],
+  ["quarter|qtr|季度", 1, 4],
+  ["month|mon|月份?", 1, 12],
+  ["week|day|hour|dow|weekday|周|日|小时", 0, 366],
+  ["month|yearmonth|yyyymm|ym|period|date|day|月份?|日期", 190001, 29991231],
 ];
+
+/**
+ * @param {string} name Such as `order_month`, `week_no` or `EXTRACT(year FROM paid)`, but not `same_day_orders`.
+ * @param {string} words
+ * @returns {boolean}
+ */
+function isCalled(name, words) {
+  const ending = `(^|[_\\s]|\\p{Script=Han})(${words})([_\\s]?(no|num|number|of[_\\s]\\w+))?$`;
+  return new RegExp(`${ending}|^(extract\\s*\\(\\s*)?(${words})(\\s*\\(|\\s+from\\b)`, "iu").test(name);
+}
 
 /**
  * @param {Result} result
@@ -32,8 +42,11 @@ export function partOfTime({ columns, rows }, column) {
   const values = rows.map((row) => row[column]).filter((value) => value !== null);
   const fits = (/** @type {number} */ least, /** @type {number} */ most) =>
     values.every((value) => Number.isInteger(Number(value)) && Number(value) >= least && Number(value) <= most);
-  const named = PARTS.findIndex(([pattern, least, most]) => pattern.test(name) && fits(least, most));
-  if (named < 0 && column === 0 && values.length > 1 && fits(1950, 2100) && !namesIdentifier(name)) return 0;
+  const named = PARTS.findIndex(([words, least, most]) => isCalled(name, words) && fits(least, most));
+  // With no name to go by, only years that follow each other closely are taken for years.
+  const kinds = new Set(values.map(Number));
+  const areClose = kinds.size > 1 && [...kinds].filter((year) => !kinds.has(year + 1)).length <= kinds.size / 2;
+  if (named < 0 && column === 0 && fits(1950, 2100) && areClose && !namesIdentifier(name)) return 0;
   return named;
 }
 
@@ -110,6 +123,12 @@ export function timeline(result, keys) {
     const labels = result.rows.map(labelOf);
     const known = labels.filter(Boolean);
     const isOrdinal = columns.length === 1 && [1, 2, 3].includes(partOfTime(result, columns[0]));
+    const order = [...new Set(known.map(Number))];
+    // October to March is in order of time as it stands.
+    const turns = order.filter((place, index) => place < order[index - 1]).length;
+    if (isOrdinal && order.length > 2 && turns === 1 && order[order.length - 1] < order[0]) continue;
+    const isNumber = columns.length === 1 && isNumeric(result, columns[0]);
+    if (isNumber && partOfTime(result, columns[0]) < 0) continue;
     const read = isOrdinal ? { places: known.map(Number), step: 1 } : placesOf(known, result.request?.grain);
     if (!read || known.length === 0) continue;
     let next = 0;

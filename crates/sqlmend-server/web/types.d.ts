@@ -2,7 +2,7 @@ type Cell = string | number | boolean | null;
 type Child = Node | string | null | undefined | false | Child[];
 type Display = "table" | "number" | "bar" | "line" | "pie";
 
-type Result = Pick<Answer, "columns" | "rows" | "truncated"> & { request?: MetricRequest | null };
+type Result = Pick<Answer, "columns" | "rows" | "truncated"> & { request?: MetricRequest | null; sql?: string | null };
 
 interface Me {
   name: string;

@@ -370,7 +370,11 @@ const FLAG =
  * @returns {string}
  */
 export function withoutFlags(text) {
-  return text.replace(FLAG, (_, name) =>
+  const chosen = text.replace(
+    /--total-rows (keep|drop)/g,
+    (_, way) => `“${t("Total rows")}: ${t(way === "keep" ? "Keep" : "Leave out")}”`,
+  );
+  return chosen.replace(FLAG, (_, name) =>
     name in CONTROLS ? `“${t(CONTROLS[name])}”` : t("the server's setting “{}”", name.replaceAll("-", " ")),
   );
 }

@@ -18,6 +18,7 @@ mod narrowing;
 pub mod node;
 mod resolve;
 pub mod routes;
+pub mod script;
 pub mod snapshots;
 pub mod spelling;
 pub mod syntax;

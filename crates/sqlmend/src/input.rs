@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::exit::{Failure, Outcome};
 
 pub const MAX_BYTES: u64 = 16 << 20;
+pub const MAX_MANIFEST_BYTES: u64 = 512 << 20;
 
 /// A file, or standard input for `-`, without its byte order mark.
 pub fn open(path: &Path) -> Outcome<impl Read + Send + use<>> {
@@ -55,7 +56,11 @@ pub fn sql(argument: &str) -> Outcome<String> {
     if argument != "-" && !names_script(argument) {
         return Ok(argument.to_owned());
     }
-    let text = read_file(Path::new(argument))?;
+    script(Path::new(argument))
+}
+
+pub fn script(path: &Path) -> Outcome<String> {
+    let text = read_file(path)?;
     // Where lines end in a bare carriage return, a comment would swallow all that follows it.
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }

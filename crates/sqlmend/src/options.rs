@@ -93,6 +93,10 @@ pub enum Format {
     Json,
     Csv,
     Markdown,
+    /// For `check`: SARIF 2.1.0
+    Sarif,
+    /// For `check`: annotations in GitHub Actions
+    Github,
 }
 
 #[derive(Args, Clone, Default)]

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use sqlmend_catalog::{ColumnId, TableId};
 use sqlmend_metrics::terms;
 use sqlmend_sql::routes::Direction;
-use sqlmend_sql::{Guard, words};
+use sqlmend_sql::{Guard, stems, words};
 
 use crate::ValueMatch;
 use crate::schema_text::{Recalled, Selection};
@@ -19,6 +19,8 @@ const SHARE_FOR_DEFINITIONS: f64 = 0.88;
 /// A table wider than this share of the budget is cut to the columns that matter most.
 const SHARE_FOR_ONE_TABLE: usize = 4;
 const VALUE_WEIGHT: f64 = 9.0;
+/// A search that spells out a table's name is for that table.
+const NAME_WEIGHT: f64 = 100.0;
 const SIMILARITY_WEIGHT: f64 = 3.5;
 /// How many of the best tables lend their score to the tables around them, and are joined to each other.
 const SEEDS: usize = 24;
@@ -156,6 +158,20 @@ impl Ranking {
         lent.into_iter().for_each(|(table, gift)| *self.scores.entry(table).or_default() += gift);
     }
 
+    fn relevance(&self, guard: &Guard, id: TableId, asked: &[String]) -> f64 {
+        let table = guard.catalog().table(id);
+        let mut relevance: f64 = self.clues.iter().filter_map(|(_, tables)| tables.get(&id)).sum();
+        let names =
+            [sqlmend_sql::links::entity(table)].into_iter().chain(table.synonyms.iter().map(|word| stems(word)));
+        // The longer name says more, and of two as long, the first is what the search is about.
+        let weight = |name: Vec<String>| {
+            let at = asked.windows(name.len().max(1)).position(|run| run == name)?;
+            Some(NAME_WEIGHT * (name.len() as f64 + 1.0 / (1.0 + at as f64)))
+        };
+        relevance += names.filter_map(weight).fold(0.0, f64::max);
+        relevance + self.scores.get(&id).unwrap_or(&0.0) / 10.0
+    }
+
     fn reasons(&self, guard: &Guard, table: TableId) -> Vec<String> {
         let mut hits: Vec<(&String, f64)> =
             self.clues.iter().filter_map(|(clue, tables)| Some((clue, *tables.get(&table)?))).collect();
@@ -237,6 +253,7 @@ impl Lexicon {
                 }
             }
         }
+        let asked = if explains { stems(clues.text) } else { Vec::new() };
         let explain = |&table: &TableId| {
             let mut reasons: Vec<String> =
                 wanted.iter().filter(|(wanted, _)| *wanted == table).map(|(_, why)| why.clone()).collect();
@@ -245,7 +262,9 @@ impl Lexicon {
             if reasons.is_empty() {
                 reasons.push(if selection.is_whole { WHOLE_SCHEMA } else { SPARE_ROOM }.into());
             }
-            Recalled { table: catalog.plain_name(table), reasons }
+            let is_required = clues.required.iter().any(|(required, _)| *required == table);
+            let relevance = ranking.relevance(guard, table, &asked) + if is_required { NAME_WEIGHT / 2.0 } else { 0.0 };
+            Recalled { table: catalog.plain_name(table), reasons, relevance }
         };
         if explains {
             selection.recalled = selection.tables.iter().map(explain).collect();

@@ -125,6 +125,7 @@ pub(super) fn conclude(context: &RequestContext, log: &mut AttemptLog, halt: Opt
         request: if context.request.is_compiled { context.request.metric_request.clone() } else { None },
         digest: shows_rows.then(|| digest([attempt.sql.as_str(), &serde_json::json!(rows.rows).to_string()])),
         can_repair,
+        proved_edits: final_entry.map(|entry| sqlmend_rules::proved_edits(&entry.violations)).unwrap_or_default(),
         id: context.request.id.clone(),
         status,
         message: message.map(|message| context.say(&message)),

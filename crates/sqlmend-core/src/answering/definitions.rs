@@ -1,5 +1,7 @@
 //! Answers that come from the definitions: a request that is given, read from a question, or chosen by a model.
 
+use sqlmend_metrics::Grain;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::civil::Date;
@@ -168,6 +170,7 @@ pub(super) fn notes(compiled: &Compiled, rows: &Rows, today: Date) -> Vec<Violat
         return vec![note(sentence!("there may be no rows for this period and these conditions"))];
     }
     let mut notes = Vec::from_iter(comparison_note(compiled, today));
+    notes.extend(partial_periods(compiled, rows, today).into_iter().map(note));
     let ranked_keys = if compiled.request.limit.is_some() { compiled.key_count } else { 0 };
     for column in 0..ranked_keys {
         if let Some(place) = rows.column(column).position(Value::is_null) {
@@ -177,6 +180,43 @@ pub(super) fn notes(compiled: &Compiled, rows: &Rows, today: Date) -> Vec<Violat
                 place + 1,
                 name
             )));
+        }
+    }
+    notes
+}
+
+/// A period that is only partly counted looks like a fall.
+fn partial_periods(compiled: &Compiled, rows: &Rows, today: Date) -> Vec<Sentence> {
+    let Some(grain) = compiled.request.grain else { return Vec::new() };
+    let length = match grain {
+        Grain::Day => return Vec::new(),
+        Grain::Week => jiff::Span::new().days(7),
+        Grain::Month => jiff::Span::new().months(1),
+        Grain::Quarter => jiff::Span::new().months(3),
+        _ => jiff::Span::new().years(1),
+    };
+    let starts: BTreeSet<Date> = rows.column(0).filter_map(|value| value.to_string().get(..10)?.parse().ok()).collect();
+    let mut notes = Vec::new();
+    for start in starts {
+        let end = start.saturating_add(length);
+        if let Some(from) = compiled.request.from.filter(|&from| from > start) {
+            notes.push(sentence!(
+                "the {} of {} is counted only from {}",
+                grain.word(),
+                start.to_string(),
+                from.to_string()
+            ));
+        }
+        if let Some(to) = compiled.request.to.filter(|&to| to < end && to <= today) {
+            let last = to.yesterday().unwrap_or(to);
+            notes.push(sentence!(
+                "the {} of {} is counted only through {}",
+                grain.word(),
+                start.to_string(),
+                last.to_string()
+            ));
+        } else if start <= today && today < end {
+            notes.push(sentence!("the {} of {} has not ended", grain.word(), start.to_string()));
         }
     }
     notes

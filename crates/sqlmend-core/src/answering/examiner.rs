@@ -259,6 +259,13 @@ impl Examiner<'_> {
         entry.follows_definitions = report.follows_definitions;
         entry.follows_periods = report.follows_periods;
         let mut findings = report.violations;
+        // What is said of a stand-in's NULL is not true of the parameter.
+        let stand_ins = &self.context.request.stand_ins;
+        findings.retain(|finding| {
+            let is_about_stand_in =
+                finding.span.is_some_and(|span| stand_ins.iter().any(|other| span.overlaps(*other)));
+            finding.severity == Severity::Error || !is_about_stand_in
+        });
         if let (Some(admitted), Some(anchor)) = (&entry.admitted, entry.anchor.map(|anchor| &self.log.entries[anchor]))
             && let Some(before) = &anchor.admitted
         {
@@ -281,6 +288,7 @@ impl Examiner<'_> {
         let error = entry.attempt.error.as_ref().map(|error| (error.class, error.code.as_deref() == Some("deadline")));
         let reach = match error {
             Some((ErrorClass::Refused, _)) => return entry.verdict = Verdict::Refused,
+            None if self.context.request.probes_tables => Reach::BaseTables,
             _ if self.context.request.task == (Task::Check { run: false }) => Reach::Nothing,
             None => Reach::Query,
             Some((ErrorClass::Timeout | ErrorClass::Cost, false)) => Reach::BaseTables,

@@ -66,6 +66,6 @@ pub(super) fn subject<'a>(context: &'a RequestContext, entry: &'a LogEntry, reac
         error: entry.attempt.error.as_ref(),
         rows: entry.rows.as_ref(),
         reach,
-        disabled: &context.shared.settings.disabled_rules,
+        disabled: &context.disabled_rules,
     }
 }

@@ -5,6 +5,7 @@ use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
 use std::sync::Arc;
 
+use sqlmend_sql::script::ignored_rules;
 use tokio::sync::mpsc;
 
 use super::draft::Defined;
@@ -27,6 +28,8 @@ pub(super) struct RequestContext {
     pub example: Option<String>,
     /// A person edited or verified the query, so fixes are offered and not applied.
     pub runs_as_written: bool,
+    /// By the settings, or by a comment of the person's.
+    pub disabled_rules: Vec<String>,
     /// The request that was given, or that the question was read as.
     pub defined: Option<Arc<Defined>>,
     pub taken: Option<Taken>,
@@ -52,7 +55,10 @@ impl RequestContext {
     ) -> Result<Self, EngineError> {
         request.validate().map_err(|cause| invalid(shared.voice.say(&cause)))?;
         let view = shared.view().await?;
+        let mut disabled_rules = shared.settings.disabled_rules.clone();
+        disabled_rules.extend(ignored_rules(request.commented.as_deref().unwrap_or_default(), view.guard.dialect()));
         Ok(Self {
+            disabled_rules,
             language: request.language(&shared.settings),
             clarifications: Vec::new(),
             earlier_outcome: None,

@@ -2,11 +2,11 @@
 
 use sqlmend_catalog::sentence;
 
-use super::columns::is_key;
+use super::columns::{is_key, is_missing, is_placeholder, names_amount};
 use super::formats::{Merge, Row, Sheet};
 use super::layout::{Layout, could_head, filled, is_year, values};
 use super::notes::{Lines, Notes, doubt};
-use super::totals::is_total_word;
+use super::totals::{Label, is_total_word};
 use super::{Fallible, Fault};
 
 const MAX_FOOTNOTES: usize = 30;
@@ -21,9 +21,22 @@ fn is_remark(row: &Row) -> bool {
 }
 
 impl Layout {
+    /// Such as `Money in,,70` under a list of dated rows: a name where the table has a value, and no other description.
+    fn is_out_of_place(&self, row: &Row) -> bool {
+        let first = row.cell(0);
+        let is_named = self.value_columns.contains(&0)
+            && !first.text.is_empty()
+            && !first.is_value()
+            && !is_missing(first.text)
+            && !is_placeholder(first.text);
+        is_named
+            && row.cells().skip(1).all(|cell| cell.text.is_empty() || cell.is_figure())
+            && Label::of(row).is_none_or(|label| !label.says_total())
+    }
+
     /// Gives each of the table's rows until `each` says false, and tells of those that it left out.
     pub fn body(&self, sheet: &mut dyn Sheet, each: &mut dyn FnMut(&Row) -> Fallible<bool>) -> Fallible<Notes> {
-        let [mut empty, mut repeated, mut short, mut footnotes]: [Lines; 4] = Default::default();
+        let [mut empty, mut repeated, mut short, mut footnotes, mut sections]: [Lines; 5] = Default::default();
         let is_delimited = sheet.separator().is_some();
         let is_declared = sheet.declared_headings().is_some();
         let width = self.headings.len();
@@ -45,7 +58,14 @@ impl Layout {
             match leading {
                 0 => empty.add(row.line),
                 _ if is_declared => return each(row),
-                _ if has_several && (0..width).all(|index| row.cell(index).text.eq_ignore_ascii_case(&self.headings[index])) => repeated.add(row.line),
+                _ if has_several && (0..width).all(|index| row.cell(index).text.eq_ignore_ascii_case(&self.headings[index])) => {
+                    repeated.add(row.line);
+                    // Under a title of its own, it may be another list, such as payments that are pending.
+                    if let Some(title) = held.first().filter(|title| !is_remark(title)) {
+                        sections.add(title.line);
+                    }
+                    held.drain(..).for_each(|title| footnotes.add(title.line));
+                }
                 // A remark is a footnote, unless the table goes on below it.
                 1 if may_be_footnote && is_apart && values(row) == 0 => held.push(row.clone()),
                 _ if may_be_footnote && (leading == 1 || is_apart) && is_remark(row) => held.push(row.clone()),
@@ -53,6 +73,7 @@ impl Layout {
                     second_table = Some(row.line);
                     return Ok(false);
                 }
+                _ if may_be_footnote && is_apart && self.is_out_of_place(row) => held.push(row.clone()),
                 _ if is_delimited && row.cells().skip(width).any(|cell| !cell.text.is_empty() && !is_total_word(cell.text)) => {
                     return Err(Fault::Refused(format!(
                         "row {} has {} cells, and the header has {width}; put quotes around cells that hold the separator, or give --header-row",
@@ -80,6 +101,7 @@ impl Layout {
             empty.note(sentence!("left out as empty")),
             repeated.note(sentence!("left out as repeats of the header")),
             footnotes.note(sentence!("left out as remarks below the table")),
+            sections.doubt(sentence!("a title starts another list with the same headings, whose rows are counted too")),
             second_table.map(|line| {
                 doubt(sentence!(
                     "row {} starts another table, which is left out (--header-row {} reads that one)",
@@ -111,7 +133,12 @@ impl Carried {
         let mut waiting: Vec<Merge> =
             merges.iter().filter(|merge| merge.lines.end() > merge.lines.start()).cloned().collect();
         waiting.sort_by_key(|merge| std::cmp::Reverse(*merge.lines.start()));
-        let keys = headings.iter().map(|heading| is_key(heading)).collect();
+        // A number in the first column names its rows, as a branch's or a route's does.
+        let keys = headings
+            .iter()
+            .enumerate()
+            .map(|(index, heading)| is_key(heading) || (index == 0 && !names_amount(heading)))
+            .collect();
         Self { waiting, open: Vec::new(), keys, filled: Lines::default(), amounts: Lines::default() }
     }
 

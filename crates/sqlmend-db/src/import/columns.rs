@@ -20,6 +20,9 @@ const ERRORS: [&str; 8] = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#n
 /// What people type where a figure is not known yet.
 const PLACEHOLDERS: &str = "tbd tba tbc unknown pending ? 待定 暂无 无 未知 不详 面议";
 const KEY_WORDS: &str = "id no nr number code phone mobile tel zip postcode sku ean isbn 号 码 电话 手机";
+/// Under these, `1.10` comes after `1.9`, and `2:10` is no time.
+const NUMBERING_WORDS: &str = "version release section chapter clause wbs 版本 章节 条款";
+const RATIO_WORDS: &str = "score ratio odds scale verse 比分 比例";
 const DATE_WORDS: &str = "date day time timestamp at on created updated datum 日期 时间";
 /// With one of these, a heading that ends like a date's is about an amount.
 const AMOUNT_WORDS: &str = "per to days count total amount revenue sales cost avg average lead response wait load run cpu elapsed \
@@ -41,9 +44,17 @@ pub(super) fn is_placeholder(text: &str) -> bool {
 
 /// Whether a plain number under this heading may be a spreadsheet's count of days.
 fn is_called_date(name: &str) -> bool {
+    (is_called(name, DATE_WORDS) || says_any(name, "date")) && !says_any(name, AMOUNT_WORDS)
+}
+
+fn says_any(name: &str, wanted: &str) -> bool {
     let own_words = words(name);
     let says = |word: &str| if word.is_ascii() { own_words.iter().any(|own| own == word) } else { name.contains(word) };
-    (is_called(name, DATE_WORDS) || says("date")) && !AMOUNT_WORDS.split_whitespace().any(says)
+    wanted.split_whitespace().any(says)
+}
+
+pub(super) fn names_amount(name: &str) -> bool {
+    says_any(name, AMOUNT_WORDS) || says_any(name, "price fee qty quantity budget value weight 额 费 价 量 数")
 }
 
 fn is_called(name: &str, kinds: &str) -> bool {
@@ -117,6 +128,11 @@ pub(super) struct Profile {
     pub name: String,
     is_key: bool,
     is_dated: bool,
+    is_numbering: bool,
+    is_ratio: bool,
+    placeholders: u64,
+    /// Cells such as `3M`, which may be millions, metres or a name.
+    abbreviated: u64,
     pub filled: u64,
     missing: u64,
     truths: u64,
@@ -158,7 +174,14 @@ pub(super) fn is_id(cell: Cell, is_key: bool) -> bool {
 
 impl Profile {
     pub fn new(name: String) -> Self {
-        Self { is_key: is_key(&name), is_dated: is_called_date(&name), name, ..Self::default() }
+        Self {
+            is_key: is_key(&name),
+            is_dated: is_called_date(&name),
+            is_numbering: is_called(&name, NUMBERING_WORDS),
+            is_ratio: is_called(&name, RATIO_WORDS),
+            name,
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, cell: Cell, line: u64) {
@@ -171,7 +194,11 @@ impl Profile {
         let place = || place(cell.text, line);
         self.filled += 1;
         self.truths += u64::from(truth(cell.text).is_some());
+        self.placeholders += u64::from(is_placeholder(cell.text));
+        self.abbreviated +=
+            u64::from(cell.text.strip_suffix(['K', 'k', 'M', 'B']).is_some_and(|figure| figure.parse::<f64>().is_ok()));
         if self.clocks + 1 == self.filled
+            && !self.is_ratio
             && let Some(clock) = Clock::read(cell.text)
         {
             self.clocks += 1;
@@ -191,7 +218,9 @@ impl Profile {
             }
             self.dates.add(read, &place);
         }
-        if is_id(cell, self.is_key) {
+        if is_id(cell, self.is_key)
+            || (self.is_numbering && !cell.is_number && cell.text.contains('.') && cell.is_figure())
+        {
             self.code.get_or_insert_with(place);
         } else if is_worth(&self.numbers) {
             let read = MARKS.map(|mark| cell.number(mark));
@@ -271,13 +300,18 @@ impl Profile {
 
     /// All but one cell in five, or but one cell.
     fn is_nearly_all(&self, readings: &Readings) -> bool {
-        let strays = self.filled - readings.fitting;
-        readings.fits() && !self.is_key && readings.fitting > strays && (strays == 1 || strays * 5 <= self.filled)
+        let strays = (self.filled - readings.fitting).saturating_sub(self.placeholders);
+        readings.fits()
+            && !self.is_key
+            && self.abbreviated == 0
+            && readings.fitting > strays
+            && (strays <= 1 || strays * 5 <= self.filled)
     }
 
     fn as_text(&self, notes: &mut Notes) -> Kind {
-        for (readings, what) in [(&self.numbers, sentence!("numbers")), (&self.dates, sentence!("dates"))] {
-            if readings.fitting * 2 >= self.filled && readings.fitting > 0 && notes.is_empty() {
+        let kinds = [(&self.numbers, self.abbreviated, sentence!("numbers")), (&self.dates, 0, sentence!("dates"))];
+        for (readings, near, what) in kinds {
+            if (readings.fitting + near) * 2 >= self.filled && readings.fitting > 0 && notes.is_empty() {
                 let cells =
                     Sentence::all_of(readings.stray.iter().chain(readings.unfit.iter().flatten()).take(2).cloned());
                 let text = sentence!("stays text although it is mostly {}, because of {}", what, cells);

@@ -89,6 +89,11 @@ fn is_preamble(row: &Row, below: &[Row]) -> bool {
     let is_apart = next.line > row.line + 1 && values(next) == 0;
     let is_remark = first.ends_with([':', '：']) || first.starts_with('#') || values(row) > 0 || is_apart;
     let has_fuller_header = below.iter().take(8).any(|other| filled(other) > own && values(other) == 0);
+    // A data frame's index has no heading.
+    let heads_an_index = row.cell(0).text.is_empty() && own + 1 == filled(next) && values(row) == 0 && values(next) > 0;
+    if heads_an_index && next.line == row.line + 1 {
+        return false;
+    }
     (own == 1 && usual > 1 && first.starts_with('#'))
         || own * 2 <= usual
         || (own < usual && is_remark && has_fuller_header)

@@ -14,7 +14,7 @@ use super::kinds::{Kind, Stored};
 use super::layout::Layout;
 use super::notes::{Notes, note, of_column, quoted};
 use super::spellings::Spellings;
-use super::totals::{Label, Totals};
+use super::totals::{Ending, Label, Totals};
 use super::{Fallible, Fault, ImportProgress, Importing, TotalRows};
 
 const SAMPLE_ROWS: u64 = 5_000;
@@ -179,11 +179,12 @@ impl Plan {
         connection: &mut Connection,
         name: &str,
         importing: &Importing,
+        spared: Option<u64>,
     ) -> Fallible<Result<Notes, u64>> {
         let table = Dialect::Sqlite.quote(name);
         let expected_rows = sheet.expected_rows();
         connection.execute_batch(&self.definition(&table)).map_err(unwritable)?;
-        let mut totals = Totals::new(self.kinds.len(), importing.options.total_rows);
+        let mut totals = Totals::new(self.kinds.len(), importing.options.total_rows, spared);
         let mut misfit = None;
         let is_category =
             |(index, name): &(usize, String)| self.kinds.get(*index) == Some(&Kind::Text) && !is_key(name);
@@ -229,8 +230,12 @@ impl Plan {
         if let Some(line) = misfit {
             return Ok(Err(line));
         }
-        if totals.finish(&self.kinds, &mut notes)? {
-            connection.execute(&format!("DELETE FROM {table} WHERE _rowid_ = 1"), []).map_err(unwritable)?;
+        let total_places = match totals.finish(&self.kinds, &mut notes)? {
+            Ending::Spare(line) => return self.write(sheet, layout, connection, name, importing, Some(line)),
+            Ending::Done(places) => places,
+        };
+        for place in total_places {
+            connection.execute(&format!("DELETE FROM {table} WHERE _rowid_ = {place}"), []).map_err(unwritable)?;
         }
         for (position, (own, (_, name))) in spellings.iter().zip(&self.kept).enumerate() {
             let told = own.unify(connection, &table, &Dialect::Sqlite.quote(name)).map_err(unwritable)?;
@@ -256,7 +261,7 @@ pub(super) fn load(
             Ok(plan) if plan.kept.is_empty() => continue,
             plan => plan?,
         };
-        match plan.write(sheet, layout, connection, name, importing)? {
+        match plan.write(sheet, layout, connection, name, importing, None)? {
             Ok(on_rows) => {
                 return Ok([plan.placed(sheet.notes()).collect(), layout.notes.clone(), on_rows, plan.notes].concat());
             }

@@ -12,6 +12,7 @@ const MEASURES: [&str; 27] = [
     "次", "台", "天", "吨", "克", "米", "张", "笔", "单", "岁",
 ];
 const SCALES: [(&str, i32); 7] = [("万亿", 12), ("千万", 7), ("百万", 6), ("亿", 8), ("億", 8), ("万", 4), ("萬", 4)];
+const MONEY_SCALES: [(&str, i32); 6] = [("K", 3), ("k", 3), ("M", 6), ("m", 6), ("bn", 9), ("B", 9)];
 /// A spreadsheet would round a longer whole number, so it is an id.
 const MOST_DIGITS: usize = 15;
 const LEAST_PHONE_DIGITS: usize = 8;
@@ -83,7 +84,11 @@ fn dressed(text: &str, mark: DecimalMark) -> Option<Number> {
     let unsigned = negative.or_else(|| outer.strip_prefix('+').filter(|rest| !is_phone(rest))).unwrap_or(outer);
     let bare = without_unit(unsigned.trim(), &mut unit);
     let scaled = SCALES.iter().find_map(|(word, power)| Some((bare.strip_suffix(word)?.trim_end(), *power)));
-    let (bare, power) = scaled.unwrap_or((bare, 0));
+    // Without a currency, `3M` may be metres or a name.
+    let is_money = CURRENCIES.contains(&unit);
+    let abbreviated =
+        || MONEY_SCALES.iter().find_map(|(word, power)| Some((bare.strip_suffix(word)?.trim_end(), *power)));
+    let (bare, power) = scaled.or_else(|| abbreviated().filter(|_| is_money)).unwrap_or((bare, 0));
     let (digits, exponent) = match bare.split_once(['e', 'E']) {
         Some((digits, exponent)) if digits.contains(['.', ',']) || exponent.starts_with(['+', '-']) => {
             (digits, exponent.parse::<i16>().ok()?)

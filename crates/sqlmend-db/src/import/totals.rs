@@ -10,7 +10,8 @@ use super::kinds::{Kind, Stored};
 use super::notes::{Lines, Notes};
 use super::{Ambiguity, Fallible, Fault, TotalRows};
 
-const WORDS: [&str; 16] = [
+const WORDS: [&str; 17] = [
+    "累计",
     "total",
     "totals",
     "grand total",
@@ -31,11 +32,39 @@ const WORDS: [&str; 16] = [
 const STATISTICS: [&str; 12] =
     ["average", "avg", "mean", "median", "min", "max", "count", "平均", "平均值", "均值", "最大值", "最小值"];
 /// With these, a row is a total only if its figures are.
-const WHOLES: [&str; 9] = ["all", "overall", "combined", "全部", "所有", "全国", "全体", "整体", "总体"];
+const WHOLES: [&str; 14] = [
+    "ytd",
+    "world",
+    "worldwide",
+    "global",
+    "全球",
+    "all",
+    "overall",
+    "combined",
+    "全部",
+    "所有",
+    "全国",
+    "全体",
+    "整体",
+    "总体",
+];
+/// What an account held, which is none of its movements.
+const BALANCES: [&str; 8] = [
+    "opening balance",
+    "closing balance",
+    "balance brought forward",
+    "balance carried forward",
+    "期初余额",
+    "期末余额",
+    "上期结余",
+    "本期结余",
+];
+/// A label may follow this many other cells, such as a month and a product.
+const LABEL_COLUMNS: usize = 3;
 /// A row that is this near the sum of the others may be a total that has gone stale.
 const NEAR: f64 = 0.25;
 /// Among fewer rows, one is often the sum of the others by chance.
-const LEAST_ROWS_FOR_NAMELESS_TOTAL: u64 = 5;
+const LEAST_ROWS_FOR_NAMELESS_TOTAL: u64 = 4;
 const LONGEST_LABEL: usize = 60;
 /// How far back a total may reach over the subtotals before it.
 const REMEMBERED_TOTALS: usize = 64;
@@ -48,6 +77,8 @@ pub(super) struct Label {
     /// The cell says "Total", and not just "Total Care Ltd" or "East Total".
     is_plain: bool,
     is_statistic: bool,
+    is_whole: bool,
+    is_balance: bool,
     /// All its other cells are numbers, or empty.
     pub is_bare: bool,
 }
@@ -78,6 +109,11 @@ fn names_whole(text: &str) -> bool {
 }
 
 impl Label {
+    /// Its words alone make it a candidate.
+    pub fn says_total(self) -> bool {
+        self.is_plain || self.is_statistic || self.is_whole
+    }
+
     pub fn of(row: &Row) -> Option<Self> {
         let could_be =
             |text: &str| (3..=LONGEST_LABEL).contains(&text.len()) && !text.as_bytes()[text.len() - 1].is_ascii_digit();
@@ -89,13 +125,29 @@ impl Label {
         let is_statistic = has_words && plain.is_none() && is_statistic(cell.text);
         let column =
             plain.or((has_words && (is_statistic || holds_word(cell.text) || names_whole(cell.text))).then_some(first));
+        let is_balance = |text: &str| BALANCES.iter().any(|words| words.eq_ignore_ascii_case(text));
+        let further = || {
+            row.cells()
+                .take(LABEL_COLUMNS)
+                .position(|cell| could_be(cell.text) && (names_whole(cell.text) || is_balance(cell.text)))
+        };
+        let column = column.or_else(further);
         if column.is_none() && first == 0 {
             return None;
         }
         let is_bare = row.cells().enumerate().all(|(index, cell)| {
             Some(index) == column || cell.text.is_empty() || is_missing(cell.text) || cell.is_figure()
         });
-        (column.is_some() || is_bare).then_some(Self { column, is_plain: plain.is_some(), is_statistic, is_bare })
+        let text = column.map_or("", |column| row.cell(column).text);
+        let label = Self {
+            column,
+            is_plain: plain.is_some(),
+            is_statistic,
+            is_whole: names_whole(text),
+            is_balance: is_balance(text),
+            is_bare,
+        };
+        (column.is_some() || is_bare).then_some(label)
     }
 }
 
@@ -114,8 +166,35 @@ pub(super) struct Totals {
     /// The figures of the first and the latest row that was kept.
     ends: [Vec<f64>; 2],
     /// Rows that say "Total" and may be anything: the first row, with its figures, and the latest.
-    first: Option<(u64, Vec<Option<f64>>, bool)>,
+    first: Option<(u64, Vec<Option<f64>>, Label)>,
     latest: Option<(u64, u64)>,
+    /// The latest row that is called an average and could not be shown to be one, with its place.
+    statistic: Option<(u64, u64)>,
+    /// The least and the most of each column.
+    extremes: Vec<(f64, f64)>,
+    /// A row that may be the total of those below it.
+    heading: Option<Heading>,
+    /// The places among the kept rows of those that turned out to be.
+    headings: Vec<u64>,
+    /// The line of a row that was left out on its figures alone, and how many rows came before it.
+    on_figures: Option<(u64, u64)>,
+    /// This line is data, whatever it looks like.
+    spared: Option<u64>,
+}
+
+struct Heading {
+    line: u64,
+    place: u64,
+    figures: Vec<Option<f64>>,
+    sums_before: Vec<f64>,
+    is_plain: bool,
+}
+
+pub(super) enum Ending {
+    /// The places of the rows that were kept, and are totals after all.
+    Done(Vec<u64>),
+    /// The only total stands amid the data, so it is data too. The table is to be written again with this line.
+    Spare(u64),
 }
 
 fn agree(figure: f64, sum: f64) -> bool {
@@ -124,8 +203,15 @@ fn agree(figure: f64, sum: f64) -> bool {
 }
 
 impl Totals {
-    pub fn new(columns: usize, wanted: Option<TotalRows>) -> Self {
-        Self { wanted, sums: vec![0.0; columns], ends: [vec![0.0; columns], vec![0.0; columns]], ..Self::default() }
+    pub fn new(columns: usize, wanted: Option<TotalRows>, spared: Option<u64>) -> Self {
+        Self {
+            wanted,
+            spared,
+            extremes: vec![(f64::INFINITY, f64::NEG_INFINITY); columns],
+            sums: vec![0.0; columns],
+            ends: [vec![0.0; columns], vec![0.0; columns]],
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, values: &[Stored]) {
@@ -137,6 +223,10 @@ impl Totals {
                 _ => 0.0,
             };
             *sum += *latest;
+        }
+        for ((least, most), latest) in self.extremes.iter_mut().zip(&self.ends[1]) {
+            *least = least.min(*latest);
+            *most = most.max(*latest);
         }
         if self.rows == 1 {
             self.ends[0] = self.ends[1].clone();
@@ -168,6 +258,21 @@ impl Totals {
         })
     }
 
+    /// Decides on the row that may head a group, now that the group has ended.
+    fn end_group(&mut self) {
+        let Some(heading) = self.heading.take() else { return };
+        let below = |at: usize, figure: f64| self.sums[at] - heading.sums_before[at] - figure;
+        let agreements: Vec<bool> = (0..self.sums.len())
+            .filter_map(|at| heading.figures[at].map(|figure| agree(figure, below(at, figure))))
+            .collect();
+        if self.rows > heading.place + 1 && 2 * agreements.iter().filter(|agrees| **agrees).count() > agreements.len() {
+            self.headings.push(heading.place);
+            self.dropped.add(heading.line);
+        } else if heading.is_plain {
+            self.kept_in_doubt.add(heading.line);
+        }
+    }
+
     /// Whether the row is to be left out.
     pub fn drops(&mut self, row: &Row, label: Label, kinds: &[Kind]) -> bool {
         let figure = |(index, kind): (usize, &Kind)| match kind {
@@ -184,15 +289,30 @@ impl Totals {
         });
         let is_near =
             label.column.is_some() && self.any_figure(&figures, |figure, sum| (figure - sum).abs() <= NEAR * sum.abs());
+        let text = label.column.map_or("", |column| row.cell(column).text).to_lowercase();
+        let any_extreme = |test: fn(f64, (f64, f64)) -> bool| {
+            self.rows > 1
+                && figures
+                    .iter()
+                    .zip(&self.extremes)
+                    .any(|(figure, ends)| figure.is_some_and(|figure| test(figure, *ends)))
+        };
+        let is_extreme = ["min", "max", "最大值", "最小值"].contains(&text.as_str())
+            && any_extreme(|figure, (least, most)| figure == least || figure == most);
+        // A count of different people in all regions is less than the regions' sum, and no less than any of them.
+        let is_near = is_near || (label.is_whole && any_extreme(|figure, (_, most)| figure >= most));
         let is_total = match self.wanted {
             Some(TotalRows::Keep) => false,
+            _ if self.spared == Some(row.line) => false,
+            _ if label.is_balance => lacks_description || self.wanted == Some(TotalRows::Drop),
             Some(TotalRows::Drop) if label.is_plain => true,
             Some(TotalRows::Drop) if label.is_bare && (label.is_statistic || is_near) => true,
             _ if label.is_statistic => {
                 let is_mean = |figure: f64, sum: f64| {
                     (figure - sum / self.rows as f64).abs() <= 0.5f64.min(figure.abs() * 0.01).max(0.011)
                 };
-                label.is_bare && (is_out_of_place || self.follows_total() || self.any_figure(&figures, is_mean))
+                label.is_bare
+                    && (is_out_of_place || is_extreme || self.follows_total() || self.any_figure(&figures, is_mean))
             }
             _ if label.column.is_none() => lacks_description && self.adds_up(&figures, label),
             _ => {
@@ -202,23 +322,45 @@ impl Totals {
             }
         };
         let is_open = label.is_bare && self.wanted.is_none() && figures.iter().any(Option::is_some);
+        if label.is_plain || label.is_whole {
+            self.end_group();
+        }
         if is_total {
             let is_thin = label.column.is_none() && figures.iter().flatten().count() == 1 && self.rows < 3;
+            let is_part = ["sub", "小计"].iter().any(|word| text.contains(word));
+            if label.column.is_some()
+                && label.is_bare
+                && !is_out_of_place
+                && !lacks_description
+                && !is_part
+                && self.wanted.is_none()
+            {
+                self.on_figures = Some((row.line, self.rows));
+            }
             if is_thin { &mut self.dropped_in_doubt } else { &mut self.dropped }.add(row.line);
             self.earlier.truncate(REMEMBERED_TOTALS - 1);
             self.earlier.push_front((self.sums.clone(), self.rows));
+        } else if self.wanted.is_some() || figures.iter().all(Option::is_none) {
+            if label.is_plain {
+                self.kept.add(row.line);
+            }
+        } else if label.is_balance {
+            self.kept_in_doubt.add(row.line);
         } else if is_open && label.column.is_some() && self.rows == 0 {
-            self.first = Some((row.line, figures, label.is_plain));
+            self.first = Some((row.line, figures, label));
         } else if is_open && (label.is_plain || is_near) {
             self.latest = Some((row.line, self.rows + 1));
-            if is_near { &mut self.kept_in_doubt } else { &mut self.kept }.add(row.line);
-        } else if is_open
-            && label.is_statistic
-            && row.cell(label.column.unwrap_or_default()).text.eq_ignore_ascii_case("average")
-        {
-            self.kept_in_doubt.add(row.line);
-        } else if label.is_plain {
-            self.kept.add(row.line);
+            if !label.is_whole {
+                self.kept_in_doubt.add(row.line);
+            }
+        } else if is_open && label.is_statistic && self.spared != Some(row.line) {
+            self.statistic = (!["min", "max", "count"].contains(&text.as_str()))
+                .then_some((row.line, self.rows + 1))
+                .or(self.statistic);
+        } else if label.is_plain || label.is_whole {
+            let sums_before = self.sums.clone();
+            self.heading =
+                Some(Heading { line: row.line, place: self.rows + 1, figures, sums_before, is_plain: label.is_plain });
         }
         is_total
     }
@@ -234,16 +376,25 @@ impl Totals {
             && self.ends.iter().any(sums_rest)
     }
 
-    /// Says whether the first row that was kept has turned out to be the total of the rest.
-    pub fn finish(mut self, kinds: &[Kind], notes: &mut Notes) -> Fallible<bool> {
+    pub fn finish(mut self, kinds: &[Kind], notes: &mut Notes) -> Fallible<Ending> {
+        self.end_group();
+        if let Some((line, _)) = self
+            .on_figures
+            .filter(|(_, before)| self.spared.is_none() && self.dropped.count == 1 && *before < self.rows)
+        {
+            return Ok(Ending::Spare(line));
+        }
+        if let Some((line, _)) = self.statistic.filter(|(_, place)| *place == self.rows) {
+            self.kept_in_doubt.add(line);
+        }
         let sums_rest = |figures: &[Option<f64>]| {
             figures.iter().zip(&self.sums).any(|(figure, sum)| figure.is_some_and(|figure| agree(figure, sum - figure)))
         };
         let leads = self
             .first
             .as_ref()
-            .is_some_and(|(_, figures, is_plain)| sums_rest(figures) && (*is_plain || self.rows > 2));
-        let first = self.first.as_ref().filter(|(.., is_plain)| *is_plain || leads).map(|(line, ..)| *line);
+            .is_some_and(|(_, figures, label)| sums_rest(figures) && (label.is_plain || self.rows > 2));
+        let first = self.first.as_ref().filter(|(.., label)| label.is_plain || leads).map(|(line, ..)| *line);
         let last = self.latest.filter(|(_, position)| *position == self.rows).map(|(line, _)| line);
         let suspect = if leads { last } else { first.or(last) };
         if self.rows > 1
@@ -259,18 +410,27 @@ impl Totals {
             );
             notes.push(super::notes::doubt(text));
         }
-        first.into_iter().for_each(|line| if leads { self.dropped.add(line) } else { self.kept.add(line) });
+        let is_named = self.first.as_ref().is_some_and(|(.., label)| label.says_total())
+            || self.rows > LEAST_ROWS_FOR_NAMELESS_TOTAL;
+        match (first, leads) {
+            (Some(line), true) if is_named => self.dropped.add(line),
+            (Some(line), true) => self.dropped_in_doubt.add(line),
+            (Some(line), false) => self.kept.add(line),
+            (None, _) => {}
+        }
         notes
             .extend(self.dropped.note(sentence!(
                 "left out as totals, so that nothing is counted twice (--total-rows keep keeps them)"
             )));
         notes.extend(
-            self.dropped_in_doubt
-                .doubt(sentence!("left out as totals, though they have no name (--total-rows keep keeps them)")),
+            self.dropped_in_doubt.doubt(sentence!(
+                "left out as totals, though their names do not say so (--total-rows keep keeps them)"
+            )),
         );
         let kept = sentence!("called a total, but kept as data (--total-rows drop leaves them out)");
         notes.extend(self.kept.note(kept.clone()));
         notes.extend(self.kept_in_doubt.doubt(kept));
-        Ok(leads)
+        self.headings.extend(leads.then_some(1));
+        Ok(Ending::Done(self.headings))
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use sqlmend_catalog::{Catalog, ColumnId, TableId};
+use sqlmend_catalog::{Catalog, ColumnId, ForeignKey, TableId};
+use sqlmend_sql::Guard;
 
 use super::manifest::{Manifest, text};
 
@@ -102,4 +103,22 @@ pub(super) fn import(catalog: &Catalog, manifest: &Manifest, left_out: &mut Vec<
         }
     }
     imported
+}
+
+/// The guard's catalog, with the keys that a project's `unique` and `relationships` tests give.
+pub fn add_tested_keys(guard: &Guard, manifest: &Value) -> Catalog {
+    let mut catalog = Catalog::clone(guard.catalog());
+    let imported = import(&catalog, &Manifest::new(guard, manifest), &mut Vec::new());
+    for column in imported.unique {
+        catalog.table_mut(column.table).unique_keys.push(vec![column.position]);
+    }
+    for (child, parent) in imported.keys {
+        let key =
+            ForeignKey { columns: vec![child.position], parent: parent.table, parent_columns: vec![parent.position] };
+        let keys = &mut catalog.table_mut(child.table).foreign_keys;
+        if !keys.contains(&key) {
+            keys.push(key);
+        }
+    }
+    catalog
 }

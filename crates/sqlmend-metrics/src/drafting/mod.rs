@@ -19,6 +19,7 @@ use self::manifest::{Manifest, entry};
 use crate::profile::Proposal;
 
 pub use self::changes::changes;
+pub use self::dbt_nodes::add_tested_keys;
 pub use self::manifest::is_manifest;
 
 const HEADER: &str = "# What this database means, for sqlmend. Keep it in git.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlmend_catalog::{ColumnId, Type};
+use sqlmend_catalog::Type;
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
@@ -61,13 +61,9 @@ impl<'a> Grain<'_, 'a> {
         if select.items.iter().any(|item| matches!(item.node.op, Op::Star(..))) || select.group_by.is_empty() {
             let fields = &self.inspection.tree.source(source).fields;
             let passed_on = || {
-                let &[only] = &select.sources[..] else { return None };
-                let table = self.inspection.tree.source(only).table()?;
-                let key = &self.inspection.catalog.table(table).primary_key;
-                let shown = |&position: &usize| {
-                    fields.iter().position(|field| field.base == Some(ColumnId { table, position }))
-                };
-                key.iter().map(shown).collect::<Option<Vec<_>>>().filter(|key| !key.is_empty())
+                let table = self.inspection.passed_table(source)?.table;
+                let mut keys = self.inspection.catalog.table(table).keys();
+                keys.find_map(|key| self.inspection.shown_at(source, table, key))
             };
             return passed_on().or_else(|| select.distinct.then(|| (0..fields.len()).collect()));
         }
@@ -147,13 +143,33 @@ impl<'a> Grain<'_, 'a> {
         (sources.filter(|source| !fixed.sources.contains(source)).collect(), fixed)
     }
 
+    /// A subquery's key: by its form, or else by the name of its table's key, or by all its columns, if the data agrees.
+    fn derived_identity(self, source: SourceId) -> Observed<Vec<usize>> {
+        if let Some(key) = self.derived_key(source) {
+            return Observed::Known(key);
+        }
+        let Some(passed) = self.inspection.passed_table(source) else { return Observed::Unknown };
+        let table = passed.table;
+        let stored = |slot: Slot| self.inspection.tree.field(slot).base.map(|column| column.position);
+        let comparable = |slot: &Slot| !matches!(self.inspection.tree.field(*slot).ty, Type::Json | Type::Binary);
+        let every_column: Vec<usize> = self.inspection.slots_of(source).filter(comparable).filter_map(stored).collect();
+        let named_key = key_position(self.inspection.catalog.table(table)).filter(|key| every_column.contains(key));
+        for key in named_key.map(|key| vec![key]).into_iter().chain([every_column]) {
+            match self.inspection.data().is_unique(table, &key) {
+                Observed::Known(false) => {}
+                seen => return seen.map(|_| self.inspection.shown_at(source, table, &key).unwrap_or_default()),
+            }
+        }
+        Observed::Unknown
+    }
+
     /// Expressions that tell a source's rows apart.
     pub fn identity(self, source: SourceId) -> Observed<Vec<String>> {
         let spelt = |positions: &[usize]| {
             positions.iter().map(|&position| self.inspection.spelt(Slot { source, position })).collect::<Vec<_>>()
         };
         let Some(id) = self.inspection.tree.source(source).table() else {
-            return self.derived_key(source).map_or(Observed::Unknown, |key| Observed::Known(spelt(&key)));
+            return self.derived_identity(source).map(|key| spelt(&key));
         };
         let table = self.inspection.catalog.table(id);
         let visible = |key: &[usize]| {

@@ -9,6 +9,7 @@ pub(crate) mod grain;
 mod inspection;
 pub(crate) mod joining;
 pub(crate) mod pairings;
+pub(crate) mod passing;
 mod question;
 
 use sqlmend_catalog::{EngineError, Rows};

@@ -58,7 +58,8 @@ impl Line {
         })?;
         fields.evidence = fields.evidence.or(job.evidence.clone());
         fields.choice = fields.choice.or(job.choice.clone());
-        Ok(fields.into_request(verb))
+        let sql = fields.sql.clone().unwrap_or_default();
+        Ok(fields.into_request(verb).heeding_comments_of(&sql))
     }
 }
 

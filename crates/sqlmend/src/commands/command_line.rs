@@ -41,7 +41,7 @@ pub enum Command {
     },
     /// Report what is wrong with SQL, and repair nothing
     Check {
-        /// Queries, .sql files, or - for standard input
+        /// Queries, .sql files, folders, globs, a dbt project's manifest.json, or - for standard input
         #[arg(required_unless_present = "batch", conflicts_with = "batch")]
         sql: Vec<String>,
         /// What the query is meant to answer
@@ -50,6 +50,8 @@ pub enum Command {
         /// Stop once the database has prepared the query, and read no data
         #[arg(long)]
         no_run: bool,
+        #[command(flatten)]
+        files: crate::commands::CheckOptions,
         #[command(flatten)]
         job: Job,
     },

@@ -51,7 +51,7 @@ pub async fn run(setup: &Setup, question: Option<&str>, job: &Job) -> Outcome {
     let context = context?;
     match setup.format() {
         Format::Json => output::print_json(&context),
-        Format::Table => output::print(&described(&context)),
+        Format::Table | Format::Sarif | Format::Github => output::print(&described(&context)),
         Format::Markdown => output::print(&fenced("text", &context.prompt)),
         Format::Csv => table::write_csv(
             &["table"],

@@ -13,13 +13,12 @@ use sqlmend_metrics::{Draft, SemanticFile};
 
 use crate::config::DEFAULT_FILE;
 use crate::exit::{Exit, Failure, Outcome};
-use crate::input;
+use crate::input::{self, MAX_MANIFEST_BYTES};
 use crate::options::Options;
 use crate::output::{print, text::plain};
 use crate::setup::{Models, Setup};
 
 const SEMANTIC_FILE: &str = "semantic.yaml";
-const MAX_MANIFEST_BYTES: u64 = 512 << 20;
 const PROFILE_TIME: Duration = Duration::from_secs(120);
 const TEMPLATE: &str = include_str!("init.toml");
 

@@ -22,18 +22,23 @@ mod store;
 use sqlmend_core::{RequestFields, Verb};
 
 use crate::commands::command_line::{Arguments, Command};
-use crate::exit::Outcome;
+use crate::exit::{Failure, Outcome};
 use crate::input;
-use crate::options::ExampleAction;
+use crate::options::{ExampleAction, Format};
 use crate::setup::{Models, Setup};
 
 pub use self::analyze::Analyze;
+pub use self::check::CheckOptions;
 pub use self::eval::Eval;
 pub use self::query::Query;
 pub use self::serve::TokenAction;
 pub use self::store::StoreAction;
 
 pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
+    if matches!(options.format, Some(Format::Sarif | Format::Github)) && !matches!(command, Command::Check { .. }) {
+        return Err(Failure::usage("only `check` writes that format; choose table, json, csv or markdown"));
+    }
+    let mut check_options = None;
     let (verb, question, texts, job) = match command {
         Command::Rules { name } => return rules::run(name.as_deref(), options.format.unwrap_or_default()),
         Command::Init { dbt, json_schema } => return init::run(options, dbt.as_deref(), json_schema).await,
@@ -59,7 +64,10 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         Command::History { action, limit } => return history::run(Setup::new(options)?, action, limit).await,
         Command::Ask { question, job } => (Verb::Ask, question, Vec::new(), job),
         Command::Fix { sql, question, job } => (Verb::Fix, question, Vec::from_iter(sql), job),
-        Command::Check { sql, question, no_run, job } => (Verb::Check { run: !no_run }, question, sql, job),
+        Command::Check { sql, question, no_run, files, job } => {
+            check_options = Some(files);
+            (Verb::Check { run: !no_run }, question, sql, job)
+        }
     };
     let setup = Setup::new(options)?;
     let request = |sql: &str| {
@@ -72,15 +80,21 @@ pub async fn run(Arguments { command, options }: Arguments) -> Outcome {
         };
         fields.into_request(verb)
     };
-    match (&job.batch, verb) {
+    match (&job.batch, check_options) {
         (Some(file), _) => {
             let request = |line: batch::Line| line.request(verb, &job);
             batch::answer_each(&setup, models_for(verb), file, job.jobs.get(), request).await
         }
-        (None, Verb::Check { .. }) => check::run(&setup, &texts, request).await,
-        (None, _) => {
+        (None, Some(options)) => check::run(&setup, &texts, options, &request).await,
+        (None, None) => {
             let sql = texts.first().map(|text| input::sql(text)).transpose()?.unwrap_or_default();
-            answer::run(&setup, Models::All, request(&sql), job.interpret.then_some(question.as_deref())).await
+            answer::run(
+                &setup,
+                Models::All,
+                request(&sql).heeding_comments_of(&sql),
+                job.interpret.then_some(question.as_deref()),
+            )
+            .await
         }
     }
 }

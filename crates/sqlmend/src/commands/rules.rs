@@ -51,10 +51,8 @@ pub fn run(name: Option<&str>, format: Format) -> Outcome {
             });
             print(&if name.is_none() { format!("{INTRODUCTION}{sections}") } else { sections })
         }
-        (Format::Table, Some(_)) => {
-            print(&each(|rule| format!("{STRONG}{}{STRONG:#}\n{}\n", rule.name, rule.explanation())))
-        }
-        (Format::Table, None) => print(
+        (_, Some(_)) => print(&each(|rule| format!("{STRONG}{}{STRONG:#}\n{}\n", rule.name, rule.explanation()))),
+        (_, None) => print(
             &(each(|rule| format!("{STRONG}{:24}{STRONG:#}{}\n", rule.name, rule.summary()))
                 + "\n`sqlmend rules NAME` explains one.\n"),
         ),

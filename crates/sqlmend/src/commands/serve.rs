@@ -1,10 +1,11 @@
 //! `serve`, `mcp` and `token`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use clap::Subcommand;
 use sqlmend_core::Value;
-use sqlmend_server::{Caller, Role, Service, Token, tokens};
+use sqlmend_server::{Caller, LateSource, Role, Service, Token, tokens};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::options::{Format, named};
@@ -32,16 +33,28 @@ pub enum TokenAction {
 }
 
 /// The database that the flags name, or else every configured one, of which there may be none. They share the models.
-async fn service(setup: Setup) -> Outcome<Service> {
+///
+/// If it `waits`, a source is opened when it is first used, so that one that is out of reach holds up no other. A lone file is opened now.
+async fn service(setup: Setup, waits: bool) -> Outcome<Service> {
+    let setup = Arc::new(setup);
     let targets = if setup.options.db.is_none() && !setup.options.demo {
         setup.config.sources.keys().map(|name| setup.named_target(Some(name))).collect()
     } else {
         vec![setup.target()]
     };
     let mut sources = BTreeMap::new();
+    let mut late_sources = BTreeMap::new();
+    let is_alone = targets.len() == 1;
     for target in targets {
         let target = target?;
-        sources.insert(target.source_name()?, setup.builder(target, Models::All)?.open().await?);
+        let name = target.source_name()?;
+        if waits && !(is_alone && target.location()?.file().is_some()) {
+            let setup = Arc::clone(&setup);
+            let builder = move || setup.builder(target.clone(), Models::All).map_err(|failure| failure.message);
+            late_sources.insert(name, LateSource::new(builder));
+        } else {
+            sources.insert(name, setup.builder(target, Models::All)?.open().await?);
+        }
     }
     let choices = models::choices(&setup);
     let local = Caller {
@@ -54,6 +67,7 @@ async fn service(setup: Setup) -> Outcome<Service> {
     let has_embedded_model = choices.iter().any(|(_, choice)| choice.embedded().is_some());
     Ok(Service {
         sources,
+        late_sources,
         store: setup.store(),
         has_model: !choices.is_empty(),
         has_embedded_model,
@@ -71,7 +85,7 @@ pub async fn http(setup: Setup, host: Option<String>, port: Option<u16>) -> Outc
         let access = if needs_login { "a token is needed" } else { "no login, for this machine only" };
         output::print(&format!("sqlmend is at http://{address} ({access})\n")).ok();
     };
-    sqlmend_server::serve(service(setup).await?, options, announce).await.map_err(Failure::usage)?;
+    sqlmend_server::serve(service(setup, false).await?, options, announce).await.map_err(Failure::usage)?;
     Ok(Exit::Success)
 }
 
@@ -80,7 +94,7 @@ pub async fn mcp(setup: Setup) -> Outcome {
     if setup.config.sources.is_empty() {
         setup.target()?;
     }
-    sqlmend_server::serve_stdio(service(setup).await?).await.map_err(Failure::usage)?;
+    sqlmend_server::serve_stdio(service(setup, true).await?).await.map_err(Failure::usage)?;
     Ok(Exit::Success)
 }
 

@@ -1,9 +1,11 @@
 //! Answers, in each format. Results go to standard output, and what the format cannot hold to standard error.
 
+mod annotations;
 pub mod reading;
 pub mod table;
 pub mod text;
 pub mod trail;
+pub mod verdicts;
 
 use sqlmend_sql::Sentence;
 use sqlmend_sql::sentence;
@@ -13,7 +15,6 @@ use serde::Serialize;
 use sqlmend_core::{Answer, Caveat, Status, Value};
 
 use self::text::{BAD, CAUTION, FAINT, GOOD, fenced, markdown, plain, tell};
-use self::trail::Place;
 use crate::options::Format;
 
 pub fn print(text: &str) -> io::Result<()> {
@@ -203,7 +204,7 @@ fn in_markdown(answer: &Answer) -> String {
 pub fn answer(answer: &Answer, format: Format) -> io::Result<()> {
     match format {
         Format::Json => print_json(answer)?,
-        Format::Table => print(&in_terminal(answer))?,
+        Format::Table | Format::Sarif | Format::Github => print(&in_terminal(answer))?,
         Format::Markdown => print(&in_markdown(answer))?,
         Format::Csv => {
             if answer.status == Status::Answered {
@@ -221,53 +222,3 @@ pub fn answer(answer: &Answer, format: Format) -> io::Result<()> {
     tell_why_not(answer);
     Ok(())
 }
-
-/// What `check` found in one query. In CSV, the findings are the rows, which are given back to be printed together.
-pub fn verdict(answer: &Answer, format: Format, place: Option<Place>) -> io::Result<Vec<Vec<Value>>> {
-    let at = place.map(|place| format!("{}:{}", place.path, place.line)).unwrap_or_default();
-    let is_clean = answer.status == Status::Answered && !answer.is_doubted();
-    match format {
-        Format::Json => print_json(answer)?,
-        Format::Markdown if answer.findings.is_empty() && is_clean && answer.unchecked.is_empty() => {
-            print(format!("{} No findings.\n", markdown(&at)).trim_start())?
-        }
-        Format::Markdown => print(format!("{}\n\n{}\n", markdown(&at), listed_in_markdown(answer)).trim_start())?,
-        Format::Table => {
-            print(&trail::findings(
-                &answer.findings,
-                answer.sql.as_deref().unwrap_or_default(),
-                place,
-                answer.language(),
-            ))?;
-            cautions(answer).iter().try_for_each(|(label, caution)| {
-                print(&format!("{CAUTION}{label}:{CAUTION:#} {}\n", plain(caution)))
-            })?;
-            if is_clean {
-                print(&format!(
-                    "{GOOD}ok{GOOD:#}: no errors or warnings{}\n",
-                    if at.is_empty() { at.clone() } else { format!(" in {}", plain(&at)) }
-                ))?;
-            }
-        }
-        Format::Csv => cautions(answer).iter().for_each(|(label, caution)| tell(CAUTION, label, caution)),
-    }
-    if !answer.findings.iter().any(|finding| finding.restates_error() && answer.attempts.len() == 1) {
-        tell_why_not(answer);
-    }
-    let row = |finding: &sqlmend_core::Finding| {
-        let fix = finding.fix.as_ref().map(|fix| fix.description.clone());
-        [
-            at.clone(),
-            word(finding.severity),
-            finding.rule.clone(),
-            finding.message.clone(),
-            finding.evidence.clone().unwrap_or_default(),
-            fix.unwrap_or_default(),
-        ]
-        .map(Value::Text)
-        .to_vec()
-    };
-    Ok(answer.findings.iter().map(row).collect())
-}
-
-pub const FINDING_COLUMNS: [&str; 6] = ["place", "severity", "rule", "message", "evidence", "fix"];

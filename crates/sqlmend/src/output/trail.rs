@@ -16,6 +16,7 @@ const LONGEST_SHOWN: usize = 20_000;
 pub struct Place<'a> {
     pub path: &'a str,
     pub line: usize,
+    pub column: usize,
 }
 
 pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>, language: Language) -> String {
@@ -38,7 +39,8 @@ pub fn findings(findings: &[Finding], sql: &str, place: Option<Place>, language:
                 .line_start(place.map_or(1, |place| place.line));
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)));
         } else if let Some(place) = place {
-            group = group.element(annotate_snippets::Origin::path(plain(place.path)).line(place.line));
+            group = group
+                .element(annotate_snippets::Origin::path(plain(place.path)).line(place.line).char_column(place.column));
         }
         let evidence = finding
             .evidence

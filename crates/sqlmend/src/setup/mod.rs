@@ -34,6 +34,7 @@ pub struct Setup {
 }
 
 /// The database that a command is about.
+#[derive(Clone)]
 pub struct Target {
     /// If it is the demo, or is in the configuration.
     pub name: Option<String>,

@@ -1,46 +1,84 @@
 //! Fan-out where the join is in a CTE or subquery, and the aggregate is outside it.
 
-use sqlmend_sql::ids::{SelectId, Slot};
-use sqlmend_sql::node::{Node, Op};
+use sqlmend_sql::ids::{SelectId, Slot, SourceId};
+use sqlmend_sql::node::Node;
 use sqlmend_sql::tree::Clause;
 use sqlmend_sql::{Violation, sentence};
 
-use super::{is_many_side, measured, noun, times_counted};
+use super::{is_many_side, is_unit_price, measured, noun, times_counted};
+use crate::inspect::passing::{Inner, MOST_LEVELS};
 use crate::inspect::{Inspection, Observed};
 
-pub(super) fn finding(inspection: &Inspection, outer: SelectId, call: &Node) -> Option<Violation> {
-    let slots: Vec<Slot> = call.arguments().iter().flat_map(measured).collect();
-    let source = slots.first().filter(|first| slots.iter().all(|slot| slot.source == first.source))?.source;
-    let inner = inspection.tree.only_select(inspection.tree.query_behind(source)?)?;
-    let select = inspection.tree.select(inner);
-    let has_star = select.items.iter().any(|item| matches!(item.node.op, Op::Star(..)));
-    if !call.calls(&["sum", "avg", "total"])
-        || call.call()?.distinct
-        || has_star
-        || select.distinct
-        || select.limited
-        || inspection.tree.is_aggregated(inner)
-    {
+/// An aggregate's columns, as they are in one SELECT beneath it.
+struct Traced {
+    select: SelectId,
+    measured: Vec<Slot>,
+    /// What the SELECTs above filter or group by. Anything from the many side may leave one row of each.
+    narrowing: Vec<Slot>,
+}
+
+fn narrowing_of(inspection: &Inspection, select: SelectId) -> Vec<Slot> {
+    let nodes = inspection.tree.nodes_of(select);
+    let conditions = nodes.filter(|(clause, _)| matches!(clause, Clause::On | Clause::Where | Clause::GroupBy));
+    conditions.flat_map(|(_, node)| inspection.slots_within(inspection.tree.unaliased(node))).collect()
+}
+
+/// One level further in, if all that is measured comes from one subquery that keeps its rows as they are.
+fn traced_inward(inspection: &Inspection, outer: &Traced) -> Option<(SourceId, Traced)> {
+    let source =
+        outer.measured.first().filter(|first| outer.measured.iter().all(|slot| slot.source == first.source))?.source;
+    let id = inspection.select_behind(source)?;
+    let select = inspection.tree.select(id);
+    if select.distinct || select.limited || inspection.tree.is_aggregated(id) {
         return None;
     }
-    let behind = |slot: &Slot| select.items.get(slot.position).map(|item| &item.node);
-    let mut kept: Vec<_> = slots.iter().filter_map(behind).flat_map(measured).map(|slot| slot.source).collect();
+    let mut traced = Traced { select: id, measured: Vec::new(), narrowing: Vec::new() };
+    for &slot in &outer.measured {
+        match inspection.inner(slot)? {
+            Inner::Expression(node) => traced.measured.extend(measured(node)),
+            Inner::Column(slot) => traced.measured.push(slot),
+        }
+    }
+    let own = narrowing_of(inspection, outer.select);
+    for &slot in own.iter().chain(&outer.narrowing).chain(&outer.measured).filter(|slot| slot.source == source) {
+        match inspection.inner(slot)? {
+            Inner::Expression(node) if node.walk().any(|part| part.call().is_some_and(|call| call.windowed)) => {
+                return None;
+            }
+            Inner::Expression(node) => traced.narrowing.extend(node.slots()),
+            Inner::Column(slot) => traced.narrowing.push(slot),
+        }
+    }
+    Some((source, traced))
+}
+
+pub(super) fn finding(inspection: &Inspection, outer: SelectId, call: &Node) -> Option<Violation> {
+    if !call.calls(&["sum", "avg", "total"]) || call.call()?.distinct {
+        return None;
+    }
+    let slots = call.arguments().iter().flat_map(measured).collect();
+    let mut traced = Traced { select: outer, measured: slots, narrowing: inspection.slots_within(call) };
+    for _ in 0..MOST_LEVELS {
+        let (source, inner) = traced_inward(inspection, &traced)?;
+        if let Some(found) = repeated_in(inspection, source, &inner, call) {
+            return Some(found);
+        }
+        traced = inner;
+    }
+    None
+}
+
+fn repeated_in(inspection: &Inspection, source: SourceId, traced: &Traced, call: &Node) -> Option<Violation> {
+    let inner = traced.select;
+    let mut kept: Vec<SourceId> = traced.measured.iter().map(|slot| slot.source).collect();
     kept.sort();
     kept.dedup();
     let &first = kept.first()?;
     let (many, fixed) = inspection.grain().multipliers(inner, &kept);
-    // Filtering or grouping by anything from the many side may leave one row of each.
-    let narrowing = inspection.tree.nodes_of(outer).filter(|(clause, node)| {
-        matches!(clause, Clause::On | Clause::Where | Clause::GroupBy) || call.span.contains(node.span)
-    });
-    let mut used =
-        narrowing.flat_map(|(_, node)| inspection.tree.unaliased(node).slots()).filter(|slot| slot.source == source);
-    let is_per_row = |item: &Node| {
-        item.slots().all(|slot| fixed.holds(slot))
-            && item.walk().all(|part| part.call().is_none_or(|call| !call.windowed))
-    };
     let &joined = many.first()?;
-    if !used.all(|slot| behind(&slot).is_some_and(is_per_row)) {
+    if !traced.narrowing.iter().all(|&slot| fixed.holds(slot))
+        || traced.measured.iter().any(|slot| is_unit_price(inspection, slot))
+    {
         return None;
     }
     let is_many = is_many_side(inspection, &fixed, joined);

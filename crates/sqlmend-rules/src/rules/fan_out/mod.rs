@@ -10,6 +10,7 @@ use sqlmend_sql::{Edit, Remedy, Sentence, Violation, sentence};
 
 use super::Rule;
 use crate::inspect::grain::Fixed;
+use crate::inspect::passing::PassedTable;
 use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE, Observed};
 
 pub(super) const RULE: Rule = rule! {
@@ -40,26 +41,34 @@ fn measured(node: &Node) -> Vec<Slot> {
 
 /// Whether a source holds several rows for one key of the join.
 fn is_many_side(inspection: &Inspection, fixed: &Fixed, source: SourceId) -> Observed<bool> {
-    let positions = inspection.grain().fixed_positions(fixed, source);
-    let Some(table) = inspection.tree.source(source).table() else {
+    let Some(PassedTable { table, is_whole: true }) = inspection.passed_table(source) else {
         return Observed::Unknown;
     };
+    let fields = &inspection.tree.source(source).fields;
+    let stored =
+        inspection.grain().fixed_positions(fixed, source).into_iter().map(|at| Some(fields[at].base?.position));
+    // A computed column, such as a row's number, may be what leaves one row.
+    let Some(positions) = stored.collect::<Option<Vec<usize>>>() else { return Observed::Unknown };
     let refers = |link: &sqlmend_sql::links::Link| {
         link.declared
             && link.child() == table
             && link.pairs.iter().all(|(child, _)| positions.contains(&child.position))
     };
-    if inspection.guard.links().touching(table).any(refers) {
-        Observed::Known(true)
-    } else {
-        inspection.data().is_unique(table, &positions).map(|unique| !unique)
+    let mut links = inspection.guard.links().touching(table);
+    // A further column, such as a line's number, may leave one row for each key.
+    if links.any(|link| refers(link) && link.pairs.len() == positions.len()) {
+        return Observed::Known(true);
+    }
+    match inspection.data().is_unique(table, &positions) {
+        Observed::Unknown if inspection.guard.links().touching(table).any(refers) => Observed::Known(true),
+        seen => seen.map(|unique| !unique),
     }
 }
 
 fn noun(inspection: &Inspection, source: SourceId) -> String {
-    inspection.tree.source(source).table().map_or_else(
+    inspection.passed_table(source).map_or_else(
         || format!("row of {}", inspection.handle(source)),
-        |table| entity(inspection.catalog.table(table)).join(" "),
+        |passed| entity(inspection.catalog.table(passed.table)).join(" "),
     )
 }
 
