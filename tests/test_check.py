@@ -14,6 +14,7 @@ TABLES = """
 CREATE TABLE orders (id INT PRIMARY KEY, customer_id INT, amount INT, code TEXT, placed DATE, note TEXT);
 CREATE TABLE items (id INT PRIMARY KEY, parent INT REFERENCES orders (id), line INT, qty INT);
 INSERT INTO orders VALUES (1, 7, 100, '42', '2026-02-03', NULL), (2, 7, 50, '007', '2026-03-03', 'a''b');
+INSERT INTO orders (id, customer_id, amount) VALUES (3, 8, 0), (4, 8, 0);
 INSERT INTO items VALUES (1, 1, 1, 2), (2, 1, 2, 3), (3, 2, 1, 1);
 """
 VIEWS = """
@@ -116,6 +117,8 @@ def test_parameters_are_data_and_a_query_without_their_values_is_still_checked(s
     assert doubts(shop, f"{INFLATED} WHERE o.placed >= :start AND o.code = :code") == [["fan-out"]]
     assert doubts(shop, f"{INFLATED} WHERE i.line = :line") == [[]]
     assert doubts(shop, "SELECT amont FROM orders WHERE id = $1") == [["unknown-column"]]
+    assert doubts(shop, start + "id IN :ids AND code = :'code'") == [[]]
+    assert doubts(shop, "--no-run", INFLATED.replace("JOIN", "LEFT JOIN") + " WHERE i.id IS NULL") == [[]]
     done = shop.run("check", start + "id IN (:a, :b) ORDER BY id LIMIT :n")
     assert done.returncode == 0 and "no value was given for a, b, n" in done.stdout
 
@@ -130,6 +133,7 @@ def test_fan_out_is_seen_through_views_and_ctes(shop):
     ]
     right = [
         f"{STAGED}{joined} select customer_id, sum(qty) from joined group by 1",
+        f"{STAGED}{joined} select sum(qty) from joined",
         f"{STAGED}{joined} select sum(amount) from joined where line = 1",
         f"{STAGED}{joined}, firsts as (select * from joined where line = 1) select sum(amount) from firsts",
         f"{STAGED}{starred} select sum(amount * qty) from final",
@@ -166,6 +170,22 @@ def test_only_proved_fixes_are_shown_and_written(shop):
     done = shop.run("check", "--fix", "a.sql")
     assert path.read_bytes() == before.replace("= NULL", "IS NULL").encode()
     assert done.returncode == 1 and "fan-out" in done.stdout and "equals-null" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "select id from orders\n\nwher code = '42'",
+        "\\set ON_ERROR_STOP on\nselect id from orders",
+        "{{ config(materialized='table') }}\nselect id from orders where note = null",
+        "select id from orders where note in ('a''b', 'A''B')",
+        "create temp table orders as select 'A''B' as note;\nselect note from orders where note = 'A''B'",
+    ],
+)
+def test_fix_leaves_alone_what_only_looks_wrong(shop, text):
+    path = write(shop, "a.sql", text)
+    assert shop.run("check", "--fix", "a.sql").returncode in (0, 1)
+    assert path.read_text() == text
 
 
 def test_the_hook_and_the_workflow_run_a_command_that_works(shop):

@@ -116,6 +116,12 @@ impl Engine {
         Ok(self.0.source.fault_of(file).await?)
     }
 
+    /// The name of the zone whose days the queries count.
+    #[doc(hidden)]
+    pub fn zone_name(&self) -> Option<String> {
+        self.0.settings.zone().iana_name().map(str::to_owned)
+    }
+
     #[doc(hidden)]
     pub fn today(&self) -> jiff::civil::Date {
         self.0.settings.date()

@@ -202,6 +202,14 @@ impl Indexed {
     ) -> Result<Vec<(TableId, f32)>, ModelError> {
         let tables = self.vectors(view, embedder, tell).await?;
         let asked = unit_length(embedder.embed(&[question.to_owned()]).await?.concat());
+        if let Some((_, other)) = tables.iter().find(|(_, vector)| vector.len() != asked.len()) {
+            return Err(ModelError::Configuration(format!(
+                "{} now gives vectors of {} numbers, and the index has some of {}; run `sqlmend index --rebuild`",
+                embedder.name(),
+                asked.len(),
+                other.len()
+            )));
+        }
         Ok(tables.iter().map(|(table, vector)| (*table, vector.iter().zip(&asked).map(|(a, b)| a * b).sum())).collect())
     }
 }

@@ -112,7 +112,7 @@ impl Settings {
         self.language.or_else(|| Language::of_question(question?)).unwrap_or(self.locale)
     }
 
-    fn zone(&self) -> TimeZone {
+    pub(crate) fn zone(&self) -> TimeZone {
         self.timezone.clone().unwrap_or_else(TimeZone::system)
     }
 

@@ -224,6 +224,28 @@ async fn a_download_resumes_and_a_damaged_one_is_discarded() {
 }
 
 #[tokio::test]
+async fn a_web_page_is_never_kept_and_a_checksum_holds_after_a_redirect() {
+    let cache = TempDir::new().unwrap();
+    let hub = MockServer::start().await;
+    let at = |path: &str| Mock::given(wiremock::matchers::path(path));
+    at("/weights").respond_with(ResponseTemplate::new(307).insert_header("location", "/renamed")).mount(&hub).await;
+    let damaged = ResponseTemplate::new(200).insert_header("x-linked-etag", "0".repeat(64)).set_body_string("hello");
+    at("/renamed").respond_with(damaged).mount(&hub).await;
+    at("/page").respond_with(ResponseTemplate::new(200).set_body_string("<html>")).mount(&hub).await;
+    at("/config").respond_with(ResponseTemplate::new(200).set_body_string("{}")).mount(&hub).await;
+    let target = cache.path().join("config.json");
+    let report: crate::Reporter = Arc::new(drop);
+    let fetch = async |name: &str, target: &Path| {
+        crate::download::fetch(&format!("{}/{name}", hub.uri()).parse().unwrap(), target, &report).await
+    };
+    assert!(fetch("weights", &cache.path().join("w.gguf")).await.is_err());
+    assert!(fetch("page", &target).await.is_err() && !target.exists());
+    std::fs::write(&target, "<html>").unwrap();
+    fetch("config", &target).await.unwrap();
+    assert_eq!(std::fs::read_to_string(&target).unwrap(), "{}");
+}
+
+#[tokio::test]
 async fn a_folder_runs_and_what_is_no_model_gets_a_message() {
     let folder = TempDir::new().unwrap();
     let cache = TempDir::new().unwrap();

@@ -6,8 +6,8 @@ use sqlmend_sql::{Finding, Remedy, RuleId, Sentence, Severity, Trust, Violation,
 use crate::rules::{EMPTY_RESULT, scales_by_hundred};
 
 const MANY_ASSUMPTIONS: usize = 3;
-const KEPT_WITH_THE_QUERY: [RuleId; 5] =
-    [RuleId::ASSUMPTION, RuleId::MODEL_ASSUMPTION, RuleId::MOVED_DATES, RuleId::PROMPT_TRUNCATED, RuleId::UNSURE];
+const KEPT_WITH_THE_QUERY: [RuleId; 4] =
+    [RuleId::ASSUMPTION, RuleId::MODEL_ASSUMPTION, RuleId::MOVED_DATES, RuleId::UNSURE];
 
 /// It stays on the answer: as a note if it is likely, and as a warning if it is a guess.
 #[derive(Clone, Debug)]

@@ -35,7 +35,9 @@ pub fn proved_edits(findings: &[Violation]) -> Vec<Vec<Edit>> {
     let mut taken: Vec<Vec<Edit>> = Vec::new();
     for (finding, remedy) in findings.iter().filter_map(with_edits) {
         let collides = remedy.edits.iter().any(|new| taken.iter().flatten().any(|old| old.collides_with(new)));
-        if finding.severity > Severity::Note && remedy.trust == Trust::Certain && !collides {
+        // What is stray in a model's reply may be a misspelt clause, or a command for another tool, in a person's file.
+        let is_for_files = finding.rule != crate::rules::STRAY_TEXT;
+        if finding.severity > Severity::Note && remedy.trust == Trust::Certain && is_for_files && !collides {
             taken.push(remedy.edits.clone());
         }
     }

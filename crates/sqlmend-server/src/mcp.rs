@@ -73,7 +73,10 @@ impl Tools {
             ToolCall::QueryMetrics(request) => {
                 return Ok(json!(*last(Ticket::take(&self.app, false)?.run(&engine, Request::query(*request))).await?));
             }
-            ToolCall::ListMetrics {} => return Ok(json!({"metrics": engine.with_guard(schema::metrics).await?})),
+            ToolCall::ListMetrics {} => {
+                let metrics = engine.with_guard(schema::metrics).await?;
+                return Ok(json!({"today": engine.today(), "timezone": engine.zone_name(), "metrics": metrics}));
+            }
             ToolCall::DescribeTable { table } => return mcp_schema::describe(&engine, &table).await,
             ToolCall::SearchSchema { query } => return mcp_schema::search(&engine, query).await,
         };

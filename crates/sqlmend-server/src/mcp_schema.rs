@@ -30,7 +30,7 @@ pub(crate) async fn search(engine: &Engine, query: String) -> Reply<Value> {
             tables.push(table);
         }
         json!({
-            "dialect": guard.dialect().name(), "today": engine.today(), "tables": tables,
+            "dialect": guard.dialect().name(), "today": engine.today(), "timezone": engine.zone_name(), "tables": tables,
             "other_tables": Vec::from_iter(others.iter().take(TABLES_NAMED).map(|found| &found.table)),
             "values": context.values, "definitions": context.definitions, "periods": context.periods,
         })
@@ -51,7 +51,7 @@ fn join(profiler: &Profiler, table: TableId, link: &Link) -> Option<Value> {
     Some(json!({
         "table": catalog.plain_name(if is_child { link.parent() } else { link.child() }),
         "on": conditions.join(" AND "),
-        "matches": if is_child { "at most one row" } else { "may be many rows, which repeats this table's" },
+        "matches": if is_child || profiler.is_unique(&Vec::from_iter(link.pairs.iter().map(|pair| pair.0))) == Some(true) { "at most one row" } else { "may be many rows, which repeats this table's" },
         "source": share.map_or("a key".into(), |share| format!("its name; {:.0}% of sampled values match", 100.0 * share)),
     }))
 }

@@ -59,7 +59,7 @@ pub(crate) enum ToolCall {
         /// The table's name.
         table: String,
     },
-    /// The business's metrics and terms, each with its definition, the dimensions that query_metrics can split it by, and its house rules.
+    /// The business's metrics and terms, each with its definition, the dimensions that query_metrics can split it by, and its house rules. A metric's `sql` is its bare definition: only query_metrics also drops repeated rows and picks snapshots and versions.
     ListMetrics {},
 }
 

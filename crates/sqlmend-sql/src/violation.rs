@@ -19,7 +19,6 @@ impl RuleId {
     pub const MOVED_DATES: Self = Self("moved-dates");
     pub const MEANING_CHANGED: Self = Self("meaning-changed");
     pub const DISAGREEMENT: Self = Self("disagreement");
-    pub const PROMPT_TRUNCATED: Self = Self("prompt-truncated");
     pub const QUERY_KEPT: Self = Self("query-kept");
     pub const METRIC_QUERY: Self = Self("metric-query");
     pub const SUGGESTED_RULE: Self = Self("suggested-rule");

@@ -237,11 +237,13 @@ impl Briefer<'_> {
             shared.source.setup.embedder.as_ref().filter(|_| !question.is_empty() && view.lexicon().size() > budget / 2)
         {
             let events = &self.context.events;
-            similarities = self
-                .budget
-                .clock
-                .paused(indexed.similarities(&view, &**embedder, &question, &|event| _ = events.send(event)))
-                .await??;
+            let tell = |event| _ = events.send(event);
+            match self.budget.clock.paused(indexed.similarities(&view, &**embedder, &question, &tell)).await? {
+                Ok(found) => similarities = found,
+                Err(cause) => tell(crate::Event::Notice(format!(
+                    "tables are found by their words alone, without embeddings: {cause}"
+                ))),
+            }
         }
         let mut examples = if masks.is_none() { self.similar_examples(&question).await } else { Vec::new() };
         examples.truncate(budget / 4_000 + 1);

@@ -70,6 +70,14 @@ impl Drafter<'_> {
         let entry = json!({"model": model.name(), "prompt": prompt, "reply": outcome.as_ref().ok(), "error": error, "elapsed_ms": elapsed_ms});
         self.journal.write(EntryKind::ModelCall, &entry).await;
         let completion = outcome?;
+        if completion.prompt_truncated {
+            let message = sentence!(
+                "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
+                 give the model a larger context window, or lower `context_characters`",
+                completion.input_tokens
+            );
+            return Err(model_error("model_configuration", self.context.say(&message)).into());
+        }
         self.budget.usage.count(prompt, &completion);
         Ok(completion)
     }
@@ -225,18 +233,6 @@ impl Drafter<'_> {
         {
             let message = sentence!("the model was unsure of this query, so read it before using the result");
             draft.assumptions.push(Assumption::new(Violation::new(RuleId::UNSURE, Severity::Warning, message)));
-        }
-        if completion.prompt_truncated {
-            let message = sentence!(
-                "the server counted only {} tokens of the prompt, so it was probably truncated and the model did not see the whole schema; \
-                 give the model a larger context window, or lower `context_characters`",
-                completion.input_tokens
-            );
-            draft.assumptions.push(Assumption::new(Violation::new(
-                RuleId::PROMPT_TRUNCATED,
-                Severity::Warning,
-                message,
-            )));
         }
         Ok(draft)
     }

@@ -298,8 +298,7 @@ impl Examiner<'_> {
         self.context.emit(Event::Stage(if entry.rows.is_some() { Stage::CheckingResult } else { Stage::Checking }));
         let interrupted = self.inspect(entry, reach).await.is_err();
         let mut doubts = entry.violations.iter().filter(|violation| {
-            violation.severity > Severity::Note
-                && ![RuleId::PROMPT_TRUNCATED, RuleId::UNSURE, RuleId::IMPORTED].contains(&violation.rule)
+            violation.severity > Severity::Note && ![RuleId::UNSURE, RuleId::IMPORTED].contains(&violation.rule)
         });
         entry.verdict = match error {
             _ if interrupted => Verdict::Blocked,

@@ -308,11 +308,15 @@ impl Totals {
             Some(TotalRows::Drop) if label.is_plain => true,
             Some(TotalRows::Drop) if label.is_bare && (label.is_statistic || is_near) => true,
             _ if label.is_statistic => {
+                let is_average = !["min", "max", "count"].contains(&text.as_str());
                 let is_mean = |figure: f64, sum: f64| {
                     (figure - sum / self.rows as f64).abs() <= 0.5f64.min(figure.abs() * 0.01).max(0.011)
                 };
                 label.is_bare
-                    && (is_out_of_place || is_extreme || self.follows_total() || self.any_figure(&figures, is_mean))
+                    && (is_out_of_place
+                        || is_extreme
+                        || self.follows_total()
+                        || (is_average && self.any_figure(&figures, is_mean)))
             }
             _ if label.column.is_none() => lacks_description && self.adds_up(&figures, label),
             _ => {

@@ -33,6 +33,7 @@ const FILTERED: [&str; 3] = ["content_filter", "datainspectionfailed", "data_ins
 #[derive(Clone, Copy, PartialEq)]
 enum Cause {
     Unreachable,
+    Certificate,
     Busy,
     NoCredit,
     Key,
@@ -59,12 +60,26 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         .or_else(|| text("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))))
 }
 
+/// Gemini gives its wait in the body, as `"retryDelay": "17s"`.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}
+
+fn is_about_certificate(error: &(dyn Error + 'static)) -> bool {
+    // An I/O error's `source` skips the error that it wraps.
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
+    matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
+        || wrapped.is_some_and(|inner| is_about_certificate(inner))
+        || error.source().is_some_and(is_about_certificate)
+}
+
 impl Failure {
     pub fn of_transport(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let innermost = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
         Self {
-            cause: Cause::Unreachable,
+            cause: if is_about_certificate(&error) { Cause::Certificate } else { Cause::Unreachable },
             said: innermost.map(ToString::to_string).unwrap_or_default(),
             retry_after: None,
         }
@@ -100,7 +115,11 @@ impl Failure {
             429 | 500.. => Cause::Nonsense,
             _ => Cause::Rejected,
         };
-        Self { cause, said: format!("HTTP {status}: {message}"), retry_after: retry_after(headers) }
+        Self {
+            cause,
+            said: format!("HTTP {status}: {message}"),
+            retry_after: retry_after(headers).or_else(|| retry_delay(error?)),
+        }
     }
 
     /// A blocked prompt is an answer of sorts, not a broken service.
@@ -113,12 +132,22 @@ impl Failure {
             && ["only support stream", "restricted to True"].iter().any(|mark| self.said.contains(mark))
     }
 
+    pub fn wants_newer_cap(&self) -> bool {
+        self.cause == Cause::Rejected && self.said.contains("max_completion_tokens")
+    }
+
     /// How long to wait before trying again, if that can help.
     pub fn wait(&self, backoff: Duration) -> Option<Duration> {
         matches!(self.cause, Cause::Unreachable | Cause::Busy).then(|| self.retry_after.unwrap_or(backoff))
     }
 
-    pub fn explain(self, server: &str, provider: &Provider, scrub: impl Fn(String) -> String) -> ModelError {
+    pub fn explain(
+        self,
+        server: &str,
+        provider: &Provider,
+        proxy: Option<(String, bool)>,
+        scrub: impl Fn(String) -> String,
+    ) -> ModelError {
         let said: String =
             scrub(self.said).split_whitespace().collect::<Vec<_>>().join(" ").chars().take(QUOTED_CHARACTERS).collect();
         let key = provider.key_variables.first().copied().unwrap_or("the key");
@@ -126,8 +155,19 @@ impl Failure {
         let text = |what: &str, way_out: &str| format!("{server} {what} ({said}); {way_out}");
         match self.cause {
             Cause::Unreachable => {
-                ModelError::Unavailable(text("cannot be reached", "check that it is running, and --base-url"))
+                let way_out = match proxy {
+                    Some((name, true)) => format!(
+                        "{name} names a SOCKS proxy, which sqlmend cannot use; name an HTTP one, or list the host in NO_PROXY"
+                    ),
+                    Some((name, false)) => format!("check the proxy that {name} names, and --base-url"),
+                    None => "check that it is running, and --base-url".into(),
+                };
+                ModelError::Unavailable(text("cannot be reached", &way_out))
             }
+            Cause::Certificate => ModelError::Unavailable(text(
+                "has a certificate that is not trusted",
+                "if a proxy or your own authority signs it, name that authority's certificate in SSL_CERT_FILE",
+            )),
             Cause::Busy => ModelError::Unavailable(text("is busy or failing", &format!("try again {later}"))),
             Cause::NoCredit => {
                 ModelError::Unavailable(text("has no balance or quota left", "add credit, or choose another --model"))

@@ -24,6 +24,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 8 << 20;
 /// No server has a smaller window, so a lower count is a service that does not count.
 const SMALLEST_WINDOW_TOKENS: u64 = 256;
+const WINDOWS: [u64; 5] = [2_048, 4_096, 8_192, 16_384, 32_768];
 
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -55,7 +56,22 @@ pub fn http_client(url: &Url) -> ClientBuilder {
         .connect_timeout(Duration::from_secs(10))
         .user_agent(concat!("sqlmend/", env!("CARGO_PKG_VERSION")));
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) { builder.no_proxy() } else { builder }
+    if is_loopback(url) { builder.no_proxy() } else { builder }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+/// The variable that may send this server's requests through a proxy, and whether that is a SOCKS one.
+fn proxy_for(url: &Url) -> Option<(String, bool)> {
+    let own = format!("{}_proxy", url.scheme());
+    let names = [own.to_uppercase(), own, "ALL_PROXY".into(), "all_proxy".into()];
+    let setting = |name: String| {
+        let value = std::env::var(&name).ok().filter(|value| !value.is_empty())?;
+        Some((name, value.to_lowercase().starts_with("socks")))
+    };
+    if is_loopback(url) { None } else { names.into_iter().find_map(setting) }
 }
 
 async fn bounded_body(mut response: Response) -> Result<Vec<u8>, Failure> {
@@ -76,7 +92,9 @@ impl HostedModel {
         let key =
             options.api_key.clone().or_else(|| provider.key_variables.iter().find_map(|name| std::env::var(name).ok()));
         let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        if let (None, [variable, ..], true) = (&key, provider.key_variables, options.base_url.is_none()) {
+        if let (None, [variable, ..], true) =
+            (&key, provider.key_variables, options.base_url.is_none() && provider.needs_key)
+        {
             return Err(ModelError::Configuration(format!(
                 "{spec} needs a key; set {variable}, or give --base-url for a server that needs none"
             )));
@@ -129,7 +147,10 @@ impl HostedModel {
                 Err(failure) => failure,
             };
             if failure.wants_stream() && body["stream"] != true {
-                wire::ask_for_stream(&mut body);
+                wire::ask_for_stream(&mut body, &self.options);
+                continue;
+            }
+            if failure.wants_newer_cap() && wire::use_newer_cap(&mut body) {
                 continue;
             }
             let backoff = (FIRST_BACKOFF * (1 << retries)).mul_f64(1.0 - fastrand::f64() / 4.0);
@@ -153,7 +174,7 @@ impl HostedModel {
     }
 
     fn explain(&self, failure: Failure) -> ModelError {
-        failure.explain(&self.server(), self.provider, |text| self.without_secrets(text))
+        failure.explain(&self.server(), self.provider, proxy_for(&self.url), |text| self.without_secrets(text))
     }
 
     /// The server, without any credentials that its URL holds.
@@ -186,7 +207,11 @@ impl Model for HostedModel {
         completion.text = self.without_secrets(completion.text);
         let sent = estimate_tokens(&prompt.system) + estimate_tokens(&prompt.user);
         let fewest = if self.provider.wire == Wire::Ollama { 1 } else { SMALLEST_WINDOW_TOKENS };
-        completion.prompt_truncated = (fewest..sent * 6 / 10).contains(&completion.input_tokens);
+        let counted = completion.input_tokens;
+        // The estimate is rough, but a count that is just a window's size is hardly chance.
+        let fills_window =
+            WINDOWS.iter().any(|&window| (window - 1..=window).contains(&counted)) && sent * 3 > counted * 2;
+        completion.prompt_truncated = fills_window || (fewest..sent * 6 / 10).contains(&counted);
         Ok(completion)
     }
 }

@@ -49,10 +49,19 @@ pub(super) fn request(provider: &Provider, model: &str, prompt: &Prompt, options
 }
 
 /// For the few models that only stream.
-pub(super) fn ask_for_stream(body: &mut Value) {
+pub(super) fn ask_for_stream(body: &mut Value, options: &HostedOptions) {
     body["stream"] = true.into();
     body["stream_options"] = json!({"include_usage": true});
-    body.as_object_mut().map(|fields| fields.remove("enable_thinking"));
+    if !options.parameters.contains_key("enable_thinking") {
+        body.as_object_mut().map(|fields| fields.remove("enable_thinking"));
+    }
+}
+
+/// A gateway's address does not say whose models are behind it. Says whether there was a cap to rename.
+pub(super) fn use_newer_cap(body: &mut Value) -> bool {
+    let Some(cap) = body.as_object_mut().and_then(|fields| fields.remove("max_tokens")) else { return false };
+    body["max_completion_tokens"] = cap;
+    true
 }
 
 /// Turns server-sent chunks into the reply that an ordinary call would have given.

@@ -55,12 +55,6 @@ pub(super) const RULES: &[Rule] = &[
         name: RuleId::DISAGREEMENT.name(), when: Elsewhere, check: |_| Vec::new()
     },
     rule! {
-        /// The model's server seems to have dropped part of the prompt.
-        ///
-        /// Some servers cut a long prompt without an error, and the model then guesses at the schema.
-        name: RuleId::PROMPT_TRUNCATED.name(), when: Elsewhere, check: |_| Vec::new()
-    },
-    rule! {
         /// The model was shown a warning, and kept its query.
         ///
         /// The note gives the model's reason. The warning stays, because the reason has not been checked.

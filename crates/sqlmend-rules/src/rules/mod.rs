@@ -258,6 +258,8 @@ impl Rule {
     }
 }
 
+pub(crate) const STRAY_TEXT: RuleId = stray_text::RULE.id();
+
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     CHECKED.iter().chain(guard_and_loop::RULES)
 }

@@ -2,12 +2,13 @@
 
 mod parameters;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use sqlmend_catalog::Dialect;
 
 use crate::syntax::Tokens;
+use crate::tree::Origin;
 use crate::{Edit, Guard, Span, text};
 
 /// One statement of a script, as it is checked.
@@ -23,6 +24,8 @@ pub struct ScriptQuery {
     pub unbound: Vec<(String, Span)>,
     /// The names of the parameters that have one.
     pub bound: Vec<String>,
+    /// A table that it reads and an earlier statement creates. The database has no such table, or another of that name.
+    pub created_table: Option<String>,
     /// What makes `sql` of the statement.
     edits: Vec<Edit>,
 }
@@ -85,8 +88,29 @@ fn read_statement(guard: &Guard, script: &str, statement: Span, values: &BTreeMa
         commented: statement,
         unbound: binding.unbound,
         bound: binding.bound,
+        created_table: None,
         edits: binding.edits,
     }
+}
+
+/// The name of the table or view that a statement creates, in lower case, and whether it is temporary.
+fn created_by(tokens: &Tokens) -> Option<(String, bool)> {
+    let noun = (1..tokens.len().min(8)).find(|&at| tokens.is(0, "create") && tokens.is_any(at, "table view"))?;
+    let mut name = noun + if tokens.is(noun + 1, "if") { 4 } else { 1 };
+    while tokens.is(name + 1, ".") {
+        name += 2;
+    }
+    tokens.is_name(name).then(|| (tokens.value(name).to_lowercase(), tokens.follows(noun, "temp temporary")))
+}
+
+fn created_table_of(guard: &Guard, sql: &str, created: &HashMap<String, bool>) -> Option<String> {
+    let query = guard.admit(sql).ok()?;
+    query.tree.sources.iter().find_map(|source| {
+        let name = &source.path.last()?.text;
+        let &is_temporary = created.get(&name.to_lowercase())?;
+        let is_shadowed = is_temporary && source.table().is_some() && source.path.len() == 1;
+        (source.origin == Origin::Missing || is_shadowed).then(|| name.clone())
+    })
 }
 
 /// Every statement of a script. `values` are its parameters', by name or by number.
@@ -94,6 +118,7 @@ pub fn read_script(guard: &Guard, script: &str, values: &BTreeMap<String, String
     let statements = crate::split_script(script, guard.dialect());
     let mut queries = Vec::new();
     let mut taken = 0;
+    let mut created = HashMap::new();
     for (index, &statement) in statements.iter().enumerate() {
         let next = statements.get(index + 1).map_or(script.len(), |next| next.start);
         let after = Span::new(statement.end, next).of(script);
@@ -101,7 +126,10 @@ pub fn read_script(guard: &Guard, script: &str, values: &BTreeMap<String, String
         let line_end = semicolon.and_then(|end| Some(end + after[end..].find('\n')?)).unwrap_or(after.len());
         let commented = Span::new(taken, statement.end + line_end);
         taken = commented.end;
-        queries.push(ScriptQuery { commented, ..read_statement(guard, script, statement, values) });
+        let query = read_statement(guard, script, statement, values);
+        let created_table = if created.is_empty() { None } else { created_table_of(guard, &query.sql, &created) };
+        created.extend(created_by(&Tokens::new(statement.of(script), guard.dialect())));
+        queries.push(ScriptQuery { commented, created_table, ..query });
     }
     queries
 }

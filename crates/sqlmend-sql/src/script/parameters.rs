@@ -9,13 +9,15 @@ use crate::{Edit, Guard, Span, comparisons, text};
 
 /// After one of these, `?` and `%s` stand for a value, and are no operators.
 const BEFORE_A_VALUE: &str =
-    "select where and or not on having between like ilike when then else limit offset interval by from";
+    "select where and or not on having between like ilike when then else limit offset interval by from in";
 
 struct Parameter {
     span: Span,
     name: String,
-    /// NULL would be a mistake of syntax there.
-    needs_number: bool,
+    /// What can stand there when it has no value.
+    stand_in: &'static str,
+    /// It stands for a list, as in `IN :ids`.
+    is_list: bool,
 }
 
 #[derive(Default)]
@@ -40,7 +42,11 @@ fn parameter_at(text: &str) -> Option<(usize, &str)> {
     let marked = [":", "$", "@", "?"].into_iter().find_map(|mark| enclosed(mark, ""));
     let positional =
         ["?", "%s"].into_iter().find(|mark| text.starts_with(mark) && word_at(&text[mark.len()..]).is_empty());
-    enclosed("%(", ")s").or(enclosed("${", "}")).or(marked).or(positional.map(|mark| (mark.len(), "")))
+    enclosed("%(", ")s")
+        .or(enclosed(":'", "'"))
+        .or(enclosed("${", "}"))
+        .or(marked)
+        .or(positional.map(|mark| (mark.len(), "")))
 }
 
 fn parameters(tokens: &Tokens) -> Vec<Parameter> {
@@ -66,8 +72,19 @@ fn parameters(tokens: &Tokens) -> Vec<Parameter> {
         }
         positions += usize::from(name.is_empty());
         let name = if name.is_empty() { positions.to_string() } else { name.to_owned() };
-        let needs_number = tokens.follows(index, "limit offset interval first next");
-        found.push(Parameter { span: Span::new(start, start + length), name, needs_number });
+        let has_unit = tokens.is_any(tokens.at(start + length), "second minute hour day week month quarter year");
+        let stand_in = match tokens.follows(index, "interval") {
+            true if has_unit => "'1'",
+            true => "'1 day'",
+            false if tokens.follows(index, "limit offset first next") => "1",
+            false => "NULL",
+        };
+        found.push(Parameter {
+            span: Span::new(start, start + length),
+            name,
+            stand_in,
+            is_list: tokens.follows(index, "in"),
+        });
     }
     found
 }
@@ -115,6 +132,7 @@ pub(super) fn bind(guard: &Guard, tokens: &Tokens, cuts: Vec<Edit>, values: &BTr
     let mut found = parameters(tokens);
     found.retain(|parameter| cuts.iter().all(|cut| !cut.span.overlaps(parameter.span)));
     let replacement = |parameter: &Parameter, literal: String| {
+        let literal = if parameter.is_list { format!("({literal})") } else { literal };
         // `LIMIT:n` must not become one word.
         let touches_word =
             tokens.sql[..parameter.span.start].ends_with(|letter: char| letter.is_alphanumeric() || letter == '\'');
@@ -122,10 +140,9 @@ pub(super) fn bind(guard: &Guard, tokens: &Tokens, cuts: Vec<Edit>, values: &BTr
     };
     let mut edits: Vec<Edit> = Vec::new();
     for parameter in &found {
-        let stand_in = if parameter.needs_number { "1" } else { "NULL" };
         edits.push(replacement(
             parameter,
-            values.get(&parameter.name).map_or(stand_in.into(), |value| literal(dialect, value)),
+            values.get(&parameter.name).map_or(parameter.stand_in.into(), |value| literal(dialect, value)),
         ));
     }
     edits.extend(cuts);

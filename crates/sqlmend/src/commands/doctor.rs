@@ -136,6 +136,15 @@ async fn model(setup: &Setup, choice: &ModelChoice) -> Outcome<(State, String)> 
     Ok((State::Ok, format!("{} answers", model.name())))
 }
 
+/// `None` unless a service is configured. The embedded one would have to be downloaded.
+async fn embeddings(setup: &Setup) -> Outcome<Option<(State, String)>> {
+    let Some(embedder) = models::embedder(setup)?.filter(|embedder| !embedder.name().starts_with("embedded")) else {
+        return Ok(None);
+    };
+    embedder.embed(&["This is a test of the connection.".into()]).await?;
+    Ok(Some((State::Ok, format!("{} answers", embedder.name()))))
+}
+
 pub async fn run(setup: &Setup) -> Outcome {
     let mut report = Report::default();
     setup.live.stage("Checking");
@@ -143,6 +152,9 @@ pub async fn run(setup: &Setup) -> Outcome {
     report.add(if report.checks.is_empty() { "database" } else { "account" }, account);
     for (_, choice) in models::choices(setup) {
         report.add("model", model(setup, &choice).await);
+    }
+    if let Some(outcome) = embeddings(setup).await.transpose() {
+        report.add("embedder", outcome);
     }
     let history = setup.store().list(Selection { limit: 1, ..Selection::default() }).await;
     report.add(

@@ -82,7 +82,13 @@ fn repeated_in(inspection: &Inspection, source: SourceId, traced: &Traced, call:
         return None;
     }
     let is_many = is_many_side(inspection, &fixed, joined);
-    let evidence = match inspection.grain().repetition(inner, &kept, "") {
+    if is_many == Observed::Pending || (is_many.is_false() && many.len() == 1) {
+        return None;
+    }
+    // A row that an outer join failed to match is all NULLs, and adds nothing.
+    let contributes =
+        Vec::from_iter(traced.measured.iter().map(|&slot| format!("{} IS NOT NULL", inspection.spelt(slot))));
+    let evidence = match inspection.grain().repetition(inner, &kept, &format!("({})", contributes.join(" OR "))) {
         Observed::Known(times) if times > 1.0 => Some(times_counted(inspection, first, times)),
         Observed::Unknown if is_many.is_true() => None,
         _ => return None,

@@ -41,6 +41,23 @@ fn measured(node: &Node) -> Vec<Slot> {
 
 /// Whether a source holds several rows for one key of the join.
 fn is_many_side(inspection: &Inspection, fixed: &Fixed, source: SourceId) -> Observed<bool> {
+    let own = inspection.tree.source(source);
+    let is_absent = |(clause, node): (Clause, &Node)| {
+        let tested = node.children.first().and_then(Node::slot).filter(|slot| slot.source == source);
+        clause == Clause::Where
+            && node.op == (Op::IsNull { negated: false })
+            && tested.is_some_and(|slot| {
+                let never_null = inspection.tree.field(slot).base.is_some_and(|column| {
+                    !inspection.catalog.column(column).nullable
+                        || inspection.catalog.table(column.table).primary_key == [column.position]
+                });
+                never_null || inspection.grain().fixed_positions(fixed, source).contains(&slot.position)
+            })
+    };
+    // Only the rows with no match are kept.
+    if own.join.kind == JoinKind::Left && inspection.tree.conditions(own.select).any(is_absent) {
+        return Observed::Known(false);
+    }
     let Some(PassedTable { table, is_whole: true }) = inspection.passed_table(source) else {
         return Observed::Unknown;
     };

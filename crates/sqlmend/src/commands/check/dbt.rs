@@ -56,7 +56,9 @@ pub fn models(setup: &Setup, path: &Path, manifest: &Value, chosen: Option<&Hash
         let is_own = own_package.is_null() || node["package_name"] == *own_package;
         let file = project.join(node["original_file_path"].as_str().unwrap_or_default());
         let is_chosen = chosen.is_none() || file.canonicalize().is_ok_and(|identity| unknown.remove(&identity));
-        if !is_chosen || !is_own || node["resource_type"] != "model" || node["language"] == "python" {
+        // A test or an analysis is checked only where its file is named.
+        let is_wanted = node["resource_type"] == "model" || (chosen.is_some() && node["compiled_code"].is_string());
+        if !is_chosen || !is_own || !is_wanted || node["language"] == "python" {
             continue;
         }
         let name = file.display().to_string();

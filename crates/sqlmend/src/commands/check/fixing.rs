@@ -24,7 +24,14 @@ fn placed(script: &Script, query: &ScriptQuery, edit: &Edit) -> Option<(Edit, Ed
     let before = |span: Span, text: &str| Span::new(0, span.start).of(text).chars().next_back();
     let is_same = in_sql.of(script.sql()) == written && in_file.of(&script.text) == written;
     let is_anchored = !written.is_empty() || before(in_file, &script.text) == before(edit.span, &query.sql);
-    (is_same && is_anchored).then(|| (Edit::replace(in_sql, &edit.text), Edit::replace(in_file, &edit.text)))
+    let drops_comment = ["--", "/*"].iter().any(|mark| written.contains(mark) && !edit.text.contains(mark));
+    // A list that has the stored spelling already has the others on purpose.
+    let is_there_already = edit.text.starts_with('\'') && query.sql.contains(&edit.text);
+    // Of two branches of a template that read the same, either may be the one that was compiled.
+    let line = script.region(in_sql).lines.trim();
+    let is_unmistakable = script.compiled.is_none() || script.text.matches(line).count() == 1;
+    (is_same && is_anchored && is_unmistakable && !drops_comment && !is_there_already)
+        .then(|| (Edit::replace(in_sql, &edit.text), Edit::replace(in_file, &edit.text)))
 }
 
 /// The script with one round of fixes, if there are any, and how many of its statements run.
@@ -37,7 +44,7 @@ async fn one_round(checker: &Checker<'_>, script: &Script) -> Outcome<(Option<Sc
         running += usize::from(answer.status == Status::Answered);
         // A fix may rest on a parameter's value, or copy it, and the file is for every value.
         let has_values = !query.bound.is_empty() && answer.status == Status::Answered;
-        if has_values || answer.sql.as_ref() != Some(&query.sql) {
+        if has_values || query.created_table.is_some() || answer.sql.as_ref() != Some(&query.sql) {
             continue;
         }
         for edits in &answer.proved_edits {
@@ -53,20 +60,29 @@ async fn one_round(checker: &Checker<'_>, script: &Script) -> Outcome<(Option<Sc
     Ok(((mended.text != script.text).then_some(mended), running))
 }
 
+/// What the file has before its text. `None` if its bytes are not that text's.
+fn byte_order_mark(path: &str, text: &str) -> Option<Vec<u8>> {
+    let stored = std::fs::read(path).ok()?;
+    stored.strip_suffix(text.as_bytes()).filter(|mark| mark.len() <= 3).map(<[u8]>::to_vec)
+}
+
 fn write(path: &str, before: &str, after: &str) -> Outcome<()> {
-    let unwritable = |cause| Failure::usage(format!("cannot write {path}: {cause}"));
-    let stored = std::fs::read(path).map_err(unwritable)?;
-    // What comes before the text is a byte order mark, which stays.
-    let Some(mark) = stored.strip_suffix(before.as_bytes()).filter(|mark| mark.len() <= 3) else {
-        return Err(Failure::usage(format!(
-            "{path} was not fixed: it has just changed, or is not UTF-8 with ordinary line ends"
-        )));
-    };
-    std::fs::write(path, [mark, after.as_bytes()].concat()).map_err(unwritable)
+    let mark = byte_order_mark(path, before)
+        .ok_or_else(|| Failure::usage(format!("{path} has just changed, and was not fixed")))?;
+    std::fs::write(path, [&mark, after.as_bytes()].concat())
+        .map_err(|cause| Failure::usage(format!("cannot write {path}: {cause}")))
 }
 
 /// If it `writes`, the script becomes the mended one.
 pub async fn mend(setup: &Setup, checker: &Checker<'_>, script: &mut Script, writes: bool, shows: bool) -> Outcome<()> {
+    let is_bare_template = script.compiled.is_none() && ["{{", "{%"].iter().any(|mark| script.text.contains(mark));
+    let path = script.path.clone().unwrap_or_default();
+    if is_bare_template || byte_order_mark(&path, &script.text).is_none() {
+        setup
+            .live
+            .notice(&format!("{path} is not fixed, because it is a template or is not UTF-8 with ordinary line ends"));
+        return Ok(());
+    }
     let mut mended: Option<Script> = None;
     let (mut proposed, mut running) = one_round(checker, script).await?;
     for _ in 0..MOST_ROUNDS {
@@ -79,7 +95,7 @@ pub async fn mend(setup: &Setup, checker: &Checker<'_>, script: &mut Script, wri
         proposed = next;
         running = running_now;
     }
-    let (Some(mended), Some(path)) = (mended, script.path.clone()) else { return Ok(()) };
+    let Some(mended) = mended else { return Ok(()) };
     setup.live.clear();
     if shows {
         let diff = TextDiff::from_lines(&script.text, &mended.text);

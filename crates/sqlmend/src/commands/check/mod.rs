@@ -123,6 +123,7 @@ async fn check_script(
     verdicts: &mut Verdicts,
 ) -> Outcome {
     let mut requests = Vec::new();
+    let mut worst = Exit::Success;
     match &script.path {
         None => requests.push((checker.request_for_argument(script, queries), queries.first())),
         Some(path) if queries.is_empty() && script.is_named => {
@@ -131,13 +132,25 @@ async fn check_script(
         Some(path) => {
             for query in queries {
                 let id = format!("{path}:{}", script.region(query.statement).line);
+                if let Some(table) = &query.created_table {
+                    setup.live.notice(&format!(
+                        "{id} is not checked, because it reads {table}, which the file itself creates"
+                    ));
+                    worst = if setup.options.strict { Exit::NoAnswer } else { worst };
+                    continue;
+                }
                 requests.push((checker.request(script, query).id(id), Some(query)));
             }
         }
     }
-    let mut worst = Exit::Success;
     for (request, query) in requests {
         let (mut answer, interrupted) = setup.live.follow(&checker.engine, request).await;
+        // An ephemeral model's own findings are reported for its own file.
+        answer.findings.retain(|finding| {
+            let span = finding.span.zip(query).map(|(span, query)| query.place_of(span));
+            finding.severity == sqlmend_core::Severity::Error
+                || !span.is_some_and(|span| script.is_in_ephemeral_model(span))
+        });
         let unbound: BTreeSet<&str> =
             query.iter().flat_map(|query| &query.unbound).map(|(name, _)| name.as_str()).collect();
         if !unbound.is_empty() {

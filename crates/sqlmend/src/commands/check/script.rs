@@ -4,9 +4,11 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use similar::{DiffTag, TextDiff};
+use sqlmend_catalog::Dialect;
 use sqlmend_core::Answer;
 use sqlmend_sql::Span;
 use sqlmend_sql::script::ScriptQuery;
+use sqlmend_sql::syntax::Tokens;
 
 use crate::output::verdicts::{Located, Region};
 
@@ -69,6 +71,17 @@ impl Script {
         };
         let start = around(span.start).start;
         Span::new(start, if span.start == span.end { start } else { around(span.end - 1).end.max(start) })
+    }
+
+    /// dbt copies such a model into each that reads it, as a CTE that stands before all of that model's own.
+    pub fn is_in_ephemeral_model(&self, span: Span) -> bool {
+        let Some(compiled) = &self.compiled else { return false };
+        let tokens = Tokens::new(compiled, Dialect::Postgres);
+        (0..tokens.len()).any(|at| {
+            let is_definition =
+                tokens.text(at).starts_with("__dbt__cte__") && tokens.is(at + 1, "as") && tokens.is(at + 2, "(");
+            is_definition && tokens.span_between(at + 2, tokens.group_end(at + 2)).contains(span)
+        })
     }
 
     /// `span` is of the SQL.
