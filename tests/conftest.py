@@ -168,7 +168,7 @@ def postgres():
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=int(os.environ.get("TMPT", 20000)))
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
 
@@ -177,7 +177,6 @@ def browser():
 def page(browser):
     """Fails the test on any script error, dialog, or breach of the content security policy."""
     page, faults = browser.new_context(locale="en-GB").new_page(), []
-    page.set_default_timeout(int(os.environ.get("TMPT", 30000)))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))

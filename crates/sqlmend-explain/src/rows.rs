@@ -123,7 +123,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// All of a FROM clause, in one phrase.
-    pub fn from_words(&self, id: SelectId, entry_words: &dyn Fn(SourceId) -> Sentence) -> Sentence {
+    pub fn words_of_from(&self, id: SelectId, entry_words: &dyn Fn(SourceId) -> Sentence) -> Sentence {
         let words = |&source: &SourceId| {
             let join = &self.tree.source(source).join;
             let name = entry_words(source);
@@ -162,7 +162,7 @@ impl<'a> Explainer<'a> {
         } else {
             walk.joined = select.sources.clone();
             walk.from = format!("{}\n", select.spans.from.unwrap_or_default().of(self.sql));
-            walk.add_step(self.from_words(id, &|source| self.entry_words(source)));
+            walk.add_step(self.words_of_from(id, &|source| self.entry_words(source)));
         }
         walk.waiting
             .extend(select.filter.iter().flat_map(Node::conjuncts).map(|node| self.written_condition(id, node)));

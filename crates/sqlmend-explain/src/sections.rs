@@ -232,7 +232,7 @@ impl Explainer<'_> {
             Origin::Subquery(query) => sentence!("({})", self.inline_query(query)),
             _ => self.entry_words(source),
         };
-        let from = self.from_words(id, &entry_words);
+        let from = self.words_of_from(id, &entry_words);
         match &self.tree.select(id).filter {
             Some(filter) => sentence!("{} where {}", from, self.condition(filter)),
             None => from,

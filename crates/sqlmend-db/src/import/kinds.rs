@@ -78,7 +78,9 @@ impl Kind {
             Self::Boolean => return Some(Stored::Integer(truth(cell.text)?.into())),
             Self::Number { mark, has_fraction, unit, is_key } => {
                 let is_alike = |number: &Number| {
-                    number.unit == unit || number.value == 0.0 || (number.unit.is_empty() && unit != "%")
+                    // Comparing two empty texts is slow on some processors, and nearly every number has no unit.
+                    let has_fitting_unit = if number.unit.is_empty() { unit != "%" } else { number.unit == unit };
+                    has_fitting_unit || number.value == 0.0
                 };
                 let number = cell.number(mark).filter(|number| is_alike(number) && !(is_key && is_id(cell, true)))?;
                 return match has_fraction {
@@ -93,7 +95,11 @@ impl Kind {
                     (Some(own), None) => own.seconds(),
                     _ => 0,
                 };
-                let at = found.at.checked_sub(jiff::SignedDuration::from_secs(shift.into())).ok()?;
+                let at = if shift == 0 {
+                    found.at
+                } else {
+                    found.at.checked_sub(jiff::SignedDuration::from_secs(shift.into())).ok()?
+                };
                 match has_time {
                     true => write!(buffer, "{} {}", at.date(), at.time()).ok()?,
                     false if at.time() != Time::midnight() => return None,

@@ -85,10 +85,11 @@ pub(super) struct Label {
 
 pub(super) fn is_total_word(text: &str) -> bool {
     let text = text.trim_end_matches([':', '：', ' ']);
-    WORDS.iter().any(|word| {
-        word.eq_ignore_ascii_case(text)
-            || (!word.is_ascii() && !text.is_ascii() && word.chars().eq(text.chars().filter(|c| !c.is_whitespace())))
-    })
+    if text.is_ascii() {
+        return WORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
+    }
+    let mut candidates = WORDS.iter().filter(|word| text.as_bytes().starts_with(&word.as_bytes()[..3]));
+    candidates.any(|word| word.chars().eq(text.chars().filter(|c| !c.is_whitespace())))
 }
 
 fn holds_word(text: &str) -> bool {
@@ -104,8 +105,11 @@ fn is_statistic(text: &str) -> bool {
 }
 
 fn names_whole(text: &str) -> bool {
+    if text.starts_with(|letter: char| !letter.is_ascii()) {
+        return text.starts_with(['全', '所', '整', '总']) && WHOLES.iter().any(|word| text.starts_with(word));
+    }
     let first = text.split(' ').next().unwrap_or_default();
-    WHOLES.iter().any(|word| word.eq_ignore_ascii_case(first) || (!word.is_ascii() && text.starts_with(word)))
+    WHOLES.iter().any(|word| word.eq_ignore_ascii_case(first))
 }
 
 impl Label {

@@ -85,6 +85,8 @@ fn connect(path: &Path, sums_exactly: bool) -> rusqlite::Result<Connection> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     rusqlite::vtab::series::load_module(&connection)?;
+    // Imported tables have no indexes, so grouping them is mostly sorting, which can use other cores.
+    connection.set_limit(Limit::SQLITE_LIMIT_WORKER_THREADS, if sums_exactly { 2 } else { 0 })?;
     sums_exactly.then(|| sums::install(&connection)).transpose()?;
     connection.authorizer(Some(authorize))?;
     Ok(connection)

@@ -161,7 +161,7 @@ impl Asked {
     fn read_period(&mut self, writer: &Writer) -> Step<()> {
         if let Some(words) = self.request.period.take() {
             if self.request.from.is_some() || self.request.to.is_some() {
-                return Err(Sentence::from(sentence!("give either `period`, or `from` and `to`")).into());
+                return Err(sentence!("give either `period`, or `from` and `to`").into());
             }
             let Some(dated) = writer.semantics.business_calendar.period(&words, writer.setting.today) else {
                 let cause = sentence!(
@@ -177,10 +177,7 @@ impl Asked {
             self.period = Some(dated.period);
         }
         if [self.request.from, self.request.to].iter().flatten().any(|day| day.year() < 1_000) {
-            return Err(Sentence::from(sentence!(
-                "`from` and `to` are days such as 2026-03-31, with a year of four digits"
-            ))
-            .into());
+            return Err(sentence!("`from` and `to` are days such as 2026-03-31, with a year of four digits").into());
         }
         match self.request.from.zip(self.request.to) {
             Some((from, to)) if from >= to => {
@@ -265,10 +262,7 @@ impl Asked {
                 return Ok(Condition::term(&term.name));
             }
             _ => {
-                return Err(Sentence::from(sentence!(
-                    "a condition has `field`, `op` and `value`, or else only `term`"
-                ))
-                .into());
+                return Err(sentence!("a condition has `field`, `op` and `value`, or else only `term`").into());
             }
         };
         if field.starts_with(METRIC_TIME) {
@@ -346,10 +340,10 @@ impl Asked {
             return Err(sentence!("each list of a request holds at most {} items; split the request", MAX_ITEMS).into());
         }
         if request.metrics.is_empty() {
-            return Err(Sentence::from(sentence!("`metrics` is empty; name at least one")).into());
+            return Err(sentence!("`metrics` is empty; name at least one").into());
         }
         if request.limit == Some(0) {
-            return Err(Sentence::from(sentence!("`limit` is at least 1")).into());
+            return Err(sentence!("`limit` is at least 1").into());
         }
         let mut asked = Self { request: request.clone(), ..Self::default() };
         for name in &request.metrics {

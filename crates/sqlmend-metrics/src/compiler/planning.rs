@@ -88,9 +88,9 @@ impl<'m> Plan<'m> {
             }
         }
         let Some((first, last)) = first.zip(last) else {
-            return Err(Sentence::from(sentence!(
+            return Err(sentence!(
                 "the first and last days of the data could not be read in time; give `from` and `to`"
-            ))
+            )
             .into());
         };
         let first = range.end.map_or(first, |end| first.min(end.saturating_sub(1.day())));

@@ -230,7 +230,8 @@ impl<'a> Caster<'a> {
         let beside = self.fields_beside(index);
         let is_field_named = found.iter().any(|(field, ..)| beside.contains(field));
         let has_versions = |field: &Dimension| self.glossary.semantics.validity_of(field.table).is_some();
-        let preferences: [&dyn Fn(&(&Arc<Dimension>, &String, bool)) -> bool; 3] = [
+        type Preference<'a> = &'a dyn Fn(&(&Arc<Dimension>, &String, bool)) -> bool;
+        let preferences: [Preference; 3] = [
             &|(field, ..)| beside.contains(field),
             &|(field, _, is_label)| *is_label || self.is_declared(field),
             &|(field, ..)| !has_versions(field),

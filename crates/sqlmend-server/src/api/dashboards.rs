@@ -89,7 +89,7 @@ pub(super) async fn show(app: State, caller: Caller, Path(id): Path<String>) -> 
 }
 
 pub(super) async fn export(app: State, caller: Caller, Path(id): Path<String>) -> Reply<impl IntoResponse> {
-    let text = owned(&app, &caller, &id).await?.1.to_file();
+    let text = owned(&app, &caller, &id).await?.1.into_file();
     Ok(download(&format!("dashboard-{id}.yaml"), "application/yaml", text))
 }
 

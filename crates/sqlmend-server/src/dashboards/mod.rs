@@ -100,7 +100,7 @@ impl Dashboard {
             .map_err(|cause| format!("this is not a dashboard's file: {}", cause.without_snippet()))
     }
 
-    pub fn to_file(mut self) -> String {
+    pub fn into_file(mut self) -> String {
         self.revision = None;
         self.tiles.iter_mut().for_each(|tile| tile.pinned_in = None);
         serde_saphyr::to_string(&self).unwrap_or_default()

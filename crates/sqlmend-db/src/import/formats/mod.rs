@@ -90,6 +90,12 @@ impl Cell<'_> {
     }
 }
 
+/// Exports wrap a code as a formula, so that a spreadsheet keeps its zeros.
+fn unwrapped(text: &str) -> &str {
+    let text = text.trim();
+    text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text)
+}
+
 impl Row {
     /// Empties it, to be filled as this line.
     pub fn start(&mut self, line: u64) {
@@ -109,12 +115,12 @@ impl Row {
     }
 
     /// Without the spaces around it. Past the row's end it is empty.
+    #[inline]
     pub fn cell(&self, index: usize) -> Cell<'_> {
         let text = self.texts.get(index).unwrap_or_default();
-        let is_trim = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
-        let text = if is_trim(text.as_bytes().first()) && is_trim(text.as_bytes().last()) { text } else { text.trim() };
-        // Exports wrap a code as a formula, so that a spreadsheet keeps its zeros.
-        let text = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
+        let is_bare = |byte: Option<&u8>| byte.is_none_or(|byte| byte.is_ascii_graphic() && *byte != b'=');
+        let text =
+            if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) { text } else { unwrapped(text) };
         Cell { text, is_number: self.numbers.get(index) == Some(&true) }
     }
 
