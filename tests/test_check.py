@@ -138,8 +138,10 @@ def test_fan_out_is_seen_through_views_and_ctes(shop):
         f"{STAGED}{joined}, firsts as (select * from joined where line = 1) select sum(amount) from firsts",
         f"{STAGED}{starred} select sum(amount * qty) from final",
         f"{STAGED}firsts as (select * from i where line = 1) select sum(amount) from o join firsts f on f.order_id = o.order_id",
-        f"{STAGED}each_one as (select order_id, sum(qty) as qty from i group by 1), totals as (select * from each_one)"
-        " select sum(amount), sum(qty) from o join totals t on t.order_id = o.order_id",
+        (
+            f"{STAGED}each_one as (select order_id, sum(qty) as qty from i group by 1), totals as (select * from each_one)"
+            " select sum(amount), sum(qty) from o join totals t on t.order_id = o.order_id"
+        ),
     ]
     write(shop, "a.sql", ";\n".join(wrong + right))
     assert doubts(shop, "a.sql") == [["fan-out"]] * len(wrong) + [[]] * len(right)

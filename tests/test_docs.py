@@ -21,7 +21,9 @@ def commands(page):
     return [line for line in lines if line.startswith(("sqlmend ", "curl "))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) and page.name != "tutorial.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page.name != "tutorial.md"], ids=lambda page: page.name
+)
 def test_the_commands_succeed(desk, postgres, page):
     desk.execute("CREATE TABLE orders (id INT); INSERT INTO orders VALUES (1)")
     (desk.folder / "shop.db").rename(desk.folder / "shop.sqlite")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 from conftest import BINARY, ROOT
 from mcp import Client, StdioServerParameters
@@ -47,7 +48,11 @@ def test_the_tutorial_leads_to_one_number_at_every_door(desk, browser):
     settings = json.loads(blocks(TUTORIAL, "json")[0].replace("/path/to", str(desk.folder)))["mcpServers"]["sqlmend"]
 
     async def revenue():
-        async with Client(stdio_client(StdioServerParameters(command=BINARY, args=settings["args"], env=desk.environment))) as agent:
+        async with Client(
+            stdio_client(StdioServerParameters(command=BINARY, args=settings["args"], env=desk.environment))
+        ) as agent:
             return (await agent.call_tool("query_metrics", {"metrics": ["revenue"]})).structured_content["rows"]
 
-    assert asyncio.run(revenue()) == [[155]]
+    # The browser has this thread's event loop.
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, revenue()).result() == [[155]]

@@ -178,5 +178,8 @@ async fn an_analysis_is_bounded_and_can_be_cancelled() {
     let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
     let soon = tokio::time::sleep(std::time::Duration::from_millis(200));
     let stopped = with(&[endless]).await.analyze(Inquiry::new("How are things?").plan(plan), soon, drop).await.unwrap();
-    assert_eq!((stopped.status, stopped.steps[0].answer.message.as_deref()), (Status::Failed, Some("cancelled")));
+    assert_eq!(
+        (stopped.status, stopped.is_cancelled, stopped.steps[0].state),
+        (Status::Failed, true, StepState::Pending)
+    );
 }

@@ -117,7 +117,7 @@ fn init_drafts_a_valid_semantic_file_with_what_dbt_knows() {
     assert_eq!(desk.run("init --db w.db --dbt m.json", &[]).code, 0);
     let ran = desk.run("context airships", &[]);
     assert!(
-        ran.out.contains("zeppelins ( -- Airships: \"rigid\" # ones\n  hangar TEXT REFERENCES vines (grape) -- no\n"),
+        ran.out.contains("zeppelins ( -- Airships: \"rigid\" # ones\n  hangar TEXT REFERENCES vines (grape), -- no\n"),
         "{ran:?}"
     );
 }
