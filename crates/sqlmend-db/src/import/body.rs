@@ -44,6 +44,7 @@ impl Layout {
         let mut held = Vec::<Row>::new();
         let mut previous = self.last_header_line;
         let mut second_table = None;
+        let mut row_count: u64 = 0;
         let has_several = self.headings.iter().filter(|text| !text.is_empty()).count() > 1;
         sheet.read(&mut |row| {
             if row.line <= self.last_header_line {
@@ -83,6 +84,7 @@ impl Layout {
                 }
                 _ => {
                     previous = row.line;
+                    row_count += 1;
                     if is_delimited && row.len() < width && !self.headings[row.len()..].iter().all(String::is_empty) {
                         short.add(row.line);
                     }
@@ -96,11 +98,23 @@ impl Layout {
             }
             Ok(true)
         })?;
-        held.iter().for_each(|row| footnotes.add(row.line));
+        // With no title above it, a figure that is not the count of rows may be data that lacks its date.
+        let mut maybe_data = Lines::default();
+        let mut is_under_title = false;
+        for row in &held {
+            is_under_title |= values(row) == 0;
+            let counts_rows = row.cells().any(|cell| cell.text == row_count.to_string());
+            if is_under_title || counts_rows || is_remark(row) {
+                footnotes.add(row.line);
+            } else {
+                maybe_data.add(row.line);
+            }
+        }
         let notes = [
             empty.note(sentence!("left out as empty")),
             repeated.note(sentence!("left out as repeats of the header")),
             footnotes.note(sentence!("left out as remarks below the table")),
+            maybe_data.doubt(sentence!("left out as remarks below the table")),
             sections.doubt(sentence!("a title starts another list with the same headings, whose rows are counted too")),
             second_table.map(|line| {
                 doubt(sentence!(

@@ -32,22 +32,9 @@ const WORDS: [&str; 17] = [
 const STATISTICS: [&str; 12] =
     ["average", "avg", "mean", "median", "min", "max", "count", "平均", "平均值", "均值", "最大值", "最小值"];
 /// With these, a row is a total only if its figures are.
-const WHOLES: [&str; 14] = [
-    "ytd",
-    "world",
-    "worldwide",
-    "global",
-    "全球",
-    "all",
-    "overall",
-    "combined",
-    "全部",
-    "所有",
-    "全国",
-    "全体",
-    "整体",
-    "总体",
-];
+const WHOLES: [&str; 9] = ["all", "overall", "combined", "全部", "所有", "全国", "全体", "整体", "总体"];
+/// The same, but only by themselves, since many names begin with them.
+const LONE_WHOLES: [&str; 5] = ["ytd", "world", "worldwide", "global", "全球"];
 /// What an account held, which is none of its movements.
 const BALANCES: [&str; 8] = [
     "opening balance",
@@ -105,6 +92,9 @@ fn is_statistic(text: &str) -> bool {
 }
 
 fn names_whole(text: &str) -> bool {
+    if LONE_WHOLES.iter().any(|word| word.eq_ignore_ascii_case(text)) {
+        return true;
+    }
     if text.starts_with(|letter: char| !letter.is_ascii()) {
         return text.starts_with(['全', '所', '整', '总']) && WHOLES.iter().any(|word| text.starts_with(word));
     }
@@ -172,8 +162,8 @@ pub(super) struct Totals {
     /// Rows that say "Total" and may be anything: the first row, with its figures, and the latest.
     first: Option<(u64, Vec<Option<f64>>, Label)>,
     latest: Option<(u64, u64)>,
-    /// The latest row that is called an average and could not be shown to be one, with its place.
-    statistic: Option<(u64, u64)>,
+    /// The latest row that may sum up the others and could not be shown to, with its place. Max is a name too.
+    possible_summary: Option<(u64, u64)>,
     /// The least and the most of each column.
     extremes: Vec<(f64, f64)>,
     /// A row that may be the total of those below it.
@@ -304,23 +294,20 @@ impl Totals {
         let is_extreme = ["min", "max", "最大值", "最小值"].contains(&text.as_str())
             && any_extreme(|figure, (least, most)| figure == least || figure == most);
         // A count of different people in all regions is less than the regions' sum, and no less than any of them.
-        let is_near = is_near || (label.is_whole && any_extreme(|figure, (_, most)| figure >= most));
+        let may_cover_all = label.is_whole && any_extreme(|figure, (_, most)| figure >= most);
+        let is_average = label.is_statistic && !["min", "max", "count"].contains(&text.as_str());
         let is_total = match self.wanted {
             Some(TotalRows::Keep) => false,
             _ if self.spared == Some(row.line) => false,
             _ if label.is_balance => lacks_description || self.wanted == Some(TotalRows::Drop),
             Some(TotalRows::Drop) if label.is_plain => true,
-            Some(TotalRows::Drop) if label.is_bare && (label.is_statistic || is_near) => true,
+            Some(TotalRows::Drop) if label.is_bare && (label.is_statistic || is_near || may_cover_all) => true,
             _ if label.is_statistic => {
-                let is_average = !["min", "max", "count"].contains(&text.as_str());
                 let is_mean = |figure: f64, sum: f64| {
                     (figure - sum / self.rows as f64).abs() <= 0.5f64.min(figure.abs() * 0.01).max(0.011)
                 };
                 label.is_bare
-                    && (is_out_of_place
-                        || is_extreme
-                        || self.follows_total()
-                        || (is_average && self.any_figure(&figures, is_mean)))
+                    && (is_out_of_place || self.follows_total() || (is_average && self.any_figure(&figures, is_mean)))
             }
             _ if label.column.is_none() => lacks_description && self.adds_up(&figures, label),
             _ => {
@@ -356,15 +343,13 @@ impl Totals {
             self.kept_in_doubt.add(row.line);
         } else if is_open && label.column.is_some() && self.rows == 0 {
             self.first = Some((row.line, figures, label));
-        } else if is_open && (label.is_plain || is_near) {
+        } else if is_open && !label.is_statistic && (label.is_plain || is_near) {
             self.latest = Some((row.line, self.rows + 1));
             if !label.is_whole {
                 self.kept_in_doubt.add(row.line);
             }
-        } else if is_open && label.is_statistic && self.spared != Some(row.line) {
-            self.statistic = (!["min", "max", "count"].contains(&text.as_str()))
-                .then_some((row.line, self.rows + 1))
-                .or(self.statistic);
+        } else if is_open && (is_average || is_extreme || may_cover_all) && self.spared != Some(row.line) {
+            self.possible_summary = Some((row.line, self.rows + 1));
         } else if label.is_plain || label.is_whole {
             let sums_before = self.sums.clone();
             self.heading =
@@ -392,7 +377,7 @@ impl Totals {
         {
             return Ok(Ending::Spare(line));
         }
-        if let Some((line, _)) = self.statistic.filter(|(_, place)| *place == self.rows) {
+        if let Some((line, _)) = self.possible_summary.filter(|(_, place)| *place == self.rows) {
             self.kept_in_doubt.add(line);
         }
         let sums_rest = |figures: &[Option<f64>]| {
