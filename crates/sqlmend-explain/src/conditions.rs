@@ -135,7 +135,8 @@ impl Explainer<'_> {
             (Op::IsNull { negated: false }, [inner]) => sentence!("{} is missing", self.operand(inner)),
             (Op::IsNull { negated: true }, [inner]) => sentence!("{} has a value", self.operand(inner)),
             (Op::Between { negated }, [subject, low, high]) => {
-                let [low, high] = [low, high].map(|bound| self.compared_value(subject, bound));
+                let low = self.compared_value(subject, low);
+                let high = self.compared_value(subject, high);
                 negated_if(*negated, sentence!("{} is from {} through {}", self.operand(subject), low, high))
             }
             (Op::InList { negated }, [subject, list @ ..]) => self.membership(subject, list, *negated),

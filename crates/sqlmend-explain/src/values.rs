@@ -139,7 +139,10 @@ impl Explainer<'_> {
         let mut items = self.tree.selects.iter().flat_map(|select| &select.items);
         let is_period =
             items.any(|item| item.alias == Some(grain.word().english()) && item.node.same_as(node, self.sql));
-        let time = node.walk().skip(1).find(|part| self.tree.base(part).is_some()).filter(|_| is_period)?;
+        if !is_period {
+            return None;
+        }
+        let time = node.walk().skip(1).find(|part| self.tree.base(part).is_some())?;
         Some(sentence!("the {} of {}", grain.word(), self.value(time)))
     }
 

@@ -20,7 +20,10 @@ impl Clock {
         let half = ["am", "pm"].into_iter().position(|half| lowercase.ends_with(half));
         let mut parts = rest[..rest.len() - 2 * usize::from(half.is_some())].trim_end().splitn(2, ':');
         let digits = hours.strip_prefix('-').unwrap_or(hours);
-        let count: u32 = digits.parse().ok().filter(|_| digits.len() <= 5 && !digits.starts_with('+'))?;
+        if digits.len() > 5 || digits.starts_with('+') {
+            return None;
+        }
+        let count: u32 = digits.parse().ok()?;
         let minutes = sixtieths(parts.next()?)?;
         let seconds = match parts.next() {
             Some(seconds) => Some(sixtieths(seconds)?),

@@ -88,7 +88,8 @@ fn dressed(text: &str, mark: DecimalMark) -> Option<Number> {
     let is_money = CURRENCIES.contains(&unit);
     let abbreviated =
         || MONEY_SCALES.iter().find_map(|(word, power)| Some((bare.strip_suffix(word)?.trim_end(), *power)));
-    let (bare, power) = scaled.or_else(|| abbreviated().filter(|_| is_money)).unwrap_or((bare, 0));
+    let scaled = if is_money { scaled.or_else(abbreviated) } else { scaled };
+    let (bare, power) = scaled.unwrap_or((bare, 0));
     let (digits, exponent) = match bare.split_once(['e', 'E']) {
         Some((digits, exponent)) if digits.contains(['.', ',']) || exponent.starts_with(['+', '-']) => {
             (digits, exponent.parse::<i16>().ok()?)

@@ -46,7 +46,10 @@ pub(super) fn question_back(text: &str) -> Option<QuestionBack> {
         asks |= labelled.is_some() || has_question || REQUESTS.iter().any(|words| lowercase.contains(words));
     }
     choices.truncate(MOST_CHOICES);
-    let question = shortened(&prose.join(" ")).filter(|_| asks)?;
+    if !asks {
+        return None;
+    }
+    let question = shortened(&prose.join(" "))?;
     Some(QuestionBack { question, choices })
 }
 

@@ -33,7 +33,10 @@ impl<'a> Inspection<'a> {
             return Some(Inner::Expression(node));
         }
         let select = self.tree.select(self.select_behind(slot.source)?);
-        let name = self.tree.field(slot).name.as_deref().filter(|_| !self.tree.source(slot.source).renames_columns)?;
+        if self.tree.source(slot.source).renames_columns {
+            return None;
+        }
+        let name = self.tree.field(slot).name.as_deref()?;
         let is_named = |other: Option<&str>| other.is_some_and(|other| other.eq_ignore_ascii_case(name));
         let mut namesakes = Vec::new();
         for item in &select.items {
@@ -60,7 +63,10 @@ impl<'a> Inspection<'a> {
             let select = self.tree.select(id);
             // Such a function gives several rows for one.
             let expands = select.items.iter().flat_map(|item| item.node.walk()).any(|node| node.calls(&EXPANDING));
-            let (&[only], false) = (&select.sources[..], expands) else { return None };
+            if expands {
+                return None;
+            }
+            let &[only] = &select.sources[..] else { return None };
             is_whole &= select.filter.is_none() && !select.distinct && !select.limited && select.others.is_empty();
             source = only;
         }

@@ -6,7 +6,7 @@ use sqlmend_sql::script::ScriptQuery;
 use sqlmend_sql::{Edit, Span, text};
 
 use super::Checker;
-use super::script::Script;
+use super::script::{Script, is_template};
 use crate::exit::{Failure, Outcome};
 use crate::output::print;
 use crate::output::text::{GOOD, tell};
@@ -75,7 +75,7 @@ fn write(path: &str, before: &str, after: &str) -> Outcome<()> {
 
 /// If it `writes`, the script becomes the mended one.
 pub async fn mend(setup: &Setup, checker: &Checker<'_>, script: &mut Script, writes: bool, shows: bool) -> Outcome<()> {
-    let is_bare_template = script.compiled.is_none() && ["{{", "{%"].iter().any(|mark| script.text.contains(mark));
+    let is_bare_template = script.compiled.is_none() && is_template(&script.text);
     let path = script.path.clone().unwrap_or_default();
     if is_bare_template || byte_order_mark(&path, &script.text).is_none() {
         setup

@@ -8,7 +8,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use super::dbt;
-use super::script::Script;
+use super::script::{Script, is_template};
 use crate::exit::{Failure, Outcome};
 use crate::input;
 use crate::setup::Setup;
@@ -94,7 +94,8 @@ pub fn read(setup: &Setup, arguments: &[String]) -> Outcome<(Vec<Script>, Option
             if !seen.insert(identity.clone()) {
                 continue;
             }
-            match project_around(&path).filter(|_| text.contains("{{") || text.contains("{%")) {
+            let project = if is_template(&text) { project_around(&path) } else { None };
+            match project {
                 Some(project) => {
                     manifests.push(project.join("target").join("manifest.json"));
                     chosen_models.iter_mut().for_each(|chosen| _ = chosen.insert(identity.clone()));

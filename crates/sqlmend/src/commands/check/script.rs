@@ -26,6 +26,10 @@ pub struct Script {
     origins: OnceCell<Vec<(Span, Span, bool)>>,
 }
 
+pub fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
 fn origins(compiled: &str, template: &str) -> Vec<(Span, Span, bool)> {
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_words(compiled, template);
     let mut found = Vec::new();
