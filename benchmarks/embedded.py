@@ -1,27 +1,28 @@
 #!/usr/bin/env python3
-"""The embedded model beside llama-server, with the same weights, prompts and threads. Needs GNU time and `gguf`.
+"""The embedded model beside llama.cpp, with the same weights, prompt and threads.
 
-benchmarks/embedded.py target/release/sqlmend MODEL.gguf LLAMA_SERVER
+benchmarks/embedded.py target/release/sqlmend MODEL.gguf
 
-MODEL.gguf is the SmolLM2-1.7B file that sqlmend has quantised, with its tokenizer.json beside it.
+MODEL.gguf is a file that sqlmend has quantised, with its tokenizer.json beside it. It needs GNU time, `gguf`, and
+`llama-cpp-python` built from source, which compiles llama.cpp for this processor.
 """
 
 import json
 import os
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from pathlib import Path
 from typing import Any
 
+ROUNDS = 2
+WRITTEN_TOKENS = 32
 QUESTIONS = [
     "How many customers are in each segment?",
-    "What was our revenue last month?",
-    "Which five products sold the most units?",
+    "How many orders were cancelled last month?",
+    "Which five customers signed up first?",
     "What is the average refund for each reason?",
 ]
 
@@ -30,17 +31,22 @@ def with_standard_tokenizer(model: Path, target: Path) -> None:
     """The same tensors, byte for byte, with the vocabulary in the lists that llama.cpp reads."""
     import gguf  # type: ignore[import-not-found,unused-ignore]
 
-    reader, writer = gguf.GGUFReader(model), gguf.GGUFWriter(target, "llama")
+    reader = gguf.GGUFReader(model)
+    architecture = reader.fields["general.architecture"].contents()
+    writer = gguf.GGUFWriter(target, architecture)
     for name, field in reader.fields.items():
-        if name.startswith("llama."):
+        if name.startswith(f"{architecture}."):
             writer.add_key_value(name, field.contents(), field.types[0])
     tokenizer = json.loads(model.with_name("tokenizer.json").read_text())
-    vocabulary, special = tokenizer["model"]["vocab"], {token["id"] for token in tokenizer["added_tokens"]}
+    added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    vocabulary, special = tokenizer["model"]["vocab"] | added, set(added.values())
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("smaug-bpe" if architecture == "smollm3" else "smollm")
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
     writer.add_token_types([3 if number in special else 1 for number in range(len(vocabulary))])
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    )
     writer.add_eos_token_id(vocabulary["<|im_end|>"])
     writer.add_feed_forward_length(next(int(t.shape[1]) for t in reader.tensors if t.name == "blk.0.ffn_up.weight"))
     for tensor in reader.tensors:
@@ -64,32 +70,32 @@ def ours(binary: str, model: Path, question: str) -> dict[str, Any]:
     return call | {"first_token": first_token, "peak": int(done.stderr.split()[-1]) * 1024}
 
 
-def theirs(port: int, prompt: dict[str, Any], is_cached: bool) -> dict[str, float]:
-    lessons = [turn for lesson in prompt.get("lessons", []) for turn in zip(("user", "assistant"), lesson, strict=True)]
-    turns = [("system", prompt["system"]), *lessons, ("user", prompt["user"])]
-    text = (
-        "".join(f"<|im_start|>{role}\n{said}<|im_end|>\n" for role, said in turns) + "<|im_start|>assistant\n```sql\n"
+def theirs(model: Path, call: dict[str, Any], has_flash_attention: bool) -> tuple[float, float]:
+    """Tokens a second that it reads and writes. It is spared the work of choosing each token."""
+    from llama_cpp import Llama  # type: ignore[import-not-found,unused-ignore]
+
+    threads = os.cpu_count()
+    llama = Llama(
+        str(model),
+        n_ctx=2048,
+        n_threads=threads,
+        n_threads_batch=threads,
+        flash_attn=has_flash_attention,
+        verbose=False,
     )
-    body = {"prompt": text, "temperature": 0, "n_predict": 400, "stop": ["```", ";"], "cache_prompt": is_cached}
-    with urllib.request.urlopen(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode()) as reply:
-        timings: dict[str, float] = json.load(reply)["timings"]
-    return timings
-
-
-def serve(llama_server: str, model: Path) -> tuple[subprocess.Popen[bytes], int]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = ["--host", "127.0.0.1", "--port", str(port), "-t", str(os.cpu_count()), "-c", "2048", "-np", "1"]
-    # Its default, flash attention, is the slower choice on a CPU.
-    flags += ["-fa", "off"]
-    server = subprocess.Popen([llama_server, "-m", model, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while server.poll() is None:
-        try:
-            urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
-            return server, port
-        except OSError:
-            time.sleep(0.5)
-    raise SystemExit("llama-server did not start")
+    prompt = call["prompt"]
+    text = "\n".join(
+        [prompt["system"], *(said for lesson in prompt.get("lessons", []) for said in lesson), prompt["user"]]
+    )
+    tokens = llama.tokenize(text.encode())
+    llama.eval(tokens[:8])
+    llama.reset()
+    started = time.perf_counter()
+    llama.eval(tokens)
+    read = time.perf_counter()
+    for token in tokens[:WRITTEN_TOKENS]:
+        llama.eval([token])
+    return len(tokens) / (read - started), WRITTEN_TOKENS / (time.perf_counter() - read)
 
 
 def memory_bandwidth(size: int) -> float:
@@ -106,28 +112,25 @@ def memory_bandwidth(size: int) -> float:
     return sum(float(process.communicate()[0]) for process in readers)
 
 
-def main(binary: str, model: Path, llama_server: str) -> None:
+def main(binary: str, model: Path) -> None:
+    firsts, rounds, their_speeds = [], [], []
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["SQLMEND_HOME"] = folder
         # Copying the weights also brings both files into memory.
         with_standard_tokenizer(model, Path(folder, "model.gguf"))
         os.sync()
-        calls = [ours(binary, model, question) for question in QUESTIONS]
-        # Only the schema is kept between processes, so asking again is no easier. A shared machine's speed drifts.
-        rounds = [calls[1:], *([ours(binary, model, question) for question in QUESTIONS[1:]] for _ in range(4))]
-        server, port = serve(llama_server, Path(folder, "model.gguf"))
-        try:
-            timings = [theirs(port, call["prompt"], index > 0) for index, call in enumerate(calls)]
-        finally:
-            server.terminate()
-            server.wait()
+        # They take turns, because a shared machine's speed drifts.
+        for number in range(ROUNDS):
+            os.environ["SQLMEND_HOME"] = f"{folder}/{number}"
+            firsts.append(ours(binary, model, QUESTIONS[0]))
+            rounds.append([ours(binary, model, question) for question in QUESTIONS[1:]])
+            their_speeds.append(theirs(Path(folder, "model.gguf"), firsts[0], has_flash_attention=number == 1))
+    calls = firsts + [call for later in rounds for call in later]
     replies, size = [call["reply"] for call in calls], model.stat().st_size
-    reading = replies[0]["input_tokens"] / replies[0]["timing"]["reading_ms"] * 1000
+    reading = max(r["input_tokens"] / r["timing"]["reading_ms"] for r in replies[:ROUNDS]) * 1000
     writing = sum(r["output_tokens"] - 1 for r in replies) / sum(r["timing"]["writing_ms"] for r in replies) * 1000
-    their_writing = sum(t["predicted_n"] for t in timings) / sum(t["predicted_ms"] for t in timings) * 1000
-    print(f"reading {replies[0]['input_tokens']} tokens: {reading:.0f} a second", end="; ")
-    print(f"llama-server {timings[0]['prompt_per_second']:.0f}")
-    print(f"writing: {writing:.1f} tokens a second; llama-server {their_writing:.1f}", end="; ")
+    their_reading, their_writing = map(max, zip(*their_speeds, strict=True))
+    print(f"reading {replies[0]['input_tokens']} tokens: {reading:.0f} a second; llama.cpp {their_reading:.0f}")
+    print(f"writing: {writing:.1f} tokens a second; llama.cpp {their_writing:.1f}", end="; ")
     print(f"one pass over the weights for each token would allow {memory_bandwidth(size) / size:.1f}")
     for question, *later in zip(QUESTIONS[1:], *rounds, strict=True):
         waits = [call["first_token"] for call in later]
@@ -137,4 +140,4 @@ def main(binary: str, model: Path, llama_server: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3])
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -25,7 +25,7 @@ SQL = (
     "SELECT c.segment, SUM(o.total_cents) / 100.0 FROM orders o JOIN customers c ON c.id = o.customer_id "
     "WHERE o.status = 'P' GROUP BY c.segment"
 )
-ROUNDS = 3
+ROUNDS = 9
 SEGMENTS = ["Corporate", "Retail", "Wholesale"]
 THREE_TABLES = f"""
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, segment TEXT, city TEXT);

@@ -42,7 +42,7 @@ impl Bert {
         }
         let names = stored.tensors().into_iter().map(|(name, _)| name).filter(|name| name != WORDS);
         let tensors = names.map(|name| Ok((name.clone(), stored.load(&name, &Device::Cpu)?))).collect::<Result<_>>()?;
-        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))?;
+        let mut tokenizer: Tokenizer = std::fs::read_to_string(folder.join("tokenizer.json"))?.parse()?;
         tokenizer.with_padding(None);
         tokenizer
             .with_truncation(Some(tokenizers::TruncationParams { max_length: MAX_TOKENS, ..Default::default() }))?;

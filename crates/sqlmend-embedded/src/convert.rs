@@ -12,7 +12,7 @@ use candle_core::safetensors::SliceSafetensors;
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 
-use crate::weights::{ARCHITECTURES, map};
+use crate::weights::{ARCHITECTURES, map, rotates_neighbours};
 use crate::{Outcome, Progress, Reporter, vocabulary};
 
 pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -122,8 +122,7 @@ pub(crate) fn shards(folder: &Path) -> Outcome<BTreeSet<String>> {
 fn quantised(config: &Config, name: &str, tensor: Tensor) -> Outcome<QTensor> {
     let mut tensor = tensor.to_dtype(DType::F32)?;
     let Ok((rows, columns)) = tensor.dims2() else { return Ok(QTensor::quantize(&tensor, GgmlDType::F32)?) };
-    // In GGUF, Llama rotates neighbouring values, not the two halves of a head.
-    if config.model_type == "llama" && (name.ends_with("attn_q.weight") || name.ends_with("attn_k.weight")) {
+    if rotates_neighbours(&config.model_type) && (name.ends_with("attn_q.weight") || name.ends_with("attn_k.weight")) {
         tensor = tensor
             .reshape(((), 2, config.head_size() as usize / 2, columns))?
             .transpose(1, 2)?

@@ -1,4 +1,6 @@
 //! Fetches one file from a model hub, resuming where an earlier try stopped.
+//!
+//! The hub's own crate, `hf-hub` 1.0, would add about sixty crates to the first build, a second TLS library in C among them.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Write};

@@ -11,6 +11,7 @@ mod generate;
 mod heap;
 mod kernel;
 mod locate;
+mod marking;
 mod prefixes;
 mod transformer;
 mod vocabulary;

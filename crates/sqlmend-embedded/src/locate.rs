@@ -10,7 +10,7 @@ use sqlmend_model::ModelError;
 use crate::download::{self, Failure};
 use crate::{Progress, Reporter, blocking, convert};
 
-pub(crate) const PREFERRED: &str = "Qwen/Qwen3-4B-GGUF";
+pub(crate) const PREFERRED: &str = "HuggingFaceTB/SmolLM3-3B";
 pub(crate) const FALLBACK: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const QUANTISED: &str = "model-q8_0.gguf";
 

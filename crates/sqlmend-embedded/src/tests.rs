@@ -22,10 +22,12 @@ const HEADS: usize = 4;
 const SHARED_HEADS: usize = 2;
 const HEAD: usize = 16;
 const WORDS: usize = 40;
+/// Enough for SmolLM3 to have one without positions.
+const LAYERS: usize = 4;
 
 type Tensors = HashMap<String, Tensor>;
 
-/// Writes a two-layer model as Hugging Face lays it out.
+/// Writes a small model as Hugging Face lays it out.
 fn write_model(folder: &Path, architecture: &str) -> Tensors {
     let mut random = fastrand::Rng::with_seed(1);
     let mut tensors = Tensors::new();
@@ -36,7 +38,7 @@ fn write_model(folder: &Path, architecture: &str) -> Tensors {
     add("model.embed_tokens.weight".into(), &[WORDS, WIDTH], 0.0);
     add("lm_head.weight".into(), &[WORDS, WIDTH], 0.0);
     add("model.norm.weight".into(), &[WIDTH], 1.0);
-    for layer in 0..2 {
+    for layer in 0..LAYERS {
         let name = |part: &str| format!("model.layers.{layer}.{part}");
         for (part, rows) in [("q", HEADS * HEAD), ("k", SHARED_HEADS * HEAD), ("v", SHARED_HEADS * HEAD), ("o", WIDTH)]
         {
@@ -55,7 +57,7 @@ fn write_model(folder: &Path, architecture: &str) -> Tensors {
             .iter()
             .for_each(|part| add(name(&format!("{part}_layernorm.weight")), &[WIDTH], 1.0));
     }
-    let config = json!({"model_type": architecture, "hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": HEADS,
+    let config = json!({"model_type": architecture, "hidden_size": WIDTH, "num_hidden_layers": LAYERS, "num_attention_heads": HEADS,
         "num_key_value_heads": SHARED_HEADS, "max_position_embeddings": 600, "rms_norm_eps": 1e-6, "rope_theta": 100.0});
     let words: HashMap<String, usize> = (0..WORDS).map(|id| (format!("w{id}"), id)).collect();
     let tokenizer = json!({"pre_tokenizer": {"type": "Whitespace"}, "model": {"type": "WordLevel", "vocab": words, "unk_token": "w0"}});
@@ -66,7 +68,7 @@ fn write_model(folder: &Path, architecture: &str) -> Tensors {
 }
 
 /// The scores after the last token, in full precision, with no cache.
-fn reference(tensors: &Tensors, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
+fn reference(architecture: &str, tensors: &Tensors, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
     let count = tokens.len();
     let cpu = &Device::Cpu;
     let norm = |x: &Tensor, name: &str| match tensors.get(&format!("{name}.weight")) {
@@ -85,7 +87,9 @@ fn reference(tensors: &Tensors, tokens: &[u32]) -> candle_core::Result<Vec<f32>>
         x.broadcast_mul(&angles.cos()?)? + turned.broadcast_mul(&angles.sin()?)?
     };
     let mut state = tensors["model.embed_tokens.weight"].index_select(&Tensor::new(tokens, cpu)?, 0)?;
-    for layer in ["model.layers.0", "model.layers.1"] {
+    for number in 0..LAYERS {
+        let layer = format!("model.layers.{number}");
+        let rotate = |x: Tensor| if architecture == "smollm3" && number == 3 { Ok(x) } else { rotate(x) };
         let input = norm(&state, &format!("{layer}.input_layernorm"))?;
         let heads = |part: &str, own: usize| {
             let split = linear(&input, &format!("{layer}.self_attn.{part}_proj"))?
@@ -121,7 +125,7 @@ fn each_architecture_agrees_with_a_plain_forward_pass() {
         let tokens = [3, 9, 27, 1, 4, 12, 36, 8, 24, 2, 6];
         let whole = model.read(&tokens, 1).unwrap().remove(0);
         let off_from = |other: &[f32]| whole.iter().zip(other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
-        let error = off_from(&reference(&tensors, &tokens).unwrap());
+        let error = off_from(&reference(architecture, &tensors, &tokens).unwrap());
         assert!(error < 0.15, "{architecture} is off by {error}");
 
         // Many predictions may go to another kernel, which adds in another order.

@@ -1,4 +1,4 @@
-//! The forward pass that Llama, Qwen2 and Qwen3 share, with a cache that can be cut back to any prefix.
+//! The forward pass that Llama, Qwen2, Qwen3 and SmolLM3 share, with a cache that can be cut back to any prefix.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::Outcome;
 use crate::attention::Memory;
 use crate::kernel::lanes::{LANES, exp, widest};
-use crate::weights::{Matrix, Weights};
+use crate::weights::{Matrix, Weights, rotates_neighbours};
 
 /// Reserved beyond a restored prefix, so that a question and its reply move nothing.
 const SPARE_TOKENS: usize = 1_024;
@@ -22,6 +22,8 @@ struct Projection {
 }
 
 struct Layer {
+    /// SmolLM3 gives every fourth layer no positions.
+    has_positions: bool,
     attention_norm: Vec<f32>,
     query: Projection,
     key: Projection,
@@ -100,6 +102,7 @@ impl Transformer {
             };
             let gate = weights.matrix(&name("ffn_gate.weight"), None, width)?;
             Ok(Layer {
+                has_positions: weights.architecture != "smollm3" || !(index + 1).is_multiple_of(4),
                 attention_norm: weights.vector(&name("attn_norm.weight"), width)?,
                 query: projection("attn_q", heads)?,
                 key: projection("attn_k", shared_heads)?,
@@ -126,7 +129,7 @@ impl Transformer {
                 .enumerate()
                 .map(|(pair, divisor)| theta.powf(-2.0 * pair as f32 / head_size as f32) / divisor)
                 .collect(),
-            rotates_neighbours: weights.architecture == "llama",
+            rotates_neighbours: rotates_neighbours(&weights.architecture),
             window: weights.count("context_length")?,
             seen: Vec::new(),
             memories: vec![vec![Memory::new(head_size); shared_heads]; layers.len()],
@@ -221,13 +224,13 @@ impl Transformer {
         for index in 0..self.layers.len() {
             let layer = &self.layers[index];
             let input = normalised(&state, &layer.attention_norm, self.epsilon);
-            let keys = self.project(&layer.key, &input, Some(&turns))?;
+            let keys = self.project(&layer.key, &input, layer.has_positions.then_some(&turns))?;
             let values = self.project(&layer.value, &input, None)?;
             // What the last layer makes of a token serves only to predict the next.
             let idle = if index + 1 == self.layers.len() { tokens.len() - predictions.max(1) } else { 0 };
             let skipped = idle * self.embedding.columns;
             let turns = &turns[idle * self.frequencies.len()..];
-            let queries = self.project(&layer.query, &input[skipped..], Some(turns))?;
+            let queries = self.project(&layer.query, &input[skipped..], layer.has_positions.then_some(turns))?;
             let attended = self.attention(index, &queries, &keys, &values);
             state.drain(..skipped);
             let layer = &self.layers[index];

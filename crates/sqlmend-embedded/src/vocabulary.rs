@@ -1,4 +1,4 @@
-//! Between text and tokens, and each family's way of marking who speaks.
+//! Between text and tokens.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use sqlmend_model::Prompt;
 use tokenizers::Tokenizer;
 
 use crate::Outcome;
+use crate::marking::Marking;
 use crate::weights::Weights;
 
 pub(crate) const WHOLE_TOKENIZER: &str = "tokenizer.huggingface.json";
@@ -17,6 +18,7 @@ const USER_DEFINED_TOKEN: i32 = 4;
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
     pub endings: Vec<u32>,
+    marking: Marking,
 }
 
 /// A tokenizer from the lists that GGUF files usually hold.
@@ -36,7 +38,7 @@ fn from_lists(weights: &Weights) -> Outcome<Tokenizer> {
     };
     let splitters = match text("tokenizer.ggml.pre") {
         "qwen2" => by_pattern(""),
-        "llama-bpe" | "llama3" => by_pattern("{1,3}"),
+        "llama-bpe" | "llama3" | "smaug-bpe" => by_pattern("{1,3}"),
         "smollm" => json!([{"type": "Digits", "individual_digits": true}, bytes(true)]),
         _ => json!([bytes(true)]),
     };
@@ -54,22 +56,23 @@ fn from_lists(weights: &Weights) -> Outcome<Tokenizer> {
         "decoder": bytes(true),
         "model": {"type": "BPE", "vocab": ids, "merges": texts("tokenizer.ggml.merges")},
     });
-    Tokenizer::from_bytes(description.to_string())
+    description.to_string().parse()
 }
 
 impl Vocabulary {
     pub fn load(weights: &Weights, file: &Path) -> Outcome<Self> {
         let beside = file.with_file_name("tokenizer.json");
-        let mut tokenizer = match weights.value(WHOLE_TOKENIZER).and_then(|value| value.to_string().ok()) {
-            Some(whole) => Tokenizer::from_bytes(whole)?,
-            None if beside.exists() => Tokenizer::from_file(beside)?,
+        let mut tokenizer: Tokenizer = match weights.value(WHOLE_TOKENIZER).and_then(|value| value.to_string().ok()) {
+            Some(whole) => whole.parse()?,
+            None if beside.exists() => std::fs::read_to_string(beside)?.parse()?,
             None => from_lists(weights)?,
         };
         // A question or a stored value that spells `<|im_end|>` must not end its turn.
         tokenizer.set_encode_special_tokens(true);
         let declared = weights.value("tokenizer.ggml.eos_token_id").and_then(|id| id.to_u32().ok());
         let endings = ENDINGS.iter().filter_map(|ending| tokenizer.token_to_id(ending)).chain(declared).collect();
-        Ok(Self { tokenizer, endings })
+        let marking = Marking::of(&weights.architecture, |mark| tokenizer.token_to_id(mark).is_some());
+        Ok(Self { tokenizer, endings, marking })
     }
 
     pub fn encode(&self, text: &str) -> Outcome<Vec<u32>> {
@@ -81,46 +84,11 @@ impl Vocabulary {
     }
 
     /// The conversation up to where the model's reply starts, and how much of it comes before the question.
-    pub fn conversation(&self, Prompt { system, lessons, user, .. }: &Prompt) -> Outcome<(Vec<u32>, usize)> {
-        let has = |mark: &str| self.tokenizer.token_to_id(mark).is_some();
-        // Each text follows a mark.
-        let mut parts: Vec<(&str, String)> = Vec::new();
-        let taught =
-            lessons.iter().flat_map(|(question, reply)| [("user", question.as_str()), ("assistant", reply.as_str())]);
-        let turns: Vec<_> = [("system", system.as_str())]
-            .into_iter()
-            .chain(taught)
-            .chain([("user", user.as_str()), ("assistant", "")])
-            .collect();
-        if has("<|im_start|>") {
-            parts.extend(
-                turns.iter().flat_map(|(role, text)| {
-                    [("<|im_start|>", format!("{role}\n{text}")), ("<|im_end|>", "\n".into())]
-                }),
-            );
-            parts.pop();
-            // An empty thought tells Qwen3 to answer at once.
-            if has("<think>") {
-                parts.extend([("<think>", "\n\n".into()), ("</think>", "\n\n".into())]);
-            }
-        } else if has("<|start_header_id|>") {
-            parts.push(("<|begin_of_text|>", String::new()));
-            let turn = |(role, text): &(&str, &str)| {
-                [
-                    ("<|start_header_id|>", (*role).to_owned()),
-                    ("<|end_header_id|>", format!("\n\n{text}")),
-                    ("<|eot_id|>", String::new()),
-                ]
-            };
-            parts.extend(turns.iter().flat_map(turn));
-            parts.pop();
-        } else {
-            parts.push(("<s>", format!("[INST] <<SYS>>\n{system}\n<</SYS>>\n\n{user} [/INST]")));
-        }
+    pub fn conversation(&self, prompt: &Prompt) -> Outcome<(Vec<u32>, usize)> {
         let mut tokens = Vec::new();
         let mut unchanging = 0;
-        for (mark, text) in parts {
-            if text.ends_with(user.as_str()) {
+        for (mark, text) in self.marking.parts(prompt) {
+            if text.ends_with(prompt.user.as_str()) {
                 unchanging = tokens.len();
             }
             tokens.extend(self.tokenizer.token_to_id(mark).into_iter().chain(self.encode(&text)?));

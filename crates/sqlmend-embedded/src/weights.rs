@@ -13,7 +13,12 @@ use memmap2::Mmap;
 
 use crate::{Outcome, kernel};
 
-pub(crate) const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
+pub(crate) const ARCHITECTURES: [&str; 4] = ["llama", "qwen2", "qwen3", "smollm3"];
+
+/// In GGUF, these rotate neighbouring values, not the two halves of a head.
+pub(crate) fn rotates_neighbours(architecture: &str) -> bool {
+    architecture == "llama" || architecture == "smollm3"
+}
 
 #[allow(unsafe_code, reason = "model files are only ever replaced by renaming, never changed in place")]
 pub(crate) fn map(path: &Path) -> Outcome<Mmap> {

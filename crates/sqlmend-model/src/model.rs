@@ -127,5 +127,8 @@ impl Completion {
 
 /// Errs on the low side: four ASCII characters or two others to a token.
 pub fn estimate_tokens(text: &str) -> u64 {
+    if text.is_ascii() {
+        return text.len() as u64 / 4;
+    }
     text.chars().map(|character| if character.is_ascii() { 1 } else { 2 }).sum::<u64>() / 4
 }

@@ -21,10 +21,11 @@ pub(crate) struct Statement {
     pub likelihood: f32,
 }
 
-/// Where the statement ends: at a fence, or at a semicolon outside quotes.
+/// Where the statement ends: at a fence, at a semicolon, or where a model goes on to its reason with neither.
 fn statement_end(text: &str) -> Option<usize> {
     let is_outside_quotes = |&at: &usize| text[..at].matches('\'').count().is_multiple_of(2);
-    text.find(FENCE).or_else(|| text.match_indices(';').map(|(at, _)| at).find(is_outside_quotes))
+    let first = |mark: &str| text.match_indices(mark).map(|(at, _)| at).find(is_outside_quotes);
+    [text.find(FENCE), first(";"), first("\nReason:")].into_iter().flatten().min()
 }
 
 /// Whether text that begins where a name must is on its way to one, and if it has gone past the end of one, which.
@@ -144,6 +145,12 @@ impl Writer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_statement_ends_before_its_reason() {
+        assert_eq!(statement_end("SELECT 1\nReason: it is one; surely"), Some(8));
+        assert_eq!(statement_end("SELECT\nreason, '\nReason: ;' FROM refunds"), None);
+    }
 
     #[test]
     fn a_name_is_over_only_once_something_else_follows_it() {

@@ -8,8 +8,6 @@ use crate::generate::Generator;
 use crate::kernel::FEW_TOKENS;
 use crate::kernel::lanes::softmax;
 
-/// Small enough that a cancellation is noticed within a second or two.
-const TOKENS_A_READ: usize = 96;
 /// Checking guessed tokens costs little more than writing one, because the weights are read once.
 const GUESSED_TOKENS: usize = 15;
 
@@ -72,7 +70,10 @@ impl<'a> Writer<'a> {
         let transformer = &mut self.generator.transformer;
         let shared = known.iter().zip(&transformer.seen).take_while(|(a, b)| a == b).count();
         transformer.truncate(shared);
-        for part in known[shared..].chunks_exact(TOKENS_A_READ).take_while(|_| !self.stop.load(Ordering::Relaxed)) {
+        for part in known[shared..]
+            .chunks_exact(crate::kernel::tokens_a_read())
+            .take_while(|_| !self.stop.load(Ordering::Relaxed))
+        {
             transformer.read(part, 0)?;
         }
         if self.stop.load(Ordering::Relaxed) {

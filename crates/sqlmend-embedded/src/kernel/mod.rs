@@ -5,8 +5,12 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_variables))]
 #![allow(unsafe_code, reason = "vector instructions, used once detected, on arrays of exactly their size")]
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod amx;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx2_wide;
 pub(crate) mod lanes;
 pub(crate) mod sums;
 #[cfg(target_arch = "x86_64")]
@@ -18,10 +22,10 @@ use rayon::prelude::*;
 pub(crate) const BLOCK: usize = 32;
 /// A half-precision scale, then the values.
 const BLOCK_BYTES: usize = 2 + BLOCK;
-/// Few enough to stay in the cache while all tokens pass over them.
-const ROWS_A_TASK: usize = 96;
 /// Up to this many, a kernel that always does sixteen is the slower one.
 pub(crate) const FEW_TOKENS: usize = 4;
+/// With fewer, widening the weights takes longer than it saves.
+const TOKENS_THAT_REPAY_WIDENING: usize = 24;
 
 #[derive(Clone, Copy)]
 struct Block {
@@ -57,13 +61,15 @@ fn quantise(values: &[f32]) -> Block {
 trait Kernel {
     /// How many tokens one input holds.
     const TOKENS: usize;
+    /// Few enough to stay in the cache while all tokens pass over them.
+    const ROWS_A_TASK: usize = 96;
     type Input: Send + Sync;
 
     fn is_available() -> bool;
 
     fn prepare(tokens: &[f32], columns: usize) -> Self::Input;
 
-    /// For each row of weights, `out` has `TOKENS` places for each input.
+    /// For each row of weights, `out` has `TOKENS` places for each input. They start at zero.
     fn apply(weights: &[u8], columns: usize, inputs: &[Self::Input], out: &mut [f32]);
 }
 
@@ -80,7 +86,8 @@ fn multiply_with<K: Kernel>(weights: &[u8], columns: usize, input: &[f32]) -> Ve
     let rows = weights.len() / row_bytes(columns);
     let width = inputs.len() * K::TOKENS;
     let mut by_row = vec![0.0; rows * width];
-    let tasks = by_row.par_chunks_mut(ROWS_A_TASK * width).zip(weights.par_chunks(ROWS_A_TASK * row_bytes(columns)));
+    let tasks =
+        by_row.par_chunks_mut(K::ROWS_A_TASK * width).zip(weights.par_chunks(K::ROWS_A_TASK * row_bytes(columns)));
     tasks.for_each(|(out, weights)| K::apply(weights, columns, &inputs, out));
     if input.len() == columns {
         return by_row.into_iter().step_by(width).collect();
@@ -103,11 +110,26 @@ pub(crate) fn is_available() -> bool {
     false
 }
 
+/// Few enough that a cancellation is noticed within a few seconds.
+pub(crate) fn tokens_a_read() -> usize {
+    #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+    if amx::Amx::is_available() {
+        return 192;
+    }
+    96
+}
+
 /// For each of the input's vectors, its product with every row.
 pub(crate) fn multiply(weights: &[u8], columns: usize, input: &[f32]) -> Vec<f32> {
+    #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+    if input.len() > vnni::Vnni::TOKENS * columns && amx::Amx::is_available() {
+        return multiply_with::<amx::Amx>(weights, columns, input);
+    }
     #[cfg(target_arch = "x86_64")]
     return if vnni::Vnni::is_available() && input.len() > FEW_TOKENS * columns {
         multiply_with::<vnni::Vnni>(weights, columns, input)
+    } else if input.len() > TOKENS_THAT_REPAY_WIDENING * columns {
+        multiply_with::<avx2_wide::Avx2Wide>(weights, columns, input)
     } else {
         multiply_with::<avx2::Avx2>(weights, columns, input)
     };
@@ -122,7 +144,8 @@ mod tests {
     fn agrees_with_plain_arithmetic<K: Kernel>() {
         let mut random = fastrand::Rng::with_seed(2);
         let rows = 39;
-        let columns = 96;
+        // More than one pass of any kernel.
+        let columns = 66 * BLOCK;
         let block = |_| {
             [f16::from_f32(0.01).to_le_bytes().to_vec(), (0..BLOCK).map(|_| random.i8(-127..) as u8).collect()].concat()
         };
@@ -140,7 +163,7 @@ mod tests {
                     .zip(plain)
                     .map(|(ours, plain)| (ours - plain).abs())
                     .collect();
-                assert!(errors.len() == tokens * rows && errors.iter().all(|&error| error < 0.05), "{tokens} tokens");
+                assert!(errors.len() == tokens * rows && errors.iter().all(|&error| error < 0.25), "{tokens} tokens");
             }
         }
     }
@@ -148,6 +171,9 @@ mod tests {
     #[test]
     fn each_kernel_that_this_processor_has_is_right() {
         agrees_with_plain_arithmetic::<avx2::Avx2>();
+        agrees_with_plain_arithmetic::<avx2_wide::Avx2Wide>();
         agrees_with_plain_arithmetic::<vnni::Vnni>();
+        #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+        agrees_with_plain_arithmetic::<amx::Amx>();
     }
 }

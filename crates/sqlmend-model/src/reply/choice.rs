@@ -69,6 +69,9 @@ pub(super) enum Choice {
 
 /// 1 if the words before a statement offer it, -1 if they set it aside. The last cue counts.
 fn standing(lead: &str) -> i8 {
+    if lead.is_empty() {
+        return 0;
+    }
     let lead = lead.to_lowercase();
     let last = |cues: &[&str]| cues.iter().filter_map(|cue| Some(lead.rfind(cue)? + cue.len())).max();
     match (last(&OFFERING), last(&SETTING_ASIDE)) {

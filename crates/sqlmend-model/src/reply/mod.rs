@@ -49,6 +49,9 @@ fn inside_literal(text: &str, at: usize) -> bool {
 
 /// What follows the model's reasoning, or `None` if the reasoning never ends. The opening tag may be missing.
 pub fn without_reasoning(reply: &str) -> Option<&str> {
+    if !reply.contains('<') {
+        return Some(reply.trim());
+    }
     let lowercase = reply.to_ascii_lowercase();
     let last = |pattern: &dyn Fn(&str) -> String| {
         let ends = REASONING_TAGS.iter().filter_map(|tag| {
