@@ -123,6 +123,10 @@ class Desk:
         with sqlite3.connect(self.folder / "shop.db") as database:
             database.executescript(script)
 
+    def execute_in_duckdb(self, script):
+        subprocess.run([*duckdb_command(self.folder / "shop.duckdb"), script], check=True)
+        self.environment["SQLMEND_DUCKDB_LIBRARY"] = os.environ["SQLMEND_DUCKDB_LIBRARY"]
+
     def with_tenants(self):
         self.execute("""
             CREATE TABLE notes (body TEXT);
@@ -134,6 +138,13 @@ class Desk:
 def psql(sql, database="postgres"):
     url = f"postgres://postgres@127.0.0.1:{os.environ['SQLMEND_TEST_POSTGRES_PORT']}/{database}"
     return subprocess.check_output(["psql", "-qAt", url, "-c", sql], text=True).strip()
+
+
+def duckdb_command(file):
+    """DuckDB's own shell, which opens the file for writing."""
+    if "SQLMEND_TEST_DUCKDB" not in os.environ:
+        pytest.skip("DuckDB is not installed; scripts/test-servers installs it")
+    return [os.environ["SQLMEND_TEST_DUCKDB"], "-bail", "-list", "-noheader", str(file)]
 
 
 def eventually(holds):

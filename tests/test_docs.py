@@ -31,6 +31,9 @@ def test_the_commands_succeed(desk, postgres, page):
     (desk.folder / "reports").mkdir()
     (desk.folder / "reports/count.sql").write_text("SELECT count(*) FROM orders")
     (desk.folder / "sales.csv").write_text("region,amount\nEast,1\n")
+    (desk.folder / "benchmarks").symlink_to(ROOT / "benchmarks")
+    if any("shop.duckdb" in line for line in commands(page)):
+        desk.execute_in_duckdb("CREATE TABLE orders AS SELECT 1 AS id")
     for block in blocks(page, "yaml"):
         if name := re.match(r"# (\S+\.yaml)\n", block):
             (desk.folder / name[1]).write_text(block)
@@ -41,7 +44,7 @@ def test_the_commands_succeed(desk, postgres, page):
         if line.startswith("sqlmend serve"):
             desk.serve(*shlex.split(line, comments=True)[2:]).get("me").raise_for_status()
             continue
-        line = line.replace("curl ", "curl --fail-with-body ")
+        line = line.replace("curl ", "curl --fail-with-body ").replace("embedded:OWNER/REPO", "openai:script")
         done = subprocess.run(
             line, shell=True, env=environment, cwd=desk.folder, capture_output=True, text=True, check=False
         )

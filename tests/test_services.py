@@ -97,14 +97,56 @@ def test_questions_go_on_without_embeddings_and_doctor_says_so(desk, service):
     assert desk.run("doctor", *database).returncode != 0
 
 
-def test_a_certificate_and_a_socks_proxy_are_named_as_the_cause(desk):
+def serve_over_tls(desk, handler):
+    """Its certificate is `cert.pem`, which nothing trusts yet."""
     making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
-    subprocess.run(making.split(), cwd=desk.folder, check=True, capture_output=True)
+    extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"
+    subprocess.run([*making.split(), *extensions.split()], cwd=desk.folder, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(desk.folder / "cert.pem", desk.folder / "key.pem")
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Service)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def test_a_mirror_may_redirect_to_https_and_the_token_does_not_follow(desk):
+    tokens = []
+
+    class Storage(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            tokens.append(self.headers["authorization"])
+            self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-length: 7\r\n\r\n")
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"weights")
+
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            location = f"https://localhost:{storage.server_port}{self.path}"
+            self.wfile.write(f"HTTP/1.0 307 Moved\r\nlocation: {location}\r\n\r\n".encode())
+
+        do_GET = do_HEAD
+
+    storage = serve_over_tls(desk, Storage)
+    mirror = ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
+    threading.Thread(target=mirror.serve_forever, daemon=True).start()
+    desk.environment |= {
+        "HF_ENDPOINT": f"http://127.0.0.1:{mirror.server_port}",
+        "HF_TOKEN": "a-token",
+        "SSL_CERT_FILE": str(desk.folder / "cert.pem"),
+    }
+    del desk.environment["SQLMEND_BASE_URL"]
+    ask(desk, "--model", "embedded:maker/model/tiny.gguf")
+    mirror.shutdown()
+    storage.shutdown()
+    assert [path.read_bytes() for path in desk.folder.rglob("tiny.gguf")] == [b"weights"]
+    assert tokens == [None, None]
+
+
+def test_a_certificate_and_a_socks_proxy_are_named_as_the_cause(desk):
+    server = serve_over_tls(desk, Service)
     assert "SSL_CERT_FILE" in ask(desk, "--base-url", f"https://localhost:{server.server_port}")["message"]
     server.shutdown()
     with socket.socket() as unused:

@@ -39,8 +39,9 @@ fn guard(dialect: Dialect) -> Guard {
     Guard::new(Arc::new(catalog), &policy, &BTreeMap::from([("tenant".into(), "1".into())])).unwrap()
 }
 
-static GUARDS: LazyLock<[Guard; 5]> =
-    LazyLock::new(|| [Dialect::Sqlite, Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB, Dialect::Trino].map(guard));
+static GUARDS: LazyLock<[Guard; 6]> = LazyLock::new(|| {
+    [Dialect::Sqlite, Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB, Dialect::Trino, Dialect::DuckDb].map(guard)
+});
 
 libfuzzer_sys::fuzz_target!(|sql: &str| {
     let guard = &GUARDS[sql.len() % GUARDS.len()];

@@ -86,6 +86,8 @@ pub struct ImportNote {
 pub struct Reads {
     pub tables: Vec<TableId>,
     pub columns: Vec<ColumnId>,
+    /// The positions of the view's own columns that are sure to be a column that it reads, unchanged and under the same name.
+    pub passed_on: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,7 +113,7 @@ pub struct Catalog {
     pub schema_version: Option<String>,
     /// The schemas in which an unqualified table is looked for, in order.
     pub search_path: Vec<String>,
-    /// On PostgreSQL, the name that may stand before a schema's.
+    /// On PostgreSQL and DuckDB, the name that may stand before a schema's.
     pub database: Option<String>,
     /// On Trino a table's schema is `catalog.schema`. This is the catalog of a name that gives none.
     pub home_catalog: Option<String>,
@@ -202,6 +204,10 @@ impl Catalog {
         if self.tables_are_case_sensitive { a == b } else { a.eq_ignore_ascii_case(b) }
     }
 
+    pub fn is_database(&self, name: &str) -> bool {
+        self.database.as_ref().is_some_and(|own| self.same_table_name(own, name))
+    }
+
     /// The table that the engine would read for this name.
     pub fn find(&self, schema: Option<&str>, name: &str) -> Option<TableId> {
         let in_schema = |schema: &str| {
@@ -273,7 +279,12 @@ impl Catalog {
     pub fn qualified_sql_name(&self, id: TableId) -> String {
         let table = self.table(id);
         let schema = table.schema.splitn(if self.dialect.facts().has_catalogs { 2 } else { 1 }, '.');
-        schema.chain([table.name.as_str()]).map(|name| self.dialect.identifier(name)).collect::<Vec<_>>().join(".")
+        let mut parts: Vec<&str> = schema.chain([table.name.as_str()]).collect();
+        // The engine would not know whether the database or the schema is meant.
+        if self.dialect.facts().names_database_for_schema && self.is_database(&table.schema) {
+            parts.insert(0, &table.schema);
+        }
+        parts.into_iter().map(|name| self.dialect.identifier(name)).collect::<Vec<_>>().join(".")
     }
 
     /// `table.column`, for messages.

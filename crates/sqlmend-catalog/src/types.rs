@@ -33,11 +33,14 @@ impl Type {
             "" | "any" => Self::Unknown,
             "int" | "integer" | "tinyint" | "smallint" | "mediumint" | "bigint" | "int2" | "int4" | "int8"
             | "serial" | "bigserial" | "signed" | "unsigned" | "year" => Self::Integer,
+            "utinyint" | "usmallint" | "uinteger" | "ubigint" | "hugeint" | "uhugeint" | "bignum" => Self::Integer,
             "decimal" | "numeric" | "number" | "dec" => Self::Decimal,
             "real" | "float" | "float4" | "float8" | "double" => Self::Float,
             "bool" | "boolean" => Self::Boolean,
             "date" => Self::Date,
-            "datetime" | "timestamp" | "timestamptz" => Self::Timestamp,
+            "datetime" | "timestamp" | "timestamptz" | "timestamp_s" | "timestamp_ms" | "timestamp_ns" => {
+                Self::Timestamp
+            }
             "time" | "timetz" => Self::Time,
             "json" | "jsonb" => Self::Json,
             "enum" | "string" | "name" | "clob" => Self::Text,

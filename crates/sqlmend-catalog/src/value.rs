@@ -60,7 +60,7 @@ impl Value {
             Type::Integer => text.parse().map_or_else(|_| decimal(), Self::Integer),
             Type::Float => text.parse().map_or_else(|_| decimal(), Self::Float),
             Type::Decimal => decimal(),
-            Type::Boolean => Self::Boolean(text == "t"),
+            Type::Boolean => Self::Boolean(text == "t" || text == "true"),
             _ => Self::Text(text.to_owned()),
         }
     }

@@ -77,28 +77,20 @@ fn hide_generated_columns(id: TableId, table: &Table, access: &mut Access) {
     }
 }
 
-/// Engines do not say which of a view's columns comes from which, so names decide.
+/// A view that reads a hidden column keeps only the allowed columns that it passes on as they are.
 fn hide_view_columns(catalog: &Catalog, id: TableId, access: &mut Access) {
     let view = catalog.table(id);
     let name_of = |column: &ColumnId| catalog.column(*column).name.to_lowercase();
-    let mut hidden_names = HashSet::new();
-    let mut allowed_names = HashSet::new();
-    match &view.reads {
-        Some(reads) => {
-            for column in &reads.columns {
-                let names = if access.hidden.contains(column) { &mut hidden_names } else { &mut allowed_names };
-                names.insert(name_of(column));
-            }
-        }
-        None => hidden_names.extend(access.hidden.iter().map(name_of)),
-    }
+    let hidden_names: HashSet<String> = match &view.reads {
+        Some(reads) => reads.columns.iter().filter(|column| access.hidden.contains(column)).map(name_of).collect(),
+        None => access.hidden.iter().map(name_of).collect(),
+    };
     if hidden_names.is_empty() {
         return;
     }
     for (position, column) in view.columns.iter().enumerate() {
-        let name = column.name.to_lowercase();
-        let may_be_computed = view.reads.is_some() && !allowed_names.contains(&name);
-        if hidden_names.contains(&name) || may_be_computed {
+        let may_be_computed = view.reads.as_ref().is_some_and(|reads| !reads.passed_on.contains(&position));
+        if hidden_names.contains(&column.name.to_lowercase()) || may_be_computed {
             access.hidden.insert(ColumnId { table: id, position });
         }
     }

@@ -201,7 +201,7 @@ impl Builder {
 }
 
 impl Engine {
-    /// `database` is a `postgres://`, `mysql://`, `mariadb://` or `trino://` URL, or the path of a SQLite file, of a data
+    /// `database` is a `postgres://`, `mysql://`, `mariadb://` or `trino://` URL, or the path of a SQLite or DuckDB file, of a data
     /// file such as a CSV or a workbook, or of a folder of those.
     pub fn builder(database: impl Into<String>) -> Builder {
         Builder::new(database.into())

@@ -8,7 +8,7 @@ use sqlmend_sql::{Admitted, Runnable};
 use crate::connector::{Connector, Limits, Outcome, Plan, Privileges};
 use crate::location::{Location, Place, ServerKind};
 use crate::tls::Encryption;
-use crate::{mysql, postgres, sqlite, trino};
+use crate::{duckdb, mysql, postgres, sqlite, trino};
 
 /// Long enough in all for a server to restart. The first retries are immediate: pooled connections die together.
 const RETRY_DELAYS_MS: [u64; 9] = [0, 0, 100, 250, 500, 1_000, 2_000, 3_000, 4_000];
@@ -132,7 +132,8 @@ impl Database {
 
 pub(crate) fn connector(location: &Location) -> Outcome<Box<dyn Connector>> {
     Ok(match &location.0 {
-        Place::File(path) => Box::new(sqlite::Sqlite::new(path)?),
+        Place::File(path, zone) if duckdb::is_its_file(path) => Box::new(duckdb::DuckDb::new(path, zone.as_ref())?),
+        Place::File(path, _) => Box::new(sqlite::Sqlite::new(path)?),
         Place::Files(path, importing) => Box::new(sqlite::imported::Imported::new(path, importing)?),
         Place::Server(server) => match server.kind {
             ServerKind::Postgres => Box::new(postgres::Postgres::new(server)?),

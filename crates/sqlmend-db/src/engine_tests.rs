@@ -43,6 +43,14 @@ async fn the_engine_itself_refuses_writes() {
                 format!("VACUUM INTO '{}'", file.display()),
                 "PRAGMA query_only = 0".into(),
             ],
+            Dialect::DuckDb => vec![
+                format!("COPY refunds TO '{}'", file.display()),
+                format!("ATTACH '{}' AS other", file.display()),
+                "SET enable_external_access = true".into(),
+                "CREATE TEMP TABLE made AS SELECT 1".into(),
+                "INSTALL httpfs".into(),
+                "SELECT 1) a, (SELECT 2".into(),
+            ],
             Dialect::Postgres => [
                 "WITH gone AS (DELETE FROM refunds RETURNING id) SELECT * FROM gone",
                 "SELECT * INTO made FROM refunds",
@@ -102,6 +110,12 @@ async fn every_type_comes_back_exact() {
                 "CREATE TABLE t AS SELECT 1234567890123456789012345678901234567890.10 a, 'NaN'::numeric b, INTERVAL '1 day' c, ARRAY[1, 2] d, \
                  '\\xff00'::bytea e, 'infinity'::date f, TRUE g, 0.1::float8 + 0.2 h",
                 r#"["1234567890123456789012345678901234567890.10","NaN","1 day","{1,2}","\\xff00","infinity",true,0.30000000000000004]"#,
+            ),
+            Dialect::DuckDb => (
+                "CREATE TABLE t AS SELECT 170141183460469231731687303715884105727 a, 123456789012345678901234567890.10 b, \
+                 -0.5::DECIMAL(2, 2) c, '\\xff\\x00'::BLOB d, TRUE e, 0.1::DOUBLE + 0.2 f, [1, NULL] g, {'x': 1.50} h, \
+                 INTERVAL 1 DAY i, '2024-01-02 03:04:05.123456789'::TIMESTAMP_NS j, '华北' k, NULL l, 1 / 0 m",
+                r#"["170141183460469231731687303715884105727","123456789012345678901234567890.10","-0.50","\\xff00",true,0.30000000000000004,"[1, NULL]","{'x': 1.50}","1 day","2024-01-02 03:04:05.123456789","华北",null,"inf"]"#,
             ),
             Dialect::Trino => (
                 "CREATE TABLE t AS SELECT 123456789012345678901234567890.10::numeric(32, 2) a, 9007199254740993 b, '\\xff00'::bytea c, \

@@ -5,7 +5,9 @@
 mod connector;
 mod database;
 pub mod demo;
+mod duckdb;
 mod import;
+mod in_process;
 mod location;
 mod mysql;
 mod pooled;

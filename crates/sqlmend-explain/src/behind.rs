@@ -60,7 +60,7 @@ impl Explainer<'_> {
         let taken: Option<Vec<String>> = totals.iter().map(|total| self.rows_taken_by(total)).collect();
         conditions.extend(taken.filter(|taken| !taken.is_empty()).map(|taken| format!("({})", taken.join(" OR "))));
         let has_star = select.items.iter().any(|item| matches!(item.node.op, sqlmend_sql::node::Op::Star(..)));
-        let has_unread_keys = select.group_by.is_empty() && select.spans.group_by.is_some();
+        let has_unread_keys = select.group_by.is_empty() && select.spans.group_by.is_some() && !select.groups_by_all;
         if !self.tree.is_aggregated(id) || has_star || has_unread_keys {
             return None;
         }

@@ -91,8 +91,8 @@ impl Explainer<'_> {
     fn frame(&self, node: &Node, call: &Call) -> Option<Sentence> {
         let last_key = node.window_order().last()?;
         if !node.window()?.has_frame {
-            let is_cut_off =
-                sqlmend_sql::functions::is_aggregate(&call.name, call.arguments) || call.name == "last_value";
+            let is_cut_off = sqlmend_sql::functions::is_aggregate(self.catalog.dialect, &call.name, call.arguments)
+                || call.name == "last_value";
             return is_cut_off.then(|| sentence!("from the first row up to this one"));
         }
         let span = sqlmend_sql::Span::new(last_key.span.end, node.span.end - 1);
@@ -127,6 +127,9 @@ impl Explainer<'_> {
     }
 
     pub fn call(&self, node: &Node, call: &Call) -> Option<Sentence> {
+        if call.skips_nulls {
+            return None;
+        }
         let arguments = node.arguments();
         let rest = &node.children[arguments.len()..];
         if let ("percentile_cont" | "percentile_disc", [share], [value]) = (call.name.as_str(), arguments, rest) {

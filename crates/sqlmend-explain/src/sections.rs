@@ -8,17 +8,35 @@ use sqlmend_sql::{Sentence, Span, sentence};
 use crate::explainer::Explainer;
 use crate::names::plain;
 use crate::rows::Step;
+use sqlmend_sql::ids::Slot;
+use sqlmend_sql::tree::StarChanges;
 
 const MOST_ARMS: usize = 50;
 
 impl Explainer<'_> {
     fn item_words(&self, item: &Item) -> Sentence {
+        if let Some(changes) = &item.star_changes {
+            return self.changed_star(item, changes);
+        }
         match &item.alias {
             Some(alias) if item.node.reference().is_none_or(|own| !own.name.text.eq_ignore_ascii_case(alias)) => {
                 sentence!("“{}”, which is {}", plain(alias), self.value(&item.node))
             }
             _ => self.value(&item.node),
         }
+    }
+
+    fn changed_star(&self, star: &Item, changes: &StarChanges) -> Sentence {
+        let name = |slot: &Slot| self.tree.field(*slot).name.clone().unwrap_or_default();
+        let mut parts = vec![self.value(&star.node)];
+        for slot in &changes.excluded {
+            parts.push(sentence!("without “{}”", plain(&name(slot))));
+        }
+        for (slots, value) in changes.replaced.iter().zip(&star.node.children) {
+            parts
+                .extend(slots.first().map(|slot| sentence!("with {} for “{}”", self.value(value), plain(&name(slot)))));
+        }
+        Sentence::joined(parts, sentence!(", "))
     }
 
     fn items(&self, id: SelectId) -> Sentence {
@@ -32,6 +50,7 @@ impl Explainer<'_> {
             .others
             .iter()
             .filter(|node| select.items.first().is_some_and(|first| node.span.end <= first.node.span.start))
+            .filter(|node| select.spans.items.contains(node.span))
             .collect()
     }
 
@@ -68,12 +87,20 @@ impl Explainer<'_> {
     fn grouping(&self, id: SelectId) -> Vec<(Sentence, usize)> {
         let select = self.tree.select(id);
         let mut parts = Vec::new();
-        if let Some(span) = select.spans.group_by {
+        let has_no_key = select.groups_by_all && select.group_by.is_empty();
+        if let Some(span) = select.spans.group_by
+            && !has_no_key
+        {
             let keys = if select.group_by.is_empty() { self.unworded(span) } else { self.values(&select.group_by) };
             parts.push((sentence!("groups, by {}", keys), span.end));
         }
         if let Some(having) = &select.having {
             parts.push((sentence!("groups where {}", self.condition(having)), having.span.end));
+        }
+        if let Some(span) = select.spans.qualify {
+            let condition = select.others.iter().find(|node| span.contains(node.span));
+            let words = condition.map_or_else(|| self.unworded(span), |condition| self.condition(condition));
+            parts.push((sentence!("keeping the rows where {}", words), span.end));
         }
         match &self.first_row_keys(id)[..] {
             [] if select.distinct => parts.push((sentence!("after dropping rows that repeat"), select.spans.core.end)),

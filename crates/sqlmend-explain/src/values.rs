@@ -179,6 +179,10 @@ impl Explainer<'_> {
             (Op::Fields(fields), [list, place]) if fields.is_empty() => {
                 Some(sentence!("the entry {} of {}", self.value(place), self.value(list)))
             }
+            (Op::Fields(fields), [whole]) if !fields.is_empty() => {
+                let path: Vec<&str> = fields.iter().map(|field| field.text.as_str()).collect();
+                Some(sentence!("the entry {} of {}", format!("“{}”", path.join(".")), self.value(whole)))
+            }
             (Op::Other, _) => self.other(node),
             _ => self.plain_condition(node).map(|condition| sentence!("whether {}", condition)),
         };

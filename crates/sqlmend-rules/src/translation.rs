@@ -62,8 +62,10 @@ pub(crate) fn shifted(dialect: Dialect, date: &str, ty: Type, Shift { amount, un
             let ending = if ["year", "month"].contains(&unit.as_str()) { ", 'floor'" } else { "" };
             format!("{}({date}, '{sign}{size} {unit}s'{ending})", if stays_date { "DATE" } else { "DATETIME" })
         }
-        Dialect::Postgres if date.starts_with('\'') => format!("(TIMESTAMP {date} {sign} INTERVAL '{size} {unit}')"),
-        Dialect::Postgres => format!("({date} {sign} INTERVAL '{size} {unit}')"),
+        Dialect::Postgres | Dialect::DuckDb if date.starts_with('\'') => {
+            format!("(TIMESTAMP {date} {sign} INTERVAL '{size} {unit}')")
+        }
+        Dialect::Postgres | Dialect::DuckDb => format!("({date} {sign} INTERVAL '{size} {unit}')"),
         Dialect::Trino => {
             let kind = if !date.starts_with('\'') {
                 ""
@@ -86,7 +88,7 @@ pub(crate) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
     Some(match dialect {
         Dialect::Sqlite if index == 6 => format!("((CAST(STRFTIME('%m', {date}) AS INTEGER) + 2) / 3)"),
         Dialect::Sqlite => format!("CAST(STRFTIME('{}', {date}) AS INTEGER)", FORMATS[index][0]),
-        Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => {
+        Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino | Dialect::DuckDb => {
             format!("EXTRACT({} FROM {date})", unit.to_uppercase())
         }
     })
@@ -94,7 +96,7 @@ pub(crate) fn date_part(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
 
 fn notation(dialect: Dialect) -> usize {
     match dialect {
-        Dialect::Sqlite => 0,
+        Dialect::Sqlite | Dialect::DuckDb => 0,
         Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => 1,
         Dialect::Postgres => 2,
     }
@@ -119,6 +121,7 @@ pub(crate) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
     }
     Some(match dialect {
         Dialect::Sqlite => format!("STRFTIME('{own}', {date})"),
+        Dialect::DuckDb => format!("STRFTIME({date}, '{own}')"),
         Dialect::Postgres => format!("TO_CHAR({date}, '{own}')"),
         Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => format!("DATE_FORMAT({date}, '{own}')"),
     })
@@ -128,7 +131,7 @@ pub(crate) fn formatted(dialect: Dialect, date: &str, format: &str, written_for:
 pub(crate) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<String> {
     let unit = unit.to_lowercase();
     Some(match dialect {
-        Dialect::Postgres | Dialect::Trino => match unit.as_str() {
+        Dialect::Postgres | Dialect::Trino | Dialect::DuckDb => match unit.as_str() {
             "year" | "quarter" | "month" | "day" => format!("DATE_TRUNC('{unit}', {date})"),
             _ => return None,
         },
@@ -155,7 +158,7 @@ pub(crate) fn truncated(dialect: Dialect, unit: &str, date: &str) -> Option<Stri
 pub(crate) fn days_between(dialect: Dialect, later: &str, earlier: &str) -> String {
     match dialect {
         Dialect::Sqlite => format!("CAST(JULIANDAY(DATE({later})) - JULIANDAY(DATE({earlier})) AS INTEGER)"),
-        Dialect::Postgres => format!("(CAST({later} AS DATE) - CAST({earlier} AS DATE))"),
+        Dialect::Postgres | Dialect::DuckDb => format!("(CAST({later} AS DATE) - CAST({earlier} AS DATE))"),
         Dialect::Trino => format!("DATE_DIFF('day', CAST({earlier} AS DATE), CAST({later} AS DATE))"),
         Dialect::MySql(_) | Dialect::MariaDb(_) => format!("DATEDIFF({later}, {earlier})"),
     }

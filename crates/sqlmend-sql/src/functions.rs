@@ -1,10 +1,12 @@
 //! The functions that a query may call.
 //!
 //! All of them compute from their arguments or read the clock. None reads files or settings, runs text as SQL, takes a
-//! lock, sleeps or changes anything. One list serves all dialects: a name that an engine lacks is simply its error.
+//! lock, sleeps or changes anything. Most lists serve all dialects: a name that an engine lacks is simply its error.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use sqlmend_catalog::Dialect;
 
 const AGGREGATES: &str = "count sum avg min max total group_concat string_agg array_agg bool_and bool_or every \
     bit_and bit_or bit_xor any_value stddev stddev_pop stddev_samp std variance var_pop var_samp corr covar_pop \
@@ -74,11 +76,34 @@ const TRINO: &str = "try try_cast is_nan is_finite is_infinite split regexp_extr
     array_except arrays_overlap transform filter reduce any_match all_match none_match zip map map_keys map_values \
     map_entries map_from_entries split_to_map url_extract_host url_extract_path url_extract_parameter url_decode";
 
+/// Many of these names are free on other engines, where a user's function may have one, so they count only on DuckDB.
+const DUCKDB_AGGREGATES: &str = "approx_count_distinct approx_quantile approx_top_k arg_max arg_max_null arg_min \
+    arg_min_null argmax argmin count_star countif entropy favg first fsum geomean histogram_exact kahan_sum kurtosis_pop \
+    last list mad mean product quantile quantile_cont quantile_disc reservoir_quantile sem sumkahan wavg weighted_avg";
+const DUCKDB: &str = "add ago aggregate apply bar base64 century columns damerau_levenshtein datepart datesub datetrunc \
+    days_in_month decade divide editdist3 ends_with enum_code epoch epoch_ms epoch_ns epoch_us equi_width_bins even fdiv \
+    fill fmod format_bytes from_json gamma get_current_timestamp hamming hash isinf isnan isodow isoyear jaccard \
+    jaro_similarity jaro_winkler_similarity json_extract_string json_structure json_transform julian len lgamma \
+    make_timestamp_ms make_timestamp_ns multiply nanosecond nfc_normalize prefix range rank_dense regexp_escape \
+    regexp_full_match round_even roundbankers signbit str_split str_split_regex string_split string_split_regex \
+    strip_accents strlen strptime subtract suffix time_bucket timezone_hour timezone_minute to_base to_hours \
+    to_microseconds to_minutes to_months to_quarters to_weeks to_years today try_strptime union_extract union_tag \
+    union_value url_encode xor";
+/// What follows `list_` or `array_`.
+const DUCKDB_LISTS: &str = "aggr aggregate any_value append apply avg bool_and bool_or cat concat contains \
+    cosine_distance cosine_similarity count distance distinct dot_product element extract filter first grade_up has \
+    has_all has_any histogram indexof inner_product intersect last max median min mode pack pop_back pop_front position \
+    prepend product reduce resize reverse reverse_sort select slice sort stddev_pop stddev_samp string_agg sum transform \
+    unique value var_pop var_samp where zip";
+const DUCKDB_STRUCTS_AND_MAPS: &str = "struct_concat struct_contains struct_extract struct_extract_at struct_insert \
+    struct_keys struct_pack struct_update struct_values map_concat map_contains map_contains_entry map_contains_value \
+    map_extract map_extract_value";
+
 /// Built-ins of the MySQL family and SQLite that the catalog cannot list, and that must not even be prepared.
 const HARMFUL: &str = "sleep benchmark load_file get_lock release_lock release_all_locks is_free_lock is_used_lock \
     master_pos_wait source_pos_wait master_gtid_wait wait_for_executed_gtid_set nextval setval lastval last_insert_id \
     sys_exec sys_eval load_extension readfile writefile edit fts3_tokenizer \
-    pg_sleep pg_read_file";
+    pg_sleep pg_read_file getenv";
 /// Families of PostgreSQL functions, which are refused even where the extension that brings them is not installed.
 const HARMFUL_PREFIXES: [&str; 3] = ["dblink", "pg_file_", "lo_"];
 
@@ -90,17 +115,40 @@ static ALLOWED: LazyLock<HashSet<&str>> =
     LazyLock::new(|| words(&[AGGREGATES, WINDOWS, LOGIC, NUMBERS, TEXT, TIME, JSON, COLLECTIONS, PLACES, TRINO]));
 static FOLDING: LazyLock<HashSet<&str>> = LazyLock::new(|| words(&[AGGREGATES]));
 
-pub fn is_allowed(name: &str) -> bool {
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == name)
+}
+
+fn is_own_aggregate(dialect: Dialect, name: &str) -> bool {
+    match dialect {
+        Dialect::DuckDb => is_among(DUCKDB_AGGREGATES, name),
+        Dialect::Sqlite | Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => false,
+    }
+}
+
+fn is_own_scalar(dialect: Dialect, name: &str) -> bool {
+    match dialect {
+        Dialect::DuckDb => match name.strip_prefix("list_").or_else(|| name.strip_prefix("array_")) {
+            Some(action) => is_among(DUCKDB_LISTS, action),
+            None => is_among(DUCKDB, name) || is_among(DUCKDB_STRUCTS_AND_MAPS, name),
+        },
+        Dialect::Sqlite | Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => false,
+    }
+}
+
+pub fn is_allowed(dialect: Dialect, name: &str) -> bool {
     ALLOWED.contains(name)
         || name.strip_prefix("jsonb_").is_some_and(|rest| ALLOWED.contains(format!("json_{rest}").as_str()))
+        || is_own_aggregate(dialect, name)
+        || is_own_scalar(dialect, name)
 }
 
 pub fn is_harmful(name: &str) -> bool {
-    HARMFUL.split_whitespace().any(|harmful| harmful == name)
-        || HARMFUL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    is_among(HARMFUL, name) || HARMFUL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub fn is_aggregate(name: &str, arguments: usize) -> bool {
-    // With several arguments, SQLite's MIN and MAX compare them within one row.
-    FOLDING.contains(name) && !(arguments > 1 && matches!(name, "min" | "max"))
+pub fn is_aggregate(dialect: Dialect, name: &str, arguments: usize) -> bool {
+    let compares_within_row =
+        dialect.facts().has_extremes_of_arguments && arguments > 1 && matches!(name, "min" | "max");
+    (FOLDING.contains(name) && !compares_within_row) || is_own_aggregate(dialect, name)
 }

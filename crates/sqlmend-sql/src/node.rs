@@ -128,6 +128,8 @@ pub struct Call {
     pub distinct: bool,
     pub filtered: bool,
     pub windowed: bool,
+    /// IGNORE NULLS.
+    pub skips_nulls: bool,
     /// `None` too for a window that is given by name.
     pub window: Option<Window>,
     /// It folds a group's rows. A window function does not.

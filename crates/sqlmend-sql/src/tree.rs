@@ -61,7 +61,9 @@ pub struct Select {
     pub group_by: Vec<Node>,
     pub having: Option<Node>,
     pub order_by: Vec<Ordering>,
-    /// Windows, DISTINCT ON, samples and the arguments of table functions.
+    /// GROUP BY ALL. Each key then stands for its item, and has the span of that word.
+    pub groups_by_all: bool,
+    /// Windows, QUALIFY, DISTINCT ON, samples and the arguments of table functions.
     pub others: Vec<Node>,
     pub limited: bool,
     pub limit: Option<u64>,
@@ -73,21 +75,34 @@ pub struct Select {
 /// Where a SELECT's clauses are. Each span leaves out the clause's keywords.
 #[derive(Clone, Debug, Default)]
 pub struct Clauses {
-    /// From SELECT to the end of HAVING or WINDOW.
+    /// From its first word to the end of HAVING, WINDOW or QUALIFY.
     pub core: Span,
     /// With ORDER BY and LIMIT, where they are this SELECT's own.
     pub whole: Span,
+    /// Empty where `FROM t` stands for `SELECT * FROM t`.
     pub items: Span,
     pub from: Option<Span>,
     pub filter: Option<Span>,
     pub group_by: Option<Span>,
     pub having: Option<Span>,
+    pub qualify: Option<Span>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Item {
     pub node: Node,
     pub alias: Option<String>,
+    pub star_changes: Option<StarChanges>,
+}
+
+/// What `* EXCLUDE (a) REPLACE (b + 1 AS b)` does to a star. The new values are the star's children.
+#[derive(Clone, Debug, Default)]
+pub struct StarChanges {
+    pub excluded: Vec<Slot>,
+    /// The EXCLUDE with its list.
+    pub exclusion: Option<Span>,
+    /// For each child, the columns whose place it takes.
+    pub replaced: Vec<Vec<Slot>>,
 }
 
 #[derive(Clone, Debug)]
@@ -158,6 +173,44 @@ pub enum Clause {
     Having,
     OrderBy,
     Other,
+}
+
+impl Clauses {
+    /// Where a WHERE starts, or would start. FROM may stand before the items.
+    pub fn before_filter(&self) -> usize {
+        self.from.map_or(0, |from| from.end).max(self.items.end)
+    }
+
+    /// Where a GROUP BY starts, or would start.
+    pub fn before_grouping(&self) -> usize {
+        self.filter.map_or(self.before_filter(), |filter| filter.end)
+    }
+
+    /// Where a HAVING starts, or would start.
+    pub fn before_having(&self) -> usize {
+        self.group_by.map_or(self.before_grouping(), |grouping| grouping.end)
+    }
+
+    /// What would follow the items, up to `end`, if they stood first.
+    pub fn after_items(&self, sql: &str, end: usize) -> String {
+        match self.from {
+            Some(from) if from.start < self.items.end || self.has_implied_star() => {
+                format!(" FROM {}{}", from.of(sql), &sql[self.before_filter()..end])
+            }
+            _ => sql[self.items.end..end].to_owned(),
+        }
+    }
+
+    pub fn has_implied_star(&self) -> bool {
+        self.items.start == self.items.end
+    }
+}
+
+impl Select {
+    /// Whether it drops some of the rows that its FROM, WHERE and grouping give.
+    pub fn picks_rows(&self) -> bool {
+        self.limited || self.spans.qualify.is_some()
+    }
 }
 
 impl Source {

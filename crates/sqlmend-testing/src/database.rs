@@ -8,6 +8,8 @@ use sqlmend_catalog::Dialect;
 use tempfile::TempDir;
 use tokio_postgres::{NoTls, SimpleQueryMessage};
 
+use crate::duckdb_shell;
+
 /// A small shop, in SQL that every engine reads once [`TestDatabase::new`] has adjusted it.
 pub const SHOP: &str = include_str!("shop.sql");
 
@@ -22,28 +24,44 @@ fn pooler_port() -> Option<u16> {
     Some(std::env::var("SQLMEND_TEST_PGBOUNCER_PORT").expect("PgBouncer is not running").parse().unwrap())
 }
 
-/// The servers that are running. Those that are not are named once, past the test harness's capture.
+/// The engines that are missing are named once, past the test harness's capture.
+fn is_ready(dialect: Dialect) -> bool {
+    static TOLD: Once = Once::new();
+    let is_there =
+        |dialect| if dialect == Dialect::DuckDb { duckdb_shell::shell().is_some() } else { port(dialect).is_some() };
+    if is_there(dialect) {
+        return true;
+    }
+    assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {}", dialect.name());
+    TOLD.call_once(|| {
+        let all = [Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB, Dialect::DuckDb];
+        let names: Vec<&str> = all.into_iter().filter(|&dialect| !is_there(dialect)).map(Dialect::name).collect();
+        let notice = format!("\nskipped engines: {} (scripts/test-servers starts them)\n", names.join(", "));
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    });
+    false
+}
+
+/// The servers that are running.
 pub fn servers() -> Vec<Dialect> {
     if pooler_port().is_some() {
         return vec![Dialect::Postgres];
     }
-    static TOLD: Once = Once::new();
-    let (running, absent): (Vec<Dialect>, Vec<Dialect>) =
-        [Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB].iter().partition(|&&dialect| port(dialect).is_some());
-    let names = absent.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ");
-    if !absent.is_empty() {
-        assert!(std::env::var_os("SQLMEND_TEST_ALL_ENGINES").is_none(), "not running: {names}");
-        TOLD.call_once(|| {
-            let notice = format!("\nskipped engines: {names} (scripts/test-servers starts them)\n");
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
-        });
-    }
-    running
+    let servers = [Dialect::Postgres, Dialect::MYSQL, Dialect::MARIADB];
+    servers.into_iter().filter(|&dialect| is_ready(dialect)).collect()
+}
+
+/// DuckDB, if it is installed and is to be tested.
+pub fn duckdb() -> Option<Dialect> {
+    (pooler_port().is_none() && is_ready(Dialect::DuckDb)).then_some(Dialect::DuckDb)
 }
 
 /// Trino is tested by itself, from `scripts/test-cluster`.
 pub fn engines() -> Vec<Dialect> {
-    if port(Dialect::Trino).is_some() { vec![Dialect::Trino] } else { [vec![Dialect::Sqlite], servers()].concat() }
+    if port(Dialect::Trino).is_some() {
+        return vec![Dialect::Trino];
+    }
+    [vec![Dialect::Sqlite], servers(), Vec::from_iter(duckdb())].concat()
 }
 
 /// On Trino it is a schema of the PostgreSQL database `trino`, which is where scripts run.
@@ -59,15 +77,17 @@ impl TestDatabase {
         let database = Self { dialect, name: format!("test_{:x}", fastrand::u64(..)), folder: TempDir::new().unwrap() };
         if dialect == Dialect::Trino {
             database.run(&format!("CREATE SCHEMA {}", database.name)).await;
-        } else if dialect != Dialect::Sqlite {
+        } else if port(dialect).is_some() {
             let always_there = if dialect == Dialect::Postgres { "postgres" } else { "mysql" };
             database.run_in(always_there, &format!("CREATE DATABASE {}", database.name)).await;
         }
         let postgres = || script.replace('`', "\"").replace("DATETIME", "TIMESTAMP");
+        // DuckDB's generated columns are all virtual.
+        let postgres = || if dialect == Dialect::DuckDb { postgres().replace(") STORED", ")") } else { postgres() };
         database.run(&if !dialect.facts().coerces_text { postgres() } else { script.to_owned() }).await;
         if dialect == Dialect::Trino {
             // Trino's estimates come from these statistics.
-            let tables = format!("SELECT tablename FROM pg_tables WHERE schemaname = '{}'", database.name);
+            let tables = format!("SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = '{}'", database.name);
             database.run(&format!("ANALYZE {}", database.run(&tables).await.concat().join(", "))).await;
         }
         database
@@ -86,6 +106,7 @@ impl TestDatabase {
                 format!("trino://tester@127.0.0.1:{port}/backed/{name}?catalogs=")
             }
             Some(port) => format!("mysql://{credentials}@127.0.0.1:{port}/{name}"),
+            None if self.dialect == Dialect::DuckDb => self.folder.path().join("test.duckdb").display().to_string(),
             None => self.folder.path().join("test.sqlite").display().to_string(),
         }
     }
@@ -174,6 +195,7 @@ impl TestDatabase {
                 let rows = statement.query_map([], |row| (0..width).map(|at| row.get(at).map(text)).collect());
                 rows.unwrap().map(Result::unwrap).collect()
             }
+            Dialect::DuckDb => duckdb_shell::run(&url, sql).await,
             Dialect::Postgres | Dialect::Trino => {
                 let backing =
                     |port| format!("postgres://postgres@127.0.0.1:{port}/trino?options=-csearch_path%3D{name}");

@@ -101,7 +101,7 @@ pub enum Format {
 
 #[derive(Args, Clone, Default)]
 pub struct Options {
-    /// A postgres://, mysql:// or trino:// URL; a SQLite, CSV, Excel, JSON Lines or Parquet file, or a folder; or a configured source
+    /// A postgres://, mysql:// or trino:// URL; a SQLite, DuckDB, CSV, Excel, JSON Lines or Parquet file, or a folder; or a configured source
     #[arg(long, global = true, env = "SQLMEND_DB", hide_env_values = true, help_heading = "Database")]
     pub db: Option<String>,
     /// Use the built-in demo shop

@@ -5,6 +5,7 @@ pub enum Grammar {
     Sqlite,
     Postgres,
     MySql,
+    DuckDb,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,12 @@ pub struct DialectFacts {
     pub has_user_defined_operators: bool,
     /// `@name` is a variable rather than a parameter.
     pub has_variables: bool,
+    /// To the others, a no-break space is a letter.
+    pub splits_at_unicode_spaces: bool,
+    /// `1_000` is a number.
+    pub has_digit_separators: bool,
+    /// `{'a': 1}` is a value, and a colon may follow a name.
+    pub has_braces: bool,
 
     // Grammar.
     /// The parser's grammar that is nearest to this engine's.
@@ -73,6 +80,10 @@ pub struct DialectFacts {
     pub has_fetch_first: bool,
     /// `TABLE t` is `SELECT * FROM t`.
     pub has_table_queries: bool,
+    /// Reserved words that open syntax which the resolver does not follow.
+    pub unchecked_keywords: &'static str,
+    /// A query may open with FROM, and leave out `SELECT *`.
+    pub has_from_first: bool,
     pub limit_offset_form: LimitForm,
     pub has_ilike: bool,
     /// LIKE ignores case by default.
@@ -102,15 +113,26 @@ pub struct DialectFacts {
     /// A JOIN's condition cannot see the tables before a comma, nor those joined later.
     pub comma_binds_looser_than_join: bool,
     pub sees_aliases_in_where: bool,
+    pub subqueries_are_always_lateral: bool,
+    /// `SELECT a + 1 AS b, b * 2`.
+    pub sees_earlier_aliases_in_items: bool,
     /// Select-list aliases may stand in HAVING, and inside expressions of GROUP BY and ORDER BY.
     pub sees_aliases_in_expressions: bool,
+    /// In HAVING, an alias wins over a column of its name that is not grouped by.
+    pub having_prefers_aliases: bool,
     pub having_sees_only_selected_columns: bool,
     /// A key of ORDER BY or GROUP BY may name a select item that has no alias.
     pub orders_by_output_names: bool,
     pub ctes_are_always_recursive: bool,
     pub has_rowid: bool,
-    /// A table's name is a value, and `row.f` may call the function `f`.
+    /// A table's name is a value.
     pub has_row_values: bool,
+    /// In `a.t`, `a` may be the database's own name.
+    pub names_database_for_schema: bool,
+    /// `address.city` may be a field of a column, and `name.upper()` a call.
+    pub has_dotted_values: bool,
+    /// `row.f` may call the function `f`.
+    pub calls_functions_as_fields: bool,
     /// Each with its columns. With none, its only column goes by its alias.
     pub table_functions: &'static [(&'static str, &'static str)],
     /// Beside those that every engine reserves.
@@ -124,6 +146,8 @@ pub struct DialectFacts {
     pub system_schemas: &'static [&'static str],
     pub system_catalog: Option<&'static str>,
     pub schema_of_built_in_functions: Option<&'static str>,
+    /// `FROM 'x.csv'` reads a file, and some table functions do too.
+    pub reads_files_as_tables: bool,
     /// Such as `::regclass`.
     pub has_casts_that_read_the_catalog: bool,
     /// Nothing but a view's text says that it calls a stored function.
@@ -157,6 +181,8 @@ pub struct DialectFacts {
     /// Such a column comes from the row that holds the query's only `MIN` or `MAX`.
     pub takes_bare_columns_from_extreme_row: bool,
     pub takes_first_row_of_scalar_subquery: bool,
+    /// `MAX(a, b)` compares its arguments within one row.
+    pub has_extremes_of_arguments: bool,
 
     // Planning and running.
     /// A scan may cost so much that every read of ours must pass the cost gate.

@@ -1,5 +1,6 @@
 //! How engines differ, as named questions, so that callers never ask which engine they face.
 
+mod duckdb;
 mod facts;
 mod mariadb;
 mod mysql;
@@ -20,6 +21,7 @@ pub enum Dialect {
     MySql(SqlMode),
     MariaDb(SqlMode),
     Trino,
+    DuckDb,
 }
 
 impl Dialect {
@@ -29,7 +31,7 @@ impl Dialect {
     fn sql_mode(self) -> Option<SqlMode> {
         match self {
             Self::MySql(mode) | Self::MariaDb(mode) => Some(mode),
-            Self::Sqlite | Self::Postgres | Self::Trino => None,
+            Self::Sqlite | Self::Postgres | Self::Trino | Self::DuckDb => None,
         }
     }
 
@@ -49,6 +51,7 @@ impl Dialect {
             Self::MySql(_) => &mysql::FACTS,
             Self::MariaDb(_) => &mariadb::FACTS,
             Self::Trino => &trino::FACTS,
+            Self::DuckDb => &duckdb::FACTS,
         }
     }
 

@@ -9,6 +9,11 @@ pub(super) const POSTGRES: &str = "analyse analyze any array asc asymmetric auth
     concurrently current_date current_role current_time current_timestamp current_user deferrable desc do end false \
     fetch for freeze full grant ilike initially isnull lateral leading like localtime localtimestamp notnull offset \
     only overlaps placing returning session_user similar some symmetric trailing true user variadic verbose window";
+pub(super) const DUCKDB: &str = "analyse analyze anti any array asc asof asymmetric at authorization binary both by cast \
+    collation column columns concurrently deferrable desc describe do end false fetch for freeze full generated glob ilike \
+    initially isnull lambda lateral leading like map notnull offset only overlaps pivot pivot_longer pivot_wider placing \
+    positional qualify returning semi show similar some struct summarize symmetric tablesample trailing true try_cast \
+    tuple unpack unpivot variadic verbose window";
 pub(super) const MYSQL: &str = "add alter analyze asc before between binary both by call cascade change char character column \
     condition continue convert cube cume_dist current_date current_time current_timestamp current_user cursor database \
     databases dec decimal declare delayed delete dense_rank desc describe div double drop dual each empty exists exit \

@@ -119,6 +119,9 @@ fn movement_probe(view: &View, leaf: &Metric, date: ColumnId) -> Option<String> 
         Some(key) => key.clone(),
         None => (0..table.columns.len()).filter(is_reference).collect(),
     };
+    if key.is_empty() && table.keys().next().is_none() {
+        key.extend(leaf.likely_key_beside(&view.guard, date).iter().map(|column| column.position));
+    }
     key.retain(|&position| position != date.position);
     let mut columns =
         leaf.columns.iter().filter(|column| column.table == date.table && !key.contains(&column.position));

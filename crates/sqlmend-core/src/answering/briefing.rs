@@ -361,7 +361,7 @@ impl Briefer<'_> {
             without_traits.system.chars().count() + without_traits.user.chars().count() + TRAITS_HEADING,
         );
         briefing.traits = offering::traits(self.context, &selection.tables, spare).await;
-        let mut prompt = render(&briefing)?;
+        let mut prompt = if briefing.traits.is_empty() { without_traits } else { render(&briefing)? };
         if is_embedded && settings.constrain {
             let taught = lessons(guard, &selection.tables).into_iter();
             prompt.lessons = taught

@@ -114,7 +114,7 @@ async fn a_changed_result_gives_both_numbers_and_warns_unless_the_mistake_was_pr
         let written = "SELECT COUNT(*) FROM orders WHERE ordered_at >= '2024-01-01'";
         let likely = engine.answer(Request::fix(written).question("How many orders came this month?")).await;
         assert_eq!(change(&likely), Some((Severity::Warning, "as written: 5; repaired: 2")));
-        assert_eq!(likely.alternatives[0].sql, written);
+        assert_eq!(likely.alternatives[0].sql.replace("TIMESTAMP ", ""), written);
     }
 }
 

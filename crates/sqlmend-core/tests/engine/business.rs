@@ -123,7 +123,11 @@ async fn the_source_time_zone_is_the_sessions() {
     for shop in shops().await.iter().filter(|shop| shop.dialect != Dialect::Sqlite) {
         let settings =
             crate::support::settings(|settings| settings.timezone = jiff::tz::TimeZone::get("Asia/Shanghai").ok());
-        let sql = if shop.dialect == Dialect::Postgres { "SELECT to_timestamp(0)" } else { "SELECT from_unixtime(0)" };
+        let sql = if matches!(shop.dialect, Dialect::Postgres | Dialect::DuckDb) {
+            "SELECT to_timestamp(0)"
+        } else {
+            "SELECT from_unixtime(0)"
+        };
         let answer = builder(shop).settings(settings).open().await.unwrap().answer(Request::fix(sql)).await;
         assert!(rows(&answer).starts_with("1970-01-01 08:00:00"), "{answer:?}");
     }

@@ -13,6 +13,7 @@ fn lines(file: &str, dialect: Dialect) -> impl Iterator<Item = String> {
         Dialect::MySql(_) => 'y',
         Dialect::MariaDb(_) => 'm',
         Dialect::Trino => 't',
+        Dialect::DuckDb => 'd',
     };
     let entries = file.lines().filter_map(|line| line.split_once(' '));
     entries.filter(move |(engines, _)| engines.contains([initial, '*'])).map(|(_, sql)| sql.trim().replace("\\n", "\n"))

@@ -27,7 +27,7 @@ fn local_engines() -> Vec<Dialect> {
 async fn open(database: &TestDatabase, text: &str) -> Engine {
     // MySQL's superuser sees the other tests' tables too.
     let url = match database.dialect {
-        Dialect::Sqlite | Dialect::Postgres => database.url(),
+        Dialect::Sqlite | Dialect::Postgres | Dialect::DuckDb => database.url(),
         _ => database.account(&[&format!("SELECT, SHOW VIEW ON {}.*", database.name)]).await,
     };
     Engine::builder(url).policy(policy(text)).attribute("t", "1").open().await.unwrap()
@@ -77,6 +77,53 @@ async fn views_and_generated_columns_hide_what_they_are_made_of() {
 }
 
 #[tokio::test]
+async fn a_view_cannot_show_a_hidden_column_under_an_allowed_name() {
+    let everywhere = [
+        ("SELECT id, name, phone FROM staff", "1, Ann"),
+        ("SELECT s.name, s.phone, r.id FROM staff s JOIN rooms r ON r.id > s.id", "Ann, 4"),
+        ("WITH t AS (SELECT * FROM staff) SELECT name, id FROM t", "Ann, 1"),
+        ("SELECT id, UPPER(name) AS name FROM staff", "1, ANN"),
+        ("SELECT id, phone AS name FROM staff", "1"),
+        ("SELECT id, COALESCE(phone, name) AS name FROM staff", "1"),
+        ("SELECT id, (SELECT MAX(phone) AS name FROM staff) AS name FROM staff", "1"),
+        ("WITH t AS (SELECT id, phone AS name FROM staff) SELECT id, name FROM t", "1"),
+        ("SELECT name FROM staff UNION ALL SELECT phone FROM staff", ""),
+        (
+            "WITH RECURSIVE t(name, b, c, n) AS (SELECT name, name, phone, 0 FROM staff
+                UNION ALL SELECT b, c, c, n + 1 FROM t WHERE n < 2) SELECT name FROM t",
+            "",
+        ),
+    ];
+    let on_duckdb = [
+        ("SELECT * REPLACE (COALESCE(phone, name) AS name) FROM (SELECT id, name, phone FROM staff)", "1"),
+        ("SELECT id, phone AS z, z AS name FROM (SELECT id, phone FROM staff)", "1"),
+        ("SELECT name FROM (SELECT * EXCLUDE (name) RENAME (phone AS name) FROM staff)", ""),
+        ("SELECT name FROM (SELECT UNNEST({'name': phone}), name FROM staff)", ""),
+        ("SELECT s.*, id FROM (SELECT id, {'name': phone} s FROM staff)", ""),
+        ("SELECT name, id FROM staff UNION ALL BY NAME SELECT name AS id, phone AS name FROM staff", ""),
+        ("UNPIVOT (SELECT name, phone FROM staff) ON name, phone", ""),
+    ];
+    for dialect in local_engines() {
+        let mut cases = everywhere.to_vec();
+        if dialect == Dialect::DuckDb {
+            cases.extend(on_duckdb);
+        }
+        let database = TestDatabase::new(dialect, SCRIPT).await;
+        let mut names = Vec::new();
+        for (number, (query, _)) in cases.iter().enumerate() {
+            database.run(&format!("CREATE VIEW v{number} AS {query}")).await;
+            names.push(format!("v{number}"));
+        }
+        let engine = open(&database, &format!("tables = {names:?}\nhidden_columns = ['staff.phone']")).await;
+        for (name, (query, expected)) in names.iter().zip(cases) {
+            let answer = run(&engine, &format!("SELECT * FROM {name}")).await;
+            let status = if expected.is_empty() { Status::Refused } else { Status::Answered };
+            assert_eq!((rows(&answer).as_str(), answer.status), (expected, status), "{query} on {dialect:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn children_inherit_a_row_filter_and_copies_are_closed() {
     for dialect in local_engines() {
         let database = TestDatabase::new(dialect, SCRIPT).await;
@@ -104,6 +151,10 @@ async fn a_migration_opens_nothing_and_needs_no_restart() {
             .await;
         run(&engine, "SELECT * FROM rooms").await;
         assert_eq!(rows(&run(&engine, "SELECT seats FROM rooms").await), "6", "{dialect:?}");
+        // DuckDB alters no table that a foreign key leads to.
+        if dialect == Dialect::DuckDb {
+            database.run("DROP TABLE taxes; DROP TABLE bill_lines").await;
+        }
         database.run("ALTER TABLE bills RENAME COLUMN tenant TO owner").await;
         let answer = run(&engine, "SELECT (SELECT MAX(total) FROM bills) FROM (SELECT 1 AS tenant) q").await;
         assert_ne!(answer.status, Status::Answered, "{dialect:?}");

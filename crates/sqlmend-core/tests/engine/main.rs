@@ -5,6 +5,7 @@ mod as_written;
 mod asking_back;
 mod business;
 mod differential;
+mod duckdb;
 mod explanations;
 mod generated_metrics;
 mod guard;

@@ -97,6 +97,11 @@ async fn each_key_of_a_request_gives_the_number_worked_out_by_hand() {
             (is("dues.rating", "is null", json!(null)), "135"),
             (is("dues.rating", "=", json!(-1)), "30"),
             (is("dues.paid", "=", json!("2024-01-31")), "10"),
+            (is("dues.paid", "<", json!("2024-01-31")), "5"),
+            (is("dues.paid", "<=", json!("2024-01-31")), "15"),
+            (is("dues.paid", ">=", json!("2024-01-31")), "167"),
+            (is("dues.paid", ">", json!("2024-01-31")), "157"),
+            (is("dues.paid", "<=", json!("2024-01-31 00:00")), "5"),
         ] {
             let answer = query(&engine, &request).await;
             assert_eq!(
@@ -318,6 +323,7 @@ async fn a_model_may_reply_with_a_request_and_a_bad_one_is_repaired() {
 async fn free_sql_keeps_to_the_house_rules_unless_it_is_about_those_rows() {
     let once = "(SELECT * FROM dues WHERE amount <> 99) AS d";
     let real = "member_id NOT IN (3)";
+    let payers = "(SELECT 1 AS member_id UNION SELECT 2 UNION SELECT 4) AS p";
     for dialect in engines() {
         let database = club(dialect).await;
         let engine = informed(&database, FILE).open().await.unwrap();
@@ -342,6 +348,14 @@ async fn free_sql_keeps_to_the_house_rules_unless_it_is_about_those_rows() {
                 "",
                 format!(
                     "SELECT COUNT(*) FROM {once} JOIN members m ON m.id = d.member_id WHERE m.id <> 3 AND NOT COALESCE(m.on_trial, FALSE)"
+                ),
+                None,
+            ),
+            ("", format!("SELECT SUM(m.level) FROM members m JOIN {payers} ON p.member_id = m.id"), Some("3")),
+            (
+                "",
+                format!(
+                    "SELECT MAX(m.level), COUNT(m.name) FROM {payers} JOIN members m ON p.member_id = m.id WHERE m.id <> 3"
                 ),
                 None,
             ),

@@ -1,6 +1,6 @@
 //! A dashboard's filter covers the whole of a query and keeps its meaning, or is not applied.
 
-use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_catalog::{ColumnId, Dialect, TableId};
 use sqlmend_core::Request;
 use sqlmend_metrics::restriction;
 use sqlmend_sql::{Guard, RowCondition};
@@ -48,7 +48,8 @@ async fn each_tile_gives_the_filtered_number_or_is_left_alone() {
             (
                 "SELECT c.id, COUNT(o.id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE c.id < 3 GROUP BY c.id ORDER BY 1",
                 FROM_FEBRUARY,
-                Some("1, 0; 2, 1"),
+                // With no key declared, the number might be one that the tile measures.
+                Some("1, 0; 2, 1").filter(|_| shop.dialect != Dialect::Trino),
             ),
             ("SELECT COUNT(*) FROM orders WHERE ordered_at < '2024-02-01'", FROM_FEBRUARY, None),
             (

@@ -32,7 +32,7 @@ async fn what_is_not_allowed_is_refused_however_it_is_reached() {
             "SELECT id FROM customers NATURAL JOIN (SELECT '555-0101' AS phone) b",
             "SELECT (SELECT MAX(phone) FROM orders) FROM customers",
         ];
-        if shop.dialect == Dialect::Postgres {
+        if matches!(shop.dialect, Dialect::Postgres | Dialect::DuckDb) {
             refused.extend([
                 "SELECT c FROM customers c",
                 "SELECT row_to_json(c) FROM customers c",
@@ -52,8 +52,8 @@ async fn what_is_not_allowed_is_refused_however_it_is_reached() {
 
 #[tokio::test]
 async fn grouping_by_a_key_still_shows_its_row_under_a_filter() {
-    // Trino has no keys, so it rejects these queries with no filter too.
-    for shop in shops().await.into_iter().filter(|shop| shop.dialect != Dialect::Trino) {
+    // Trino and DuckDB reject these queries with no filter too.
+    for shop in shops().await.into_iter().filter(|shop| !matches!(shop.dialect, Dialect::Trino | Dialect::DuckDb)) {
         let engine = first_tenant(&shop).open().await.unwrap();
         for items in ["c.*", "c.name"] {
             let sql = format!(

@@ -135,6 +135,9 @@ async fn a_cost_that_a_finding_explains_is_repaired() {
 async fn wait_until_running(shop: &TestDatabase, wanted: usize) {
     let sql = match shop.dialect {
         Dialect::Sqlite => return,
+        // The file can be written only when no query is reading it.
+        Dialect::DuckDb if wanted == 0 => return drop(shop.run("CHECKPOINT").await),
+        Dialect::DuckDb => return,
         Dialect::Trino => String::new(),
         Dialect::Postgres => format!(
             "SELECT pid FROM pg_stat_activity WHERE datname = '{}' AND state = 'active' AND backend_type = 'client backend' AND pid <> pg_backend_pid() AND query ILIKE '%AS endless%'",
@@ -206,10 +209,13 @@ async fn a_lost_connection_is_retried_and_is_no_attempt() {
 async fn a_stale_catalog_refreshes_itself() {
     for shop in shops().await {
         let engine = builder(&shop).open().await.unwrap();
-        shop.run("CREATE TABLE item (n INTEGER); INSERT INTO item VALUES (7); ALTER TABLE products RENAME COLUMN title TO product_title").await;
+        shop.run("CREATE TABLE item (n INTEGER); INSERT INTO item VALUES (7)").await;
         assert_eq!(rows(&engine.answer(Request::fix("SELECT n FROM item")).await), "7");
-        shop.run("ALTER TABLE regions RENAME COLUMN name TO region_name").await;
-        assert_eq!(rows(&engine.answer(Request::fix("SELECT name FROM regions WHERE id = 3")).await), "Overseas");
+        shop.run("ALTER TABLE dim_stores RENAME COLUMN town TO store_town").await;
+        assert_eq!(
+            rows(&engine.answer(Request::fix("SELECT town FROM dim_stores WHERE store_id = 1")).await),
+            "吉林市"
+        );
     }
 }
 
@@ -429,4 +435,24 @@ async fn a_token_in_another_case_is_never_changed_without_a_warning() {
     assert!(engine.answer(Request::fix("SELECT COUNT(*) FROM links WHERE token = 'Ab3X9'")).await.is_doubted());
     let word = engine.answer(Request::fix("SELECT COUNT(*) FROM links WHERE state = 'open'")).await;
     assert!(rows(&word) == "1" && !word.is_doubted());
+}
+
+#[tokio::test]
+async fn a_view_or_a_model_joins_the_children_of_the_table_that_it_is_made_from() {
+    for shop in shops().await {
+        let paid = "AS SELECT id, customer_id FROM orders WHERE status = 'paid'";
+        shop.run(&format!("CREATE VIEW paid_orders {paid}; CREATE TABLE fct_sales {paid}")).await;
+        let engine = builder(&shop).open().await.unwrap();
+        for made in ["paid_orders", "fct_sales"] {
+            for (other, wanted) in [("items i ON i.order_id = m.id", "6"), ("orders o ON o.id = m.id", "3")] {
+                let answer = engine.answer(Request::fix(format!("SELECT COUNT(*) FROM {made} m JOIN {other}"))).await;
+                assert_eq!(
+                    (rows(&answer).as_str(), answer.attempts.len()),
+                    (wanted, 1),
+                    "{made} {other} {:?}",
+                    shop.dialect
+                );
+            }
+        }
+    }
 }

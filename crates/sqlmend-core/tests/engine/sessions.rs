@@ -2,14 +2,15 @@
 
 use jiff::tz::TimeZone;
 use sqlmend_core::Request;
-use sqlmend_testing::{Dialect, TestDatabase, servers};
+use sqlmend_testing::{Dialect, TestDatabase, duckdb, servers};
 
 use crate::support::{builder, rows, settings, warnings};
 
 #[tokio::test]
 async fn a_moment_of_either_season_has_that_seasons_offset() {
-    for dialect in servers() {
-        let script = if dialect == Dialect::Postgres {
+    for dialect in servers().into_iter().chain(duckdb()) {
+        let has_zoned_type = matches!(dialect, Dialect::Postgres | Dialect::DuckDb);
+        let script = if has_zoned_type {
             "CREATE TABLE logins (id INT, seen TIMESTAMPTZ); SET TIME ZONE 'UTC';"
         } else {
             "CREATE TABLE logins (id INT, seen TIMESTAMP NULL); SET time_zone = '+00:00';"
@@ -24,7 +25,7 @@ async fn a_moment_of_either_season_has_that_seasons_offset() {
             ("SELECT id FROM logins WHERE seen BETWEEN '2024-08-01' AND '2024-08-31'", "3"),
             ("SELECT CAST(seen AS DATE) FROM logins ORDER BY id", "2024-01-31; 2024-02-01; 2024-08-01"),
         ];
-        if dialect != Dialect::Postgres {
+        if !has_zoned_type {
             cases.push((
                 "SELECT FROM_UNIXTIME(1722465000), FROM_UNIXTIME(1706740200)",
                 "2024-08-01 00:30:00, 2024-01-31 23:30:00",

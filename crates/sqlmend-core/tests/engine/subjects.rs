@@ -6,7 +6,7 @@ use jiff::civil::date;
 use sqlmend_core::{Inquiry, Request};
 use sqlmend_testing::{TestDatabase, engines};
 
-use crate::support::{builder, settings};
+use crate::support::{builder, rows, settings};
 
 const SCRIPT: &str = "CREATE TABLE seats (day DATE, account INT, area VARCHAR(9), fee INT, PRIMARY KEY (day, account));
     INSERT INTO seats VALUES ('2024-02-27', 1, 'North', 100), ('2024-02-28', 1, 'North', 100), ('2024-02-29', 1, 'North', 100),
@@ -45,6 +45,29 @@ async fn copies_are_never_added_together_and_a_named_value_limits_the_rows() {
             let told = headline(&database, tables, question).await;
             assert!(wanted.iter().all(|text| told.contains(text)), "{question} on {dialect:?}: {told}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_snapshot_is_known_without_declared_keys() {
+    let script = format!(
+        "{}
+        CREATE TABLE inventory (day DATE, sku VARCHAR(9), units INT, reserved INT);
+        INSERT INTO inventory VALUES ('2024-03-30', 'a', 10, 1), ('2024-03-30', 'b', 5, 2), ('2024-03-31', 'a', 9, 3), ('2024-03-31', 'b', 5, 4);
+        CREATE TABLE outstanding_bills (bill_id INT, day DATE, payer VARCHAR(9), owed INT);
+        INSERT INTO outstanding_bills VALUES (1, '2024-03-30', 'a', 10), (2, '2024-03-31', 'a', 7);",
+        SCRIPT.replace(", PRIMARY KEY (day, account)", "").replace(", PRIMARY KEY (day, shop)", "")
+    );
+    let metrics = "  held: {table: inventory, sql: SUM(units), time: day}
+  owed: {table: outstanding_bills, sql: SUM(owed), time: day}";
+    for dialect in engines() {
+        let database = TestDatabase::new(dialect, &script).await;
+        let engine = builder(&database).semantic("s", format!("{METRICS}{metrics}")).open().await.unwrap();
+        let held = engine.answer(Request::ask("held")).await;
+        assert!(held.message.as_ref().is_some_and(|told| told.contains("a whole copy for each day")), "{held:?}");
+        assert_eq!(rows(&engine.answer(Request::ask("owed")).await), "17", "{dialect:?}");
+        assert!(headline(&database, "", "Why did subscribed change last month?").await.contains("a whole copy"));
+        assert!(headline(&database, "", "Why did takings change last month?").await.contains("from 47"));
     }
 }
 

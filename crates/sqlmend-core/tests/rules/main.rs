@@ -67,6 +67,13 @@ impl Shop {
     }
 }
 
+/// Without ORDER BY, DuckDB gives rows in another order each time.
+fn sorted_rows(answer: &Answer) -> Vec<String> {
+    let mut each: Vec<String> = rows(answer).split("; ").map(str::to_owned).collect();
+    each.sort();
+    each
+}
+
 impl Case {
     /// As this engine runs it, if it is for this engine.
     fn on(&self, dialect: Dialect) -> Option<Self> {
@@ -154,7 +161,7 @@ async fn judge(engine: &Engine, case: &Case) -> Result<(), String> {
     let fixed = answer(Request::fix(&case.sql)).await;
     let sql = fixed.sql.clone().unwrap_or_default();
     let as_written = answer(Request::run(&case.sql)).await;
-    let has_other_rows = as_written.status == Status::Answered && rows(&as_written) != rows(&fixed);
+    let has_other_rows = as_written.status == Status::Answered && sorted_rows(&as_written) != sorted_rows(&fixed);
     if has_other_rows && fixed.findings.iter().all(|finding| finding.rule != "changed-result") {
         return Err(format!("fix changed {} to {} without saying so", rows(&as_written), rows(&fixed)));
     }

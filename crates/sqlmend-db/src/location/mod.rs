@@ -23,7 +23,8 @@ pub struct Location(pub(crate) Place);
 
 #[derive(Clone)]
 pub(crate) enum Place {
-    File(PathBuf),
+    /// SQLite's or DuckDB's, with the configured zone.
+    File(PathBuf, Option<TimeZone>),
     /// A file or a folder to import.
     Files(PathBuf, Importing),
     Server(Box<Server>),
@@ -37,17 +38,17 @@ impl Location {
     /// Reads a URL, or else a file's path.
     pub fn parse(text: &str) -> Result<Self, LocationError> {
         let Some((scheme, rest)) = text.split_once("://") else {
-            return Ok(Self(match text.strip_prefix("sqlite:") {
+            return Ok(Self(match text.strip_prefix("sqlite:").or(text.strip_prefix("duckdb:")) {
                 None if is_importable(text.as_ref()) || Path::new(text).is_dir() => {
                     Place::Files(text.into(), Importing::default())
                 }
-                path => Place::File(path.unwrap_or(text).into()),
+                path => Place::File(path.unwrap_or(text).into(), None),
             }));
         };
         // SQLAlchemy adds its driver, as in `postgresql+psycopg`, and JDBC a prefix.
         let engine = scheme.trim_start_matches("jdbc:").split('+').next().unwrap_or_default().to_ascii_lowercase();
         let kind = match engine.as_str() {
-            "sqlite" | "file" => return Ok(Self(Place::File(sqlite_path(&decoded(rest))))),
+            "sqlite" | "duckdb" | "file" => return Ok(Self(Place::File(file_path(&decoded(rest)), None))),
             "postgres" | "postgresql" => ServerKind::Postgres,
             "mysql" | "mariadb" => ServerKind::MySql,
             "trino" => ServerKind::Trino,
@@ -72,7 +73,7 @@ impl Location {
         match &mut self.0 {
             Place::Server(server) => server.timezone = Some(timezone),
             Place::Files(_, importing) => importing.timezone = Some(timezone),
-            _ => {}
+            Place::File(_, own) => *own = Some(timezone),
         }
         self
     }
@@ -116,7 +117,7 @@ impl Location {
                     None => server.identity(),
                 }
             }
-            Place::File(path) | Place::Files(path, _) => {
+            Place::File(path, _) | Place::Files(path, _) => {
                 // The file's own name is kept, because a link to the latest export points elsewhere each night.
                 let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
                 let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
@@ -130,17 +131,17 @@ impl Location {
     pub fn viewpoint(&self) -> String {
         match &self.0 {
             Place::Server(server) => format!("{} {} {:?}", server.user, server.session_options(), server.catalogs),
-            Place::File(_) | Place::Files(..) => String::new(),
+            Place::File(..) | Place::Files(..) => String::new(),
         }
     }
 
     pub fn file(&self) -> Option<&Path> {
-        if let Place::File(path) | Place::Files(path, _) = &self.0 { Some(path) } else { None }
+        if let Place::File(path, _) | Place::Files(path, _) = &self.0 { Some(path) } else { None }
     }
 }
 
 /// `sqlite:///shop.db` is an absolute path to most tools and a relative one to SQLAlchemy.
-fn sqlite_path(rest: &str) -> PathBuf {
+fn file_path(rest: &str) -> PathBuf {
     let relative = rest.strip_prefix('/').filter(|relative| !Path::new(rest).exists() && Path::new(relative).exists());
     relative.unwrap_or(rest).into()
 }
@@ -148,7 +149,7 @@ fn sqlite_path(rest: &str) -> PathBuf {
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::File(path) | Place::Files(path, _) => {
+            Place::File(path, _) | Place::Files(path, _) => {
                 std::path::absolute(path).as_deref().unwrap_or(path).display().fmt(out)
             }
             Place::Server(server) => server.fmt(out),

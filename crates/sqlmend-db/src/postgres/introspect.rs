@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use jiff::tz::TimeZone;
-use sqlmend_catalog::{Catalog, Column, ColumnId, Dialect, Reads, Table, TableId, TableKind, Type};
+use sqlmend_catalog::{Catalog, Column, Dialect, Table, TableId, TableKind, Type};
 use tokio_postgres::{Client, Error};
 
+use super::view_reads::add_view_reads;
 use crate::zone;
 
-const RELATIONS: &str = "WITH relations AS (
+pub(super) const RELATIONS: &str = "WITH relations AS (
     SELECT c.oid, c.relname, c.relkind, c.reltuples, n.nspname, n.oid AS schema_oid
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
@@ -57,21 +58,6 @@ const GENERATED_COLUMNS: &str = r"SELECT d.adrelid, a.attname::text, input.attna
     CROSS JOIN regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') m
     JOIN pg_attribute input ON input.attrelid = d.adrelid AND input.attnum = m[1]::int";
 
-/// The views that call no function but the server's own and its extensions', and whether each reads a whole row.
-const PLAIN_VIEWS: &str = "SELECT r.oid, w.ev_action::text LIKE '%:varattno 0 %'
-    FROM relations r JOIN pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
-    WHERE NOT EXISTS (
-        SELECT FROM pg_depend d
-        WHERE d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_proc'::regclass
-          AND NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = d.refclassid AND e.objid = d.refobjid AND e.deptype = 'e'))";
-
-/// A partition counts as the table that it is part of.
-const VIEW_READS: &str = "SELECT r.oid, coalesce(pg_partition_root(d.refobjid)::oid, d.refobjid), a.attname::text
-    FROM relations r JOIN pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
-    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid
-        AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> r.oid
-    LEFT JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid";
-
 const PARTITIONS: &str = "SELECT pg_partition_root(c.oid)::oid, n.nspname::text, c.relname::text
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relispartition AND c.relkind IN ('r', 'p', 'f')";
@@ -106,34 +92,6 @@ pub(super) async fn zone(client: &Client) -> Result<TimeZone, Error> {
 pub(super) async fn schema_version(client: &Client) -> Result<String, Error> {
     client.batch_execute("SET LOCAL jit = off").await?;
     client.query_one(&format!("{RELATIONS} {SCHEMA_VERSION}"), &[]).await?.try_get(0)
-}
-
-async fn add_view_reads(client: &Client, tables: &mut [Table], index_of: &HashMap<u32, usize>) -> Result<(), Error> {
-    if !tables.iter().any(|table| matches!(table.kind, TableKind::View | TableKind::MaterializedView)) {
-        return Ok(());
-    }
-    let mut reads_whole_rows = HashMap::new();
-    for row in client.query(&format!("{RELATIONS} {PLAIN_VIEWS}"), &[]).await? {
-        let Some(&view) = index_of.get(&row.try_get(0)?) else { continue };
-        tables[view].reads = Some(Reads::default());
-        reads_whole_rows.insert(view, row.try_get::<_, bool>(1)?);
-    }
-    for row in client.query(&format!("{RELATIONS} {VIEW_READS}"), &[]).await? {
-        let Some(&view) = index_of.get(&row.try_get(0)?) else { continue };
-        let Some(&read) = index_of.get(&row.try_get(1)?) else {
-            tables[view].reads = None;
-            continue;
-        };
-        let positions = match row.try_get::<_, Option<&str>>(2)? {
-            _ if reads_whole_rows.get(&view) == Some(&true) => Vec::from_iter(0..tables[read].columns.len()),
-            name => Vec::from_iter(name.and_then(|name| tables[read].position(name))),
-        };
-        if let Some(reads) = &mut tables[view].reads {
-            reads.tables.push(TableId(read));
-            reads.columns.extend(positions.into_iter().map(|position| ColumnId { table: TableId(read), position }));
-        }
-    }
-    Ok(())
 }
 
 async fn add_common_values(client: &Client, tables: &mut [Table], index_of: &HashMap<u32, usize>) -> Result<(), Error> {

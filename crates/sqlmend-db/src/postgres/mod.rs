@@ -6,6 +6,7 @@ mod errors;
 mod introspect;
 mod plan;
 mod privileges;
+mod view_reads;
 
 use std::pin::pin;
 use std::sync::OnceLock;

@@ -46,7 +46,7 @@ pub(super) fn classify(error: &Error, path: &Path) -> EngineError {
     let mut error = match failure.code {
         ErrorCode::NotADatabase => about_file(
             ErrorClass::Input,
-            "is not a SQLite database, or is encrypted; give one, a database URL, or a file whose name ends in .csv, .tsv, .xlsx, .xls, .ods, .jsonl or .parquet",
+            "is not a SQLite or DuckDB database, or is encrypted; give one, a database URL, or a file whose name ends in .csv, .tsv, .xlsx, .xls, .ods, .jsonl or .parquet",
         ),
         ErrorCode::DatabaseCorrupt => {
             about_file(ErrorClass::Other, "is damaged; restore it, or try the sqlite3 shell's .recover")

@@ -21,7 +21,7 @@ fn unusable(message: impl ToString) -> EngineError {
 
 impl Imported {
     pub fn new(path: &Path, importing: &Importing) -> Outcome<Self> {
-        let files = Files::new(path, importing).map_err(|cause| super::unopened(path, &cause))?;
+        let files = Files::new(path, importing).map_err(|cause| crate::in_process::unopened(path, &cause))?;
         Ok(Self { files: Arc::new(files), current: Mutex::default() })
     }
 

@@ -25,6 +25,7 @@ use tokio::sync::Semaphore;
 
 use self::values::read;
 use crate::connector::{Connector, Limits, Outcome, POOL_SIZE, Plan, Privileges, Sizes, timed_out};
+use crate::in_process::{CancelOnDrop, absolute_path};
 use crate::stamp::FileStamp;
 
 const STEPS_BETWEEN_CHECKS: i32 = 2_000;
@@ -54,15 +55,6 @@ fn reusable(idle: &Mutex<Vec<Idle>>, file: Option<FileStamp>) -> Option<Connecti
     let mut idle = idle.lock().ok()?;
     idle.retain(|waiting| waiting.file == file);
     idle.pop().map(|waiting| waiting.connection)
-}
-
-/// Set when the caller goes away.
-struct CancelOnDrop(Arc<AtomicBool>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
 }
 
 /// A read-only file still lets ATTACH, VACUUM INTO and temporary tables write elsewhere.
@@ -106,23 +98,10 @@ fn restrict(
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest).map(drop)
 }
 
-fn unopened(path: &Path, cause: &std::io::Error) -> EngineError {
-    let problem = match cause.kind() {
-        std::io::ErrorKind::NotFound => {
-            "does not exist; give a file, a database URL or the name of a configured source".into()
-        }
-        _ => format!("cannot be opened: {cause}"),
-    };
-    EngineError::new(ErrorClass::Input, format!("{} {problem}", path.display()))
-}
-
 impl Sqlite {
     pub fn new(path: &Path) -> Outcome<Self> {
-        // An absolute path cannot be taken for a `file:` URI or for `:memory:`.
-        let absolute =
-            std::fs::metadata(path).and_then(|_| std::path::absolute(path)).map_err(|cause| unopened(path, &cause))?;
         Ok(Self {
-            path: absolute,
+            path: absolute_path(path)?,
             idle: Arc::default(),
             permits: Semaphore::new(POOL_SIZE),
             sums_exactly: false,
@@ -244,6 +223,6 @@ impl Connector for Sqlite {
     }
 
     async fn privileges(&self) -> Outcome<Privileges> {
-        Ok(Privileges { account: "the file is opened read-only".into(), ..Privileges::default() })
+        Ok(Privileges { account: "the connection to the file".into(), ..Privileges::default() })
     }
 }

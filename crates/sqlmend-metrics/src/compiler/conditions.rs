@@ -25,6 +25,8 @@ pub(super) struct Test {
     /// As they are stored.
     pub values: Vec<Value>,
     constants: Vec<String>,
+    /// For `<=` and `>` with a day, the start of the next one, so that all of the day falls on one side.
+    next_day: Option<String>,
     /// A moment is tested by its day.
     pub is_by_day: bool,
     /// It names a value that means NULL, so it is about those rows.
@@ -82,6 +84,10 @@ fn given_values(field: &str, condition: &Condition) -> Step<(Operator, Vec<Value
 
 impl Test {
     pub fn sql(&self, subject: &str) -> String {
+        if let Some(next_day) = &self.next_day {
+            let sign = if self.op == Operator::AtMost { "<" } else { ">=" };
+            return format!("{subject} {sign} {next_day}");
+        }
         let list = self.constants.join(", ");
         let is_list = self.constants.len() > 1;
         match self.op {
@@ -267,9 +273,25 @@ impl Writer<'_> {
         Ok(stored)
     }
 
+    /// Text counts too, because it may hold a time after the date.
+    fn next_day(&self, field: &str, ty: Type, op: Operator, values: &[Value]) -> Option<String> {
+        if !matches!(op, Operator::AtMost | Operator::Greater) {
+            return None;
+        }
+        let day = Date::strptime("%Y-%m-%d", text_of(values.first()?)).ok()?;
+        self.constant(field, ty, op, &day.tomorrow().ok()?.to_string().into()).ok()
+    }
+
     pub fn test_of_field(&mut self, field: &str, located: &Located, condition: &Condition) -> Step<Test> {
         let (op, mut values) = given_values(field, condition)?;
         let ty = if located.grain.is_some() { Type::Date } else { located.dimension.expression.ty };
+        if op == Operator::Contains && matches!(ty, Type::Other | Type::Json) {
+            return Err(sentence!(
+                "`contains` is for text; to look inside `{}`, define a term whose SQL does so",
+                field
+            )
+            .into());
+        }
         if op == Operator::Contains && !matches!(ty, Type::Text | Type::Unknown) {
             return Err(sentence!("`contains` is for text, and `{}` holds none; use `=`", field).into());
         }
@@ -282,7 +304,9 @@ impl Writer<'_> {
             && values.iter().any(|value| missing.contains(&text_of(value).as_str()));
         let names_days = values.iter().all(|value| Date::strptime("%Y-%m-%d", text_of(value)).is_ok());
         let constants = values.iter().map(|value| self.constant(field, ty, op, value)).collect::<Result<_, _>>()?;
-        Ok(Test { op, values, constants, is_by_day: ty.is_dated() && op.tests_equality() && names_days, sees_missing })
+        let next_day = self.next_day(field, ty, op, &values);
+        let is_by_day = ty.is_dated() && op.tests_equality() && names_days;
+        Ok(Test { op, values, constants, next_day, is_by_day, sees_missing })
     }
 
     pub fn test_of_metric(&self, name: &str, condition: &Condition) -> Step<Test> {
@@ -293,6 +317,6 @@ impl Writer<'_> {
         let values: Vec<Value> = values.into_iter().map(as_fraction).collect();
         let constants =
             values.iter().map(|value| self.constant(name, Type::Decimal, op, value)).collect::<Result<_, _>>()?;
-        Ok(Test { op, values, constants, is_by_day: false, sees_missing: false })
+        Ok(Test { op, values, constants, next_day: None, is_by_day: false, sees_missing: false })
     }
 }

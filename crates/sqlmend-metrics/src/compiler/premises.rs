@@ -3,12 +3,13 @@
 
 use jiff::civil::Date;
 use sqlmend_catalog::{ColumnId, Dating, Type, Value};
-use sqlmend_sql::{is_snapshot_date, may_hold_stocks, sentence};
+use sqlmend_sql::{Guard, is_snapshot_date, may_hold_stocks, sentence};
 
 use super::frames::Range;
 use super::setting::Step;
 use super::writer::{Looked, Writer};
 use crate::Metric;
+use crate::profile::{LEAST_DATES_A_THING, is_identifier};
 use crate::semantic::{Hop, Located};
 
 const SAMPLED_TIMES: usize = 200;
@@ -18,6 +19,22 @@ const CONFIRMING_SHARE: f64 = 0.9;
 
 fn day_of(value: &Value) -> Option<Date> {
     Date::strptime("%Y-%m-%d", value.as_text()?.get(..10)?).ok().filter(|day| day.year() >= 1_000)
+}
+
+impl Metric {
+    /// Where no key is declared, the columns that tell one thing from another on a date.
+    pub fn likely_key_beside(&self, guard: &Guard, date: ColumnId) -> Vec<ColumnId> {
+        let catalog = guard.catalog();
+        let mut columns: Vec<ColumnId> = guard.access().columns(catalog, date.table).collect();
+        columns.retain(|&column| column != date);
+        let has_identifier = columns.iter().any(|&column| is_identifier(catalog.column(column)));
+        columns.retain(|&id| {
+            let column = catalog.column(id);
+            let may_be_number_of_thing = !has_identifier && column.ty == Type::Integer && !self.columns.contains(&id);
+            is_identifier(column) || column.ty == Type::Text || may_be_number_of_thing
+        });
+        columns
+    }
 }
 
 impl Writer<'_> {
@@ -126,8 +143,36 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether the date is part of the table's key: each thing has one row on a date, and comes back on others.
+    fn completes_key(&mut self, leaf: &Metric, date: ColumnId) -> bool {
+        let table = self.catalog.table(date.table);
+        if table.keys().next().is_some() {
+            return table.keys().any(|key| key.contains(&date.position));
+        }
+        if !self.setting.guard.access().allows_column(date) {
+            return false;
+        }
+        let things = leaf.likely_key_beside(self.setting.guard, date);
+        let names: Vec<String> = things.into_iter().map(|column| self.bare_name(column)).collect();
+        let grouping = if names.is_empty() { String::new() } else { format!(" GROUP BY {}", names.join(", ")) };
+        let sql = format!(
+            "SELECT COUNT(*) FROM (SELECT COUNT(DISTINCT {0}) AS dates, COUNT({0}) AS dated_rows FROM {1}{grouping}) AS things \
+             HAVING SUM(dates) = SUM(dated_rows) AND SUM(dates) >= {LEAST_DATES_A_THING} * COUNT(*)",
+            self.bare_name(date),
+            self.catalog.sql_name(date.table)
+        );
+        match self.look_up(sql) {
+            Looked::Rows(rows) => !rows.rows.is_empty(),
+            Looked::Pending => false,
+            Looked::Unknown => {
+                self.leave_unchecked(sentence!("the key of {}", self.catalog.plain_name(date.table)));
+                false
+            }
+        }
+    }
+
     /// Refuses to add up the dates of a table whose names say that it holds copies, until the file has settled that.
-    pub fn require_dates_add_up(&self, leaf: &Metric) -> Step<()> {
+    pub fn require_dates_add_up(&mut self, leaf: &Metric) -> Step<()> {
         let Some(id) = leaf.table else { return Ok(()) };
         let table = self.catalog.table(id);
         let adds = leaf.measure().is_some_and(|measure| measure.is_total && measure.snapshot.is_none());
@@ -137,11 +182,11 @@ impl Writer<'_> {
         for position in 0..table.columns.len() {
             let date = ColumnId { table: id, position };
             let is_time = leaf.times.contains(&date) || table.columns[position].ty.is_dated();
-            let is_key_part = table.keys().any(|key| key.contains(&position));
-            let holds_copies = is_time
-                && (is_snapshot_date(self.catalog, date)
-                    || (is_key_part && may_hold_stocks(self.catalog, id, &leaf.name)));
-            if holds_copies && !leaf.filtered_columns().contains(&date) {
+            if !is_time || leaf.filtered_columns().contains(&date) {
+                continue;
+            }
+            let may_hold_copies = may_hold_stocks(self.catalog, id, &leaf.name);
+            if is_snapshot_date(self.catalog, date) || (may_hold_copies && self.completes_key(leaf, date)) {
                 return Err(sentence!(
                     "{} seems to hold a whole copy for each {}, and those must not be added together. In the semantic file, give that table `snapshot: {}` to use each period's last date, or `additive: true` if its dates add up",
                     self.catalog.plain_name(id),

@@ -25,12 +25,20 @@ impl Cursor<'_> {
     /// Steps over the first of the phrases, given with `|` between them, that comes next. Gives its position.
     pub fn which(&mut self, phrases: &str) -> Option<i32> {
         let text = self.0.trim_start_matches([' ', '-']);
-        (0..).zip(phrases.split('|')).find_map(|(position, phrase)| {
-            let is_whole =
-                |rest: &&str| !phrase.is_ascii() || !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            self.0 = text.strip_prefix(phrase).filter(is_whole)?;
-            Some(position)
-        })
+        let first_byte = text.as_bytes().first()?;
+        // Every word of a question meets hundreds of phrases, and bytes are several times quicker to split than text.
+        for (position, phrase) in (0..).zip(phrases.as_bytes().split(|&byte| byte == b'|')) {
+            if phrase.first() != Some(first_byte) || !text.as_bytes().starts_with(phrase) {
+                continue;
+            }
+            let rest = &text[phrase.len()..];
+            let runs_on = phrase.is_ascii() && rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+            if !runs_on {
+                self.0 = rest;
+                return Some(position);
+            }
+        }
+        None
     }
 
     pub fn eat(&mut self, phrases: &str) -> bool {

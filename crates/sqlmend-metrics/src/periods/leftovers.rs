@@ -19,7 +19,8 @@ pub fn speaks_of_time(text: &str) -> bool {
     let is_timely = |(index, word): (usize, &String)| {
         let is_grouping = index > 0 && GROUPS.contains(&words[index - 1].as_str());
         let is_this_time = word == "time" && index > 0 && words[index - 1] == "this";
-        is_this_time || (!is_grouping && TIME_WORDS.split_whitespace().any(|known| known == word))
+        let is_time_word = TIME_WORDS.contains(word.as_str()) && TIME_WORDS.split(' ').any(|known| known == word);
+        is_this_time || (!is_grouping && is_time_word)
     };
     let is_counted = |unit: &str| {
         text.match_indices(unit)

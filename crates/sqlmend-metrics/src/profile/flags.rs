@@ -103,10 +103,12 @@ impl Profiler<'_, '_> {
         for id in self.columns(table) {
             let column = self.catalog().column(id);
             for (kind, words) in [(FlagKind::Deleted, DELETED), (FlagKind::Test, TEST), (FlagKind::Robot, ROBOT)] {
+                if !column_says(column, words) || column_says(column, "not non can 未 非") {
+                    continue;
+                }
                 // `blood_test` and `hair_removed` are about something else.
                 let about_the_row = format!("{words} {FLAG_WORDS} {ROW_WORDS} {}", self.catalog().table(table).name);
-                let is_about_the_row = !says(&column.name, words) || says_only(&column.name, &about_the_row);
-                if column_says(column, words) && is_about_the_row && !column_says(column, "not non can 未 非") {
+                if !says(&column.name, words) || says_only(&column.name, &about_the_row) {
                     flags.extend(form(column, kind).map(|form| Flag { column: id, kind, form }));
                 }
             }

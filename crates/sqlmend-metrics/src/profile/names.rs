@@ -1,21 +1,62 @@
 //! What a name suggests, in English, Chinese or pinyin, however its words are joined.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use sqlmend_catalog::{Column, Table};
 use sqlmend_sql::spelling::{singular, squeezed, stems};
 
 /// A word this long is seldom a part of another by chance, so it is found in `isdeleted` too.
 const UNMISTAKABLE_LETTERS: usize = 6;
 
-/// Whether the name has one of the words, which are given with spaces between them.
-pub(super) fn says(name: &str, words: &str) -> bool {
-    let own = stems(name);
-    let joined = squeezed(name);
-    words.split_whitespace().any(|word| {
-        if !word.is_ascii() || word.len() >= UNMISTAKABLE_LETTERS {
-            return joined.contains(word) || own.iter().any(|stem| stem == word);
+/// Names that a thread remembers. Each question asks about the same few again and again.
+const NAMES_REMEMBERED: usize = 2_000;
+
+/// A name's words, and what it is known to say.
+struct Spelt {
+    stems: Vec<String>,
+    joined: String,
+    answers: Vec<(&'static str, bool)>,
+}
+
+fn with_spelling<T>(name: &str, ask: impl FnOnce(&mut Spelt) -> T) -> T {
+    thread_local!(static KNOWN: RefCell<HashMap<String, Spelt>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        if let Some(spelt) = known.get_mut(name) {
+            return ask(spelt);
         }
-        own.iter().any(|stem| stem == word || *stem == singular(word))
+        if known.len() >= NAMES_REMEMBERED {
+            known.clear();
+        }
+        let spelt = Spelt { stems: stems(name), joined: squeezed(name), answers: Vec::new() };
+        ask(known.entry(name.to_owned()).or_insert(spelt))
     })
+}
+
+fn has_word(spelt: &Spelt, word: &str) -> bool {
+    if spelt.stems.iter().any(|stem| stem == word) {
+        return true;
+    }
+    if !word.is_ascii() || word.len() >= UNMISTAKABLE_LETTERS {
+        return spelt.joined.contains(word);
+    }
+    spelt.stems.contains(&singular(word))
+}
+
+/// Whether the name has one of the words, which are given with spaces between them.
+pub(super) fn says(name: &str, words: &'static str) -> bool {
+    with_spelling(name, |spelt| {
+        if let Some((_, answer)) = spelt.answers.iter().find(|(asked, _)| *asked == words) {
+            return *answer;
+        }
+        let answer = words.split_whitespace().any(|word| has_word(spelt, word));
+        spelt.answers.push((words, answer));
+        answer
+    })
+}
+
+fn ends_with_any(name: &str, words: &[&str]) -> bool {
+    with_spelling(name, |spelt| spelt.stems.last().is_some_and(|last| words.contains(&last.as_str())))
 }
 
 /// Names in pinyin initials have their Chinese name at the start of their comment.
@@ -24,12 +65,12 @@ fn chinese_title(comment: Option<&String>) -> &str {
     if title.is_ascii() { "" } else { title }
 }
 
-pub(crate) fn column_says(column: &Column, words: &str) -> bool {
+pub(crate) fn column_says(column: &Column, words: &'static str) -> bool {
     let title = chinese_title(column.comment.as_ref());
     says(&column.name, words) || (!title.is_empty() && says(title, words))
 }
 
-pub(super) fn table_says(table: &Table, words: &str) -> bool {
+pub(super) fn table_says(table: &Table, words: &'static str) -> bool {
     let title = chinese_title(table.comment.as_ref());
     says(&table.name, words) || (!title.is_empty() && says(title, words))
 }
@@ -37,7 +78,7 @@ pub(super) fn table_says(table: &Table, words: &str) -> bool {
 /// SQLite keeps times in columns of any type, so the name counts too.
 pub(super) fn is_time(column: &Column) -> bool {
     let may_be_time = !column.ty.is_number() || column.ty == sqlmend_catalog::Type::Integer;
-    let ends_like_one = stems(&column.name).last().is_some_and(|word| ["at", "on"].contains(&word.as_str()));
+    let ends_like_one = ends_with_any(&column.name, &["at", "on"]);
     column.ty.is_dated()
         || (may_be_time
             && column.ty != sqlmend_catalog::Type::Boolean
@@ -45,10 +86,11 @@ pub(super) fn is_time(column: &Column) -> bool {
                 || column_says(column, "date dt day ds time ts timestamp month 日期 时间 riqi shijian rq sj")))
 }
 
-pub(super) fn is_identifier(column: &Column) -> bool {
-    let last = stems(&column.name).pop().unwrap_or_default();
-    ["id", "key", "code", "cd", "no", "number", "nbr", "sk", "sku", "uuid", "uid", "bh", "bm"].contains(&last.as_str())
-        || (column.name.ends_with('号') && column.name.chars().count() > 2)
+pub(crate) fn is_identifier(column: &Column) -> bool {
+    ends_with_any(
+        &column.name,
+        &["id", "key", "code", "cd", "no", "number", "nbr", "sk", "sku", "uuid", "uid", "bh", "bm"],
+    ) || (column.name.ends_with('号') && column.name.chars().count() > 2)
         || column_says(column, "编号 编码 代码 单号 bianhao bianma")
 }
 

@@ -48,6 +48,26 @@ impl Profiler<'_, '_> {
         &self.catalog().column(column).name
     }
 
+    /// Whether the table's bare name would mean another table, or several.
+    fn needs_its_schema(&self, table: TableId) -> bool {
+        let name = &self.catalog().table(table).name;
+        self.catalog().namesakes(name).len() > 1 && self.catalog().find(None, name) != Some(table)
+    }
+
+    fn words_for_rows_of(&self, id: TableId) -> Vec<String> {
+        let table = self.catalog().table(id);
+        let schema = if self.needs_its_schema(id) { words(&table.schema) } else { Vec::new() };
+        [schema, entity(table)].concat()
+    }
+
+    fn unmistakable_sql(&self, column: ColumnId) -> String {
+        let catalog = self.catalog();
+        if !self.needs_its_schema(column.table) {
+            return catalog.sql_column(column);
+        }
+        format!("{}.{}", catalog.sql_name(column.table), catalog.dialect.identifier(self.name(column)))
+    }
+
     fn full_name(&self, column: ColumnId) -> String {
         format!("{}.{}", self.catalog().plain_name(column.table), self.name(column))
     }
@@ -219,7 +239,7 @@ impl Profiler<'_, '_> {
         for column in self.columns(table).filter(is_category).take(MAX_DIMENSIONS_A_TABLE) {
             let Some(count) = self.category_count(column) else { continue };
             // "Status" alone would mean one table's in every question.
-            let mut name = entity(self.catalog().table(table));
+            let mut name = self.words_for_rows_of(table);
             name.extend(words(self.name(column)).into_iter().filter(|word| !name.contains(word)).collect::<Vec<_>>());
             let name = name.join(" ");
             if !taken.contains(&name) {
@@ -227,7 +247,7 @@ impl Profiler<'_, '_> {
                 proposals.push(Proposal {
                     topic: Topic::Dimension,
                     path: vec!["dimensions".into(), name],
-                    value: json!({"sql": self.catalog().sql_column(column)}),
+                    value: json!({"sql": self.unmistakable_sql(column)}),
                     evidence: format!("It has {count} values, each in many rows."),
                     is_settled: true,
                 });
@@ -239,7 +259,7 @@ impl Profiler<'_, '_> {
     /// A plain count is settled only where nothing hints that some rows should not count.
     fn metric_proposals(&self, table: TableId, own: &[Proposal], taken: &mut Vec<String>) -> Vec<Proposal> {
         let catalog = self.catalog();
-        let thing = entity(catalog.table(table)).join(" ");
+        let thing = self.words_for_rows_of(table).join(" ");
         let has_status =
             self.columns(table).any(|id| column_says(catalog.column(id), "status state stat active 状态 zhuangtai zt"));
         let holds_each_once = own.iter().all(|proposal| matches!(proposal.topic, Topic::Grain | Topic::Labels));

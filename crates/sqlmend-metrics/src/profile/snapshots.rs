@@ -14,7 +14,7 @@ const FLOWS: &str = "movement change delta transaction trans entry ledger adjust
 const QUANTITIES: &str = "qty quantity amount amt unit count cnt value total num n cent usd eur cny on available closing opening \
     ending current active open shuliang sl jine je 数量 金额 期末 期初 可用 人数";
 /// A thing that is in a snapshot is there on this many dates, on average, or more.
-const LEAST_DATES_A_THING: f64 = 1.5;
+pub(crate) const LEAST_DATES_A_THING: f64 = 1.5;
 /// A running balance in a ledger has a row only on some days.
 const LEAST_DENSITY: f64 = 0.3;
 

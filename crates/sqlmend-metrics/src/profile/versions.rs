@@ -37,7 +37,7 @@ impl Profiler<'_, '_> {
 
     fn suggested_validity(&self, table: TableId) -> Option<[ColumnId; 2]> {
         let catalog = self.catalog();
-        let has = |id: ColumnId, words: &str| column_says(catalog.column(id), words);
+        let has = |id: ColumnId, words: &'static str| column_says(catalog.column(id), words);
         let may_be_time = |id: ColumnId| is_time(catalog.column(id)) || has(id, VALIDITY);
         let ends = |&id: &ColumnId| may_be_time(id) && (has(id, ENDS) || has(id, EXPIRES));
         let to = self.columns(table).find(ends)?;

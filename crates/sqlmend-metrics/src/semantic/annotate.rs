@@ -20,19 +20,36 @@ fn comment(entry: &ColumnEntry, own: Option<String>) -> Option<String> {
     Some(parts.join("; ")).filter(|comment| !comment.is_empty())
 }
 
+/// The table that a query would read by this name, or else all that have the name.
+pub(super) fn tables_named(catalog: &Catalog, name: &str) -> Vec<TableId> {
+    let in_schema = |schema: Option<&str>, name: &str| {
+        if let Some(found) = catalog.find(schema, name) {
+            return vec![found];
+        }
+        let is_there =
+            |id: &TableId| schema.is_none_or(|schema| catalog.table(*id).schema.eq_ignore_ascii_case(schema));
+        catalog.namesakes(name).iter().copied().filter(is_there).collect()
+    };
+    let found = in_schema(None, name);
+    match name.rsplit_once('.') {
+        Some((schema, name)) if found.is_empty() => in_schema(Some(schema), name),
+        _ => found,
+    }
+}
+
 impl SemanticFile {
     pub(super) fn table(&self, catalog: &Catalog, name: &str, line: u64) -> Result<TableId, SemanticError> {
-        let in_schema = |schema: Option<&str>, name: &str| {
-            let is_there =
-                |id: &TableId| schema.is_none_or(|schema| catalog.table(*id).schema.eq_ignore_ascii_case(schema));
-            catalog.find(schema, name).or_else(|| catalog.namesakes(name).iter().copied().find(is_there))
+        let cause = match tables_named(catalog, name)[..] {
+            [only] => return Ok(only),
+            [] => {
+                let names = catalog.tables().map(|(_, table)| &table.name);
+                format!("the database has no table `{name}`{}", suggestion(name, names))
+            }
+            [one, other, ..] => {
+                format!("`{name}` may be {} or {}; write one", catalog.plain_name(one), catalog.plain_name(other))
+            }
         };
-        let found = in_schema(None, name)
-            .or_else(|| name.split_once('.').and_then(|(schema, name)| in_schema(Some(schema), name)));
-        found.ok_or_else(|| {
-            let names = catalog.tables().map(|(_, table)| &table.name);
-            self.fault(line, format!("the database has no table `{name}`{}", suggestion(name, names)))
-        })
+        Err(self.fault(line, cause))
     }
 
     /// `table.column`, or a bare column of `home`.

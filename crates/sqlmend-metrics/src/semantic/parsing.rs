@@ -125,7 +125,12 @@ impl Parser<'_> {
         Ok(None)
     }
 
-    fn qualifying_table(&self, reference: &Reference, home: Option<TableId>, line: u64) -> Option<TableId> {
+    fn qualifying_table(
+        &self,
+        reference: &Reference,
+        home: Option<TableId>,
+        line: u64,
+    ) -> Result<Option<TableId>, SemanticError> {
         let catalog = self.guard.catalog();
         let parts: Vec<&str> = reference.qualifier.iter().map(|part| part.text.as_str()).collect();
         // Of several tables with one name, the entry means the one that its keys lead to.
@@ -137,9 +142,17 @@ impl Parser<'_> {
                 .into_iter()
                 .find(|table| catalog.namesakes(name).contains(table))
         {
-            return Some(table);
+            return Ok(Some(table));
         }
-        self.file.table(catalog, &parts.join("."), line).ok()
+        let name = parts.join(".");
+        // An alias of the entry's own may have any name.
+        if reference.binding != Binding::Missing {
+            return Ok(self.file.table(catalog, &name, line).ok());
+        }
+        if super::annotate::tables_named(catalog, &name).is_empty() {
+            return Ok(None);
+        }
+        self.file.table(catalog, &name, line).map(Some)
     }
 
     fn look_up(
@@ -153,8 +166,10 @@ impl Parser<'_> {
         let tree = &query.tree;
         let references: Vec<(&Node, &Reference)> =
             tree.nodes().filter_map(|node| Some((node, node.reference()?))).collect();
-        let mut named: Vec<TableId> =
-            references.iter().filter_map(|(_, reference)| self.qualifying_table(reference, home, line)).collect();
+        let mut named = Vec::new();
+        for (_, reference) in &references {
+            named.extend(self.qualifying_table(reference, home, line)?);
+        }
         named.sort();
         named.dedup();
         let mut found = Vec::new();
@@ -170,7 +185,7 @@ impl Parser<'_> {
                 (Binding::Missing, Some(home)) if reference.qualifier.is_empty() => {
                     self.elsewhere(home, name, &named, line)?
                 }
-                (Binding::Missing, _) => match self.qualifying_table(reference, home, line) {
+                (Binding::Missing, _) => match self.qualifying_table(reference, home, line)? {
                     Some(table) => Some(self.file.column(catalog, Some(table), name, line)?),
                     None => None,
                 },
@@ -199,6 +214,29 @@ impl Parser<'_> {
         edits
     }
 
+    /// Turns `customers.address.city` into `(customers.address).city`, so that the column is found whatever the query reads.
+    fn with_columns_set_apart(&self, text: String) -> String {
+        let catalog = self.guard.catalog();
+        if !catalog.dialect.facts().has_dotted_values {
+            return text;
+        }
+        let tokens = Tokens::new(&text, catalog.dialect);
+        let mut edits = Vec::new();
+        for at in (0..tokens.len()).filter(|&at| tokens.is(at + 1, ".") && tokens.is(at + 3, ".")) {
+            let start = if tokens.follows(at, ".") { at.saturating_sub(2) } else { at };
+            let has_column = |&id: &TableId| {
+                let table = catalog.table(id);
+                let is_in_schema = start == at || table.schema.eq_ignore_ascii_case(&tokens.value(start));
+                is_in_schema && table.position(&tokens.value(at + 2)).is_some()
+            };
+            if !tokens.follows(start, ".") && catalog.namesakes(&tokens.value(at)).iter().any(has_column) {
+                edits.push(sqlmend_sql::Edit::insert(tokens.span(start).start, "("));
+                edits.push(sqlmend_sql::Edit::insert(tokens.span(at + 2).end, ")"));
+            }
+        }
+        sqlmend_sql::text::apply(&text, &edits)
+    }
+
     /// A name that cannot be found stays as it is, so that the engine says what is wrong with it.
     pub fn parse(
         &self,
@@ -208,7 +246,7 @@ impl Parser<'_> {
         division: Division,
     ) -> Result<Parsed, SemanticError> {
         let (text, names) = without_braces(sql);
-        let text = on_one_line(&Tokens::new(&text, self.guard.dialect()));
+        let text = self.with_columns_set_apart(on_one_line(&Tokens::new(&text, self.guard.dialect())));
         let from = home.map(|home| format!(" FROM {}", self.guard.catalog().sql_name(home))).unwrap_or_default();
         let whole = format!("SELECT {text}{from}");
         let query =

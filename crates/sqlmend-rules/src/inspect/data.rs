@@ -307,7 +307,8 @@ impl<'a> Data<'_, 'a> {
     /// A SELECT's rows, with more items after its own.
     pub fn with_extra_items(self, select: SelectId, items: &str) -> Observed<&'a Rows> {
         let spans = &self.inspection.tree.select(select).spans;
-        let head = Span::new(spans.whole.start, spans.items.end).of(self.inspection.sql);
+        let written = Span::new(spans.whole.start, spans.items.end).of(self.inspection.sql);
+        let head = if spans.has_implied_star() { "SELECT *" } else { written };
         let tail = Span::new(spans.items.end, spans.whole.end).of(self.inspection.sql);
         self.probe_under_with(select, Extent::LikeQuery, &format!("{head}, {items} {tail}"))
     }
@@ -318,9 +319,25 @@ impl<'a> Data<'_, 'a> {
         self.inspection.probe(Reach::Query, Extent::LikeQuery, sql, || "the query".into()).known()
     }
 
+    /// The rows to set beside those of an edit. A probe keeps each quotient's fraction, so where the query itself does not,
+    /// it is run as a probe too. Otherwise every edit would seem to change the result.
+    fn unedited_rows(self) -> Observed<&'a Rows> {
+        let inspection = self.inspection;
+        let Some(rows) = inspection.rows else { return Observed::Unknown };
+        let is_rounded =
+            inspection.tree.nodes().any(|node| sqlmend_sql::typing::loses_places(inspection.dialect, node));
+        if !is_rounded || inspection.rule.get() == crate::rules::integer_division::RULE.id() {
+            return Observed::Known(rows);
+        }
+        inspection.probe(Reach::Query, Extent::LikeQuery, inspection.sql.to_owned(), || "the query".into())
+    }
+
     /// Whether the edits would change the result: the best evidence that a fault matters.
     pub fn would_change(self, edits: &[Edit]) -> Observed<bool> {
-        let Some(rows) = self.inspection.rows else { return Observed::Unknown };
+        let rows = match self.unedited_rows() {
+            Observed::Known(rows) => rows,
+            unknown => return unknown.map(|_| false),
+        };
         let about =
             || edits.first().map_or("the query".into(), |edit| format!("the query near byte {}", edit.span.start));
         self.inspection.probe(Reach::Query, Extent::LikeQuery, text::apply(self.inspection.sql, edits), about).map(
@@ -334,7 +351,7 @@ impl<'a> Data<'_, 'a> {
 
     /// How the edits change the result's rows, whatever their order. `None` if they do not, or that is not known.
     pub fn other_rows(self, edits: &[Edit]) -> Option<Sentence> {
-        let before = self.inspection.rows?;
+        let before = self.unedited_rows().known()?;
         let after = self.edited_rows(edits)?;
         let tree = self.inspection.tree;
         let is_arbitrary =
@@ -360,7 +377,7 @@ impl<'a> Data<'_, 'a> {
 
     /// What a probe of `would_change` found, for a message.
     pub fn changed_result(self, edits: &[Edit]) -> Option<Sentence> {
-        let before = self.inspection.rows?;
+        let before = self.unedited_rows().known()?;
         let after = self.edited_rows(edits)?;
         let shown = |row: &[Value]| self.examples(&row.iter().collect::<Vec<_>>(), 4);
         if before.rows.len() != after.rows.len() && !before.truncated {

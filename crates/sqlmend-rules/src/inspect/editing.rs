@@ -45,17 +45,12 @@ impl Editor<'_, '_> {
 
     pub fn add_condition(self, select: SelectId, condition: &str) -> Vec<Edit> {
         let select = self.inspection.tree.select(select);
-        self.extend_clause(
-            select.filter.as_ref(),
-            "WHERE",
-            select.spans.from.unwrap_or(select.spans.items).end,
-            condition,
-        )
+        self.extend_clause(select.filter.as_ref(), "WHERE", select.spans.before_filter(), condition)
     }
 
     pub fn add_having(self, select: SelectId, condition: &str) -> Vec<Edit> {
         let select = self.inspection.tree.select(select);
-        self.extend_clause(select.having.as_ref(), "HAVING", select.spans.core.end, condition)
+        self.extend_clause(select.having.as_ref(), "HAVING", select.spans.before_having(), condition)
     }
 
     pub fn add_to_on(self, on: &Node, condition: &str) -> Vec<Edit> {
@@ -83,10 +78,18 @@ impl Editor<'_, '_> {
     }
 
     pub fn add_grouping(self, select: SelectId, keys: &str) -> Edit {
-        let spans = &self.inspection.tree.select(select).spans;
-        match spans.group_by {
+        let select = self.inspection.tree.select(select);
+        match select.spans.group_by {
+            Some(all) if select.groups_by_all => {
+                let mut written: Vec<&str> = Vec::new();
+                for key in &select.group_by {
+                    written.push(self.inspection.text(self.inspection.tree.unaliased(key)));
+                }
+                written.push(keys);
+                Edit::replace(all, written.join(", "))
+            }
             Some(existing) => Edit::insert(existing.end, format!(", {keys}")),
-            None => Edit::insert(spans.filter.or(spans.from).unwrap_or(spans.items).end, format!(" GROUP BY {keys}")),
+            None => Edit::insert(select.spans.before_grouping(), format!(" GROUP BY {keys}")),
         }
     }
 

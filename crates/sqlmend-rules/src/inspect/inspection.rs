@@ -38,7 +38,7 @@ pub(crate) struct Inspection<'a> {
     pub(super) filters: OnceCell<Vec<Filter<'a>>>,
     evidence: &'a Evidence,
     tokens: OnceCell<Tokens<'a>>,
-    rule: Cell<RuleId>,
+    pub(super) rule: Cell<RuleId>,
     wanted: RefCell<BTreeMap<String, Extent>>,
     unchecked: RefCell<BTreeMap<&'static str, BTreeSet<String>>>,
 }

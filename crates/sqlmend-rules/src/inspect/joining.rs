@@ -135,14 +135,13 @@ impl<'a> Joins<'_, 'a> {
                     _ => None,
                 }
             }
-            Op::Star(None, sources) if !added.is_empty() => Some(Edit::replace(
-                node.span,
-                sources
-                    .iter()
-                    .map(|&source| format!("{}.*", self.inspection.handle(source)))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            )),
+            Op::Star(None, sources) if !added.is_empty() => {
+                let stars: Vec<String> =
+                    sources.iter().map(|&source| format!("{}.*", self.inspection.handle(source))).collect();
+                let stars = stars.join(", ");
+                let is_implied = node.span.start == node.span.end;
+                Some(Edit::replace(node.span, if is_implied { format!("SELECT {stars} ") } else { stars }))
+            }
             _ => None,
         })
         .collect()

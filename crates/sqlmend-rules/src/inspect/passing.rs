@@ -44,7 +44,13 @@ impl<'a> Inspection<'a> {
                 let slots = sources.iter().flat_map(|&source| self.slots_of(source));
                 let passed = slots
                     .filter(|&slot| is_named(self.tree.field(slot).name.as_deref()) && !self.tree.field(slot).merged);
-                namesakes.extend(passed.map(Inner::Column));
+                let changes = item.star_changes.clone().unwrap_or_default();
+                for slot in passed.filter(|slot| !changes.excluded.contains(slot)) {
+                    match changes.replaced.iter().position(|slots| slots.contains(&slot)) {
+                        Some(index) => namesakes.push(Inner::Expression(item.node.children[index].bare())),
+                        None => namesakes.push(Inner::Column(slot)),
+                    }
+                }
             } else if is_named(item.alias.as_deref().or(item.node.reference().map(|column| column.name.text.as_str())))
             {
                 namesakes.push(Inner::Expression(item.node.bare()));

@@ -14,6 +14,10 @@ pub(crate) struct Question {
 
 /// Whether the phrase stands in the text as whole words. Chinese has no word boundaries to respect.
 fn holds(text: &str, phrase: &str) -> bool {
+    // This is far quicker than finding each place, and most phrases are absent.
+    if !text.contains(phrase) {
+        return false;
+    }
     let joins = |neighbour: Option<char>| phrase.is_ascii() && neighbour.is_some_and(|c| c.is_ascii_alphanumeric());
     text.match_indices(phrase)
         .any(|(at, _)| !joins(text[..at].chars().next_back()) && !joins(text[at + phrase.len()..].chars().next()))

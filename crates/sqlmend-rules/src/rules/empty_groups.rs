@@ -22,7 +22,7 @@ fn reading(inspection: &Inspection) -> Option<Violation> {
     let reads_second = |node: &Node| node.slots().any(|slot| slot.source == second);
     let lists_first =
         !select.group_by.is_empty() && !select.group_by.iter().any(|key| reads_second(inspection.tree.unaliased(key)));
-    let is_whole_list = select.having.is_none() && !select.limited && !select.filter.iter().any(reads_second);
+    let is_whole_list = select.having.is_none() && !select.picks_rows() && !select.filter.iter().any(reads_second);
     let shows_figure = select.items.iter().any(|item| item.node.has_aggregate());
     if joined.join.kind != JoinKind::Inner || !lists_first || !is_whole_list || !shows_figure {
         return None;

@@ -16,22 +16,27 @@ pub(super) const RULE: Rule = rule! {
 
 /// The functions that we can translate and that the engine lacks.
 fn lacks(dialect: Dialect, name: &str) -> bool {
-    let nowhere = "getdate today len nvl charindex dateadd datepart divide subtract multiply add average";
+    let nowhere = "getdate nvl charindex dateadd average";
     let own = match dialect {
         Dialect::Sqlite => {
             "year quarter month day dayofmonth hour minute second now curdate sysdate date_format to_char date_trunc date_part \
-             date_add date_sub datediff left right char_length locate strpos greatest least isnull lcase ucase"
+             date_add date_sub datediff left right char_length locate strpos greatest least isnull lcase ucase \
+             today len datepart divide subtract multiply add"
         }
         Dialect::Postgres => {
             "year quarter month day dayofmonth hour minute second curdate sysdate date_format strftime date_add date_sub datediff \
-             ifnull isnull if iif group_concat instr locate julianday date datetime rand lcase ucase total"
+             ifnull isnull if iif group_concat instr locate julianday date datetime rand lcase ucase total \
+             today len datepart divide subtract multiply add"
         }
+        Dialect::DuckDb => "curdate sysdate date_format to_char isnull iif locate julianday datetime rand total",
         Dialect::Trino => {
             "dayofmonth curdate sysdate strftime to_char date_part date_add date_sub datediff ifnull isnull iif group_concat \
-             string_agg instr locate left right char_length julianday date datetime lcase ucase total"
+             string_agg instr locate left right char_length julianday date datetime lcase ucase total \
+             today len datepart divide subtract multiply add"
         }
         Dialect::MySql(_) | Dialect::MariaDb(_) => {
-            "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total"
+            "strftime to_char date_trunc date_part iif string_agg strpos julianday date datetime random isnull total \
+             today len datepart divide subtract multiply add"
         }
     };
     nowhere.split_whitespace().chain(own.split_whitespace()).any(|lacking| lacking == name)
@@ -93,7 +98,7 @@ fn about_dates(inspection: &Inspection, name: &str, arguments: &[Node]) -> Optio
         }
         ("julianday", [value]) => Some(match dialect {
             Dialect::Sqlite => format!("JULIANDAY({})", date(value)),
-            Dialect::Postgres => format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)),
+            Dialect::Postgres | Dialect::DuckDb => format!("(EXTRACT(EPOCH FROM {}) / 86400 + 2440587.5)", date(value)),
             Dialect::Trino => {
                 format!("(TO_UNIXTIME(WITH_TIMEZONE(CAST({} AS TIMESTAMP), 'UTC')) / 86400 + 2440587.5)", date(value))
             }
@@ -146,9 +151,23 @@ fn about_values(inspection: &Inspection, name: &str, node: &Node) -> Option<Stri
     })
 }
 
+/// Whether the engine has a function of this name, but not with another engine's arguments.
+fn has_foreign_arguments(dialect: Dialect, node: &Node) -> bool {
+    let arguments = node.arguments();
+    match dialect {
+        Dialect::DuckDb if node.calls(&["date"]) => {
+            arguments.len() > 1 || arguments.iter().any(|value| value.text() == Some("now"))
+        }
+        Dialect::DuckDb => node.calls(&["datediff", "date_sub"]) && arguments.len() == 2,
+        Dialect::Sqlite | Dialect::Postgres | Dialect::MySql(_) | Dialect::MariaDb(_) | Dialect::Trino => false,
+    }
+}
+
 fn check(inspection: &Inspection) -> Vec<Violation> {
     let finding = |node: &Node| {
-        let call = node.call().filter(|call| call.schema.is_none() && lacks(inspection.dialect, &call.name))?;
+        let is_foreign =
+            |name: &str| lacks(inspection.dialect, name) || has_foreign_arguments(inspection.dialect, node);
+        let call = node.call().filter(|call| call.schema.is_none() && is_foreign(&call.name))?;
         let own = about_dates(inspection, &call.name, node.arguments())
             .or_else(|| about_values(inspection, &call.name, node))?;
         let name = call.name.to_uppercase();

@@ -147,7 +147,7 @@ fn cast(inspection: &Inspection, value: &str, target: &str) -> Option<String> {
             Type::Decimal => "REAL",
             _ => target,
         },
-        Dialect::Postgres => match ty {
+        Dialect::Postgres | Dialect::DuckDb => match ty {
             Type::Integer => "BIGINT",
             Type::Float => "DOUBLE PRECISION",
             Type::Timestamp => "TIMESTAMP",
@@ -242,6 +242,7 @@ fn in_tree(inspection: &Inspection, node: &Node) -> Option<Violation> {
                 Dialect::Sqlite if is_typed_literal => return replaced(inspection.text(value).to_owned()),
                 Dialect::Sqlite => "",
                 Dialect::Postgres => "signed unsigned double datetime",
+                Dialect::DuckDb => "unsigned",
                 Dialect::MySql(_) => "int integer bigint numeric text varchar timestamp",
                 Dialect::MariaDb(_) => "bigint numeric text real timestamp",
                 Dialect::Trino => "signed unsigned text datetime numeric float",

@@ -10,7 +10,7 @@ use sqlmend_sql::{Remedy, Violation};
 use super::Rule;
 use crate::inspect::{Inspection, MAX_FINDINGS_A_RULE, Observed};
 
-pub(super) const RULE: Rule = rule! {
+pub(crate) const RULE: Rule = rule! {
     /// Two integers are divided, and the fraction is dropped: `5 / 2` is 2 on SQLite, PostgreSQL and Trino.
     ///
     /// A ratio, or a change of unit by 100 or 1,000, is probably meant exactly, and is made so. A division by another number

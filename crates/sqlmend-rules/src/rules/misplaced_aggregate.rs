@@ -78,7 +78,8 @@ fn nested(inspection: &Inspection, select: &Select, clause: Clause, outer: &Node
         return None;
     }
     let only_item = matches!(&select.items[..], [item] if item.node.span.contains(outer.span));
-    let fix = if only_item && clause == Clause::Items && !select.group_by.is_empty() && select.order_by.is_empty() {
+    let has_movable_keys = !select.group_by.is_empty() && select.spans.before_filter() > select.spans.items.end;
+    let fix = if only_item && clause == Clause::Items && has_movable_keys && select.order_by.is_empty() {
         let rest = Span::new(select.spans.items.end, select.spans.core.end);
         let subquery =
             format!(" FROM (SELECT {} AS per_group{}) AS grouped", inspection.text(inner), rest.of(inspection.sql));

@@ -85,7 +85,7 @@ mod house_rule;
 mod idle_grouping;
 mod imported;
 mod inclusive_bound;
-mod integer_division;
+pub(crate) mod integer_division;
 mod interval_part;
 mod last_day;
 mod limit_before_total;

@@ -28,7 +28,7 @@ fn without_nulls(inspection: &Inspection, arm: SelectId) -> Option<Vec<Edit>> {
     let is_guarded = inspection.tree.conditions(arm).any(|(_, part)| {
         part.bare().op == Op::IsNull { negated: true } && part.bare().children[0].same_as(&item.node, inspection.sql)
     });
-    if is_never_null || is_guarded || item.node.has_aggregate() || select.limited {
+    if is_never_null || is_guarded || item.node.has_aggregate() || select.picks_rows() {
         return None;
     }
     let in_rows = inspection

@@ -38,6 +38,13 @@ fn apostrophes(inspection: &Inspection) -> Vec<Edit> {
     broken.into_iter().collect()
 }
 
+/// Whether this is a table's name, or that of a column which needs quotes.
+fn is_stored_name(inspection: &Inspection, name: &str) -> bool {
+    let mut tables = inspection.guard.access().tables(inspection.catalog);
+    let is_column = tables.any(|(_, table)| table.position(name).is_some());
+    !inspection.catalog.namesakes(name).is_empty() || (is_column && inspection.dialect.identifier(name) != name)
+}
+
 fn foreign_quotes(inspection: &Inspection) -> Vec<Edit> {
     let tokens = inspection.tokens();
     let mut edits = Vec::<Edit>::new();
@@ -70,7 +77,8 @@ fn foreign_quotes(inspection: &Inspection) -> Vec<Edit> {
         };
         let inner: String = inspection.sql[inner_start..].chars().take(length).collect();
         resume = inner_start + inner.len() + close.len_utf8();
-        if !inner.is_empty() && !inner.contains('\n') {
+        let is_list = close == ']' && inspection.dialect.facts().has_braces && !is_stored_name(inspection, &inner);
+        if !inner.is_empty() && !inner.contains('\n') && !is_list {
             let requoted =
                 if close.is_ascii() { inspection.dialect.quote(&inner) } else { inspection.dialect.string(&inner) };
             edits.push(Edit::replace(Span::new(start, resume), requoted));

@@ -99,8 +99,9 @@ fn inside_the_query(inspection: &Inspection) -> Vec<Violation> {
         escapes.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect(),
     );
 
-    let words = (0..tokens.len())
-        .filter(|&at| matches!(tokens.kind(at), Some(Kind::Word | Kind::Invalid(Fault::MalformedNumber))));
+    let words = (0..tokens.len()).filter(|&at| {
+        matches!(tokens.kind(at), Some(Kind::Word | Kind::Invalid(Fault::MalformedNumber | Fault::UnusualSpace)))
+    });
     let wide = words.flat_map(|at| {
         let start = tokens.span(at).start;
         tokens.text(at).char_indices().filter_map(move |(offset, found)| {

@@ -1,5 +1,5 @@
-use sqlmend_catalog::ColumnId;
-use sqlmend_sql::links::key_position;
+use sqlmend_catalog::{ColumnId, TableId};
+use sqlmend_sql::links::{entity, key_position};
 use sqlmend_sql::spelling::{Likeness, likeness};
 use sqlmend_sql::{Violation, sentence};
 
@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = rule! {
     /// Small integers match by chance, so the query returns rows, and they are wrong. The condition is replaced by the keys
     /// that link the two tables. Where no keys are declared, they are inferred from names and confirmed by the data.
     ///
-    /// It is probable, because columns can be related in a way that no key shows.
+    /// It is probable, because columns can be related in a way that no key shows. A view or a model that may be made from
+    /// the other table, such as `paid_orders`, is left alone.
     name: "unrelated-join", when: Prepared, check: check
 };
 
@@ -31,6 +32,19 @@ fn identifies(inspection: &Inspection, column: ColumnId) -> Option<ColumnId> {
         .then_some(root)
 }
 
+/// Whether `own` may be the key of `root` under another table's name, as in a view or a model made from that table.
+/// `other` is the column that it is matched with, which leads to `root`.
+fn may_be_made_from(inspection: &Inspection, own: ColumnId, other: ColumnId, root: ColumnId) -> bool {
+    let links = || inspection.guard.links().touching(own.table).filter(|link| inspection.data().confirms(link));
+    let is_linked_with = |table: TableId| links().any(|link| link.child() == table || link.parent() == table);
+    if is_linked_with(other.table) || is_linked_with(root.table) {
+        return false;
+    }
+    let words = entity(inspection.catalog.table(own.table));
+    let is_named_after_it = entity(inspection.catalog.table(root.table)).iter().all(|word| words.contains(word));
+    is_named_after_it || !links().any(|link| link.parent() == own.table)
+}
+
 fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
     let [a, b] = pairing.columns;
     let catalog = inspection.catalog;
@@ -43,6 +57,11 @@ fn finding(inspection: &Inspection, pairing: &Pairing) -> Option<Violation> {
         inspection.profile().stale_copy(copy.table).is_some_and(|stale| stale.current == of.table)
     };
     if is_copy(first, second) || is_copy(second, first) {
+        return None;
+    }
+    if (first == a && may_be_made_from(inspection, a, b, second))
+        || (second == b && may_be_made_from(inspection, b, a, first))
+    {
         return None;
     }
     let named_alike = likeness(&catalog.column(a).name, &catalog.column(b).name, "") == Some(Likeness::Spelling);

@@ -18,7 +18,12 @@ pub(super) const RULE: Rule = rule! {
 const RUNNING: &str = "cumulative|running total|running sum|running balance|累计|累积";
 
 fn last_value(inspection: &Inspection, node: &Node) -> Option<Violation> {
-    if !node.calls(&["last_value"]) || node.window()?.has_frame || node.window_order().is_empty() {
+    // With IGNORE NULLS, it carries the last known value forward.
+    if !node.calls(&["last_value"])
+        || node.call()?.skips_nulls
+        || node.window()?.has_frame
+        || node.window_order().is_empty()
+    {
         return None;
     }
     let edit = Edit::insert(node.span.end - 1, " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING");

@@ -112,13 +112,16 @@ impl Sizes<'_> {
                 first_position += 1;
                 continue;
             };
+            let changes = item.star_changes.clone().unwrap_or_default();
             for &source in sources {
                 for (field_position, field) in self.tree.source(source).fields.iter().enumerate() {
-                    if field.merged && name.is_none() {
+                    let slot = Slot { source, position: field_position };
+                    if (field.merged && name.is_none()) || changes.excluded.contains(&slot) {
                         continue;
                     }
                     if first_position == position {
-                        return self.of_column(Slot { source, position: field_position });
+                        let is_replaced = changes.replaced.iter().any(|slots| slots.contains(&slot));
+                        return if is_replaced { self.of_item(id, index) } else { self.of_column(slot) };
                     }
                     first_position += 1;
                 }

@@ -34,7 +34,7 @@ fn system_catalog(name: &str, span: Span) -> Box<Violation> {
 fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verdict {
     let foreign_schema = schema.filter(|schema| guard.dialect().facts().schema_of_built_in_functions != Some(*schema));
     let full_name = foreign_schema.map_or(name.to_owned(), |schema| format!("{}.{name}", schema.to_lowercase()));
-    if functions::is_allowed(&full_name) || guard.access.allows_function(&full_name) {
+    if functions::is_allowed(guard.dialect(), &full_name) || guard.access.allows_function(&full_name) {
         return Ok(None);
     }
     let message = crate::sentence!(
@@ -47,6 +47,20 @@ fn function(guard: &Guard, schema: Option<&str>, name: &str, span: Span) -> Verd
     } else {
         Ok(Some(finding))
     }
+}
+
+/// A harmless function's namesake in FROM may read files or any table, as `glob` and `histogram` do.
+fn listed_table_function(guard: &Guard, name: &Name, span: Span) -> Verdict {
+    let name = name.text.to_lowercase();
+    let is_listed = guard.dialect().facts().table_functions.iter().any(|(listed, _)| *listed == name);
+    if is_listed || guard.access.allows_function(&name) {
+        return Ok(None);
+    }
+    let message = crate::sentence!(
+        "the table function {} may read files, or tables that the query does not name; query the tables themselves",
+        name
+    );
+    Err(refusal(crate::RuleId::FUNCTION_NOT_ALLOWED, message, span).into())
 }
 
 /// A stand-in leaves out what the account cannot read, which moves the columns after it.
@@ -102,6 +116,7 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
             let only_denied = !namesakes.is_empty() && namesakes.iter().all(|&table| !guard.access.allows_table(table));
             if only_denied { Err(not_allowed().into()) } else { Ok(Some(not_allowed())) }
         }
+        Origin::Function if guard.dialect().facts().reads_files_as_tables => listed_table_function(guard, name, span),
         Origin::Function => {
             let schema = source.path.iter().rev().nth(1).map(|schema| schema.text.as_str());
             function(guard, schema, &name.text.to_lowercase(), span)
@@ -114,7 +129,10 @@ fn source(guard: &Guard, source: &Source) -> Verdict {
 fn field_call(guard: &Guard, name: &Name) -> Option<Violation> {
     let lowercase = name.text.to_lowercase();
     // `name` is a harmless cast, and a common column.
-    if !guard.dialect().facts().has_row_values || lowercase == "name" || !guard.catalog.functions.contains(&lowercase) {
+    if !guard.dialect().facts().calls_functions_as_fields
+        || lowercase == "name"
+        || !guard.catalog.functions.contains(&lowercase)
+    {
         return None;
     }
     function(guard, None, &lowercase, name.span).unwrap_or_else(|finding| Some(*finding))
@@ -155,7 +173,7 @@ fn column(guard: &Guard, tree: &Tree, reference: &Reference, span: Span) -> Verd
             if let ([], [column, ..]) = (&allowed[..], &withheld[..]) {
                 return refuse(*column);
             }
-            let may_be_call = guard.dialect().facts().has_row_values && !reference.qualifier.is_empty();
+            let may_be_call = guard.dialect().facts().calls_functions_as_fields && !reference.qualifier.is_empty();
             let message = crate::sentence!("{} is not a column that the policy allows", reference.name.text);
             let unknown = || {
                 field_call(guard, &reference.name)

@@ -10,7 +10,7 @@ use super::{Guard, aliases, seasons, stand_in};
 use crate::ids::{Slot, SourceId};
 use crate::node::{Binding, Op};
 use crate::syntax::Tokens;
-use crate::tree::{Origin, Source, Tree};
+use crate::tree::{Origin, Source, StarChanges, Tree};
 use crate::{Edit, Severity, Span, Violation};
 
 #[derive(Default)]
@@ -85,6 +85,29 @@ fn rename_lookalike_ctes(guard: &Guard, tree: &Tree, sql: &str, edits: &mut Vec<
     }
 }
 
+/// A stand-in lacks the hidden columns already, and to exclude one that is not there is an error.
+fn exclusions_without_hidden_columns(guard: &Guard, tree: &Tree, sql: &str) -> Vec<Edit> {
+    let is_hidden = |slot: &Slot| tree.field(*slot).base.is_some_and(|column| !guard.access.allows_column(column));
+    let mut edits = Vec::new();
+    for item in tree.selects.iter().flat_map(|select| &select.items) {
+        let Some(StarChanges { excluded, exclusion: Some(span), .. }) = &item.star_changes else { continue };
+        if !excluded.iter().any(is_hidden) {
+            continue;
+        }
+        let mut kept = Vec::new();
+        for slot in excluded.iter().filter(|slot| !is_hidden(slot)) {
+            let owner = tree.source(slot.source).handle().map(|handle| format!("{}.", handle.span.of(sql)));
+            let name = guard.dialect().quote(tree.field(*slot).name.as_deref().unwrap_or_default());
+            kept.push(format!("{}{name}", owner.unwrap_or_default()));
+        }
+        edits.push(Edit::replace(
+            *span,
+            if kept.is_empty() { String::new() } else { format!("EXCLUDE ({})", kept.join(", ")) },
+        ));
+    }
+    edits
+}
+
 /// A key that only names suggest may be wrong, and then rows are missing.
 fn note_on_suggested_key(guard: &Guard, table: TableId, span: Span) -> Option<Violation> {
     let link = guard.access.parent_keys(table).iter().find(|link| !link.is_declared)?;
@@ -126,6 +149,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
     }
     rename_lookalike_ctes(guard, tree, sql, &mut rewrite.edits);
     aliases::refuse_use(tokens)?;
+    rewrite.edits.extend(exclusions_without_hidden_columns(guard, tree, sql));
     let query_may_fail = !super::pushdown::query_cannot_fail(&guard.catalog, tree);
     let stars: Vec<(Span, &Vec<SourceId>)> = tree
         .nodes()
@@ -139,6 +163,10 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         let hides = guard.access.hides_columns_of(table);
         let star = stars.iter().find(|(_, sources)| hides && sources.contains(&id));
         if let Some((span, _)) = star {
+            if is_item(tree, *span) && guard.access.columns(&guard.catalog, table).next().is_none() {
+                let message = sentence!("the policy hides every column of {}", guard.catalog.table(table).name);
+                return Err(super::refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into());
+            }
             let message = crate::sentence!(
                 "* leaves out the columns of {} that the policy hides",
                 guard.catalog.table(table).name

@@ -51,6 +51,9 @@ pub(super) fn subquery(
 pub(super) fn dependent_keys(guard: &Guard, tree: &Tree, id: SourceId, all: bool, sql: &str) -> Option<Edit> {
     let source = tree.source(id);
     let select = tree.select(source.select);
+    if select.groups_by_all {
+        return None;
+    }
     let table = source.table()?;
     let keys = select.group_by.iter().filter_map(|key| tree.unaliased(key).slot());
     let grouped: Vec<usize> = keys.filter(|slot| slot.source == id).map(|slot| slot.position).collect();

@@ -150,7 +150,8 @@ pub(super) fn would_change_meaning(guard: &Guard, query: &Admitted, filter: &Row
     let tokens = Tokens::new(query.sql(), guard.dialect());
     let compares_sets_or_picks = (0..tokens.len())
         .any(|at| tokens.is_any(at, "except intersect") || (tokens.is(at, "distinct") && tokens.is(at + 1, "on")));
-    let limits_inside = tree.queries.iter().skip(1).any(|inner| inner.limited);
+    let limits_inside = tree.queries.iter().skip(1).any(|inner| inner.limited)
+        || tree.selects.iter().any(|select| select.spans.qualify.is_some());
     compares_sets_or_picks
         || limits_inside
         || (is_date_filter && hazards.makes_own_rows())

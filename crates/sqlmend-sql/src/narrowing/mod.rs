@@ -40,15 +40,17 @@ impl Admitted {
         // An ON clause may end where a new WHERE begins, and its edits must come first.
         for (place, added) in conditions {
             let added = added.join(" AND ");
-            let (existing, from) = match place {
+            let (existing, spans) = match place {
                 Place::On(source) => (self.tree.source(source).join.on.as_ref(), None),
-                Place::Where(select) => (self.tree.select(select).filter.as_ref(), self.tree.select(select).spans.from),
+                Place::Where(select) => {
+                    (self.tree.select(select).filter.as_ref(), Some(&self.tree.select(select).spans))
+                }
             };
             if let Some(existing) = existing {
                 edits.push(Edit::insert(existing.span.start, "("));
                 edits.push(Edit::insert(existing.span.end, format!(") AND {added}")));
-            } else if let Some(from) = from {
-                edits.push(Edit::insert(from.end, format!(" WHERE {added}")));
+            } else if let Some(spans) = spans {
+                edits.push(Edit::insert(spans.before_filter(), format!(" WHERE {added}")));
             }
         }
         Narrowed { sql: text::apply(self.sql(), &edits), applied }

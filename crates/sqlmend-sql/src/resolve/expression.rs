@@ -9,6 +9,7 @@ use sqlparser::ast::{
 };
 use sqlparser::tokenizer;
 
+use super::lambdas::takes_lambda;
 use super::spans::call_end;
 use super::{Resolved, Resolver, types};
 use crate::Span;
@@ -212,7 +213,8 @@ impl Resolver<'_> {
                     self.path(name)?.last().map(|name| name.span),
                 ));
             }
-            Expr::In { .. } | Expr::Lambda(_) => return Err(self.unsupported(sentence!("this form of IN"))),
+            Expr::Lambda(arrow) => (Op::Other, self.json_operands(arrow)?),
+            Expr::In { .. } => return Err(self.unsupported(sentence!("this form of IN"))),
             Expr::Exists { subquery, .. } => {
                 return Ok((Op::Exists(self.query(subquery)?), Vec::new(), self.parentheses_around(subquery)));
             }
@@ -270,6 +272,9 @@ impl Resolver<'_> {
                     }
                 }
                 ast::AccessExpr::Subscript(subscript) => subscripts.extend(self.children(subscript)?),
+                ast::AccessExpr::Dot(call @ Expr::Function(_)) if self.catalog.dialect.facts().has_dotted_values => {
+                    subscripts.push(self.expression(call)?);
+                }
                 ast::AccessExpr::Dot(_) => return Err(self.unsupported(sentence!("this use of a dot"))),
             }
         }
@@ -344,12 +349,23 @@ impl Resolver<'_> {
         let Some(first) = path.first() else { return Err(self.unsupported(sentence!("this call"))) };
         let Some(last) = path.last() else { return Err(self.unsupported(sentence!("this call"))) };
         let name = last.text.to_lowercase();
-        let mut children = Vec::new();
+        let receiver = self.dotted_value(&path[..path.len() - 1])?;
+        let schema = (path.len() > 1 && receiver.is_none()).then(|| self.fold(&path[path.len() - 2]));
+        // An arrow before that reads the list from a JSON column.
+        let place_of_lambda = if receiver.is_some() || name == "columns" { 1 } else { 2 };
+        let mut children = Vec::from_iter(receiver);
         let mut distinct = false;
         let arguments = if let FunctionArguments::List(list) = &function.args {
             let counts_in_units = TAKE_A_UNIT.contains(&name.as_str()) || (name == "datediff" && list.args.len() == 3);
             for (index, argument) in list.args.iter().enumerate() {
-                children.extend(self.argument(argument, index == 0 && counts_in_units)?);
+                match argument {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Lambda(lambda)))
+                        if takes_lambda(&name) && index + 1 >= place_of_lambda =>
+                    {
+                        children.push(self.lambda(lambda)?);
+                    }
+                    _ => children.extend(self.argument(argument, index == 0 && counts_in_units)?),
+                }
             }
             let arguments = children.len();
             children.extend(self.children(&list.clauses)?);
@@ -374,10 +390,11 @@ impl Resolver<'_> {
         children.extend(self.children(&function.over)?);
 
         let span = first.span.to(self.tokens.span(call_end(self.tokens, self.tokens.at(last.span.start))));
+        let closing = self.tokens.group_end(self.tokens.at(last.span.end));
         let windowed = function.over.is_some();
         let filtered = function.filter.is_some();
-        let aggregate = !windowed && (filtered || crate::functions::is_aggregate(&name, arguments));
-        let schema = (path.len() > 1).then(|| self.fold(&path[path.len() - 2]));
+        let aggregate =
+            !windowed && (filtered || crate::functions::is_aggregate(self.catalog.dialect, &name, arguments));
         let op = Op::Call(Call {
             name,
             schema,
@@ -386,6 +403,8 @@ impl Resolver<'_> {
             distinct,
             filtered,
             windowed,
+            skips_nulls: windowed
+                && (self.tokens.follows(closing.saturating_sub(1), "ignore") || self.tokens.is(closing + 1, "ignore")),
             window,
             aggregate,
         });

@@ -8,7 +8,11 @@ use super::{Resolved, Resolver};
 use crate::Span;
 use crate::ids::{QueryId, SelectId, Slot, SourceId};
 use crate::node::{Binding, Comparison, Name, Node, Op, Reference};
+use crate::syntax::Unreadable;
 use crate::tree::{Clause, Field, Join, JoinKind, Origin, Select, Source};
+
+const FILE_ENDINGS: [&str; 11] =
+    ["csv", "tsv", "parquet", "json", "jsonl", "ndjson", "xlsx", "gz", "zst", "db", "duckdb"];
 
 fn named(name: &str, ty: Type) -> Field {
     Field { name: Some(name.to_owned()), ty, ..Field::default() }
@@ -160,6 +164,7 @@ impl Resolver<'_> {
         };
         let (mut source, alias, arguments) = match factor {
             TableFactor::Table { name, alias, args: None, sample, .. } => {
+                self.refuse_file(name)?;
                 (self.relation(select, self.path(name)?), alias, self.children(sample)?)
             }
             TableFactor::Table {
@@ -182,7 +187,8 @@ impl Resolver<'_> {
                 (Source { fields: json_table_fields(columns), open: false, ..source }, alias, arguments)
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
-                (self.derived(select, subquery, *lateral)?, alias, Vec::new())
+                let lateral = *lateral || self.catalog.dialect.facts().subqueries_are_always_lateral;
+                (self.derived(select, subquery, lateral)?, alias, Vec::new())
             }
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 let first = self.tree.select(select).sources.len();
@@ -200,6 +206,24 @@ impl Resolver<'_> {
         source.join.kind = kind;
         self.tree.selects[select.0].others.extend(arguments);
         self.add_source(source);
+        Ok(())
+    }
+
+    /// A name that no table has, and that the engine would take for a file's.
+    fn refuse_file(&self, name: &ast::ObjectName) -> Resolved<()> {
+        if !self.catalog.dialect.facts().reads_files_as_tables {
+            return Ok(());
+        }
+        let parts: Vec<Name> = name.0.iter().filter_map(|part| Some(self.name(part.as_ident()?))).collect();
+        let Some(last) = parts.last() else { return Ok(()) };
+        let has_ending = parts.len() > 1 && FILE_ENDINGS.contains(&last.text.to_lowercase().as_str());
+        let is_cte = self.tree.ctes.iter().any(|cte| cte.name.text == last.text);
+        let is_unknown = self.catalog.namesakes(&last.text).is_empty() && !is_cte;
+        if is_unknown && (has_ending || last.text.contains(['.', '/'])) {
+            let message =
+                sentence!("{} would be read from outside the database; query its tables instead", name.to_string());
+            return Err(Unreadable::Forbidden(message, last.span));
+        }
         Ok(())
     }
 
@@ -249,11 +273,14 @@ impl Resolver<'_> {
                 self.catalog.find(None, name)
             }
             [.., schema, _] if has_catalogs && schema.contains('.') => None,
+            [database, name]
+                if self.catalog.dialect.facts().names_database_for_schema && self.catalog.is_database(database) =>
+            {
+                self.catalog.find(Some(database), name).or_else(|| self.catalog.find(None, name))
+            }
             [schema, name] => self.catalog.find(Some(schema), name),
             [catalog, schema, name] if has_catalogs => self.catalog.find(Some(&format!("{catalog}.{schema}")), name),
-            [database, schema, name] if self.catalog.database.as_ref() == Some(database) => {
-                self.catalog.find(Some(schema), name)
-            }
+            [database, schema, name] if self.catalog.is_database(database) => self.catalog.find(Some(schema), name),
             _ => None,
         };
         let partitioned = match &folded[..] {
@@ -277,7 +304,8 @@ impl Resolver<'_> {
         let function = source.label.clone().unwrap_or_default().to_ascii_lowercase();
         let label = alias.as_ref().map_or(function.clone(), |alias| self.fold(&self.name(&alias.name)));
         let known = function_fields(&function, &label, self.catalog.dialect);
-        source.open = known.is_none();
+        // There an alias may stand for the column too.
+        source.open = known.is_none() || self.catalog.dialect.facts().has_dotted_values;
         source.fields = known.unwrap_or_else(|| vec![named(&label, Type::Unknown)]);
         source.fields.extend(ordinality.then(|| named("ordinality", Type::Integer)));
         source.span = source.span.to(self.tokens.span(self.tokens.group_end(self.tokens.at(source.span.end))));
@@ -322,7 +350,7 @@ impl Resolver<'_> {
         self.enter(Clause::Items);
         self.add_source(self.relation(select, self.path(name)?));
         let star = self.star(None, sqlparser::tokenizer::Span::empty())?;
-        self.tree.selects[select.0].items.push(crate::tree::Item { node: star, alias: None });
+        self.tree.selects[select.0].items.push(crate::tree::Item { node: star, alias: None, star_changes: None });
         self.frames.pop();
         self.add_select(query, select, true).map(|()| query)
     }

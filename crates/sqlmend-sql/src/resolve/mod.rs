@@ -3,6 +3,9 @@
 mod clauses;
 mod expression;
 mod from;
+mod items;
+mod keys;
+mod lambdas;
 mod names;
 mod spans;
 mod types;
@@ -12,15 +15,12 @@ use crate::sentence;
 use std::ops::ControlFlow;
 
 use sqlmend_catalog::Catalog;
-use sqlparser::ast::{self, GroupByExpr, LimitClause, OrderByKind, OrderBySort, SelectItem, SetExpr, Visit, Visitor};
+use sqlparser::ast::{self, GroupByExpr, LimitClause, OrderByKind, SetExpr, SetQuantifier, Visit, Visitor};
 
 use crate::ids::{QueryId, SelectId};
 use crate::node::{Binding, Node, Op, Reference};
 use crate::syntax::{Tokens, Unreadable};
-use crate::tree::{Clause, Cte, Field, Item, Ordering, Query, Select, Tree};
-
-/// More than any engine allows. Stars over stars could otherwise double the count at each step.
-const MAX_OUTPUTS: usize = 4_096;
+use crate::tree::{Clause, Cte, Field, Query, Select, Tree};
 
 type Resolved<T> = Result<T, Unreadable>;
 
@@ -39,6 +39,8 @@ struct Resolver<'a> {
     frames: Vec<Frame>,
     /// Indexes into `tree.ctes`, innermost last.
     visible_ctes: Vec<usize>,
+    /// The parameters of the enclosing lambdas.
+    parameters: Vec<String>,
     depth: usize,
     seen: Census,
 }
@@ -68,7 +70,16 @@ impl Visitor for Census {
 pub fn resolve(query: &ast::Query, tokens: &Tokens, catalog: &Catalog) -> Resolved<Tree> {
     let tree = Tree::default();
     let seen = Census::default();
-    let mut resolver = Resolver { catalog, tokens, tree, frames: Vec::new(), visible_ctes: Vec::new(), depth: 0, seen };
+    let mut resolver = Resolver {
+        catalog,
+        tokens,
+        tree,
+        frames: Vec::new(),
+        visible_ctes: Vec::new(),
+        parameters: Vec::new(),
+        depth: 0,
+        seen,
+    };
     resolver.query(query)?;
     let mut census = Census::default();
     let _ = query.visit(&mut census);
@@ -103,11 +114,7 @@ impl Resolver<'_> {
         if let Some(with) = &query.with {
             self.with(with, id)?;
         }
-        let order_by = match query.order_by.as_ref().map(|order_by| &order_by.kind) {
-            Some(OrderByKind::Expressions(orderings)) => orderings.as_slice(),
-            Some(OrderByKind::All(_)) => return Err(self.unsupported(sentence!("ORDER BY ALL"))),
-            None => &[],
-        };
+        let order_by = query.order_by.as_ref().map(|order_by| &order_by.kind);
         let limit = match &query.limit_clause {
             Some(LimitClause::LimitOffset { limit, .. }) => limit.as_ref(),
             Some(LimitClause::OffsetCommaLimit { limit, .. }) => Some(limit),
@@ -126,7 +133,8 @@ impl Resolver<'_> {
             self.add_select(id, select, true)?;
         } else {
             self.set_operation(id, &query.body)?;
-            for ordering in order_by {
+            let orderings = if let Some(OrderByKind::Expressions(orderings)) = order_by { &orderings[..] } else { &[] };
+            for ordering in orderings {
                 let node = self.compound_ordering(id, &ordering.expr)?;
                 self.tree.loose.push(node);
             }
@@ -189,27 +197,7 @@ impl Resolver<'_> {
     }
 
     fn add_select(&mut self, id: QueryId, select: SelectId, first: bool) -> Resolved<()> {
-        let mut outputs = Vec::new();
-        let mut open = false;
-        for item in &self.tree.select(select).items {
-            if let Op::Star(qualifier, sources) = &item.node.op {
-                open |= sources.is_empty();
-                for source in sources.iter().map(|&source| self.tree.source(source)) {
-                    open |= source.open;
-                    let shown = source.fields.iter().filter(|field| qualifier.is_some() || !field.merged);
-                    outputs.extend(shown.map(|field| Field { merged: false, ..field.clone() }));
-                }
-            } else {
-                let name = item.alias.clone().or_else(|| self.implicit_name(&item.node));
-                outputs.push(Field { name, ty: item.node.ty, base: self.tree.base(&item.node), merged: false });
-            }
-            if outputs.len() > MAX_OUTPUTS {
-                return Err(Unreadable::TooLarge(sentence!(
-                    "a SELECT gives more than {} columns; name fewer",
-                    MAX_OUTPUTS
-                )));
-            }
-        }
+        let (outputs, open) = self.outputs_of(select)?;
         self.tree.queries[id.0].arms.push(select);
         self.add_outputs(id, outputs, open, first);
         Ok(())
@@ -218,14 +206,17 @@ impl Resolver<'_> {
     fn set_operation(&mut self, id: QueryId, body: &SetExpr) -> Resolved<()> {
         let mut pending = vec![body];
         let mut first = true;
+        let mut is_by_name = false;
         while let Some(arm) = pending.pop() {
             match arm {
-                SetExpr::SetOperation { left, right, .. } => {
+                SetExpr::SetOperation { left, right, set_quantifier, .. } => {
+                    use SetQuantifier::{AllByName, ByName, DistinctByName};
+                    is_by_name |= matches!(set_quantifier, ByName | AllByName | DistinctByName);
                     pending.extend([&**right, &**left]);
                     continue;
                 }
                 SetExpr::Select(select) => {
-                    let select = self.select(select, &[])?;
+                    let select = self.select(select, None)?;
                     let spans = &mut self.tree.selects[select.0].spans;
                     spans.whole = spans.core;
                     self.add_select(id, select, first)?;
@@ -249,6 +240,11 @@ impl Resolver<'_> {
                 _ => return Err(self.unsupported(sentence!("this kind of query"))),
             }
             first = false;
+        }
+        if is_by_name {
+            // Its columns are matched by name, where all that reads the tree matches them by position.
+            self.tree.queries[id.0].outputs.clear();
+            self.tree.queries[id.0].open = true;
         }
         Ok(())
     }
@@ -284,9 +280,10 @@ impl Resolver<'_> {
         id
     }
 
-    fn select(&mut self, select: &ast::Select, order_by: &[ast::OrderByExpr]) -> Resolved<SelectId> {
-        let start = self.index_at(select.select_token.0.span).filter(|&start| self.tokens.is(start, "select"));
-        let start = start.ok_or_else(|| self.unsupported(sentence!("a query that does not start with SELECT")))?;
+    fn select(&mut self, select: &ast::Select, order_by: Option<&OrderByKind>) -> Resolved<SelectId> {
+        let start = self
+            .first_token_of_select(select)
+            .ok_or_else(|| self.unsupported(sentence!("a query that does not start with SELECT")))?;
         let id = self.new_select(Select {
             distinct: matches!(select.distinct, Some(ast::Distinct::Distinct | ast::Distinct::On(_))),
             top: select.top.is_some(),
@@ -296,26 +293,25 @@ impl Resolver<'_> {
         self.from(id, &select.from)?;
 
         self.enter(Clause::Items);
-        let items = select.projection.iter().map(|item| self.item(item)).collect::<Resolved<_>>()?;
-        self.tree.selects[id.0].items = items;
+        for item in &select.projection {
+            let item = self.item(id, item)?;
+            self.tree.selects[id.0].items.push(item);
+        }
 
         self.enter(Clause::Where);
         let filter = select.selection.as_ref().map(|filter| self.expression(filter)).transpose()?;
         self.enter(Clause::GroupBy);
-        let GroupByExpr::Expressions(keys, _) = &select.group_by else {
-            return Err(self.unsupported(sentence!("GROUP BY ALL")));
-        };
-        let group_by = keys.iter().map(|key| self.key(id, key, Clause::GroupBy)).collect::<Resolved<_>>()?;
+        let group_by = self.grouping(id, &select.group_by)?;
         self.enter(Clause::Having);
-        let having = select.having.as_ref().map(|having| self.expression(having)).transpose()?;
+        let mut having = select.having.as_ref().map(|having| self.expression(having)).transpose()?;
+        if let Some(having) = &mut having
+            && self.catalog.dialect.facts().having_prefers_aliases
+        {
+            self.prefer_aliases(id, &group_by, having);
+        }
 
         self.enter(Clause::OrderBy);
-        let mut orderings = Vec::new();
-        for ordering in order_by {
-            let node = self.key(id, &ordering.expr, Clause::OrderBy)?;
-            let descending = matches!(ordering.options.sort, Some(OrderBySort::Desc));
-            orderings.push(Ordering { node, descending, nulls_first: ordering.options.nulls_first });
-        }
+        let orderings = self.orderings(id, order_by)?;
         let mut others = Vec::new();
         if let Some(ast::Distinct::On(keys)) = &select.distinct {
             others = keys.iter().map(|key| self.key(id, key, Clause::OrderBy)).collect::<Resolved<_>>()?;
@@ -327,70 +323,10 @@ impl Resolver<'_> {
         let entry = &mut self.tree.selects[id.0];
         entry.filter = filter;
         entry.group_by = group_by;
+        entry.groups_by_all = matches!(select.group_by, GroupByExpr::All(_));
         entry.having = having;
         entry.order_by = orderings;
         entry.others.extend(others);
         Ok(id)
-    }
-
-    fn item(&mut self, item: &SelectItem) -> Resolved<Item> {
-        let (node, alias) = match item {
-            SelectItem::UnnamedExpr(expr) => (self.expression(expr)?, None),
-            SelectItem::ExprWithAlias { expr, alias } => (self.expression(expr)?, Some(self.fold(&self.name(alias)))),
-            SelectItem::Wildcard(options) => (self.star(None, options.wildcard_token.0.span)?, None),
-            SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
-                (self.star(Some(name), options.wildcard_token.0.span)?, None)
-            }
-            _ => return Err(self.unsupported(sentence!("this select item"))),
-        };
-        Ok(Item { node, alias })
-    }
-
-    /// A whole key of GROUP BY or ORDER BY, where a number or a bare name can mean a select item.
-    fn key(&mut self, select: SelectId, expr: &ast::Expr, clause: Clause) -> Resolved<Node> {
-        let mut node = self.expression(expr)?;
-        let items = &self.tree.select(select).items;
-        let item = match &node.op {
-            Op::Number(digits) => digits.parse::<usize>().ok().and_then(|number| number.checked_sub(1)),
-            Op::Column(Reference { qualifier, name, binding }) if qualifier.is_empty() => {
-                let own_column =
-                    matches!(binding, Binding::Slot(slot) if self.tree.source(slot.source).select == select);
-                let by_alias = self.aliased_item(select, &self.fold(name));
-                // A column that the select list shows under this name settles an otherwise ambiguous key.
-                let shown = || {
-                    let named = |item: &Item| {
-                        self.implicit_name(&item.node).is_some_and(|shown| self.same_column(&shown, &self.fold(name)))
-                    };
-                    if self.catalog.dialect.facts().orders_by_output_names {
-                        items.iter().position(|item| item.alias.is_none() && named(item))
-                    } else {
-                        None
-                    }
-                };
-                match (clause, own_column) {
-                    (Clause::GroupBy, true) => None,
-                    // PostgreSQL looks among the tables' columns first, and stops if that is ambiguous.
-                    (Clause::GroupBy, _)
-                        if matches!(binding, Binding::Ambiguous(_))
-                            && !self.catalog.dialect.facts().sees_aliases_in_expressions =>
-                    {
-                        None
-                    }
-                    (_, true) => by_alias,
-                    (_, false) => by_alias.or_else(shown),
-                }
-            }
-            _ => None,
-        };
-        let after_star = |index: usize| items.iter().take(index + 1).any(|item| matches!(item.node.op, Op::Star(..)));
-        if let Some(index) = item.filter(|&index| index < items.len()) {
-            node.ty = items[index].node.ty;
-            match &mut node.op {
-                Op::Column(reference) => reference.binding = Binding::Item(select, index),
-                op if after_star(index) => *op = Op::Other,
-                op => *op = Op::Position(select, index),
-            }
-        }
-        Ok(node)
     }
 }

@@ -12,6 +12,7 @@ use crate::tree::{Clause, Field, Source};
 
 /// PostgreSQL silently cuts longer names.
 const POSTGRES_NAME_BYTES: usize = 63;
+const MAX_DOTS: usize = 32;
 
 impl Resolver<'_> {
     pub(super) fn name(&self, ident: &Ident) -> Name {
@@ -56,6 +57,7 @@ impl Resolver<'_> {
             Op::Cast { .. } if postgres_style => self.implicit_name(node.bare().children.first()?),
             Op::Subquery(query) if postgres_style => self.tree.queries[query.0].outputs.first()?.name.clone(),
             _ if postgres_style => None,
+            Op::Fields(names) if !names.is_empty() => names.last().map(|name| self.fold(name)),
             _ => Some(node.span.of(self.tokens.sql).to_owned()),
         }
     }
@@ -65,7 +67,7 @@ impl Resolver<'_> {
         items.position(|item| item.alias.as_ref().is_some_and(|alias| self.same_column(alias, wanted)))
     }
 
-    fn answers_to(&self, source: &Source, qualifier: &[Name]) -> bool {
+    pub(super) fn answers_to(&self, source: &Source, qualifier: &[Name]) -> bool {
         let same = |stored: &str, written: &Name| self.catalog.same_table_name(stored, &self.fold(written));
         match qualifier {
             [] => true,
@@ -112,7 +114,8 @@ impl Resolver<'_> {
         let sees_aliases = match frame.clause {
             Clause::Where | Clause::On => dialect.facts().sees_aliases_in_where,
             Clause::GroupBy | Clause::Having | Clause::OrderBy => dialect.facts().sees_aliases_in_expressions,
-            Clause::Items | Clause::Other => false,
+            Clause::Items => dialect.facts().sees_earlier_aliases_in_items,
+            Clause::Other => false,
         };
         let alias =
             || if sees_aliases && qualifier.is_empty() { self.aliased_item(frame.select, wanted) } else { None };
@@ -164,14 +167,35 @@ impl Resolver<'_> {
 
     pub(super) fn column(&mut self, mut path: Vec<Name>) -> Resolved<Node> {
         let span = path.iter().map(|name| name.span).reduce(crate::Span::to).unwrap_or_default();
+        if path.first().is_some_and(|first| self.parameters.iter().any(|name| self.same_column(name, &first.text))) {
+            return Ok(Node { op: Op::Other, children: Vec::new(), span, ty: Type::Unknown });
+        }
         let name = path.pop().ok_or_else(|| self.unsupported(sentence!("an empty name")))?;
         let binding = self.bind(&path, &name);
+        if binding == Binding::Missing
+            && let Some(value) = self.dotted_value(&path)?
+        {
+            return Ok(Node { op: Op::Fields(vec![name]), children: vec![value], span, ty: Type::Unknown });
+        }
         let ty = match &binding {
             Binding::Slot(slot) => self.tree.field(*slot).ty,
             Binding::Item(select, index) => self.tree.select(*select).items[*index].node.ty,
             _ => Type::Unknown,
         };
         Ok(Node { op: Op::Column(Reference { qualifier: path, name, binding }), children: Vec::new(), span, ty })
+    }
+
+    /// The value that stands before the last dot of `address.city` or `name.upper()`.
+    pub(super) fn dotted_value(&mut self, path: &[Name]) -> Resolved<Option<Node>> {
+        if path.is_empty() || !self.catalog.dialect.facts().has_dotted_values {
+            return Ok(None);
+        }
+        if path.len() > MAX_DOTS {
+            return Err(self.unsupported(sentence!("this use of a dot")));
+        }
+        let value = self.column(path.to_vec())?;
+        let binding = value.reference().map(|reference| &reference.binding);
+        Ok((!matches!(binding, Some(Binding::Missing | Binding::WholeRow(_)))).then_some(value))
     }
 
     pub(super) fn star(&mut self, qualifier: Option<&ObjectName>, token: tokenizer::Span) -> Resolved<Node> {

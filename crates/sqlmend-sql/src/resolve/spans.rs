@@ -5,7 +5,7 @@ use sqlparser::tokenizer;
 
 use super::Resolver;
 use crate::Span;
-use crate::syntax::{Kind, Tokens};
+use crate::syntax::{Kind, Tokens, from_first};
 
 const INTERVAL_UNITS: &str = "microsecond second minute hour day week month quarter year seconds minutes hours days \
     weeks months years year_month day_hour day_minute day_second hour_minute hour_second minute_second to";
@@ -57,6 +57,15 @@ impl Resolver<'_> {
         self.index_at(location).map(|index| self.tokens.span(index))
     }
 
+    pub(super) fn first_token_of_select(&self, select: &ast::Select) -> Option<usize> {
+        let at = self.index_at(select.select_token.0.span)?;
+        if self.tokens.is(at, "select") && select.flavor == ast::SelectFlavor::Standard {
+            return Some(from_first::opening_before(self.tokens, at).unwrap_or(at));
+        }
+        // The parser is shown `SELECT *` at the place of a FROM that implies it.
+        (select.flavor == ast::SelectFlavor::Standard && from_first::opens_at(self.tokens, at)).then_some(at)
+    }
+
     fn first_token(&self, query: &ast::Query) -> Option<usize> {
         if let Some(with) = &query.with {
             return self.index_at(with.with_token.0.span);
@@ -65,7 +74,7 @@ impl Resolver<'_> {
         loop {
             match body {
                 SetExpr::SetOperation { left, .. } => body = left,
-                SetExpr::Select(select) => return self.index_at(select.select_token.0.span),
+                SetExpr::Select(select) => return self.first_token_of_select(select),
                 SetExpr::Query(inner) => return self.first_token(inner)?.checked_sub(1),
                 SetExpr::Values(values) => {
                     let row = self.index_at(values.rows.first()?.opening_token.0.span)?;
@@ -110,6 +119,9 @@ impl Resolver<'_> {
                 (before(1), units.last().unwrap_or(last))
             }
             Expr::Array(array) => (before(1 + usize::from(array.named)), tokens.group_end(before(1))),
+            // The first key and its colon are no operands.
+            Expr::Dictionary(_) => (before(3), tokens.group_end(before(3))),
+            Expr::Map(_) => (before(2), tokens.group_end(before(1))),
             Expr::Cast { .. }
             | Expr::Convert { .. }
             | Expr::Extract { .. }

@@ -47,7 +47,8 @@ fn wrapping(tokens: &Tokens) -> Option<[Range<usize>; 2]> {
     let opens_query = |at: usize| {
         let first = (at..tokens.len()).find(|&inner| !tokens.is(inner, "(")).unwrap_or(at);
         // `WITH (…)` gives a table's options.
-        tokens.is(first, "select") || (tokens.is(first, "with") && !tokens.is(first + 1, "("))
+        let is_from_first = tokens.dialect.facts().has_from_first && tokens.is(first, "from");
+        is_from_first || tokens.is(first, "select") || (tokens.is(first, "with") && !tokens.is(first + 1, "("))
     };
     let (verb, query) = if tokens.is(0, "create") {
         let noun =

@@ -11,7 +11,7 @@ const OBJECTS: &str = "table tables view index database schema function procedur
 const VERBS: &str = "insert replace update delete merge create drop alter truncate rename grant revoke copy load \
     vacuum pragma attach detach reindex analyze optimize repair cluster refresh call do execute exec prepare \
     deallocate declare set reset discard lock unlock begin start commit rollback savepoint kill shutdown flush \
-    install uninstall handler listen notify checkpoint comment explain show describe use";
+    install uninstall handler listen notify checkpoint comment explain show describe use summarize pivot unpivot";
 
 pub fn is_verb(word: &str) -> bool {
     VERBS.split(' ').any(|verb| verb.eq_ignore_ascii_case(word))

@@ -26,6 +26,13 @@ fn continues_word(byte: u8) -> bool {
     starts_word(byte) || byte.is_ascii_digit() || byte == b'$'
 }
 
+fn is_unicode_space(character: char) -> bool {
+    matches!(
+        character,
+        '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{205f}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
+    )
+}
+
 impl<'a> Lexer<'a> {
     pub fn new(sql: &'a str, dialect: Dialect) -> Self {
         Self { sql, dialect, at: 0 }
@@ -104,10 +111,32 @@ impl<'a> Lexer<'a> {
         }
         self.at += 1;
         let tag = &self.sql[start..self.at];
+        if self.hides_space(tag) {
+            return Kind::Invalid(Fault::UnusualSpace);
+        }
         match self.sql[self.at..].find(tag) {
             Some(length) => self.take(length + tag.len(), Kind::Text),
             None => self.take(self.rest().len(), Kind::Invalid(Fault::Unterminated)),
         }
+    }
+
+    /// Whether the engine might split what we take for one word.
+    fn hides_space(&self, word: &str) -> bool {
+        self.dialect.facts().splits_at_unicode_spaces && word.contains(is_unicode_space)
+    }
+
+    fn skip_digits(&mut self) {
+        self.skip_while(|byte| byte.is_ascii_digit());
+        while self.dialect.facts().has_digit_separators && self.peek(0) == b'_' && self.peek(1).is_ascii_digit() {
+            self.at += 1;
+            self.skip_while(|byte| byte.is_ascii_digit());
+        }
+    }
+
+    /// As in `{'a':b}` and `list[1:n]`.
+    fn colon_separates(&self) -> bool {
+        let before = self.sql.as_bytes()[..self.at].last();
+        self.dialect.facts().has_braces && before.is_some_and(|&byte| continues_word(byte) || b"'\"[".contains(&byte))
     }
 
     fn number(&mut self) -> Kind {
@@ -117,10 +146,10 @@ impl<'a> Lexer<'a> {
             kind = self.take(2, Kind::Bits);
             self.skip_while(|byte| byte.is_ascii_hexdigit());
         } else {
-            self.skip_while(|byte| byte.is_ascii_digit());
+            self.skip_digits();
             if self.peek(0) == b'.' {
                 self.at += 1;
-                self.skip_while(|byte| byte.is_ascii_digit());
+                self.skip_digits();
             }
             let sign = usize::from(matches!(self.peek(1), b'+' | b'-'));
             if matches!(self.peek(0), b'e' | b'E') && self.peek(1 + sign).is_ascii_digit() {
@@ -154,8 +183,10 @@ impl<'a> Lexer<'a> {
                 return self.take(2, Kind::Invalid(Fault::UnicodeEscape));
             }
             _ => {
+                let start = self.at;
                 self.skip_while(continues_word);
-                return Kind::Word;
+                let word = &self.sql[start..self.at];
+                return if self.hides_space(word) { Kind::Invalid(Fault::UnusualSpace) } else { Kind::Word };
             }
         };
         self.at += 1;
@@ -206,7 +237,8 @@ impl<'a> Lexer<'a> {
             }
             b'@' if facts.has_variables => self.take(1, Kind::Invalid(Fault::Variable)),
             b'?' | b'@' | b'$' | b'#' => self.take(1, Kind::Invalid(Fault::Parameter)),
-            b':' if starts_word(self.peek(1)) => {
+            b'{' | b'}' if facts.has_braces => self.take(1, Kind::Symbol),
+            b':' if starts_word(self.peek(1)) && !self.colon_separates() => {
                 self.at += 1;
                 self.skip_while(continues_word);
                 Kind::Attribute

@@ -24,9 +24,9 @@ fn stack_needed(tokens: &Tokens) -> Result<usize, Unreadable> {
     let mut longest = 0;
     let mut combinations = 0;
     for index in 0..tokens.len() {
-        if tokens.is_any(index, "( [ case") {
+        if tokens.is_any(index, "( [ { case") {
             levels.push((0, 0));
-        } else if levels.len() > 1 && tokens.is_any(index, ") ] end") {
+        } else if levels.len() > 1 && tokens.is_any(index, ") ] } end") {
             let (links, beneath) = levels.pop().unwrap_or_default();
             if let Some(parent) = levels.last_mut() {
                 parent.1 = parent.1.max(links + beneath);

@@ -1,11 +1,13 @@
 //! From text to a parse tree, split into tokens exactly as the engine would split it.
 
 pub mod commands;
+pub mod from_first;
 mod lexer;
 mod limits;
 mod parser;
 pub mod statements;
 mod tokens;
+mod unchecked;
 
 pub use limits::{MAX_BYTES, with_room_for};
 pub use parser::{parse_query, parses_as_command};

@@ -9,19 +9,20 @@ use std::ops::Range;
 
 use sqlmend_catalog::{Dialect, Grammar};
 use sqlparser::ast::{Query, Statement};
-use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::dialect::{self, DuckDbDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{self, Location, Token, TokenWithSpan, Tokenizer, Word};
 
 use super::limits::MAX_NESTING;
-use super::{Fault, Kind, Tokens, Unreadable};
+use super::{Fault, Kind, Tokens, Unreadable, from_first, unchecked};
 
 fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
     match dialect.facts().grammar {
         Grammar::Sqlite => &SQLiteDialect {},
         Grammar::Postgres => &PostgreSqlDialect {},
         Grammar::MySql => &MySqlDialect {},
+        Grammar::DuckDb => &DuckDbDialect {},
     }
 }
 
@@ -33,6 +34,7 @@ fn describe(fault: Fault, tokens: &Tokens, index: usize) -> Unreadable {
     match fault {
         Fault::Unterminated => syntax(sentence!("this quote or comment is never closed")),
         Fault::StrayCharacter => syntax(sentence!("{} cannot stand outside quotes", format!("{:?}", text))),
+        Fault::UnusualSpace => syntax(sentence!("{} holds an unusual space; write a plain one", format!("{:?}", text))),
         Fault::MalformedNumber => syntax(sentence!("{} is neither a number nor a name", text)),
         Fault::Parameter => syntax(sentence!("{} is a parameter, and has no value; write the value itself", text)),
         Fault::UnicodeEscape => forbidden(sentence!("U& escapes can disguise a name; write the characters themselves")),
@@ -52,6 +54,7 @@ fn symbol(text: &str, dialect: Dialect) -> Option<Token> {
         "." => Token::Period,
         "=" | "==" => Token::Eq,
         "*" => Token::Mul,
+        "**" | "&&" | "^@" if dialect.facts().grammar == Grammar::DuckDb => Token::Caret,
         "&&" if dialect.facts().has_symbolic_logic => Token::make_keyword("AND"),
         "!" if dialect.facts().has_symbolic_logic => Token::make_keyword("NOT"),
         _ => match Tokenizer::new(grammar(dialect), text).tokenize().ok()?.as_slice() {
@@ -64,9 +67,26 @@ fn symbol(text: &str, dialect: Dialect) -> Option<Token> {
 fn ends_operand(tokens: &Tokens, index: usize) -> bool {
     match tokens.kind(index) {
         Some(Kind::Word) => !tokens.dialect.reserves(tokens.text(index)) && !tokens.is(index, "by"),
-        Some(Kind::Symbol) => tokens.is(index, ")"),
+        Some(Kind::Symbol) => tokens.is_any(index, ") ] }"),
         other => other.is_some(),
     }
+}
+
+/// Whether this is a bracket of `x IN [1, 2]`. With NOT, a NULL in such a list counts otherwise than in parentheses.
+fn is_listed_in_brackets(tokens: &Tokens, at: usize) -> bool {
+    let opening = tokens.partner(at).min(at);
+    let closing = tokens.group_end(opening);
+    tokens.dialect.facts().has_braces
+        && tokens.is(opening, "[")
+        && closing > opening + 1
+        && tokens.follows(opening, "in")
+        && !tokens.follows(opening - 1, "not")
+        && !tokens.is_any(closing + 1, "[ :: || .")
+}
+
+/// Whether an IN is that of `POSITION(part IN text)`.
+fn is_in_position(tokens: &Tokens, at: usize) -> bool {
+    tokens.enclosing(at).is_some_and(|opening| tokens.follows(opening, "position"))
 }
 
 /// What the parser is shown for a word that it would not understand, and how many tokens that replaces.
@@ -74,6 +94,7 @@ fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
     let keywords = |words: &str| words.split_whitespace().map(Token::make_keyword).collect();
     let mysql = tokens.dialect.facts().grammar == Grammar::MySql;
     let sqlite = tokens.dialect.facts().grammar == Grammar::Sqlite;
+    let duckdb = tokens.dialect.facts().grammar == Grammar::DuckDb;
     let after_operand = || at > 0 && ends_operand(tokens, at - 1);
     let is_infix = || after_operand() || (tokens.follows(at, "not") && at > 1 && ends_operand(tokens, at - 2));
     let plain_name =
@@ -83,6 +104,21 @@ fn stand_in(tokens: &Tokens, at: usize) -> Option<(Vec<Token>, usize)> {
     word.copy_from_slice(tokens.text(at).as_bytes());
     word.make_ascii_lowercase();
     Some(match &*word {
+        b"from" if from_first::opens_at(tokens, at) && from_first::select_after(tokens, at).is_none() => {
+            (vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")], 1)
+        }
+        b"exclude" if duckdb && tokens.follows(at, "*") => return None,
+        b"ignore" | b"respect" if duckdb && tokens.is(at + 1, "nulls") && tokens.is(at + 2, ")") => (Vec::new(), 2),
+        b"in" if is_listed_in_brackets(tokens, at + 1) => return None,
+        // `x IN list` needs no parentheses, and binds as LIKE does.
+        b"in" if duckdb && is_infix() && !tokens.is(at + 1, "(") && !is_in_position(tokens, at) => {
+            (keywords("LIKE"), 1)
+        }
+        b"filter" if duckdb && tokens.follows(at, ")") && tokens.is(at + 1, "(") && !tokens.is(at + 2, "where") => {
+            (vec![Token::make_keyword("FILTER"), Token::LParen, Token::make_keyword("WHERE")], 2)
+        }
+        b"struct" | b"map" if duckdb => return None,
+        b"glob" if duckdb && is_infix() => (keywords("LIKE"), 1),
         b"character" if mysql && tokens.is(at + 1, "set") && tokens.is_name(at + 2) => (Vec::new(), 3),
         b"charset" if mysql && tokens.follows(at, "char )") && tokens.is(at + 2, ")") => (Vec::new(), 2),
         b"with" if mysql && tokens.is(at + 1, "rollup") => (Vec::new(), 2),
@@ -159,7 +195,14 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
             }
             Kind::Text => Token::SingleQuotedString(tokens.value(index)),
             Kind::Bits => Token::HexStringLiteral(text.to_owned()),
-            Kind::Number => Token::Number(text.to_owned(), false),
+            Kind::Number => Token::Number(text.replace('_', ""), false),
+            Kind::Symbol if is_listed_in_brackets(tokens, index) => {
+                if text == "[" {
+                    Token::LParen
+                } else {
+                    Token::RParen
+                }
+            }
             Kind::Symbol => {
                 symbol(text, tokens.dialect).ok_or_else(|| syntax(sentence!("this operator is not known")))?
             }
@@ -169,7 +212,25 @@ fn convert(tokens: &Tokens, range: Range<usize>) -> Result<Vec<TokenWithSpan>, U
         converted.push(located(token));
         index += 1;
     }
+    if tokens.dialect.facts().has_from_first {
+        put_items_first(tokens, range, &mut converted);
+    }
     Ok(converted)
+}
+
+/// The parser knows `FROM t SELECT a` only in some places, so it is shown `SELECT a FROM t`.
+fn put_items_first(tokens: &Tokens, range: Range<usize>, converted: &mut [TokenWithSpan]) {
+    let place = |index: usize| converted.partition_point(|token| token.span.start.column <= index as u64);
+    let mut moves = Vec::new();
+    for from in range.filter(|&at| from_first::opens_at(tokens, at)) {
+        if let Some(select) = from_first::select_after(tokens, from) {
+            moves.push([from, select, from_first::end_of_items(tokens, select)].map(place));
+        }
+    }
+    // Inner queries first, while the places of the outer ones still hold.
+    for [from, select, end] in moves.into_iter().rev() {
+        converted[from..end].rotate_left(select - from);
+    }
 }
 
 const END: &str = "the end of the query";
@@ -215,7 +276,10 @@ pub fn parse_query(tokens: &Tokens, range: Range<usize>) -> Result<Box<Query>, U
         }
         _ => None,
     });
-    forbidden.map_or_else(|| parse_whole(tokens, range, |parser| parser.parse_query()), Err)
+    match forbidden.or_else(|| unchecked::first_use(tokens, range.clone())) {
+        Some(why) => Err(why),
+        None => parse_whole(tokens, range, |parser| parser.parse_query()),
+    }
 }
 
 /// Whether the range is a whole statement other than a query. Call it inside `with_room_for`.

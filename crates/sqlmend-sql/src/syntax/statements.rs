@@ -3,7 +3,7 @@
 use sqlmend_catalog::Dialect;
 
 use super::commands::{command_at, is_verb, write_at};
-use super::{Fault, Kind, Tokens, parse_query, with_room_for};
+use super::{Fault, Kind, Tokens, from_first, parse_query, with_room_for};
 use crate::Span;
 
 /// Bounds on the work that a long or hostile text can cause.
@@ -12,7 +12,7 @@ const MAX_CUTS: usize = 16;
 
 const CONTINUATIONS: &str = "select from where group order having limit offset fetch window union intersect except \
     join inner left right full cross natural on using and or not as when then else end case in between like is by \
-    asc desc with for into";
+    asc desc with for into qualify asof semi anti positional pivot unpivot tablesample";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatementKind {
@@ -110,7 +110,7 @@ fn read(text: &str, place: &Place, dialect: Dialect) -> Option<(Statement, usize
     let lead = place.lead.trim_end();
     let set_apart = place.fenced || inline || lead.is_empty() || lead.ends_with([':', '：', ';', '>', ']']);
     let one_case = shouted || !keyword.chars().any(char::is_uppercase);
-    let (length, kind) = if tokens.is_any(first, "select with") {
+    let (length, kind) = if tokens.is_any(first, "select with") || from_first::opens_at(&tokens, first) {
         let with_clause = || {
             (first..tokens.len()).take(40).any(|at| tokens.is(at, "as") && tokens.is_any(at + 1, "( not materialized"))
         };
@@ -118,6 +118,10 @@ fn read(text: &str, place: &Place, dialect: Dialect) -> Option<(Statement, usize
             return None;
         }
         let (length, parsed) = query_extent(&tokens, place.fenced);
+        // Many a sentence opens with that word.
+        if tokens.is(first, "from") && !(place.fenced || shouted || (parsed && one_case && lead.is_empty())) {
+            return None;
+        }
         let has_from = (0..length).any(|at| tokens.is(at, "from"));
         if !(place.fenced || shouted || (parsed && (one_case || has_from)) || (one_case && has_from)) {
             return None;
@@ -161,7 +165,10 @@ pub fn find_statements(text: &str, dialect: Dialect) -> Vec<Statement> {
     while let Some(character) = text[at..].chars().next() {
         let rest = &text[at..];
         let word = &rest[..rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()];
-        let opens_query = |word: &str| ["select", "with"].iter().any(|keyword| keyword.eq_ignore_ascii_case(word));
+        let opens_query = |word: &str| {
+            ["select", "with"].iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+                || (dialect.facts().has_from_first && word.eq_ignore_ascii_case("from"))
+        };
         let parenthesised =
             || rest.strip_prefix('(').and_then(|inner| inner.trim_start().get(..6)).is_some_and(opens_query);
         let mut used = word.len().max(character.len_utf8());

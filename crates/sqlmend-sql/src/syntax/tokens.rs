@@ -5,6 +5,8 @@ use sqlmend_catalog::Dialect;
 use super::lexer::Lexer;
 use crate::Span;
 
+const NEARBY_TOKENS: usize = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Word,
@@ -23,6 +25,7 @@ pub enum Kind {
 pub enum Fault {
     Unterminated,
     StrayCharacter,
+    UnusualSpace,
     MalformedNumber,
     Parameter,
     UnicodeEscape,
@@ -68,8 +71,8 @@ impl<'a> Tokens<'a> {
         let mut open = Vec::new();
         for (index, token) in list.iter().enumerate().filter(|(_, token)| token.kind == Kind::Symbol) {
             match token.span.of(sql) {
-                "(" | "[" => open.push(index),
-                ")" | "]" => open.pop().into_iter().for_each(|start| partners.swap(start, index)),
+                "(" | "[" | "{" => open.push(index),
+                ")" | "]" | "}" => open.pop().into_iter().for_each(|start| partners.swap(start, index)),
                 _ => {}
             }
         }
@@ -132,7 +135,13 @@ impl<'a> Tokens<'a> {
     /// The tokens from `first` on that are at its depth, up to the parenthesis or semicolon that ends that depth.
     pub fn level(&self, first: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(first), |&index| Some(self.partner(index).max(index) + 1))
-            .take_while(|&index| index < self.len() && !matches!(self.text(index), ")" | "]" | ";"))
+            .take_while(|&index| index < self.len() && !matches!(self.text(index), ")" | "]" | "}" | ";"))
+    }
+
+    /// The parenthesis or bracket that the token stands in, if that is closed nearby. The bound keeps many calls quick.
+    pub fn enclosing(&self, at: usize) -> Option<usize> {
+        let closing = self.group_end(self.level(at).take(NEARBY_TOKENS).last()?) + 1;
+        (self.partner(closing) < at).then(|| self.partner(closing))
     }
 
     /// The last token of what starts at `first`: the partner of an opening parenthesis, else the token itself.

@@ -34,7 +34,7 @@ pub enum TokenAction {
 
 /// The database that the flags name, or else every configured one, of which there may be none. They share the models.
 ///
-/// If it `waits`, a source is opened when it is first used, so that one that is out of reach holds up no other. A lone file is opened now.
+/// If it `waits`, a source is opened when it is first used, so that one that is out of reach holds up no other. A lone file is opened now, unless it is locked.
 async fn service(setup: Setup, waits: bool) -> Outcome<Service> {
     let setup = Arc::new(setup);
     let targets = if setup.options.db.is_none() && !setup.options.demo {
@@ -48,13 +48,19 @@ async fn service(setup: Setup, waits: bool) -> Outcome<Service> {
     for target in targets {
         let target = target?;
         let name = target.source_name()?;
-        if waits && !(is_alone && target.location()?.file().is_some()) {
-            let setup = Arc::clone(&setup);
-            let builder = move || setup.builder(target.clone(), Models::All).map_err(|failure| failure.message);
-            late_sources.insert(name, LateSource::new(builder));
-        } else {
-            sources.insert(name, setup.builder(target, Models::All)?.open().await?);
+        if !waits || (is_alone && target.location()?.file().is_some()) {
+            match setup.builder(target.clone(), Models::All)?.open().await {
+                // Another program is writing the file.
+                Err(sqlmend_core::Error::Unreachable(_)) if waits => {}
+                opened => {
+                    sources.insert(name, opened?);
+                    continue;
+                }
+            }
         }
+        let setup = Arc::clone(&setup);
+        let builder = move || setup.builder(target.clone(), Models::All).map_err(|failure| failure.message);
+        late_sources.insert(name, LateSource::new(builder));
     }
     let choices = models::choices(&setup);
     let local = Caller {

@@ -13,7 +13,7 @@ fn each_mistake_names_its_cause_and_has_its_exit_code() {
     desk.write("latin.sql", b"SELECT '\xe9'");
     for (words, text, code, cause) in [
         ("fix --no-model --db missing.db", "SELECT 1", 2, "missing.db"),
-        ("fix --no-model --db notes.db", "SELECT 1", 2, "not a SQLite database"),
+        ("fix --no-model --db notes.db", "SELECT 1", 2, "not a SQLite or DuckDB database"),
         ("fix --no-model --db empty.db", "SELECT 1", 2, "empty"),
         ("fix --no-model --db .", "SELECT 1", 2, "holds no CSV"),
         ("fix --no-model", "SELECT 1", 2, "--demo"),

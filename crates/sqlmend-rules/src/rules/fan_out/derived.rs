@@ -29,7 +29,7 @@ fn traced_inward(inspection: &Inspection, outer: &Traced) -> Option<(SourceId, T
         outer.measured.first().filter(|first| outer.measured.iter().all(|slot| slot.source == first.source))?.source;
     let id = inspection.select_behind(source)?;
     let select = inspection.tree.select(id);
-    if select.distinct || select.limited || inspection.tree.is_aggregated(id) {
+    if select.distinct || select.picks_rows() || inspection.tree.is_aggregated(id) {
         return None;
     }
     let mut traced = Traced { select: id, measured: Vec::new(), narrowing: Vec::new() };
@@ -93,7 +93,10 @@ fn repeated_in(inspection: &Inspection, source: SourceId, traced: &Traced, call:
         Observed::Unknown if is_many.is_true() => None,
         _ => return None,
     };
-    let name = inspection.handle(source);
+    let name = match inspection.handle(source) {
+        "" => sentence!("the subquery"),
+        handle => sqlmend_sql::Sentence::verbatim(handle),
+    };
     let joined = inspection.source_name(joined);
     let message = sentence!(
         "the join with {} inside {} repeats each {}, so {} takes it several times",

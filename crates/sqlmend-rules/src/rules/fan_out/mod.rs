@@ -26,7 +26,7 @@ pub(super) const RULE: Rule = rule! {
 };
 
 /// The columns whose values an aggregate adds up. Those that only choose between constants count joined rows on purpose.
-fn measured(node: &Node) -> Vec<Slot> {
+pub(super) fn measured(node: &Node) -> Vec<Slot> {
     match (&node.op, &node.children[..]) {
         (Op::Case { operand }, branches) => {
             branches[usize::from(*operand)..].chunks(2).filter_map(<[Node]>::last).flat_map(measured).collect()
@@ -162,7 +162,7 @@ fn terms(node: &Node) -> Vec<&Node> {
 }
 
 /// A list price that is summed over its sales is meant to count once for each of them.
-fn is_unit_price(inspection: &Inspection, slot: &Slot) -> bool {
+pub(super) fn is_unit_price(inspection: &Inspection, slot: &Slot) -> bool {
     let name = inspection.tree.field(*slot).name.as_deref().unwrap_or_default().to_lowercase();
     ["price", "rate", "单价", "价格"].iter().any(|word| name.contains(word)) && !name.contains("total")
 }

@@ -8,6 +8,7 @@ use sqlmend_sql::tree::JoinKind;
 use sqlmend_sql::{Edit, Link, Span, Violation, is_unspaced, sentence, stems};
 
 use super::Reading;
+use crate::rules::fan_out::{is_unit_price, measured};
 
 /// Words of a rule's name or columns that say nothing of which rows it means.
 const PLAIN_WORDS: [&str; 12] =
@@ -52,6 +53,19 @@ impl Reading<'_, '_> {
         })
     }
 
+    /// Whether an aggregate takes this table's own amounts. A price describes each sale of the thing that has it.
+    fn is_measured(self) -> bool {
+        let tree = self.inspection.tree;
+        let is_first = tree.select(self.select).sources[0] == self.id;
+        tree.nodes_of(self.select).any(|(_, node)| {
+            let slots: Vec<_> = node.arguments().iter().flat_map(measured).collect();
+            node.is_aggregate()
+                && (node.calls(&["sum", "total", "avg"]) || (is_first && node.calls(&["count"])))
+                && !slots.is_empty()
+                && slots.iter().all(|slot| slot.source == self.id && !is_unit_price(self.inspection, slot))
+        })
+    }
+
     /// Whether it is joined by its own key, so that it only describes another table's rows.
     pub fn is_looked_up(self) -> bool {
         let tree = self.inspection.tree;
@@ -81,7 +95,7 @@ impl Reading<'_, '_> {
         let is_passed_on = !is_outermost
             && !tree.is_aggregated(self.select)
             && tree.sources.iter().any(|source| source.table().is_some_and(|other| other != self.table));
-        (is_joined_by_key && !(keeps_all_its_rows && select.sources.len() > 1)) || is_passed_on
+        (is_joined_by_key && !(keeps_all_its_rows && select.sources.len() > 1) && !self.is_measured()) || is_passed_on
     }
 
     /// Whether another entry of its FROM clause is measured, and carries the cascading rules itself.

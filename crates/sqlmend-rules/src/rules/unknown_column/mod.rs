@@ -79,6 +79,7 @@ fn fix<'a>(inspection: &Inspection<'a>, unbound: &UnboundName<'a>) -> Option<Rem
     nearby::similar(inspection, unbound, Likeness::Spelling)
         .or_else(|| nearby::alias(inspection, unbound))
         .or_else(|| nearby::under_another_alias(inspection, unbound))
+        .or_else(|| nearby::stored_value_in_double_quotes(inspection, unbound))
         .or_else(|| nearby::similar(inspection, unbound, Likeness::Wording))
         .or_else(|| nearby::name_of_the_thing(inspection, unbound))
         .or_else(|| nearby::double_quoted_text(inspection, unbound))

@@ -252,3 +252,15 @@ pub(super) fn unquoted_value(inspection: &Inspection, unbound: &UnboundName) -> 
         )
     })
 }
+
+/// `status = "paid"` means the stored text, even beside a column called `paid_at`.
+pub(super) fn stored_value_in_double_quotes(inspection: &Inspection, unbound: &UnboundName) -> Option<Remedy> {
+    let mut comparisons = inspection.tree.nodes_of(unbound.select).flat_map(|(_, node)| tests(node));
+    let (subject, ..) = comparisons.find(|(_, _, other)| other.span == unbound.node.span)?;
+    if unbound.reference.name.quote != Some('"') || subject.ty != Type::Text {
+        return None;
+    }
+    let column = inspection.tree.base(subject)?;
+    let holds_it = format!("{} = {}", inspection.data().text_sql(column), inspection.dialect.string(unbound.name()));
+    if inspection.data().any_row(column, &holds_it).is_true() { unquoted_value(inspection, unbound) } else { None }
+}

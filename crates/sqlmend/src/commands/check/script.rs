@@ -36,8 +36,10 @@ fn origins(compiled: &str, template: &str) -> Vec<(Span, Span, bool)> {
     let mut old = 0;
     let mut new = 0;
     for operation in diff.ops() {
-        let old_length: usize = operation.old_range().filter_map(|at| diff.old_slice(at)).map(str::len).sum();
-        let new_length: usize = operation.new_range().filter_map(|at| diff.new_slice(at)).map(str::len).sum();
+        let old_length: usize =
+            operation.old_range().filter_map(|at| diff.old_slices().get(at).copied()).map(str::len).sum();
+        let new_length: usize =
+            operation.new_range().filter_map(|at| diff.new_slices().get(at).copied()).map(str::len).sum();
         found.push((
             Span::new(old, old + old_length),
             Span::new(new, new + new_length),
