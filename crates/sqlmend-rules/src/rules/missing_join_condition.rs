@@ -57,6 +57,26 @@ fn fix(inspection: &Inspection, select: SelectId, joined: SourceId) -> Option<Re
     Some(inspection.joins().along(&routes, sentence!("join"), edits))
 }
 
+/// Whether the data shows that its own conditions leave one row of a table, which nothing is linked to.
+fn is_narrowed_to_one_row(inspection: &Inspection, source: SourceId, island: &HashMap<SourceId, SourceId>) -> bool {
+    if island.values().filter(|root| **root == island[&source]).count() > 1 {
+        return false;
+    }
+    let table = inspection.tree.source(source);
+    let mut own_conditions = Vec::new();
+    for (_, condition) in inspection.tree.conditions(table.select) {
+        if inspection.slots_within(condition).iter().any(|slot| slot.source == source) {
+            own_conditions.push(condition);
+        }
+    }
+    if own_conditions.is_empty() {
+        return false;
+    }
+    let filter = inspection.editor().conjunction(&own_conditions);
+    let sql = format!("SELECT 1 FROM {} WHERE {filter} LIMIT 2", table.span.of(inspection.sql));
+    inspection.data().probe_part(table.select, &sql).map(|rows| rows.rows.len() == 1).is_true()
+}
+
 fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let sources = &inspection.tree.select(id).sources;
     if sources.len() < 2 || sources.iter().any(|&source| inspection.tree.source(source).open) {
@@ -75,6 +95,7 @@ fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {
     let stored: Vec<SourceId> =
         sources.iter().copied().filter(|&source| inspection.tree.source(source).table().is_some()).collect();
     let first = *stored.first()?;
+    let is_narrowed = |source: SourceId| is_narrowed_to_one_row(inspection, source, &island);
     let is_apart = |&source: &SourceId| {
         let is_meant = inspection.tree.source(source).join.kind == JoinKind::Cross && inspection.error.is_none();
         let gives_one_row = |root: SourceId| {
@@ -84,11 +105,15 @@ fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {
             && !is_meant
             && !gives_one_row(island[&source])
             && !gives_one_row(island[&first])
+            && !(is_narrowed(source) && is_narrowed(first))
     };
     let apart = stored.iter().copied().find(is_apart)?;
     let fix = fix(inspection, id, apart);
     // A table of settings often has one row, and no key says so.
     let has_several_rows = |source: SourceId| {
+        if is_narrowed(source) {
+            return false;
+        }
         let column = inspection.slots_of(source).find_map(|slot| inspection.tree.stored(slot));
         column.is_none_or(|column| {
             !inspection.data().search_column(column, "1", "LIMIT 2").map(|rows| rows.rows.len() > 1).is_false()
