@@ -55,17 +55,25 @@ async fn a_snapshot_is_known_without_declared_keys() {
         CREATE TABLE inventory (day DATE, sku VARCHAR(9), units INT, reserved INT);
         INSERT INTO inventory VALUES ('2024-03-30', 'a', 10, 1), ('2024-03-30', 'b', 5, 2), ('2024-03-31', 'a', 9, 3), ('2024-03-31', 'b', 5, 4);
         CREATE TABLE outstanding_bills (bill_id INT, day DATE, payer VARCHAR(9), owed INT);
-        INSERT INTO outstanding_bills VALUES (1, '2024-03-30', 'a', 10), (2, '2024-03-31', 'a', 7);",
+        INSERT INTO outstanding_bills VALUES (1, '2024-03-30', 'a', 10), (2, '2024-03-31', 'a', 7);
+        CREATE TABLE stock_picks (day DATE, sku VARCHAR(9), units INT);
+        INSERT INTO stock_picks VALUES ('2024-03-30', 'a', 1), ('2024-03-30', 'a', 2), ('2024-03-31', 'a', 4);
+        CREATE TABLE stock_movements (day DATE, sku VARCHAR(9), units INT);
+        INSERT INTO stock_movements VALUES ('2024-03-30', 'a', 3), ('2024-03-31', 'a', 5);",
         SCRIPT.replace(", PRIMARY KEY (day, account)", "").replace(", PRIMARY KEY (day, shop)", "")
     );
     let metrics = "  held: {table: inventory, sql: SUM(units), time: day}
-  owed: {table: outstanding_bills, sql: SUM(owed), time: day}";
+  owed: {table: outstanding_bills, sql: SUM(owed), time: day}
+  picked: {table: stock_picks, sql: SUM(units), time: day}
+  moved: {table: stock_movements, sql: SUM(units), time: day}";
     for dialect in engines() {
         let database = TestDatabase::new(dialect, &script).await;
         let engine = builder(&database).semantic("s", format!("{METRICS}{metrics}")).open().await.unwrap();
         let held = engine.answer(Request::ask("held")).await;
         assert!(held.message.as_ref().is_some_and(|told| told.contains("a whole copy for each day")), "{held:?}");
-        assert_eq!(rows(&engine.answer(Request::ask("owed")).await), "17", "{dialect:?}");
+        for (flow, total) in [("owed", "17"), ("picked", "7"), ("moved", "8")] {
+            assert_eq!(rows(&engine.answer(Request::ask(flow)).await), total, "{dialect:?}");
+        }
         assert!(headline(&database, "", "Why did subscribed change last month?").await.contains("a whole copy"));
         assert!(headline(&database, "", "Why did takings change last month?").await.contains("from 47"));
     }

@@ -278,7 +278,12 @@ impl Writer<'_> {
         if !matches!(op, Operator::AtMost | Operator::Greater) {
             return None;
         }
-        let day = Date::strptime("%Y-%m-%d", text_of(values.first()?)).ok()?;
+        let written = text_of(values.first()?);
+        let day = Date::strptime("%Y-%m-%d", &written).ok()?;
+        // A code such as 10-2-3 parses as a date too.
+        if !ty.is_dated() && day.to_string() != written {
+            return None;
+        }
         self.constant(field, ty, op, &day.tomorrow().ok()?.to_string().into()).ok()
     }
 
