@@ -1,9 +1,12 @@
 //! Writes one request's history. A history that fails says so once, and never costs the answer.
 
+use std::pin::pin;
+
+use futures_util::FutureExt;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sqlmend_sql::sentence;
-use sqlmend_store::{Entry, EntryKind, Record, Selection, Store, StoreError};
+use sqlmend_store::{Entry, EntryKind, NewEntry, Record, Selection, Store, StoreError};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::shared::Shared;
@@ -15,6 +18,7 @@ const MAX_STORED_SQL_BYTES: usize = 1 << 20;
 pub(crate) struct Journal {
     open: Option<(Store, String)>,
     notices: Option<UnboundedSender<Event>>,
+    unwritten: Vec<NewEntry>,
 }
 
 /// How a loop ended, as the history keeps it. Rows are counted, not stored.
@@ -57,11 +61,13 @@ pub struct Saved {
 
 impl Outcome {
     pub(crate) fn of(answer: &mut Answer) -> Self {
-        // The rows are set aside, so as not to be copied.
+        let row_count = answer.final_attempt.and_then(|index| answer.attempts[index].row_count);
+        // These are set aside, so as not to be copied.
         let rows = std::mem::take(&mut answer.rows);
+        let attempts = std::mem::take(&mut answer.attempts);
         let kept = answer.clone();
         answer.rows = rows;
-        let row_count = kept.final_attempt.and_then(|index| kept.attempts[index].row_count);
+        answer.attempts = attempts;
         Self { answer: kept, row_count, ..Self::default() }
     }
 }
@@ -156,7 +162,7 @@ impl Journal {
     }
 
     pub fn continuing(shared: &Shared, record: Option<String>, notices: Option<UnboundedSender<Event>>) -> Self {
-        Self { open: shared.store.clone().zip(record), notices }
+        Self { open: shared.store.clone().zip(record), notices, unwritten: Vec::new() }
     }
 
     fn heed(&mut self, outcome: Result<(), StoreError>) {
@@ -172,11 +178,33 @@ impl Journal {
         self.open.as_ref().map(|(_, id)| id.clone())
     }
 
-    pub async fn write(&mut self, kind: EntryKind, body: &(impl Serialize + Sync)) {
+    /// Keeps an entry for the next write, which comes when the request has to wait for something, or ends.
+    pub fn note(&mut self, kind: EntryKind, body: &impl Serialize) {
+        if self.open.is_some() {
+            self.unwritten.push(NewEntry::new(kind, body));
+        }
+    }
+
+    pub async fn write_noted(&mut self) {
         if let Some((store, id)) = &self.open {
-            let outcome = store.append(id, kind, serde_json::to_value(body).unwrap_or_default()).await;
+            let outcome = store.append_all(id, std::mem::take(&mut self.unwritten)).await;
             self.heed(outcome);
         }
+    }
+
+    /// If the work has to wait, that time is used to write what has been noted.
+    pub async fn write_noted_during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        if let Some(done) = work.as_mut().now_or_never() {
+            return done;
+        }
+        let (done, ()) = tokio::join!(biased; work, self.write_noted());
+        done
+    }
+
+    pub async fn write(&mut self, kind: EntryKind, body: &(impl Serialize + Sync)) {
+        self.note(kind, body);
+        self.write_noted().await;
     }
 }
 

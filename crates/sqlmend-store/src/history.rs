@@ -44,6 +44,21 @@ pub struct Entry {
     pub body: Value,
 }
 
+/// An entry that is still to be written.
+#[derive(Debug)]
+pub struct NewEntry {
+    at: Timestamp,
+    kind: EntryKind,
+    json: String,
+}
+
+impl NewEntry {
+    pub fn new(kind: EntryKind, body: &impl Serialize) -> Self {
+        let json = serde_json::to_string(body).unwrap_or_else(|_| Value::Null.to_string());
+        Self { at: Timestamp::now(), kind, json }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
     #[serde(flatten)]
@@ -121,9 +136,24 @@ impl Store {
 
     /// Once this returns, the entry survives the process being killed.
     pub async fn append(&self, record: &str, kind: EntryKind, body: Value) -> Result<(), StoreError> {
-        let name = KINDS.into_iter().find(|(known, _)| *known == kind).map(|(_, name)| name.to_owned());
-        let insert = "INSERT INTO entries (record, at, kind, body) VALUES ((SELECT number FROM records WHERE id = ?1), ?2, ?3, ?4)";
-        self.change(insert, values![record, Timestamp::now().as_millisecond(), name, body.to_string()]).await.map(drop)
+        self.append_all(record, vec![NewEntry::new(kind, &body)]).await
+    }
+
+    /// Writes them in their order, all or none.
+    pub async fn append_all(&self, record: &str, entries: Vec<NewEntry>) -> Result<(), StoreError> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let mut values = values![record];
+        let mut rows = Vec::new();
+        for entry in entries {
+            let name = KINDS.into_iter().find(|(known, _)| *known == entry.kind).map(|(_, name)| name.to_owned());
+            let [at, kind, body] = [1, 2, 3].map(|offset| values.len() + offset);
+            rows.push(format!("((SELECT number FROM records WHERE id = ?1), ?{at}, ?{kind}, ?{body})"));
+            values.extend(values![entry.at.as_millisecond(), name, entry.json]);
+        }
+        let insert = format!("INSERT INTO entries (record, at, kind, body) VALUES {}", rows.join(", "));
+        self.change(insert, values).await.map(drop)
     }
 
     pub async fn list(&self, selection: Selection) -> Result<Vec<Summary>, StoreError> {

@@ -24,7 +24,7 @@ use crate::backend::{Backend, Datum, Fallible, Row};
 pub use crate::copying::copy;
 pub use crate::databases::Holdings;
 pub use crate::documents::{Document, DocumentKind, Scope};
-pub use crate::history::{Entry, EntryKind, Record, Selection, Summary};
+pub use crate::history::{Entry, EntryKind, NewEntry, Record, Selection, Summary};
 pub use crate::leases::Lease;
 
 /// It is opened and migrated on first use. Clones share their connections.

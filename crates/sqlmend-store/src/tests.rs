@@ -45,9 +45,8 @@ async fn fill(store: &Store) {
         store.create(record(id, owner, at)).await.unwrap();
     }
     store.append("aa1", EntryKind::Attempt, json!({"sql": AWKWARD})).await.unwrap();
-    for status in ["awaiting_approval", "answered"] {
-        store.append("aa1", EntryKind::Outcome, json!({"message": AWKWARD, "status": status})).await.unwrap();
-    }
+    let outcome = |status| NewEntry::new(EntryKind::Outcome, &json!({"message": AWKWARD, "status": status}));
+    store.append_all("aa1", vec![outcome("awaiting_approval"), outcome("answered")]).await.unwrap();
     store.save(DocumentKind::Token, document("t", "ann")).await.unwrap();
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::offering::measures_of;
-use serde_json::json;
+use serde::Serialize;
 use sqlmend_model::{Reading, ReplyContext, read_reply};
 use sqlmend_rules::Assumption;
 use sqlmend_sql::{Audience, RuleId, Violation, sentence};
@@ -43,6 +43,16 @@ fn quoted(reply: &str) -> String {
     format!("{:?}", reply.trim().chars().take(QUOTED_REPLY_CHARACTERS).collect::<String>())
 }
 
+/// What the history keeps of one call.
+#[derive(Serialize)]
+struct ModelCall<'a> {
+    model: String,
+    prompt: &'a Prompt,
+    reply: Option<&'a Completion>,
+    error: Option<&'a EngineError>,
+    elapsed_ms: f64,
+}
+
 pub(super) struct Drafter<'a> {
     pub context: &'a RequestContext,
     pub budget: &'a mut Budget,
@@ -54,6 +64,7 @@ pub(super) struct Drafter<'a> {
 
 impl Drafter<'_> {
     pub(super) async fn brief(&mut self, wanted: PromptRequest<'_>) -> Result<Prompt, Halt> {
+        self.journal.write_noted().await;
         let mut briefer = Briefer { context: self.context, budget: self.budget, log: self.log, notes: self.notes };
         let (prompt, _) = briefer.brief(wanted).await?;
         Ok(prompt)
@@ -67,8 +78,8 @@ impl Drafter<'_> {
         };
         let error = if let Err(Halt::Error(error)) = &outcome { Some(error) } else { None };
         let elapsed_ms = milliseconds(started.elapsed());
-        let entry = json!({"model": model.name(), "prompt": prompt, "reply": outcome.as_ref().ok(), "error": error, "elapsed_ms": elapsed_ms});
-        self.journal.write(EntryKind::ModelCall, &entry).await;
+        let call = ModelCall { model: model.name(), prompt, reply: outcome.as_ref().ok(), error, elapsed_ms };
+        self.journal.note(EntryKind::ModelCall, &call);
         let completion = outcome?;
         if completion.prompt_truncated {
             let message = sentence!(

@@ -81,11 +81,11 @@ async fn answer(
         answer.findings.push(context.shared.voice.finding(&note));
     }
     if let Some(index) = answer.final_attempt {
-        let suggestion = habits::suggestion(&context, &log.entries[index]).await;
+        let suggestion = journal.write_noted_during(habits::suggestion(&context, &log.entries[index])).await;
         answer.findings.extend(suggestion.map(|note| context.shared.voice.finding(&note)));
     }
     let mut comparer = alternatives::Comparer { context: &context, budget: &mut budget, log: &log };
-    answer.alternatives = comparer.alternatives(&answer).await;
+    answer.alternatives = journal.write_noted_during(comparer.alternatives(&answer)).await;
     answer.elapsed_ms = milliseconds(started.elapsed());
     let original = answer.final_attempt.and_then(|index| log.entries[index].original.as_ref());
     let is_cancelled = answer.error.as_ref().is_some_and(|error| error.class == crate::ErrorClass::Cancelled);

@@ -43,9 +43,9 @@ impl RepairLoop {
                 log: &self.log,
                 memory: &mut self.memory,
             };
-            let entry = examiner.examine(draft).await;
+            let entry = self.journal.write_noted_during(examiner.examine(draft)).await;
             let brings_news = !self.log.repeats_evidence(&entry);
-            self.keep(entry).await;
+            self.keep(entry);
             let may_repair = self.context.request.task.repairs() && !self.context.runs_as_written;
             let allowed = Allowed {
                 rules: may_repair && self.budget.allows_rule_round(),
@@ -73,7 +73,7 @@ impl RepairLoop {
                         if self.log.best == Some(same) {
                             self.reason_for_keeping = draft.reason.clone();
                         }
-                        self.keep(self.log.repeat_of(same, draft, &self.context.shared.voice)).await;
+                        self.keep(self.log.repeat_of(same, draft, &self.context.shared.voice));
                         return Ok(());
                     }
                     draft
@@ -82,8 +82,8 @@ impl RepairLoop {
         }
     }
 
-    async fn keep(&mut self, entry: LogEntry) {
-        self.journal.write(EntryKind::Attempt, &entry.attempt).await;
+    fn keep(&mut self, entry: LogEntry) {
+        self.journal.note(EntryKind::Attempt, &entry.attempt);
         self.context.emit(Event::Attempt(Box::new(entry.attempt.clone())));
         self.log.push(entry);
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sqlmend_core::{Completion, Ending, Engine, ErrorClass, Event, Origin, Request, Status};
+use sqlmend_store::{EntryKind, Store};
 use sqlmend_testing::{Dialect, Script, TestDatabase, servers};
 
 use crate::support::{ask_with, builder, class, rows, settings, shops, warnings};
@@ -185,6 +186,29 @@ async fn cancelling_or_going_away_stops_the_query_on_the_server() {
             wait_until_running(&shop, 0).await;
         }
     }
+}
+
+#[tokio::test]
+async fn a_reply_is_in_the_history_while_its_query_still_runs() {
+    let shop = TestDatabase::shop(Dialect::Sqlite).await;
+    let store = Store::in_file(shop.folder.path().join("history"));
+    let unlimited = builder(&shop).settings(settings(|limits| limits.max_cost = f64::MAX));
+    let engine = unlimited.store(store.clone()).model(Script::new(&[&endless()])).open().await.unwrap();
+    let mut run = engine.start(Request::ask("How many?"));
+    let record = loop {
+        if let Event::Recorded(record) = run.next().await.unwrap() {
+            break record;
+        }
+    };
+    let kinds = async || Vec::from_iter(store.entries(&record).await.unwrap().into_iter().map(|entry| entry.kind));
+    tokio::select! {
+        () = async { while run.next().await.is_some() {} } => panic!("the query ended"),
+        () = async { while kinds().await.is_empty() { tokio::time::sleep(Duration::from_millis(20)).await } } => {}
+    }
+    assert_eq!(kinds().await, [EntryKind::ModelCall]);
+    run.cancel();
+    while run.next().await.is_some() {}
+    assert_eq!(kinds().await, [EntryKind::ModelCall, EntryKind::Attempt, EntryKind::Outcome]);
 }
 
 #[tokio::test]

@@ -103,7 +103,7 @@ pub(super) fn answer_among(text: &str, statements: &[Statement], context: &Reply
     let rank = |&index: &usize| {
         let statement = &statements[index];
         let standing = standing(gap(index));
-        let is_new = !earlier.contains(&fingerprint(statement.span.of(text), context.dialect));
+        let is_new = earlier.is_empty() || !earlier.contains(&fingerprint(statement.span.of(text), context.dialect));
         // Of two corrections the later stands; of two plain statements, the earlier.
         let place = if standing > 0 { index } else { statements.len() - index };
         (
