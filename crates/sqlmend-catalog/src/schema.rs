@@ -44,6 +44,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     pub primary_key: Vec<usize>,
     pub unique_keys: Vec<Vec<usize>>,
+    /// The one of its keys that only the semantic file gives, so that nothing keeps the rows from breaking it.
+    pub stated_key: Option<Vec<usize>>,
     pub foreign_keys: Vec<ForeignKey>,
     /// What a view's definition reads. `None` where the engine does not tell.
     pub reads: Option<Reads>,
@@ -151,6 +153,12 @@ impl Table {
     /// Whether declared keys allow at most one row for each combination of these columns.
     pub fn is_unique_on(&self, positions: &[usize]) -> bool {
         self.keys().any(|key| key.iter().all(|part| positions.contains(part)))
+    }
+
+    /// The same, without the key that the semantic file states.
+    pub fn is_surely_unique_on(&self, positions: &[usize]) -> bool {
+        let mut sure_keys = self.keys().filter(|key| Some(*key) != self.stated_key.as_ref());
+        sure_keys.any(|key| key.iter().all(|part| positions.contains(part)))
     }
 }
 

@@ -132,6 +132,15 @@ impl Operator {
         }
     }
 
+    pub(crate) fn tests_order(self) -> bool {
+        matches!(self, Self::Less | Self::AtMost | Self::Greater | Self::AtLeast)
+    }
+
+    /// As opposed to leaving a few out, or asking whether there is a value.
+    pub(crate) fn picks_values(self) -> bool {
+        self.tests_order() || matches!(self, Self::Equal | Self::In | Self::Contains)
+    }
+
     pub(crate) fn tests_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual | Self::In | Self::NotIn)
     }

@@ -4,6 +4,7 @@ mod analyses;
 mod as_written;
 mod asking_back;
 mod business;
+mod conditions;
 mod differential;
 mod duckdb;
 mod explanations;

@@ -409,22 +409,3 @@ async fn a_partition_is_read_with_its_parents_rules_and_never_past_the_policy() 
         );
     }
 }
-
-#[tokio::test]
-async fn text_is_compared_by_whole_days_only_where_it_is_a_date() {
-    let script = "CREATE TABLE bins (code VARCHAR(9), filled VARCHAR(20), units INT);
-        INSERT INTO bins VALUES ('10-2-3', '2024-01-31 18:00', 1), ('10-2-4', '2024-02-01', 2), ('10-2-2', '2024-01-30', 4);";
-    for dialect in engines() {
-        let database = TestDatabase::new(dialect, script).await;
-        let engine = informed(&database, "metrics: {binned: {table: bins, sql: SUM(units)}}").open().await.unwrap();
-        for (field, op, value, expected) in [
-            ("bins.code", "<=", "10-2-3", "5"),
-            ("bins.code", ">", "10-2-3", "2"),
-            ("bins.filled", "<=", "2024-01-31", "5"),
-            ("bins.filled", ">", "2024-01-31", "2"),
-        ] {
-            let request = json!({"metrics": ["binned"], "where": [{"field": field, "op": op, "value": value}]});
-            assert_eq!(rows(&query(&engine, &request).await), expected, "{request} on {dialect:?}");
-        }
-    }
-}

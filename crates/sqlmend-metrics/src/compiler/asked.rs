@@ -10,6 +10,7 @@ use super::conditions::Test;
 use super::frames::{Range, Timing};
 use super::layout::Output;
 use super::setting::Step;
+use super::timed_conditions::days_kept;
 use super::writer::Writer;
 use crate::semantic::{Formula, same_name};
 use crate::{Condition, Dimension, Grain, Metric, MetricRequest, Operator};
@@ -211,6 +212,27 @@ impl Asked {
         Ok(grain)
     }
 
+    /// Where the period matters beyond which rows count, a condition on the metrics' own time becomes part of it.
+    fn take_into_period(&mut self, writer: &Writer, condition: &Condition) -> Step<bool> {
+        let (Some(field), None, Some(kept)) = (&condition.field, &condition.term, days_kept(condition)) else {
+            return Ok(false);
+        };
+        if field.starts_with(METRIC_TIME) || self.grain_of(writer, field)? != Some(Grain::Day) {
+            return Ok(false);
+        }
+        let from = self.request.from.max(kept.start);
+        let to = self.request.to.into_iter().chain(kept.end).min();
+        if from.zip(to).is_some_and(|(from, to)| from >= to) {
+            return Err(sentence!("the condition on `{}` leaves no day of the period; widen one of them", field).into());
+        }
+        if (from, to) != (self.request.from, self.request.to) {
+            self.period = None;
+        }
+        self.request.from = from;
+        self.request.to = to;
+        Ok(true)
+    }
+
     pub fn add_key(&mut self, writer: &mut Writer, field: &str) -> Step<()> {
         let located = writer.locate(&writer.scope_of(self.leaves()[0], self)?, field)?;
         let dimension = &located.dimension;
@@ -356,8 +378,12 @@ impl Asked {
         asked.request.include = request.include.iter().map(|name| writer.lift(name)).collect::<Step<_>>()?;
         asked.read_period(writer)?;
         asked.read_keys(writer)?;
-        for (index, condition) in request.conditions.iter().enumerate() {
-            asked.request.conditions[index] = asked.read_condition(writer, condition)?;
+        asked.request.conditions.clear();
+        for condition in &request.conditions {
+            if !asked.take_into_period(writer, condition)? {
+                let restated = asked.read_condition(writer, condition)?;
+                asked.request.conditions.push(restated);
+            }
         }
         for key in &request.order {
             asked.sorting_metrics.extend(writer.metrics_called(key.trim_start_matches(['-', '+']), false));

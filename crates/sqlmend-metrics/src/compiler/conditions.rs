@@ -18,6 +18,16 @@ const VALUES_RESPELT: usize = 20;
 const VALUES_READ: usize = 1_500;
 const VALUES_NAMED: usize = 5;
 
+/// How a condition is written, where its own operator would compare wrongly.
+#[derive(Clone, Debug)]
+enum Spelling {
+    AsGiven,
+    /// For `<=` and `>` with a day, the start of the next one, so that all of the day falls on one side.
+    NextDay(String),
+    /// The values of an enumeration that pass. Most engines would compare them as text, and not in their own order.
+    Members(Vec<String>),
+}
+
 /// A condition, but for what it tests.
 #[derive(Clone, Debug)]
 pub(super) struct Test {
@@ -25,8 +35,9 @@ pub(super) struct Test {
     /// As they are stored.
     pub values: Vec<Value>,
     constants: Vec<String>,
-    /// For `<=` and `>` with a day, the start of the next one, so that all of the day falls on one side.
-    next_day: Option<String>,
+    spelling: Spelling,
+    /// Times that are stored as text are read as times, because their spellings do not sort alike.
+    pub is_by_moment: bool,
     /// A moment is tested by its day.
     pub is_by_day: bool,
     /// It names a value that means NULL, so it is about those rows.
@@ -83,10 +94,25 @@ fn given_values(field: &str, condition: &Condition) -> Step<(Operator, Vec<Value
 }
 
 impl Test {
+    fn new(op: Operator, values: Vec<Value>, constants: Vec<String>) -> Self {
+        Self {
+            op,
+            values,
+            constants,
+            spelling: Spelling::AsGiven,
+            is_by_moment: false,
+            is_by_day: false,
+            sees_missing: false,
+        }
+    }
+
     pub fn sql(&self, subject: &str) -> String {
-        if let Some(next_day) = &self.next_day {
-            let sign = if self.op == Operator::AtMost { "<" } else { ">=" };
-            return format!("{subject} {sign} {next_day}");
+        match &self.spelling {
+            Spelling::AsGiven => {}
+            Spelling::NextDay(day) if self.op == Operator::AtMost => return format!("{subject} < {day}"),
+            Spelling::NextDay(day) => return format!("{subject} >= {day}"),
+            Spelling::Members(members) if members.is_empty() => return "1 = 0".into(),
+            Spelling::Members(members) => return format!("{subject} IN ({})", members.join(", ")),
         }
         let list = self.constants.join(", ");
         let is_list = self.constants.len() > 1;
@@ -274,17 +300,78 @@ impl Writer<'_> {
     }
 
     /// Text counts too, because it may hold a time after the date.
-    fn next_day(&self, field: &str, ty: Type, op: Operator, values: &[Value]) -> Option<String> {
+    fn next_day(&self, field: &str, ty: Type, op: Operator, bound: &Value) -> Option<String> {
         if !matches!(op, Operator::AtMost | Operator::Greater) {
             return None;
         }
-        let written = text_of(values.first()?);
+        let written = text_of(bound);
         let day = Date::strptime("%Y-%m-%d", &written).ok()?;
         // A code such as 10-2-3 parses as a date too.
         if !ty.is_dated() && day.to_string() != written {
             return None;
         }
         self.constant(field, ty, op, &day.tomorrow().ok()?.to_string().into()).ok()
+    }
+
+    /// A bound need not be a stored value. If it is a label or another spelling of just one, it stands for that one.
+    fn stored_bound(&mut self, located: &Located, given: Value) -> Step<Value> {
+        let Some(text) = given.as_str() else { return Ok(given) };
+        let mut alike = self.labelled(located, text);
+        let is_word = text.chars().any(char::is_alphabetic) && text.parse::<DateTime>().is_err();
+        if alike.is_empty() && is_word && located.dimension.expression.ty == Type::Text {
+            let known = self.candidates(located, text)?.unwrap_or_default();
+            alike = known.into_iter().filter(|stored| is_respelling(text, stored)).collect();
+        }
+        Ok(if alike.len() == 1 { alike.remove(0).into() } else { given })
+    }
+
+    /// For an enumeration, the values on the wanted side of the bound.
+    fn members(&self, field: &str, located: &Located, op: Operator, bound: &Value) -> Step<Option<Vec<String>>> {
+        let Some(column) = located.dimension.column() else { return Ok(None) };
+        let all = &self.catalog.column(column).enum_values;
+        if all.is_empty() {
+            return Ok(None);
+        }
+        let bound = text_of(bound);
+        let Some(place) = all.iter().position(|member| *member == bound) else {
+            return Err(self.no_such_value(field, located, &bound, all.clone()).into());
+        };
+        let passing = match op {
+            Operator::Less => &all[..place],
+            Operator::AtMost => &all[..=place],
+            Operator::AtLeast => &all[place..],
+            _ => &all[place + 1..],
+        };
+        Ok(Some(passing.iter().map(|member| self.dialect.string(member)).collect()))
+    }
+
+    /// A date with a time of day, as it is compared with times that are stored as text.
+    fn moment_among_texts(&self, located: &Located, bound: &Value) -> Option<String> {
+        let expression = &located.dimension.expression;
+        let holds_text =
+            expression.ty == Type::Text || (self.dialect.facts().stores_dates_as_text && !expression.ty.is_number());
+        let written = bound.as_str()?;
+        let moment: DateTime = written.parse().ok()?;
+        let is_local = written.contains(':') && written.parse::<jiff::Timestamp>().is_err();
+        if !holds_text || !is_local || located.grain.is_some() {
+            return None;
+        }
+        Some(self.dates.moment(expression, &format!("'{}'", moment.to_string().replace('T', " "))))
+    }
+
+    fn test_of_order(&mut self, field: &str, located: &Located, ty: Type, op: Operator, given: Value) -> Step<Test> {
+        let bound = self.stored_bound(located, given)?;
+        let spelling = match self.members(field, located, op, &bound)? {
+            Some(members) => Spelling::Members(members),
+            None => self.next_day(field, ty, op, &bound).map_or(Spelling::AsGiven, Spelling::NextDay),
+        };
+        let moment = self.moment_among_texts(located, &bound);
+        let is_by_moment = moment.is_some();
+        let constant = match moment {
+            Some(moment) => moment,
+            None => self.constant(field, ty, op, &bound)?,
+        };
+        Ok(Test { spelling, is_by_moment, ..Test::new(op, vec![bound], vec![constant]) })
     }
 
     pub fn test_of_field(&mut self, field: &str, located: &Located, condition: &Condition) -> Step<Test> {
@@ -300,6 +387,9 @@ impl Writer<'_> {
         if op == Operator::Contains && !matches!(ty, Type::Text | Type::Unknown) {
             return Err(sentence!("`contains` is for text, and `{}` holds none; use `=`", field).into());
         }
+        if op.tests_order() {
+            return self.test_of_order(field, located, ty, op, values.remove(0));
+        }
         if op.tests_equality() {
             values = self.stored_values(field, located, values)?;
         }
@@ -309,9 +399,15 @@ impl Writer<'_> {
             && values.iter().any(|value| missing.contains(&text_of(value).as_str()));
         let names_days = values.iter().all(|value| Date::strptime("%Y-%m-%d", text_of(value)).is_ok());
         let constants = values.iter().map(|value| self.constant(field, ty, op, value)).collect::<Result<_, _>>()?;
-        let next_day = self.next_day(field, ty, op, &values);
+        if ty.is_dated() && op.tests_equality() {
+            let moments: Option<Vec<String>> =
+                values.iter().map(|value| self.moment_among_texts(located, value)).collect();
+            if let Some(moments) = moments {
+                return Ok(Test { is_by_moment: true, ..Test::new(op, values, moments) });
+            }
+        }
         let is_by_day = ty.is_dated() && op.tests_equality() && names_days;
-        Ok(Test { op, values, constants, next_day, is_by_day, sees_missing })
+        Ok(Test { is_by_day, sees_missing, ..Test::new(op, values, constants) })
     }
 
     pub fn test_of_metric(&self, name: &str, condition: &Condition) -> Step<Test> {
@@ -322,6 +418,6 @@ impl Writer<'_> {
         let values: Vec<Value> = values.into_iter().map(as_fraction).collect();
         let constants =
             values.iter().map(|value| self.constant(name, Type::Decimal, op, value)).collect::<Result<_, _>>()?;
-        Ok(Test { op, values, constants, next_day: None, is_by_day: false, sees_missing: false })
+        Ok(Test::new(op, values, constants))
     }
 }

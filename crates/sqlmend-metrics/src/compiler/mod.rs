@@ -13,6 +13,7 @@ mod premises;
 mod rows;
 mod scope;
 mod setting;
+mod timed_conditions;
 mod trials;
 mod writer;
 

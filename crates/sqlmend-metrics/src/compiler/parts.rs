@@ -49,8 +49,10 @@ impl Writer<'_> {
                 let mut scope = self.scope_of(part.measures[0].0, asked)?;
                 scope.time = Some(snapshot.date.clone());
                 scope.is_for_show = true;
+                let mut conditions = self.conditions_on_date(&mut scope, part, asked)?;
                 let mut placing = self.place_in_time(&mut scope, &part.timing, asked)?;
-                PartRows { scope, conditions: std::mem::take(&mut placing.conditions), placing }
+                conditions.append(&mut placing.conditions);
+                PartRows { scope, conditions, placing }
             }
         };
         let mut items = Vec::from_iter(rows.placing.period.map(|period| format!("{period} AS period_start")));
@@ -134,6 +136,7 @@ impl Writer<'_> {
     fn part_query(&mut self, part: &Part, asked: &Asked) -> Step<Select> {
         let first = part.measures[0].0;
         let measure = first.measure().ok_or_else(|| sentence!("`{}` measures no table", first.name))?;
+        self.require_other_days_kept(part, asked)?;
         if let Some(conversion) = &measure.conversion {
             return self.conversion_query(part, asked, measure, conversion);
         }

@@ -80,7 +80,7 @@ impl Writer<'_> {
         positions.extend(valid.map(|[from, _]| from.position));
         let repeats = rules.and_then(|rules| rules.repeats.as_ref());
         let is_made_unique = repeats.is_some_and(|(grain, _)| grain.iter().all(|column| key.contains(column)));
-        if is_made_unique || (valid.is_none() && self.catalog.table(table).is_unique_on(&positions)) {
+        if is_made_unique || (valid.is_none() && self.catalog.table(table).is_surely_unique_on(&positions)) {
             return Ok(());
         }
         let names: Vec<String> = key.iter().map(|&column| self.bare_name(column)).collect();

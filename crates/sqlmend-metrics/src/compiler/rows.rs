@@ -148,7 +148,7 @@ impl Writer<'_> {
         Ok(conditions)
     }
 
-    fn asked_condition(&mut self, scope: &mut Scope, condition: &RowCondition) -> Step<Vec<String>> {
+    pub fn asked_condition(&mut self, scope: &mut Scope, condition: &RowCondition) -> Step<Vec<String>> {
         let mut conditions = Vec::new();
         match condition {
             RowCondition::Field(name, test) => {
@@ -166,6 +166,9 @@ impl Writer<'_> {
                 if test.op == crate::Operator::Contains && (is_enum || located.dimension.expression.ty == Type::Unknown)
                 {
                     subject = self.dialect.cast_to_text(&subject);
+                }
+                if test.is_by_moment {
+                    subject = self.dates.moment(&located.dimension.expression, &subject);
                 }
                 conditions.push(test.sql(&subject));
             }

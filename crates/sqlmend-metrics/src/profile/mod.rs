@@ -21,7 +21,7 @@ pub use self::copies::StaleCopy;
 pub use self::flags::{Flag, FlagKind};
 pub use self::keys::Repeats;
 pub use self::measures::{EpochUnit, StandIn};
-pub(crate) use self::names::{column_says, is_identifier};
+pub(crate) use self::names::{column_says, is_identifier, is_time};
 pub use self::proposals::{Proposal, Topic};
 pub(crate) use self::snapshots::LEAST_DATES_A_THING;
 pub use self::snapshots::Snapshot;

@@ -76,7 +76,7 @@ pub(super) fn table_says(table: &Table, words: &'static str) -> bool {
 }
 
 /// SQLite keeps times in columns of any type, so the name counts too.
-pub(super) fn is_time(column: &Column) -> bool {
+pub(crate) fn is_time(column: &Column) -> bool {
     let may_be_time = !column.ty.is_number() || column.ty == sqlmend_catalog::Type::Integer;
     let ends_like_one = ends_with_any(&column.name, &["at", "on"]);
     column.ty.is_dated()

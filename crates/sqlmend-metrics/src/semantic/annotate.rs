@@ -133,10 +133,13 @@ impl SemanticFile {
             table.comment = entry.description.clone().or(table.comment.take());
             table.synonyms = Texts::of(&entry.synonyms);
             // A key that can arrive twice is no key of the stored rows.
-            match table.is_unique_on(&grain) || grain.is_empty() || entry.repeats.is_some() {
-                true => {}
-                false if table.primary_key.is_empty() => table.primary_key = grain,
-                false => table.unique_keys.push(grain),
+            if !table.is_unique_on(&grain) && !grain.is_empty() && entry.repeats.is_none() {
+                table.stated_key = Some(grain.clone());
+                if table.primary_key.is_empty() {
+                    table.primary_key = grain;
+                } else {
+                    table.unique_keys.push(grain);
+                }
             }
             for (name, entry) in entry.columns.iter().flatten() {
                 let found = self.column(catalog, Some(id), &name.value, name.line)?;

@@ -211,7 +211,7 @@ impl<'a> Data<'_, 'a> {
         let other_name = self.column_sql(other);
         let other_table = self.inspection.catalog.sql_name(other.table);
         let by_reading = counting(format!("v IN (SELECT {other_name} FROM {other_table})"));
-        let has_index = self.inspection.catalog.table(other.table).is_unique_on(&[other.position]);
+        let has_index = self.inspection.catalog.table(other.table).is_surely_unique_on(&[other.position]);
         let seen = if has_index && self.inspection.is_too_costly(&by_reading) {
             let by_lookup =
                 counting(format!("EXISTS (SELECT 1 FROM {other_table} AS other WHERE other.{other_name} = kinds.v)"));
@@ -225,10 +225,10 @@ impl<'a> Data<'_, 'a> {
         })
     }
 
-    /// Whether no two rows agree on these columns, by a declared key or else by the data.
+    /// Whether no two rows agree on these columns, by a key of the database or else by the data.
     pub fn is_unique(self, table: TableId, positions: &[usize]) -> Observed<bool> {
         let Some(&position) = positions.first() else { return Observed::Unknown };
-        if self.inspection.catalog.table(table).is_unique_on(positions) {
+        if self.inspection.catalog.table(table).is_surely_unique_on(positions) {
             return Observed::Known(true);
         }
         let names: Vec<_> = positions.iter().map(|&position| self.column_sql(ColumnId { table, position })).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlmend_catalog::Type;
+use sqlmend_catalog::{TableId, Type};
 use sqlmend_sql::ids::{SelectId, Slot, SourceId};
 use sqlmend_sql::links::key_position;
 use sqlmend_sql::node::{Comparison, Node, Op};
@@ -28,15 +28,25 @@ impl Fixed {
 #[derive(Clone, Copy)]
 pub(crate) struct Grain<'s, 'a> {
     pub(super) inspection: &'s Inspection<'a>,
+    checks_stated_keys: bool,
 }
 
 impl<'a> Inspection<'a> {
     pub fn grain(&self) -> Grain<'_, 'a> {
-        Grain { inspection: self }
+        Grain { inspection: self, checks_stated_keys: false }
     }
 }
 
 impl<'a> Grain<'_, 'a> {
+    /// A key that only the semantic file gives then counts unless the data breaks it.
+    pub fn checking_stated_keys(self) -> Self {
+        Self { checks_stated_keys: true, ..self }
+    }
+
+    fn holds(self, table: TableId, key: &[usize]) -> bool {
+        !self.checks_stated_keys || !self.inspection.data().is_unique(table, key).is_false()
+    }
+
     /// Whether a SELECT gives at most one row, whatever the data.
     pub fn gives_one_row(self, id: SelectId) -> bool {
         let select = self.inspection.tree.select(id);
@@ -63,7 +73,7 @@ impl<'a> Grain<'_, 'a> {
             let passed_on = || {
                 let table = self.inspection.passed_table(source)?.table;
                 let mut keys = self.inspection.catalog.table(table).keys();
-                keys.find_map(|key| self.inspection.shown_at(source, table, key))
+                keys.find_map(|key| self.inspection.shown_at(source, table, key).filter(|_| self.holds(table, key)))
             };
             return passed_on().or_else(|| select.distinct.then(|| (0..fields.len()).collect()));
         }
@@ -72,7 +82,10 @@ impl<'a> Grain<'_, 'a> {
 
     fn is_key(self, source: SourceId, positions: &[usize]) -> bool {
         match self.inspection.tree.source(source).origin {
-            Origin::Table(table) => self.inspection.catalog.table(table).is_unique_on(positions),
+            Origin::Table(table) => {
+                let mut keys = self.inspection.catalog.table(table).keys();
+                keys.any(|key| key.iter().all(|part| positions.contains(part)) && self.holds(table, key))
+            }
             _ => self.derived_key(source).is_some_and(|key| key.iter().all(|part| positions.contains(part))),
         }
     }

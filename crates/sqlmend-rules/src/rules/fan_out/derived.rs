@@ -74,7 +74,7 @@ fn repeated_in(inspection: &Inspection, source: SourceId, traced: &Traced, call:
     kept.sort();
     kept.dedup();
     let &first = kept.first()?;
-    let (many, fixed) = inspection.grain().multipliers(inner, &kept);
+    let (many, fixed) = inspection.grain().checking_stated_keys().multipliers(inner, &kept);
     let &joined = many.first()?;
     if !traced.narrowing.iter().all(|&slot| fixed.holds(slot))
         || traced.measured.iter().any(|slot| is_unit_price(inspection, slot))

@@ -187,7 +187,7 @@ fn finding(inspection: &Inspection, select: SelectId, node: &Node, term: Option<
     {
         return None;
     }
-    let (many, fixed) = inspection.grain().multipliers(select, &kept);
+    let (many, fixed) = inspection.grain().checking_stated_keys().multipliers(select, &kept);
     // A row that an outer join failed to match is all NULLs, and adds nothing.
     let is_optional = inspection
         .tree
