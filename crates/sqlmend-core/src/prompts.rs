@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
+use minijinja::value::{Serde, Value};
 use minijinja::{AutoEscape, Environment};
 use serde::Serialize;
 use sqlmend_metrics::Calendar;
@@ -123,8 +123,9 @@ impl Templates {
         (system, user): (&str, &str),
         values: &impl Serialize,
     ) -> Result<Prompt, String> {
+        let values = Value::from(Serde(values));
         let render = |name: &str| {
-            let text = self.0.get_template(name).and_then(|template| template.render(Serde(values)));
+            let text = self.0.get_template(name).and_then(|template| template.render(values.clone()));
             text.map(|text| text.trim().to_owned()).map_err(|cause| format!("the {name} template failed: {cause}"))
         };
         Ok(Prompt::new(purpose, render(system)?, render(user)?))
