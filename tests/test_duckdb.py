@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import threading
 
 import pytest
 from conftest import BINARY, duckdb_command, eventually
@@ -57,6 +58,15 @@ def test_a_file_that_is_being_written_is_named_and_answers_afterwards(desk, shop
         done = desk.run("fix", *DATABASE, TOTAL)
         assert done.returncode != 0 and "open for writing in another program" in done.stderr
     assert "125" in desk.run("fix", *DATABASE, TOTAL).stdout
+
+
+def test_a_server_that_starts_beside_a_writer_comes_up_after_it(desk, shop):
+    with subprocess.Popen(shop, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
+        print("SELECT 'ready';", file=writer.stdin, flush=True)
+        assert writer.stdout.readline() == "ready\n"
+        threading.Timer(5, writer.stdin.close).start()
+        client = desk.serve(*DATABASE)
+    assert client.post("fix", json={"sql": TOTAL}).json()["rows"] == [[125]]
 
 
 def test_a_missing_library_says_how_to_get_it(desk, shop):

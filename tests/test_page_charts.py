@@ -141,6 +141,9 @@ def test_a_question_that_begins_like_sql_is_a_question(desk, page):
         "select 姓名 from 客户",
         "SELECT name FROM customers LIMIT 10",
         "select 'A' shop, 2000 sales union all select 'B', 1990",
+        "from marts.orders select status, sum(amount) group by all",
+        "FROM orders o JOIN customers c USING (id)",
+        "from marts.orders",
     ]
     questions = [
         "Select the top 5 customers",
@@ -150,5 +153,9 @@ def test_a_question_that_begins_like_sql_is_a_question(desk, page):
         "Select orders from last month",
         "With discounts (as of March), what is revenue?",
         "(roughly) how many orders?",
+        "from March",
+        "From March to May, revenue by region",
+        "From Berlin, where do orders go",
+        "from 2024-01-01",
     ]
     assert [text for text in queries + questions if call(page, "sql", "isSql", text)] == queries

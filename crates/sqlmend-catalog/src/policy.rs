@@ -135,21 +135,17 @@ impl Policy {
         if is_shared && (!is_view || entries.shared.by_exact_name.contains(&id)) {
             return None;
         }
+        if is_view && exposure.shows_filtered_rows(id) && !access.filters_rows_of(id) {
+            return Some(Denial::ViewNotFiltered);
+        }
         if self.tables.is_some() && !entries.listed.all.contains(&id) {
             return Some(Denial::NotListed);
         }
         if self.tables.is_none() && !self.row_filters.is_empty() && !access.filters_rows_of(id) {
-            return Some(if is_view && exposure.shows_filtered_rows(id) {
-                Denial::ViewNotFiltered
-            } else {
-                Denial::NotFiltered
-            });
+            return Some(Denial::NotFiltered);
         }
         if !is_view || (self.hidden_columns.is_empty() && self.row_filters.is_empty()) {
             return None;
-        }
-        if exposure.shows_filtered_rows(id) && !access.filters_rows_of(id) {
-            return Some(Denial::ViewNotFiltered);
         }
         let is_named = entries.listed.by_exact_name.contains(&id) || entries.filtered.by_exact_name.contains(&id);
         let is_safely_matched = entries.filtered.all.contains(&id) && !exposure.reaches_hidden_columns(id);

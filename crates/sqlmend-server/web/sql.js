@@ -99,6 +99,7 @@ export function isSql(text) {
   if (/^with\s+(recursive\s+)?[^\s(]+\s*(\([^)]*\)\s*)?as\s*((not\s+)?materialized\s*)?\(/i.test(code)) return true;
   if (/^(insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s|(drop|create|alter)\s+(table|view)\s)/i.test(code))
     return true;
+  if (/^from\s/i.test(code)) return isFromFirst(code);
   if (!/^select\b/i.test(code)) return false;
   const [list, ...rest] = code.slice("select".length).split(/\bfrom\b/i);
   if (/\bthe\s+\w/i.test(code) || /[?？。]$/.test(code)) return false;
@@ -112,4 +113,19 @@ export function isSql(text) {
   );
   const isTable = isItem(rest[0].split(",")[0]) && !/^\s*(last|this|our|each|every)\s/i.test(rest[0]);
   return (columns.split(",").every(isItem) || /\bcase\s+when\b/i.test(list)) && (hasClause || isTable);
+}
+
+/**
+ * DuckDB's `FROM orders SELECT …`, as opposed to "From March on, how many orders?".
+ * @param {string} code
+ * @returns {boolean}
+ */
+function isFromFirst(code) {
+  if (/\bthe\s+\w/i.test(code) || /[?？。]$/.test(code)) return false;
+  if (/^from\s+\(\s*(select|from|values)\b/i.test(code)) return true;
+  const table = String.raw`[^\s,(]+(\([^)]*\))?(\s+(as\s+)?\w+)?`;
+  const clause = String.raw`(select|where|((left|right|full|inner|cross)\s+(outer\s+)?)?join|(group|order)\s+by|limit\s+\d+)\b`;
+  const hasClause = new RegExp(String.raw`^from\s+${table}(\s*,\s*${table})*\s+${clause}`, "i").test(code);
+  // Alone, "from March" may follow up a question.
+  return hasClause || /^from\s+(\w+[._][\w.]+;?|\w+;)$/i.test(code);
 }

@@ -91,6 +91,10 @@ impl Location {
             || matches!(&self.0, Place::Server(server) if server.kind == ServerKind::Trino)
     }
 
+    pub fn is_duckdb(&self) -> bool {
+        matches!(&self.0, Place::File(path, _) if crate::duckdb::is_its_file(path))
+    }
+
     pub fn is_on_this_machine(&self) -> bool {
         let Place::Server(server) = &self.0 else { return true };
         server.addresses().all(|address| match address.ip.or_else(|| address.host.parse().ok()) {

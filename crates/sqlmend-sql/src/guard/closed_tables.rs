@@ -50,6 +50,18 @@ pub(super) fn way_out(guard: &Guard, table: TableId) -> Sentence {
     }
 }
 
+pub(super) fn wholly_hidden(guard: &Guard, table: TableId) -> Sentence {
+    let name = guard.catalog.plain_name(table);
+    if guard.catalog.table(table).kind == TableKind::Table {
+        return sentence!("the policy hides every column of {}", name);
+    }
+    sentence!(
+        "the policy hides every column of {}, a view that may be made from a hidden column; if it shows nothing hidden, add {} to `shared_tables`",
+        name,
+        format!("{name:?}")
+    )
+}
+
 /// A list of tables closes all that it leaves out, so it must also name those that are open without one.
 fn line_that_opens(guard: &Guard, name: &str) -> String {
     let mut names = Vec::new();

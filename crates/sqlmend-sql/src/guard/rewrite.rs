@@ -164,7 +164,7 @@ pub(super) fn enforce(guard: &Guard, tree: &Tree, tokens: &Tokens) -> Result<Rew
         let star = stars.iter().find(|(_, sources)| hides && sources.contains(&id));
         if let Some((span, _)) = star {
             if is_item(tree, *span) && guard.access.columns(&guard.catalog, table).next().is_none() {
-                let message = sentence!("the policy hides every column of {}", guard.catalog.table(table).name);
+                let message = super::closed_tables::wholly_hidden(guard, table);
                 return Err(super::refusal(crate::RuleId::HIDDEN_COLUMN, message, source.span).into());
             }
             let message = crate::sentence!(

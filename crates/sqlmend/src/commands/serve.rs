@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clap::Subcommand;
-use sqlmend_core::Value;
+use sqlmend_core::{ErrorClass, Value};
+use sqlmend_db::{Database, Location};
 use sqlmend_server::{Caller, LateSource, Role, Service, Token, tokens};
 
 use crate::exit::{Exit, Failure, Outcome};
@@ -32,6 +33,21 @@ pub enum TokenAction {
     },
 }
 
+/// A server that starts while dbt has its DuckDB file comes up when dbt has finished.
+async fn wait_for_writer(location: &Location) {
+    if !location.is_duckdb() {
+        return;
+    }
+    let mut has_told = false;
+    // Each try waits for the lock a while.
+    while Database::open(location).await.is_err_and(|error| error.class == ErrorClass::Locked) {
+        if !has_told {
+            text::tell(text::FAINT, "note", &format!("waiting for another program to finish writing {location}"));
+            has_told = true;
+        }
+    }
+}
+
 /// The database that the flags name, or else every configured one, of which there may be none. They share the models.
 ///
 /// If it `waits`, a source is opened when it is first used, so that one that is out of reach holds up no other. A lone file is opened now, unless it is locked.
@@ -48,6 +64,9 @@ async fn service(setup: Setup, waits: bool) -> Outcome<Service> {
     for target in targets {
         let target = target?;
         let name = target.source_name()?;
+        if !waits {
+            wait_for_writer(&target.location()?).await;
+        }
         if !waits || (is_alone && target.location()?.file().is_some()) {
             match setup.builder(target.clone(), Models::All)?.open().await {
                 // Another program is writing the file.
