@@ -9,18 +9,24 @@ use crate::support::{builder, rows, warnings};
 const SCRIPT: &str = "CREATE TABLE sales (id INT, buyer_id INT, sold DATE, booked DATE, due DATE, sale_year INT, amount INT);
     INSERT INTO sales VALUES (1, 1, '2024-01-10', '2024-01-10', '2024-06-01', 2024, 10), (2, 1, '2024-02-10', '2024-02-10', '2024-03-01', 2024, 20),
         (3, 2, '2024-03-10', '2024-03-10', '2024-07-01', 2024, 30), (4, 2, '2023-02-10', '2023-02-10', '2023-03-01', 2023, 4);
+    CREATE TABLE calendar (day DATE, mo INT, kind VARCHAR(9));
+    INSERT INTO calendar VALUES ('2023-02-10', 2, 'work'), ('2024-01-10', 1, 'work'), ('2024-01-20', 1, 'rest'), ('2024-01-25', 1, 'work'),
+        ('2024-01-31', 1, 'work'), ('2024-02-10', 2, 'rest'), ('2024-02-28', 2, 'work'), ('2024-03-10', 3, 'work');
+    INSERT INTO sales VALUES (5, 1, '2024-01-20', '2024-01-20', '2024-02-01', 2024, 0), (6, 1, '2024-01-25', '2024-01-25', '2024-06-01', 2024, 0);
     CREATE TABLE buyers (id INT, area VARCHAR(9));
     INSERT INTO buyers VALUES (1, 'North'), (2, 'South');
     CREATE TABLE shelves (counted DATE, hall VARCHAR(9), units INT);
     INSERT INTO shelves VALUES ('2024-01-31', 'a', 5), ('2024-02-10', 'a', 6), ('2024-02-10', 'b', 2), ('2024-02-28', 'a', 7);
-    CREATE TABLE bins (code VARCHAR(9), filled VARCHAR(20), units INT);
-    INSERT INTO bins VALUES ('10-2-3', '2024-01-31 18:00:00', 1), ('10-2-4', '2024-02-01', 2), ('10-2-2', '2024-01-31T06:00:00', 4);";
+    CREATE TABLE bins (code VARCHAR(9), filled VARCHAR(20), units INT, bay VARCHAR(2));
+    INSERT INTO bins VALUES ('10-2-3', '2024-01-31 18:00:00', 1, '09'), ('10-2-4', '2024-02-01', 2, '10'), ('10-2-2', '2024-01-31T06:00:00', 4, '19');";
 const FILE: &str = "tables: {sales: {time: sold}, buyers: {grain: id}, shelves: {time: counted, snapshot: counted}}
-relationships: [{from: sales.buyer_id, to: buyers.id}]
+relationships: [{from: sales.buyer_id, to: buyers.id}, {from: sales.sold, to: calendar.day}, {from: shelves.counted, to: calendar.day}]
 metrics:
   revenue: {table: sales, sql: SUM(amount)}
   ytd: {of: revenue, since: year}
   held: {table: shelves, sql: SUM(units)}
+  opening: {table: shelves, sql: SUM(units), over_time: first}
+  mean held: {table: shelves, sql: SUM(units), over_time: average}
   held early: {table: shelves, sql: SUM(units), filters: [\"counted < '2024-02-15'\"]}
   binned: {table: bins, sql: SUM(units)}";
 
@@ -42,6 +48,7 @@ async fn query(engine: &Engine, mut request: Value, conditions: &[&str]) -> Answ
 async fn a_condition_on_time_does_not_cut_the_other_days_that_a_metric_reads() {
     let compared = json!({"metrics": ["revenue"], "compare": "previous"});
     let running = json!({"metrics": ["ytd"], "grain": "month", "to": "2024-04-01"});
+    let balances = json!({"metrics": ["held", "opening", "mean held"]});
     let held = json!({"metrics": ["held"]});
     for dialect in engines() {
         let database = TestDatabase::new(dialect, SCRIPT).await;
@@ -56,6 +63,24 @@ async fn a_condition_on_time_does_not_cut_the_other_days_that_a_metric_reads() {
             (&held, &["shelves.counted = 2024-02-10"], "8"),
             (&held, &["shelves.counted != 2024-02-28"], "8"),
             (&held, &["shelves.hall = b"], "NULL"),
+            (&balances, &["calendar.mo = 2"], "7, 8, 7.5"),
+            (
+                &json!({"metrics": ["held", "opening", "mean held"], "by": ["calendar.mo"]}),
+                &[],
+                "1, 5, 5, 5; 2, 7, 8, 7.5",
+            ),
+            (&running, &["sales.sold >= 2024-03-01", "calendar.kind = work"], "2024-03-01, 40"),
+            (&json!({"metrics": ["ytd"], "by": ["calendar.kind"], "period": "March 2024"}), &[], "rest, 20; work, 40"),
+            (
+                &json!({"metrics": ["revenue"], "period": "2024", "compare": "year"}),
+                &["calendar.mo = 2"],
+                "20, 4, 16, 4",
+            ),
+            (
+                &json!({"metrics": ["revenue"], "by": ["calendar.mo"], "period": "February 2024", "compare": "year"}),
+                &[],
+                "2, 20, 4, 16, 4",
+            ),
             (&json!({"metrics": ["held early"]}), &[], "8"),
             (
                 &json!({"metrics": ["held"], "grain": "month"}),
@@ -71,6 +96,17 @@ async fn a_condition_on_time_does_not_cut_the_other_days_that_a_metric_reads() {
             (&running, "sales.sold >= 2024-02-01 09:00", "picks a stretch of time"),
             (&running, "sales.booked >= 2024-02-01", "picks a stretch of time"),
             (&yearly, "sales.sale_year = 2024", "picks a stretch of time"),
+            (
+                &json!({"metrics": ["revenue"], "period": "February 2024", "compare": "previous"}),
+                "calendar.mo = 2",
+                "picks a stretch of time",
+            ),
+            (
+                &json!({"metrics": ["ytd"], "by": ["calendar.mo"], "period": "2024"}),
+                "sales.amount >= 0",
+                "splits time into stretches",
+            ),
+            (&json!({"metrics": ["binned"]}), "bins.filled >= 2024/01/31", "as in 2026-03-31"),
             (&running, "sales.sold >= 2024-05-01", "leaves no day"),
         ] {
             let answer = query(&engine, request.clone(), &[condition]).await;
@@ -92,18 +128,30 @@ async fn text_is_ordered_as_what_it_holds() {
             ("binned", "bins.code > 10-2-3", "2"),
             ("binned", "bins.filled <= 2024-01-31", "5"),
             ("binned", "bins.filled > 2024-01-31", "2"),
+            ("revenue", "sales.sold < 2024-03-10 12:00", "64"),
+            ("revenue", "sales.sold >= 2024-02-10 00:00", "50"),
             ("revenue", "buyers.area >= south", "34"),
             ("revenue", "buyers.area < P", "30"),
         ] {
             let answer = query(&engine, json!({"metrics": [metric]}), &[condition]).await;
             assert_eq!(rows(&answer), expected, "{condition} on {dialect:?}: {answer:#?}");
         }
+        let ninth = json!({"metrics": ["binned"], "where": [{"field": "bins.bay", "op": "!=", "value": 9}]});
+        assert_eq!(
+            rows(&engine.answer(Request::query(serde_json::from_value(ninth).unwrap())).await),
+            "6",
+            "{dialect:?}"
+        );
         // Trino cannot read the T, and says so.
         if dialect != Dialect::Trino {
-            for condition in ["bins.filled < 2024-01-31T12:00", "bins.filled < 2024-01-31 12:00"] {
+            for (condition, expected) in [
+                ("bins.filled < 2024-01-31T12:00", "4"),
+                ("bins.filled < 2024-01-31 12:00", "4"),
+                ("bins.filled = 2024-01-31", "5"),
+            ] {
                 assert_eq!(
                     rows(&query(&engine, json!({"metrics": ["binned"]}), &[condition]).await),
-                    "4",
+                    expected,
                     "{dialect:?}"
                 );
             }
@@ -122,10 +170,11 @@ async fn an_enumeration_is_compared_in_its_own_order() {
         };
         let script = format!("{table} INSERT INTO cards VALUES ('bronze', 1), ('silver', 2), ('gold', 4);");
         let database = TestDatabase::new(dialect, &script).await;
-        let engine = informed(&database, "metrics: {fees: {table: cards, sql: SUM(fee)}}").await;
+        let engine = informed(&database, "metrics: {fees: {table: cards, sql: SUM(fee)}}\ndimensions: {level: {table: cards, sql: \"COALESCE(tier, 'bronze')\"}}").await;
         for (condition, expected) in [
             ("cards.tier >= Silver", "6"),
             ("cards.tier < gold", "3"),
+            ("level >= silver", "6"),
             ("cards.tier <= bronze", "1"),
             ("cards.tier > gold", "0"),
         ] {

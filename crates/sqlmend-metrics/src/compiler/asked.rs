@@ -10,7 +10,7 @@ use super::conditions::Test;
 use super::frames::{Range, Timing};
 use super::layout::Output;
 use super::setting::Step;
-use super::timed_conditions::days_kept;
+use super::timed_fields::days_kept;
 use super::writer::Writer;
 use crate::semantic::{Formula, same_name};
 use crate::{Condition, Dimension, Grain, Metric, MetricRequest, Operator};

@@ -20,7 +20,7 @@ const VALUES_NAMED: usize = 5;
 
 /// How a condition is written, where its own operator would compare wrongly.
 #[derive(Clone, Debug)]
-enum Spelling {
+pub(super) enum Spelling {
     AsGiven,
     /// For `<=` and `>` with a day, the start of the next one, so that all of the day falls on one side.
     NextDay(String),
@@ -34,8 +34,8 @@ pub(super) struct Test {
     pub op: Operator,
     /// As they are stored.
     pub values: Vec<Value>,
-    constants: Vec<String>,
-    spelling: Spelling,
+    pub constants: Vec<String>,
+    pub spelling: Spelling,
     /// Times that are stored as text are read as times, because their spellings do not sort alike.
     pub is_by_moment: bool,
     /// A moment is tested by its day.
@@ -44,7 +44,7 @@ pub(super) struct Test {
     pub sees_missing: bool,
 }
 
-fn text_of(value: &Value) -> String {
+pub(super) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
@@ -54,10 +54,15 @@ fn is_number(text: &str) -> bool {
 }
 
 /// Punctuation can tell values apart, as in `C` and `C++`. Case, spaces and joiners cannot.
-fn is_respelling(given: &str, stored: &str) -> bool {
+pub(super) fn is_respelling(given: &str, stored: &str) -> bool {
     let marks = |text: &str| text.chars().filter(|&c| !c.is_alphanumeric() && !" _-".contains(c)).collect::<String>();
     let signs = |text: &str| (text.trim().starts_with('-'), text.trim().ends_with('-'));
     squeezed(given) == squeezed(stored) && marks(given) == marks(stored) && signs(given) == signs(stored)
+}
+
+/// As 09 is for 9.
+fn is_padded(number: &str, stored: &str) -> bool {
+    stored.strip_suffix(number).is_some_and(|padding| padding.bytes().all(|byte| byte == b'0'))
 }
 
 /// "12%" is 0.12.
@@ -94,7 +99,7 @@ fn given_values(field: &str, condition: &Condition) -> Step<(Operator, Vec<Value
 }
 
 impl Test {
-    fn new(op: Operator, values: Vec<Value>, constants: Vec<String>) -> Self {
+    pub fn new(op: Operator, values: Vec<Value>, constants: Vec<String>) -> Self {
         Self {
             op,
             values,
@@ -147,7 +152,7 @@ impl Writer<'_> {
         if ty.is_number() && is_number(text) { text.to_owned() } else { self.dialect.string(text) }
     }
 
-    fn constant(&self, field: &str, ty: Type, op: Operator, value: &Value) -> Result<String, Sentence> {
+    pub fn constant(&self, field: &str, ty: Type, op: Operator, value: &Value) -> Result<String, Sentence> {
         let text = text_of(value);
         let unfit = |wanted: Sentence| sentence!("`{}` holds {}, and `{}` is none", field, wanted, text);
         if op == Operator::Contains {
@@ -169,7 +174,10 @@ impl Writer<'_> {
                 (Ok(day), _) => Ok(self.dates.bound(day)),
                 // An offset would be dropped.
                 (_, Ok(moment)) if text.parse::<jiff::Timestamp>().is_err() => {
-                    Ok(format!("'{}'", moment.to_string().replace('T', " ")))
+                    let constant = format!("'{}'", moment.to_string().replace('T', " "));
+                    // Beside a date, some engines would cut plain text to its day.
+                    let as_moment = format!("CAST({constant} AS {})", self.dialect.facts().timestamp_type);
+                    Ok(if ty == Type::Date { as_moment } else { constant })
                 }
                 _ => Err(unfit(sentence!("local times such as 2026-03-31 or 2026-03-31 18:00"))),
             },
@@ -183,7 +191,7 @@ impl Writer<'_> {
     }
 
     /// The codes that have this label, or the value itself if it is a code.
-    fn labelled(&self, located: &Located, given: &str) -> Vec<String> {
+    pub fn labelled(&self, located: &Located, given: &str) -> Vec<String> {
         let labels = || self.semantics.labels.iter().filter(|(column, ..)| Some(*column) == located.dimension.column());
         if labels().any(|(_, code, _)| code == given) {
             return vec![given.to_owned()];
@@ -207,7 +215,7 @@ impl Writer<'_> {
     }
 
     /// The value if a row holds it, and otherwise the values that rows do hold. `None` if the data has not said.
-    fn candidates(&mut self, located: &Located, given: &str) -> Step<Option<Vec<String>>> {
+    pub fn candidates(&mut self, located: &Located, given: &str) -> Step<Option<Vec<String>>> {
         let dimension = &located.dimension;
         if let Some(column) = dimension.column()
             && !self.catalog.column(column).enum_values.is_empty()
@@ -241,7 +249,7 @@ impl Writer<'_> {
         Ok(Some(stored))
     }
 
-    fn no_such_value(&self, field: &str, located: &Located, given: &str, mut known: Vec<String>) -> Sentence {
+    pub fn no_such_value(&self, field: &str, located: &Located, given: &str, mut known: Vec<String>) -> Sentence {
         known.extend(self.labels_of(located));
         let near = nearest(given, known.iter().map(|value| (value.clone(), value.as_str())));
         if near.is_empty() {
@@ -271,14 +279,17 @@ impl Writer<'_> {
             if ty.is_number() && value.is_string() && !is_number(text.trim()) && !self.labels_of(located).is_empty() {
                 return Err(self.no_such_value(field, located, &text, Vec::new()).into());
             }
-            if !may_be_respelt || !value.is_string() || index >= VALUES_RESPELT {
+            let is_text = value.is_string() || (value.is_number() && ty == Type::Text);
+            let is_alike =
+                |other: &String| is_respelling(&text, other) || (value.is_number() && is_padded(&text, other));
+            if !may_be_respelt || !is_text || index >= VALUES_RESPELT {
                 stored.push(value.clone());
                 continue;
             }
             match self.candidates(located, &text)? {
                 Some(known) if known.contains(&text) => stored.push(value.clone()),
-                Some(known) if known.iter().any(|other| is_respelling(&text, other)) => {
-                    stored.extend(known.into_iter().filter(|other| is_respelling(&text, other)).map(Value::from));
+                Some(known) if known.iter().any(is_alike) => {
+                    stored.extend(known.into_iter().filter(is_alike).map(Value::from));
                 }
                 Some(known) => absent.push((text, known)),
                 None => {
@@ -299,84 +310,9 @@ impl Writer<'_> {
         Ok(stored)
     }
 
-    /// Text counts too, because it may hold a time after the date.
-    fn next_day(&self, field: &str, ty: Type, op: Operator, bound: &Value) -> Option<String> {
-        if !matches!(op, Operator::AtMost | Operator::Greater) {
-            return None;
-        }
-        let written = text_of(bound);
-        let day = Date::strptime("%Y-%m-%d", &written).ok()?;
-        // A code such as 10-2-3 parses as a date too.
-        if !ty.is_dated() && day.to_string() != written {
-            return None;
-        }
-        self.constant(field, ty, op, &day.tomorrow().ok()?.to_string().into()).ok()
-    }
-
-    /// A bound need not be a stored value. If it is a label or another spelling of just one, it stands for that one.
-    fn stored_bound(&mut self, located: &Located, given: Value) -> Step<Value> {
-        let Some(text) = given.as_str() else { return Ok(given) };
-        let mut alike = self.labelled(located, text);
-        let is_word = text.chars().any(char::is_alphabetic) && text.parse::<DateTime>().is_err();
-        if alike.is_empty() && is_word && located.dimension.expression.ty == Type::Text {
-            let known = self.candidates(located, text)?.unwrap_or_default();
-            alike = known.into_iter().filter(|stored| is_respelling(text, stored)).collect();
-        }
-        Ok(if alike.len() == 1 { alike.remove(0).into() } else { given })
-    }
-
-    /// For an enumeration, the values on the wanted side of the bound.
-    fn members(&self, field: &str, located: &Located, op: Operator, bound: &Value) -> Step<Option<Vec<String>>> {
-        let Some(column) = located.dimension.column() else { return Ok(None) };
-        let all = &self.catalog.column(column).enum_values;
-        if all.is_empty() {
-            return Ok(None);
-        }
-        let bound = text_of(bound);
-        let Some(place) = all.iter().position(|member| *member == bound) else {
-            return Err(self.no_such_value(field, located, &bound, all.clone()).into());
-        };
-        let passing = match op {
-            Operator::Less => &all[..place],
-            Operator::AtMost => &all[..=place],
-            Operator::AtLeast => &all[place..],
-            _ => &all[place + 1..],
-        };
-        Ok(Some(passing.iter().map(|member| self.dialect.string(member)).collect()))
-    }
-
-    /// A date with a time of day, as it is compared with times that are stored as text.
-    fn moment_among_texts(&self, located: &Located, bound: &Value) -> Option<String> {
-        let expression = &located.dimension.expression;
-        let holds_text =
-            expression.ty == Type::Text || (self.dialect.facts().stores_dates_as_text && !expression.ty.is_number());
-        let written = bound.as_str()?;
-        let moment: DateTime = written.parse().ok()?;
-        let is_local = written.contains(':') && written.parse::<jiff::Timestamp>().is_err();
-        if !holds_text || !is_local || located.grain.is_some() {
-            return None;
-        }
-        Some(self.dates.moment(expression, &format!("'{}'", moment.to_string().replace('T', " "))))
-    }
-
-    fn test_of_order(&mut self, field: &str, located: &Located, ty: Type, op: Operator, given: Value) -> Step<Test> {
-        let bound = self.stored_bound(located, given)?;
-        let spelling = match self.members(field, located, op, &bound)? {
-            Some(members) => Spelling::Members(members),
-            None => self.next_day(field, ty, op, &bound).map_or(Spelling::AsGiven, Spelling::NextDay),
-        };
-        let moment = self.moment_among_texts(located, &bound);
-        let is_by_moment = moment.is_some();
-        let constant = match moment {
-            Some(moment) => moment,
-            None => self.constant(field, ty, op, &bound)?,
-        };
-        Ok(Test { spelling, is_by_moment, ..Test::new(op, vec![bound], vec![constant]) })
-    }
-
     pub fn test_of_field(&mut self, field: &str, located: &Located, condition: &Condition) -> Step<Test> {
         let (op, mut values) = given_values(field, condition)?;
-        let ty = if located.grain.is_some() { Type::Date } else { located.dimension.expression.ty };
+        let mut ty = if located.grain.is_some() { Type::Date } else { located.dimension.expression.ty };
         if op == Operator::Contains && matches!(ty, Type::Other | Type::Json) {
             return Err(sentence!(
                 "`contains` is for text; to look inside `{}`, define a term whose SQL does so",
@@ -390,14 +326,16 @@ impl Writer<'_> {
         if op.tests_order() {
             return self.test_of_order(field, located, ty, op, values.remove(0));
         }
-        if op.tests_equality() {
+        let names_days = values.iter().all(|value| Date::strptime("%Y-%m-%d", text_of(value)).is_ok());
+        if op.tests_equality() && names_days && ty == Type::Text && self.holds_times_of_day(located)? {
+            ty = Type::Timestamp;
+        } else if op.tests_equality() {
             values = self.stored_values(field, located, values)?;
         }
         let missing =
             located.dimension.column().map(|column| self.semantics.missing_values_of(column)).unwrap_or_default();
         let sees_missing = matches!(op, Operator::Equal | Operator::In)
             && values.iter().any(|value| missing.contains(&text_of(value).as_str()));
-        let names_days = values.iter().all(|value| Date::strptime("%Y-%m-%d", text_of(value)).is_ok());
         let constants = values.iter().map(|value| self.constant(field, ty, op, value)).collect::<Result<_, _>>()?;
         if ty.is_dated() && op.tests_equality() {
             let moments: Option<Vec<String>> =

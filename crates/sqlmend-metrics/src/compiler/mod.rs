@@ -2,6 +2,7 @@
 //! so no join can repeat a row.
 
 mod asked;
+mod bounds;
 mod conditions;
 mod conversion;
 mod dates;
@@ -13,7 +14,7 @@ mod premises;
 mod rows;
 mod scope;
 mod setting;
-mod timed_conditions;
+mod timed_fields;
 mod trials;
 mod writer;
 
@@ -28,9 +29,10 @@ use self::frames::{Range, Timing};
 use self::layout::Output;
 use self::planning::Plan;
 use self::setting::Step;
+use self::timed_fields::OtherDays;
 use self::writer::Writer;
 use crate::semantic::{Formula, Length, Shift};
-use crate::{Metric, MetricRequest};
+use crate::{Grain, Metric, MetricRequest};
 
 pub use self::setting::{Lookups, Setting, Stop};
 pub(crate) use self::trials::{is_computable, values_query};
@@ -169,6 +171,10 @@ pub fn compile_change(
     let mut plan = Plan::new(&asked);
     let metric = &asked.metrics[0];
     let earlier_timing = Timing::Range(Range { start: Some(earlier.start), end: Some(earlier.end) });
+    let is_year_earlier =
+        asked.request.from.is_some_and(|from| from.saturating_sub(Grain::Year.times(1)) == earlier.start);
+    let others = if is_year_earlier { OtherDays::SameInEarlierYear } else { OtherDays::Any };
+    writer.require_other_days_kept(metric, &asked, others)?;
     let factors = match &metric.formula {
         _ if !by_parts => vec![1.0],
         Formula::Arithmetic { factors, .. } => factors.clone().unwrap_or_else(|| vec![1.0; metric.parts.len()]),

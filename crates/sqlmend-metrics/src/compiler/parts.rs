@@ -8,9 +8,10 @@ use super::planning::{Part, Plan};
 use super::rows::Placing;
 use super::scope::Scope;
 use super::setting::Step;
+use super::timed_fields::reads_only;
 use super::writer::{Select, Writer, aliased, indented};
 use crate::Grain;
-use crate::semantic::{OverTime, Snapshot};
+use crate::semantic::{Located, OverTime, Snapshot};
 
 /// A part's rows, before they are grouped.
 pub(super) struct PartRows {
@@ -41,23 +42,44 @@ impl Writer<'_> {
         Ok(items)
     }
 
-    /// A step with each period's chosen date, or its count of dates, as `chosen`.
-    fn dates_step(&mut self, part: &Part, asked: &Asked, snapshot: &Snapshot, over_time: OverTime) -> Step<String> {
+    /// The table's rows of the dates that count, whatever else the metric or the request asks of a row.
+    fn rows_of_dates(&mut self, part: &Part, asked: &Asked, date: &Located) -> Step<PartRows> {
+        let mut scope = self.scope_of(part.measures[0].0, asked)?;
+        scope.time = Some(date.clone());
+        scope.is_for_show = true;
+        let mut conditions = Vec::new();
+        for filter in &part.filters {
+            if reads_only(&Vec::from_iter(filter.columns()), date) && filter.names().next().is_none() {
+                conditions.push(filter.as_conjunct(self.spell(&mut scope, &[], filter)?));
+            }
+        }
+        for condition in self.conditions_on(date, &scope, asked)? {
+            conditions.extend(self.asked_condition(&mut scope, condition)?);
+        }
+        let mut placing = self.place_in_time(&mut scope, &part.timing, asked)?;
+        conditions.append(&mut placing.conditions);
+        Ok(PartRows { scope, conditions, placing })
+    }
+
+    /// A step with the chosen date, or the count of dates, of each period and each of the splits, as `chosen`.
+    fn dates_step(
+        &mut self,
+        part: &Part,
+        asked: &Asked,
+        snapshot: &Snapshot,
+        splits: &[Located],
+        over_time: OverTime,
+    ) -> Step<String> {
         let mut rows = match snapshot.among_own_rows {
             Some(_) => self.rows_of(part, asked)?,
-            None => {
-                let mut scope = self.scope_of(part.measures[0].0, asked)?;
-                scope.time = Some(snapshot.date.clone());
-                scope.is_for_show = true;
-                let mut conditions = self.conditions_on_date(&mut scope, part, asked)?;
-                let mut placing = self.place_in_time(&mut scope, &part.timing, asked)?;
-                conditions.append(&mut placing.conditions);
-                PartRows { scope, conditions, placing }
-            }
+            None => self.rows_of_dates(part, asked, &snapshot.date)?,
         };
         let mut items = Vec::from_iter(rows.placing.period.map(|period| format!("{period} AS period_start")));
         for (number, thing) in (1..).zip(snapshot.among_own_rows.iter().flatten()) {
             items.push(format!("{} AS thing_{number}", self.field(&mut rows.scope, thing)?));
+        }
+        for (number, split) in (1..).zip(splits) {
+            items.push(format!("{} AS split_{number}", self.field(&mut rows.scope, split)?));
         }
         let grouped = items.len();
         let date = self.field(&mut rows.scope, &snapshot.date)?;
@@ -79,7 +101,14 @@ impl Writer<'_> {
     }
 
     /// Keeps each period's chosen date. An average keeps them all, each beside their count.
-    fn join_dates(&mut self, rows: &mut PartRows, step: &str, snapshot: &Snapshot, over_time: OverTime) -> Step<()> {
+    fn join_dates(
+        &mut self,
+        rows: &mut PartRows,
+        step: &str,
+        snapshot: &Snapshot,
+        splits: &[Located],
+        over_time: OverTime,
+    ) -> Step<()> {
         let mut matches = Vec::new();
         if over_time != OverTime::Average {
             matches.push(format!("{step}.chosen = {}", self.field(&mut rows.scope, &snapshot.date)?));
@@ -87,6 +116,12 @@ impl Writer<'_> {
         matches.extend(rows.placing.period.iter().map(|period| format!("{step}.period_start = {period}")));
         for (number, thing) in (1..).zip(snapshot.among_own_rows.iter().flatten()) {
             matches.push(format!("{step}.thing_{number} = {}", self.field(&mut rows.scope, thing)?));
+        }
+        for (number, split) in (1..).zip(splits) {
+            let value = self.field(&mut rows.scope, split)?;
+            matches.push(format!(
+                "({step}.split_{number} = {value} OR ({step}.split_{number} IS NULL AND {value} IS NULL))"
+            ));
         }
         let join = if matches.is_empty() {
             format!("CROSS JOIN {step}")
@@ -136,7 +171,6 @@ impl Writer<'_> {
     fn part_query(&mut self, part: &Part, asked: &Asked) -> Step<Select> {
         let first = part.measures[0].0;
         let measure = first.measure().ok_or_else(|| sentence!("`{}` measures no table", first.name))?;
-        self.require_other_days_kept(part, asked)?;
         if let Some(conversion) = &measure.conversion {
             return self.conversion_query(part, asked, measure, conversion);
         }
@@ -149,10 +183,13 @@ impl Writer<'_> {
             if day.is_some() {
                 return Err(sentence!("`{}` is a balance, so it cannot be accumulated day by day", first.name).into());
             }
-            let has_no_period = part.timing == Timing::Range(Range::default()) && snapshot.among_own_rows.is_none();
-            let over_time = if has_no_period { OverTime::Last } else { snapshot.over_time };
-            let step = self.dates_step(part, asked, snapshot, over_time)?;
-            self.join_dates(&mut rows, &step, snapshot, over_time)?;
+            let splits = self.splits_on(&snapshot.date, &rows.scope, asked)?;
+            let names_dates = !splits.is_empty() || !self.conditions_on(&snapshot.date, &rows.scope, asked)?.is_empty();
+            let has_no_period = part.timing == Timing::Range(Range::default()) && !names_dates;
+            let over_time =
+                if has_no_period && snapshot.among_own_rows.is_none() { OverTime::Last } else { snapshot.over_time };
+            let step = self.dates_step(part, asked, snapshot, &splits, over_time)?;
+            self.join_dates(&mut rows, &step, snapshot, &splits, over_time)?;
             if over_time == OverTime::Average {
                 day = Some(self.field(&mut rows.scope, &snapshot.date)?);
                 choice = Some(over_time);

@@ -9,6 +9,7 @@ use sqlmend_sql::{Sentence, sentence};
 use super::asked::{Asked, METRIC_TIME};
 use super::frames::{self, Frame, Range, Timing};
 use super::setting::Step;
+use super::timed_fields::OtherDays;
 use super::writer::Writer;
 use crate::expression::{Expression, Piece};
 use crate::semantic::{Formula, Length, Measure, OverTime, Shift, Widening};
@@ -109,6 +110,11 @@ impl<'m> Plan<'m> {
         })
     }
 
+    fn require_reach(&self, writer: &mut Writer, metric: &Metric, others: OtherDays) -> Step<()> {
+        writer.require_other_days_kept(metric, self.asked, others)?;
+        writer.require_other_days_together(metric, self.asked, others)
+    }
+
     /// The days that `part` is computed on, when `what` moves it back.
     pub fn shifted(
         &self,
@@ -126,13 +132,17 @@ impl<'m> Plan<'m> {
             return Err(needs_period().into());
         }
         match shift {
-            Shift::By(length) => self.changed(writer, timing, |range| range.earlier(length.span())),
+            Shift::By(length) => {
+                self.require_reach(writer, part, OtherDays::earlier_by(length.span()))?;
+                self.changed(writer, timing, |range| range.earlier(length.span()))
+            }
             Shift::Periods(count) => {
                 let of_range = Range { start: request.from, end: request.to }.length();
                 let one = request.grain.map(|unit| Length { count: 1, unit }).or(of_range).ok_or_else(needs_period)?;
                 let times = |count: i32| one.span().checked_mul(count.into()).map_err(|_| needs_period());
                 let whole_way = times(count)?;
                 let to_its_end = times(count - 1)?;
+                self.require_reach(writer, part, OtherDays::earlier_by(whole_way))?;
                 // A balance is taken where the earlier period ends, even if this one is only partly asked for.
                 let is_level = part.is_level();
                 self.changed(writer, timing, |range| match range.start {
@@ -145,6 +155,7 @@ impl<'m> Plan<'m> {
             Shift::ToStartOf(unit) => {
                 let step = if matches!(timing, Timing::Days(..)) { Some(Grain::Day) } else { request.grain };
                 let step = step.ok_or_else(|| sentence!("{} needs a `grain`", what))?;
+                self.require_reach(writer, part, OtherDays::Any)?;
                 self.changed(writer, timing, |range| match range.start {
                     Some(start) => {
                         let first = calendar.whole(unit, start, 0).0;
@@ -228,6 +239,7 @@ impl<'m> Plan<'m> {
     ) -> Step<Timing> {
         let calendar = writer.semantics.business_calendar;
         let today = writer.setting.today;
+        self.require_reach(writer, metric, OtherDays::Any)?;
         let mut timing = timing.clone();
         if metric.follows_dbt {
             let is_plain_total = |range: &Range| widening == Widening::SinceStartOfData && range.start.is_none();

@@ -123,17 +123,31 @@ impl Writer<'_> {
         }
     }
 
+    fn first_values_sql(&self, column: ColumnId) -> String {
+        let name = self.bare_name(column);
+        let table = self.catalog.sql_name(column.table);
+        format!("SELECT {name} FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLED_TIMES}")
+    }
+
+    /// Whether a column of text holds dates with a time after them.
+    pub fn holds_times_of_day(&mut self, field: &Located) -> Step<bool> {
+        let Some(column) = field.dimension.column() else { return Ok(false) };
+        let looked = self.look_up(self.first_values_sql(column));
+        self.wait_for_lookups()?;
+        let Looked::Rows(rows) = looked else { return Ok(false) };
+        let has_time =
+            |value: &Value| day_of(value).is_some() && value.as_text().is_some_and(|text| text.contains(':'));
+        Ok(rows.column(0).any(has_time))
+    }
+
     /// A time that is stored as text is compared as text, so another spelling would silently match the wrong days.
     pub fn require_iso_days(&mut self, time: &Located) -> Step<()> {
         let Some(column) = time.dimension.column() else { return Ok(()) };
         if self.catalog.column(column).ty != Type::Text && !self.dialect.facts().stores_dates_as_text {
             return Ok(());
         }
-        let name = self.bare_name(column);
-        let table = self.catalog.sql_name(column.table);
-        let sql = format!("SELECT {name} FROM {table} WHERE {name} IS NOT NULL LIMIT {SAMPLED_TIMES}");
         let is_other = |value: &Value| day_of(value).is_none() && value.as_text() != Some("");
-        match self.look_up(sql) {
+        match self.look_up(self.first_values_sql(column)) {
             Looked::Rows(rows) if rows.column(0).any(is_other) => Err(sentence!(
                 "{} does not hold dates such as 2026-03-31; define a dimension that converts it, and name that as the metric's `time`",
                 self.catalog.label(column)
