@@ -32,6 +32,24 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, Str
     Ok((length > 0).then_some(Ok(line)))
 }
 
+/// Lines that have arrived together go on together, which spares waking this thread for each.
+fn send_lines(mut reader: BufReader<impl Read>, sender: &mpsc::Sender<Vec<Line>>) -> io::Result<()> {
+    let mut lines = Vec::new();
+    for number in 1.. {
+        let json = match next_line(&mut reader)? {
+            Some(Ok(line)) if line.trim_ascii().is_empty() => None,
+            Some(line) => Some(line.and_then(|line| serde_json::from_slice(&line).map_err(|cause| cause.to_string()))),
+            None => break,
+        };
+        lines.extend(json.map(|json| Line { number, json }));
+        let has_next_line = reader.buffer().contains(&b'\n');
+        if !has_next_line && sender.blocking_send(std::mem::take(&mut lines)).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 impl Line {
     pub fn id(&self) -> Option<Value> {
         self.json.as_ref().ok()?.get("id").cloned()
@@ -72,24 +90,12 @@ pub async fn each_line<T: Serialize>(
     if setup.options.format.is_some_and(|format| format != Format::Json) {
         return Err(Failure::usage("a batch writes JSON Lines; leave out --format, or make it json"));
     }
-    let mut reader = BufReader::new(input::open(Path::new(file))?);
+    let reader = BufReader::new(input::open(Path::new(file))?);
     let (sender, mut receiver) = mpsc::channel(1);
-    let reading = std::thread::spawn(move || {
-        for number in 1.. {
-            let json = match next_line(&mut reader)? {
-                Some(Ok(line)) if line.trim_ascii().is_empty() => continue,
-                Some(line) => line.and_then(|line| serde_json::from_slice(&line).map_err(|cause| cause.to_string())),
-                None => break,
-            };
-            if sender.blocking_send(Line { number, json }).is_err() {
-                break;
-            }
-        }
-        io::Result::Ok(())
-    });
+    let reading = std::thread::spawn(move || send_lines(reader, &sender));
     let work = async {
-        let mut results =
-            stream::poll_fn(|context| receiver.poll_recv(context)).map(|line| result(line)).buffered(jobs);
+        let lines = stream::poll_fn(|context| receiver.poll_recv(context)).flat_map(stream::iter);
+        let mut results = lines.map(|line| result(line)).buffered(jobs);
         while let Some(result) = results.next().await {
             setup.live.clear();
             output::print_json(&result)?;
