@@ -201,3 +201,14 @@ async fn a_grain_that_the_rows_break_is_not_relied_on() {
         assert_eq!(warnings(&engine.answer(Request::check(joined)).await), ["fan-out"], "{dialect:?}");
     }
 }
+
+#[tokio::test]
+async fn dates_in_another_spelling_are_not_compared_as_text() {
+    let script = "CREATE TABLE bins (filled DATE, emptied TEXT, units INT); INSERT INTO bins VALUES ('12/31/2024', '12/31/2024', 1);";
+    let database = TestDatabase::new(Dialect::Sqlite, script).await;
+    let engine = informed(&database, "metrics: {binned: {table: bins, sql: SUM(units)}}").await;
+    for condition in ["bins.filled >= 2024-01-01", "bins.emptied >= 2024-01-01"] {
+        let answer = query(&engine, json!({"metrics": ["binned"]}), &[condition]).await;
+        assert!(answer.message.as_ref().is_some_and(|told| told.contains("does not hold dates")), "{answer:#?}");
+    }
+}

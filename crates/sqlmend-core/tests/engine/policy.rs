@@ -149,3 +149,22 @@ async fn stored_values_can_be_kept_from_a_hosted_model() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_closed_view_s_refusal_names_the_line_that_opens_it() {
+    let script = "CREATE TABLE people (id INT, email TEXT); INSERT INTO people VALUES (1, 'a@example.com'), (2, NULL);
+        CREATE VIEW reachable AS SELECT COUNT(email) AS total FROM people;";
+    let database = TestDatabase::new(Dialect::Sqlite, script).await;
+    let read_under = async |lines: &str| {
+        let engine = builder(&database).policy(policy(lines)).open().await.unwrap();
+        engine.answer(Request::fix("SELECT * FROM reachable")).await
+    };
+    for lines in [
+        "tables = ['people', 'reachable']\nhidden_columns = ['people.email']",
+        "tables = ['people']\nrow_filters = { people = 'id = 2' }",
+    ] {
+        let refused = read_under(lines).await;
+        assert!(refused.message.as_ref().is_some_and(|told| told.contains("shared_tables")), "{refused:#?}");
+        assert_eq!(rows(&read_under(&format!("{lines}\nshared_tables = ['reachable']")).await), "1");
+    }
+}

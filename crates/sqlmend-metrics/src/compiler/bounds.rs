@@ -95,8 +95,8 @@ impl Writer<'_> {
     ) -> Step<Test> {
         let bound = self.stored_bound(located, given)?;
         let written = text_of(&bound);
-        if ty == Type::Text && looks_like_date(&written) {
-            if written.parse::<DateTime>().is_err() {
+        if (ty == Type::Text || ty.is_dated()) && looks_like_date(&written) {
+            if ty == Type::Text && written.parse::<DateTime>().is_err() {
                 return Err(sentence!(
                     "`{}` holds text, so a date to compare it with is written as in 2026-03-31",
                     field

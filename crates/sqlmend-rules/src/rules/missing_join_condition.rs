@@ -101,11 +101,11 @@ fn in_select(inspection: &Inspection, id: SelectId) -> Option<Violation> {
         let gives_one_row = |root: SourceId| {
             sources.iter().filter(|other| island[other] == root).all(|other| fixed.sources.contains(other))
         };
-        island[&source] != island[&first]
-            && !is_meant
-            && !gives_one_row(island[&source])
-            && !gives_one_row(island[&first])
-            && !(is_narrowed(source) && is_narrowed(first))
+        if island[&source] == island[&first] || is_meant {
+            return false;
+        }
+        let has_single_side = gives_one_row(island[&source]) || gives_one_row(island[&first]);
+        !(has_single_side || (is_narrowed(source) && is_narrowed(first)))
     };
     let apart = stored.iter().copied().find(is_apart)?;
     let fix = fix(inspection, id, apart);
