@@ -63,10 +63,15 @@ pub(crate) fn table_text(
     for column in access.columns(catalog, id).filter(|column| only.is_none_or(|only| only.contains(&column.position))) {
         let alone = [column.position];
         let stored = catalog.column(column);
-        let mut parts = vec![catalog.dialect.identifier(&stored.name).into_owned(), stored.declared_type.clone()];
-        parts.extend((table.primary_key == alone).then(|| "PRIMARY KEY".into()));
-        parts.extend(table.foreign_keys.iter().filter(|key| key.columns == alone).filter_map(target));
-        lines.push((parts.join(" ").trim_end().to_owned(), remark(guard, column, samples)));
+        let mut definition = [&*catalog.dialect.identifier(&stored.name), &stored.declared_type].join(" ");
+        if table.primary_key == alone {
+            definition += " PRIMARY KEY";
+        }
+        for reference in table.foreign_keys.iter().filter(|key| key.columns == alone).filter_map(target) {
+            definition.extend([" ", &reference]);
+        }
+        definition.truncate(definition.trim_end().len());
+        lines.push((definition, remark(guard, column, samples)));
     }
     let primary = if table.primary_key.len() > 1 {
         names(id, &table.primary_key).map(|names| format!("PRIMARY KEY ({names})"))
@@ -82,7 +87,8 @@ pub(crate) fn table_text(
     let comment = table.comment.as_deref().map(|comment| format!(" -- {}", one_line(comment))).unwrap_or_default();
     let mut text = format!("CREATE {kind} {} ({comment}\n", catalog.sql_name(id));
     for (index, (definition, remark)) in lines.iter().enumerate() {
-        text += &format!("  {definition}{}{remark}\n", if index + 1 < lines.len() { "," } else { "" });
+        let comma = if index + 1 < lines.len() { "," } else { "" };
+        text.extend(["  ", definition, comma, remark, "\n"]);
     }
     text + if only.is_some() { "  -- and more columns\n);\n" } else { ");\n" }
 }

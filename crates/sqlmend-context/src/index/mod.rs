@@ -7,7 +7,7 @@ mod reading;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
@@ -51,12 +51,26 @@ struct State {
     /// The reads that belong to the present catalog, by their numbers.
     current: HashMap<i64, TableId>,
     numbers: HashMap<TableId, i64>,
+    /// Those that the last question was given, since the next one is likely to need them too.
+    last_samples: Option<(Vec<TableId>, Arc<HashMap<TableId, Samples>>)>,
 }
 
 impl State {
     /// Spares each of many lookups its own locking of the file.
     fn reading(&self) -> rusqlite::Result<Transaction<'_>> {
         self.connection.unchecked_transaction()
+    }
+
+    fn samples(&self, tables: &[TableId]) -> Result<HashMap<TableId, Samples>, IndexError> {
+        let mut found = HashMap::new();
+        let _reading = self.reading()?;
+        let mut select =
+            self.connection.prepare_cached("SELECT samples FROM reads WHERE number = ? AND samples NOT NULL")?;
+        for (table, number) in tables.iter().filter_map(|table| Some((*table, self.numbers.get(table)?))) {
+            let text: Option<String> = select.query_row([number], |row| row.get(0)).optional()?;
+            found.extend(text.and_then(|text| serde_json::from_str(&text).ok()).map(|samples| (table, samples)));
+        }
+        Ok(found)
     }
 }
 
@@ -110,7 +124,7 @@ impl ValueIndex {
             }
             setup.commit()?;
         }
-        Ok(Self(Mutex::new(State { connection, current: HashMap::new(), numbers: HashMap::new() })))
+        Ok(Self(Mutex::new(State { connection, current: HashMap::new(), numbers: HashMap::new(), last_samples: None })))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -125,7 +139,8 @@ impl ValueIndex {
         version: Option<&str>,
         thorough: bool,
     ) -> Result<(Vec<TableRead>, Vec<TableRead>), IndexError> {
-        let State { connection, current, numbers } = &mut *self.state();
+        let State { connection, current, numbers, last_samples } = &mut *self.state();
+        *last_samples = None;
         let mut known: HashMap<String, (i64, Option<i64>, Option<String>, i64)> = connection
             .prepare("SELECT query, number, estimate, version, read_at FROM reads")?
             .query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?))))?
@@ -169,7 +184,8 @@ impl ValueIndex {
         version: Option<&str>,
         reads: &[(&TableRead, Option<Rows>)],
     ) -> Result<usize, IndexError> {
-        let State { connection, current, numbers } = &mut *self.state();
+        let State { connection, current, numbers, last_samples } = &mut *self.state();
+        *last_samples = None;
         let writing = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut changed = 0;
         for (read, rows) in reads {
@@ -213,17 +229,16 @@ impl ValueIndex {
         Ok(self.state().connection.query_row("SELECT total(size) FROM reads", [], |row| row.get::<_, f64>(0))? as u64)
     }
 
-    pub fn samples(&self, tables: &[TableId]) -> Result<HashMap<TableId, Samples>, IndexError> {
-        let state = self.state();
-        let mut found = HashMap::new();
-        let _reading = state.reading()?;
-        let mut select =
-            state.connection.prepare_cached("SELECT samples FROM reads WHERE number = ? AND samples NOT NULL")?;
-        for (table, number) in tables.iter().filter_map(|table| Some((*table, state.numbers.get(table)?))) {
-            let text: Option<String> = select.query_row([number], |row| row.get(0)).optional()?;
-            found.extend(text.and_then(|text| serde_json::from_str(&text).ok()).map(|samples| (table, samples)));
+    pub fn samples(&self, tables: &[TableId]) -> Result<Arc<HashMap<TableId, Samples>>, IndexError> {
+        let mut state = self.state();
+        if let Some((last_tables, samples)) = &state.last_samples
+            && last_tables == tables
+        {
+            return Ok(Arc::clone(samples));
         }
-        Ok(found)
+        let samples = Arc::new(state.samples(tables)?);
+        state.last_samples = Some((tables.to_vec(), Arc::clone(&samples)));
+        Ok(samples)
     }
 
     pub fn vector(&self, model: &str, text: &str) -> Result<Option<Vec<f32>>, IndexError> {
