@@ -7,7 +7,7 @@ use sqlmend_catalog::{Rows, same_result};
 use sqlmend_context::one_line;
 use sqlmend_model::without_reasoning;
 use sqlmend_rules::Probed;
-use sqlmend_sql::{RuleId, StatementKind, Violation, find_statements, sentence};
+use sqlmend_sql::{RuleId, Violation, find_statements, sentence};
 
 use super::briefing::PromptRequest;
 use super::draft::Halt;
@@ -55,9 +55,8 @@ async fn explore(mut drafter: Drafter<'_>) -> Result<String, Halt> {
     let steps =
         reply.lines().filter(|line| line.trim_start().starts_with(|c: char| c.is_ascii_digit())).take(MAX_STEPS);
     let mut notes = steps.fold("Steps:".to_owned(), |notes, step| notes + "\n" + &one_line(step));
-    let queries = find_statements(reply, drafter.context.view.guard.dialect())
-        .into_iter()
-        .filter(|found| found.kind == StatementKind::Query);
+    let dialect = drafter.context.view.guard.dialect();
+    let queries = find_statements(reply, dialect).into_iter().filter(|found| found.is_sound_query(reply, dialect));
     for sql in queries.map(|found| found.span.of(reply)).take(if masks.is_none() { MAX_EXPLORATIONS } else { 0 }) {
         let probe = drafter.context.executor().read_small(
             QueryPurpose::Exploration,

@@ -112,7 +112,7 @@ pub(super) fn answer_among(text: &str, statements: &[Statement], context: &Reply
             standing,
             statement.fenced,
             !is_command(index),
-            statement.kind == StatementKind::Query,
+            statements.len() > 1 && statement.is_sound_query(text, context.dialect),
             place,
         )
     };

@@ -35,8 +35,7 @@ fn first_only(edits: impl IntoIterator<Item = Edit>) -> Remedy {
 
 fn around_the_query(inspection: &Inspection) -> Option<Violation> {
     let statements = find_statements(inspection.sql, inspection.dialect);
-    let queries: Vec<_> =
-        statements.iter().filter(|found| matches!(found.kind, StatementKind::Query | StatementKind::Broken)).collect();
+    let queries: Vec<_> = statements.iter().filter(|found| found.kind == StatementKind::Query).collect();
     let first = queries.iter().find(|found| found.fenced).or(queries.first())?;
     let before = Span::new(0, first.span.start);
     let after = Span::new(first.span.end, inspection.sql.len());

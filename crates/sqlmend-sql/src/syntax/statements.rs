@@ -16,9 +16,8 @@ const CONTINUATIONS: &str = "select from where group order having limit offset f
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatementKind {
+    /// Meant as a query, though it may not parse.
     Query,
-    /// Meant as a query, but it does not parse.
-    Broken,
     /// The text ends in the middle of it.
     Unfinished,
     /// `CREATE TABLE name (...)`, which a reply may hold only to repeat the schema.
@@ -40,6 +39,14 @@ fn parses(tokens: &Tokens, length: usize) -> bool {
     with_room_for(tokens, || parse_query(tokens, 0..length).map(drop)).is_ok()
 }
 
+impl Statement {
+    /// `text` is what it was found in.
+    pub fn is_sound_query(&self, text: &str, dialect: Dialect) -> bool {
+        let tokens = Tokens::new(self.span.of(text), dialect);
+        self.kind == StatementKind::Query && parses(&tokens, tokens.len())
+    }
+}
+
 /// Whether the token opens a line that reads as prose rather than as more of the statement.
 fn opens_prose(tokens: &Tokens, at: usize) -> bool {
     let word = tokens.text(at);
@@ -54,11 +61,16 @@ fn opens_prose(tokens: &Tokens, at: usize) -> bool {
     marked_up || (tokens.kind(at) == Some(Kind::Word) && !continues && !plausible_clause && !looks_like_code)
 }
 
-/// How many tokens belong to the query, and whether they parse.
-fn query_extent(tokens: &Tokens, fenced: bool) -> (usize, bool) {
-    let whole = parses(tokens, tokens.len());
+/// How many tokens belong to the query.
+fn query_extent(tokens: &Tokens, fenced: bool) -> usize {
     let gap = |at: usize| Span::new(tokens.span(at - 1).end, tokens.span(at).start).of(tokens.sql);
     let line_breaks = |at: usize| gap(at).matches('\n').count();
+    let ends_like_sentence = tokens.len() > 1 && tokens.is_any(tokens.len() - 1, ". 。");
+    // Parsing is the costly part, and most queries have no place at which they could end early.
+    if !ends_like_sentence && !(1..tokens.len()).any(|at| line_breaks(at) > 0 && opens_prose(tokens, at)) {
+        return tokens.len();
+    }
+    let whole = parses(tokens, tokens.len());
     // Only a blank line can end a statement that also parses as a whole, where a word of prose would be an alias.
     let needed = if whole { 2 } else { 1 };
     let cuts: Vec<usize> = (1..tokens.len())
@@ -71,14 +83,14 @@ fn query_extent(tokens: &Tokens, fenced: bool) -> (usize, bool) {
             .any(|next| line_breaks(next) == 1 && tokens.is_any(next, CONTINUATIONS) && !opens_prose(tokens, next))
     };
     if let Some(&cut) = cuts.iter().find(|&&at| (line_breaks(at) > 1 || rest_is_prose(at)) && parses(tokens, at)) {
-        return (cut, true);
+        return cut;
     }
     // A sentence may simply end after the query.
-    if !whole && tokens.len() > 1 && tokens.is_any(tokens.len() - 1, ". 。") && parses(tokens, tokens.len() - 1) {
-        return (tokens.len() - 1, true);
+    if !whole && ends_like_sentence && parses(tokens, tokens.len() - 1) {
+        return tokens.len() - 1;
     }
     let paragraph_end = cuts.into_iter().find(|&at| !whole && !fenced && line_breaks(at) > 1);
-    (paragraph_end.unwrap_or(tokens.len()), whole)
+    paragraph_end.unwrap_or(tokens.len())
 }
 
 struct Place<'a> {
@@ -117,21 +129,23 @@ fn read(text: &str, place: &Place, dialect: Dialect) -> Option<(Statement, usize
         if (tokens.is(first, "with") && !with_clause()) || !(shouted || set_apart) {
             return None;
         }
-        let (length, parsed) = query_extent(&tokens, place.fenced);
+        let length = query_extent(&tokens, place.fenced);
+        let parsed = || parses(&tokens, length);
         // Many a sentence opens with that word.
-        if tokens.is(first, "from") && !(place.fenced || shouted || (parsed && one_case && lead.is_empty())) {
+        if tokens.is(first, "from") && !(place.fenced || shouted || (one_case && lead.is_empty() && parsed())) {
             return None;
         }
         let has_from = (0..length).any(|at| tokens.is(at, "from"));
-        if !(place.fenced || shouted || (parsed && (one_case || has_from)) || (one_case && has_from)) {
+        if !(place.fenced || shouted || (one_case && has_from) || ((one_case || has_from) && parsed())) {
             return None;
         }
         let open_ended = length == tokens.len() && end == text.len() && !inline;
-        let kind = match (parsed, (0..length).any(|at| write_at(&tokens, at))) {
-            (_, true) => StatementKind::Command,
-            (true, _) => StatementKind::Query,
-            (false, _) if open_ended && place.fenced && !text.contains("```") => StatementKind::Unfinished,
-            (false, _) => StatementKind::Broken,
+        let kind = if (0..length).any(|at| write_at(&tokens, at)) {
+            StatementKind::Command
+        } else if open_ended && place.fenced && !text.contains("```") && !parsed() {
+            StatementKind::Unfinished
+        } else {
+            StatementKind::Query
         };
         (length, kind)
     } else if tokens.is(0, "create") && tokens.is(1, "table") && !(0..tokens.len()).any(|at| tokens.is(at, "select")) {
