@@ -51,8 +51,13 @@ struct State {
     /// The reads that belong to the present catalog, by their numbers.
     current: HashMap<i64, TableId>,
     numbers: HashMap<TableId, i64>,
-    /// Those that the last question was given, since the next one is likely to need them too.
-    last_samples: Option<(Vec<TableId>, Arc<HashMap<TableId, Samples>>)>,
+    last_samples: Option<LastSamples>,
+}
+
+/// What the last question was given, since the next one is likely to need it too.
+struct LastSamples {
+    tables: Vec<TableId>,
+    samples: Arc<HashMap<TableId, Samples>>,
 }
 
 impl State {
@@ -231,13 +236,13 @@ impl ValueIndex {
 
     pub fn samples(&self, tables: &[TableId]) -> Result<Arc<HashMap<TableId, Samples>>, IndexError> {
         let mut state = self.state();
-        if let Some((last_tables, samples)) = &state.last_samples
-            && last_tables == tables
+        if let Some(last) = &state.last_samples
+            && last.tables == tables
         {
-            return Ok(Arc::clone(samples));
+            return Ok(Arc::clone(&last.samples));
         }
         let samples = Arc::new(state.samples(tables)?);
-        state.last_samples = Some((tables.to_vec(), Arc::clone(&samples)));
+        state.last_samples = Some(LastSamples { tables: tables.to_vec(), samples: Arc::clone(&samples) });
         Ok(samples)
     }
 
