@@ -201,10 +201,7 @@ impl Asked {
         for leaf in self.leaves() {
             let scope = writer.scope_of(leaf, self)?;
             let Ok(located) = writer.locate(&scope, field) else { return Ok(None) };
-            let is_time = |time: &crate::semantic::Located| {
-                time.dimension.expression == located.dimension.expression && time.path == located.path
-            };
-            if !scope.time.as_ref().is_some_and(is_time) {
+            if !scope.time.as_ref().is_some_and(|time| time.reads_same_as(&located)) {
                 return Ok(None);
             }
             grain = Some(located.grain.unwrap_or(Grain::Day));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use sqlmend_catalog::Type;
 use sqlmend_sql::sentence;
 
-use super::conditions::{Spelling, Test, is_respelling, text_of};
+use super::conditions::{Spelling, Test, is_respelling, moment_constant, text_of};
 use super::setting::Step;
 use super::writer::Writer;
 use crate::Operator;
@@ -82,7 +82,7 @@ impl Writer<'_> {
         if !holds_text || !is_local {
             return None;
         }
-        Some(self.dates.moment(expression, &format!("'{}'", moment.to_string().replace('T', " "))))
+        Some(self.dates.moment(expression, &moment_constant(moment)))
     }
 
     pub fn test_of_order(

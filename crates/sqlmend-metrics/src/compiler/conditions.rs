@@ -48,6 +48,10 @@ pub(super) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+pub(super) fn moment_constant(moment: DateTime) -> String {
+    format!("'{}'", moment.to_string().replace('T', " "))
+}
+
 fn is_number(text: &str) -> bool {
     text.parse::<f64>().is_ok_and(f64::is_finite)
         && text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte))
@@ -174,7 +178,7 @@ impl Writer<'_> {
                 (Ok(day), _) => Ok(self.dates.bound(day)),
                 // An offset would be dropped.
                 (_, Ok(moment)) if text.parse::<jiff::Timestamp>().is_err() => {
-                    let constant = format!("'{}'", moment.to_string().replace('T', " "));
+                    let constant = moment_constant(moment);
                     // Beside a date, some engines would cut plain text to its day.
                     let as_moment = format!("CAST({constant} AS {})", self.dialect.facts().timestamp_type);
                     Ok(if ty == Type::Date { as_moment } else { constant })

@@ -142,8 +142,7 @@ impl Writer<'_> {
             if !test.op.picks_values() {
                 return Ok(false);
             }
-            let located = self.locate(&scope, name)?;
-            if located.path == time.path && located.dimension.expression == time.dimension.expression {
+            if self.locate(&scope, name)?.reads_same_as(&time) {
                 return Ok(true);
             }
         }

@@ -36,6 +36,13 @@ pub(crate) struct Located {
     pub grain: Option<Grain>,
 }
 
+impl Located {
+    /// Whatever each is called, and at whatever grain.
+    pub fn reads_same_as(&self, other: &Self) -> bool {
+        self.path == other.path && self.dimension.expression == other.dimension.expression
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum NoField {
     Unknown,
